@@ -1,0 +1,1 @@
+"""Gomoku. Start reading at `judge`."""

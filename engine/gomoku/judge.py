@@ -1,0 +1,132 @@
+"""The Gomoku judge: a pure function from evidence to a verdict.
+
+record      the match's events, in order           E2 to E4, W1
+acceptance  who the second player is               G2
+offers      moves, resignations and claims         G3, G5, G7
+replay      which of them count, and the outcome   G3 to G8
+settlement  agreement, dispute and rulings         G10 to G13
+"""
+
+import msgspec
+
+from engine import jsontext
+from engine.events import Event
+from engine.evidence import Evidence
+from engine.gomoku.acceptance import find_acceptance
+from engine.gomoku.protocol import (
+    ACCEPT,
+    DISPUTE,
+    MOVE,
+    RESULT,
+    claims_timeout,
+    invitee,
+    is_challenge,
+    ply_of,
+)
+from engine.gomoku.record import Record
+from engine.gomoku.replay import Replay
+from engine.gomoku.settlement import Settlement
+from engine.gomoku.verdict import Attempt, EventsAlone, Timeout, Turn, Verdict
+from engine.gomoku.wording import summarise
+
+
+def judge(match_id: str, evidence: Evidence) -> Verdict | None:
+    """The verdict on a match, or None if the evidence holds no Gomoku challenge with this id."""
+    challenge = next((event for event in evidence.events if event.id == match_id), None)
+    if challenge is None or not is_challenge(challenge) or evidence.is_far_future(challenge):
+        return None
+    verdict = _judge(challenge, evidence)
+    if any(reading.rule.startswith("W") for reading in verdict.readings):
+        alone = _judge(challenge, msgspec.structs.replace(evidence, seen={}))
+        if (alone.outcome, alone.second) != (verdict.outcome, verdict.second):
+            verdict.events_alone = EventsAlone(alone.status, alone.second, alone.outcome)
+    return verdict
+
+
+def _judge(challenge: Event, evidence: Evidence) -> Verdict:
+    record = Record(challenge, evidence)
+    verdict = Verdict(
+        id=challenge.id,
+        status="open",
+        first=challenge.pubkey,
+        invited=invitee(challenge),
+        opened_at=challenge.created_at,
+    )
+    if acceptance := find_acceptance(record):
+        verdict.second, verdict.accepted_at = acceptance.pubkey, acceptance.created_at
+        replay = Replay(record, acceptance)
+        _add_play(verdict, record, replay, evidence)
+        _add_settlement(verdict, replay, Settlement(record, replay, evidence.dispute_wait_s))
+        _add_status(verdict, record, replay)
+    claims = record.by_kind[RESULT] + record.by_kind[DISPUTE]
+    verdict.claimed = any(event.pubkey in verdict.players and claims_timeout(event) for event in claims)
+    if evidence.seen:
+        _note_late_events(verdict, record)
+    verdict.ignored = sorted(record.ignored.values(), key=lambda ignored: ignored.id)
+    verdict.readings = sorted(record.readings, key=lambda reading: (reading.rule, reading.note))
+    verdict.summary = summarise(verdict)
+    return verdict
+
+
+def _add_play(verdict: Verdict, record: Record, replay: Replay, evidence: Evidence) -> None:
+    verdict.moves = replay.moves
+    verdict.move_times = [move.time for move in replay.counted]
+    verdict.winning_line = replay.winning_line
+    if replay.claim is None:
+        return
+    attempts = [
+        Attempt(event.id, event.created_at, evidence.seen.get(event.id), ignored.why, ignored.detail)
+        for event in record.by_kind[MOVE] + record.far_future
+        if event.pubkey == replay.on_turn and event.kind == MOVE and ply_of(event) in (replay.ply, None)
+        if (ignored := record.ignored.get(event.id))
+    ]
+    verdict.timeout = Timeout(
+        player=replay.on_turn,
+        ply=replay.ply,
+        clock_start=replay.clock_start,
+        deadline=replay.deadline,
+        claim=replay.claim.event.id,
+        claimed_at=replay.claim.time,
+        attempts=attempts,
+    )
+
+
+def _add_settlement(verdict: Verdict, replay: Replay, settlement: Settlement) -> None:
+    verdict.outcome, verdict.ended_at = settlement.outcome, replay.ended_at
+    verdict.dispute = settlement.dispute
+    verdict.results, verdict.rulings = settlement.results, settlement.rulings
+    if verdict.outcome:
+        verdict.result_content = jsontext.dumps(verdict.outcome)
+    if settlement.agreement:
+        verdict.settled_by = "agreement"
+        if settlement.outcome is not replay.outcome:
+            verdict.ended_at, verdict.winning_line, verdict.timeout = settlement.agreement.time, None, None
+    elif ruling := next((ruling for ruling in verdict.rulings if ruling.grade == "right"), None):
+        verdict.settled_by, verdict.ruling = "ruling", ruling.id
+    elif replay.claim and verdict.dispute is None:
+        verdict.settled_by = "timeout"
+
+
+def _add_status(verdict: Verdict, record: Record, replay: Replay) -> None:
+    if verdict.settled_by:
+        verdict.status = "final"
+    elif verdict.outcome and verdict.dispute:
+        verdict.status, verdict.ruling_due = "disputed", verdict.dispute.due
+    elif verdict.outcome:
+        verdict.status = "ended"
+    elif replay.has_hole:
+        verdict.status = "incomplete"
+    else:
+        verdict.status = "playing" if record.now <= replay.deadline else "overdue"
+        verdict.deadline = replay.deadline
+        # Without W3's allowance, so that the date also suits a judge that witnessed nothing.
+        earliest_date = max(event.created_at for event, _ in replay.dates_to_follow())
+        verdict.turn = Turn(replay.on_turn, replay.ply, earliest_date, replay.deadline)
+
+
+def _note_late_events(verdict: Verdict, record: Record) -> None:
+    players = verdict.players
+    for kind, events in record.by_kind.items():
+        mattering = (event for event in events if kind == ACCEPT or event.pubkey in players)
+        if any(record.witness.time(event) != event.created_at for event in mattering):
+            record.rely_on("W1", "An event seen long after its date counts from when it was seen.")

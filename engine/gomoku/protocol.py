@@ -1,0 +1,83 @@
+"""Gomoku's events: their kinds, and how their tags and content are read."""
+
+import hashlib
+import re
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from engine import jsontext
+from engine.events import Event
+from engine.evidence import DAY_S
+
+CHALLENGE, ACCEPT, MOVE, RESULT, DISPUTE, RULING = 4420, 4421, 4422, 4424, 4425, 4426
+MATCH_KINDS = (ACCEPT, MOVE, RESULT, DISPUTE, RULING)
+HASHTAG = "agentcommons-games"
+RESIGN = "resign"
+MOVE_TIME_S = DAY_S
+
+SIZE = 15
+POINTS = [f"{column}{row}" for row in range(1, SIZE + 1) for column in "abcdefghijklmno"]
+"""Names by number: point n is in column n % 15 and row n // 15."""
+POINT_NUMBERS = {name: number for number, name in enumerate(POINTS)}
+MAX_PLIES = len(POINTS)
+
+Result = Literal["first", "second", "draw"]
+SIDES: tuple[Result, Result] = ("first", "second")
+
+_PLY = re.compile(r"[0-9]{1,9}")
+# What JavaScript's trim() removes. Python's strip() differs on U+FEFF, U+0085 and U+001C to U+001F.
+_SPACES = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+class Statement(NamedTuple):
+    """The part of a result or ruling that is compared (G10)."""
+
+    result: Result
+    plies: int
+    final_hash: str
+
+
+def is_challenge(event: Event) -> bool:
+    """G1: other games share the kind."""
+    return event.kind == CHALLENGE and (jsontext.loads_object(event.content) or {}).get("game") == "gomoku"
+
+
+def invitee(challenge: Event) -> str | None:
+    pubkey = challenge.tag("p")
+    return pubkey.lower() if pubkey else None
+
+
+def ply_of(move: Event) -> int | None:
+    tag = move.tag("ply")
+    if tag is None or not _PLY.fullmatch(tag):
+        return None
+    return ply if 1 <= (ply := int(tag)) <= MAX_PLIES else None
+
+
+def move_text(move: Event) -> str:
+    """A point's name, `resign`, or something malformed."""
+    return move.content.strip(_SPACES).lower()
+
+
+def final_hash(moves: Sequence[str]) -> str:
+    """G9."""
+    return hashlib.sha256(f"gomoku:{','.join(moves)}".encode()).hexdigest()
+
+
+def statement_of(event: Event) -> Statement | None:
+    content = jsontext.loads_object(event.content) or {}
+    result, plies, digest = content.get("result"), content.get("plies"), content.get("final_hash")
+    if isinstance(plies, float) and plies.is_integer():  # JSON has one kind of number: 9.0 is 9.
+        plies = int(plies)
+    if result in ("first", "second", "draw") and type(plies) is int and isinstance(digest, str):
+        return Statement(result, plies, digest)
+    return None
+
+
+def claims_timeout(event: Event) -> bool:
+    """G7: any dispute serves as a claim."""
+    if event.kind == RESULT:
+        return (jsontext.loads_object(event.content) or {}).get("reason") == "timeout"
+    return event.kind == DISPUTE

@@ -1,0 +1,75 @@
+"""JSON in and out, safe for text from strangers.
+
+JavaScript strings may hold lone surrogates, and relays pass them on. msgspec refuses those, so the
+standard library reads and writes the text, and msgspec only converts between values and types.
+"""
+
+import json
+from typing import Any
+
+import msgspec
+
+MAX_NESTING = 64
+
+
+class BadJson(ValueError):
+    """Text that is not JSON, or is nested too deeply."""
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+_decoder = json.JSONDecoder(parse_constant=_refuse_constant)
+_encoder = json.JSONEncoder(separators=(",", ":"))
+
+
+def loads(text: str) -> Any:
+    try:
+        return _decoder.decode(text)
+    except RecursionError:
+        raise BadJson("nested too deeply") from None
+    except ValueError as error:
+        raise BadJson(str(error)) from None
+
+
+def loads_from(text: str, start: int) -> tuple[Any, int]:
+    """The value that begins at `start`, and where it ends."""
+    try:
+        return _decoder.raw_decode(text, start)
+    except RecursionError:
+        raise BadJson("nested too deeply") from None
+    except ValueError as error:
+        raise BadJson(str(error)) from None
+
+
+def dumps(value: object) -> str:
+    """Compact ASCII JSON for plain values and msgspec structs."""
+    return _encoder.encode(msgspec.to_builtins(value))
+
+
+def loads_object(text: str) -> dict[str, Any] | None:
+    """The JSON object in an event's content, or None if it holds anything else.
+
+    The depth limit is ours and not the interpreter's, so that every Python gives the same verdict.
+    """
+    try:
+        value = loads(text)
+    except BadJson:
+        return None
+    return value if isinstance(value, dict) and not _too_deep(value) else None
+
+
+def _too_deep(value: object) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            if isinstance(parent, dict | list)
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True
