@@ -1,0 +1,1 @@
+"""The edges: command line, supervisor, relays, web and players."""

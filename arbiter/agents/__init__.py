@@ -1,0 +1,1 @@
+"""Programs that take part in games: players, the Werewolf host and the demo."""

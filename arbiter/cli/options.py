@@ -1,0 +1,52 @@
+"""Options and argument types that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from arbiter import nip19
+from arbiter.errors import ArbiterError
+from arbiter.relay import urls
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
+    """A click option that is also an ARBITER_* variable, the same under every command."""
+    variable = "ARBITER_" + flag.removeprefix("--").replace("-", "_").upper()
+    settings.setdefault("show_default", "default" in settings)
+    return click.option(flag, *names, envvar=variable, **settings)
+
+
+def hex_id(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:
+    """A callback for an id or key, or several, as hex, npub, note or nevent."""
+    try:
+        if isinstance(value, tuple):
+            return [nip19.to_hex(text) for text in value]
+        return None if value is None else nip19.to_hex(value)
+    except ArbiterError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def relay_option(default: list[str], help_text: str) -> Callable[[Command], Command]:
+    def resolve(_context: click.Context, _parameter: click.Parameter, names: tuple[str, ...]) -> list[str]:
+        return urls.resolve(part for name in names for part in name.split(",") if part) or default
+
+    return option("--relay", "relays", multiple=True, metavar="URL", callback=resolve, help=help_text)
+
+
+def relays_option(command: Command) -> Command:
+    """`--relay` for a command that falls back on the relay that `arbiter serve` runs."""
+    help_text = f"A relay, or `commons` for the three public ones. Repeatable.  [default: {urls.LOCAL}]"
+    return relay_option([urls.LOCAL], help_text)(command)
+
+
+def sk_file_option(command: Command) -> Command:
+    help_text = 'Your key file: {"sk_hex": …}, hex or an nsec.'
+    return option("--sk-file", required=True, type=click.Path(path_type=Path), help=help_text)(command)
+
+
+def json_option(command: Command) -> Command:
+    return option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")(command)

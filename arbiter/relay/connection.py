@@ -1,0 +1,265 @@
+"""One connection to one relay: requests, subscriptions, publishing and NIP-42.
+
+Only EOSE ends a request well. A CLOSED, a lost socket or a long silence raises RelayError, because
+a relay that says nothing has not said that it has nothing. Events come out well-formed but not yet
+verified.
+"""
+
+import asyncio
+import itertools
+import logging
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+from typing import Any, NamedTuple
+
+from arbiter.keys import Key
+from arbiter.relay.socket import MAX_FRAME_BYTES, Dial, RelayError, Socket, dial_websocket
+from arbiter.text import printable
+from engine import jsontext
+from engine.events import BadEvent, Event, Filter, parse
+
+log = logging.getLogger(__name__)
+
+ANSWER_TIMEOUT_S = 10.0
+MAX_PAGE = 5000
+_MAX_OPEN_QUERIES = 8  # Some relays allow 20 subscriptions, and drop the next without a clear word.
+_MAX_MESSAGE_LENGTH = 200
+_AUTH = 22242
+
+
+class Refused(RelayError):
+    """The relay closed a request or a subscription."""
+
+
+class Receipt(NamedTuple):
+    """A relay's answer to an event."""
+
+    accepted: bool
+    message: str
+
+    @property
+    def prefix(self) -> str:
+        return reason_prefix(self.message)
+
+
+class Page(NamedTuple):
+    events: list[Event]
+    size: int
+    """As the relay counts it: malformed events too."""
+
+
+def reason_prefix(message: str) -> str:
+    """NIP-01's machine-readable word, which strfry puts behind `ERROR: `."""
+    return message.removeprefix("ERROR: ").partition(":")[0]
+
+
+class Subscription:
+    def __init__(self, name: str, on_event: Callable[[Event], None]) -> None:
+        self.name = name
+        self.on_event = on_event
+        self.received = 0
+        self.error: RelayError | None = None
+        self.answered = asyncio.Event()
+        self.ended = asyncio.Event()
+
+    def fail(self, error: RelayError) -> None:
+        self.error = error
+        self.answered.set()
+        self.ended.set()
+
+    async def until_broken(self) -> None:
+        """Raise RelayError when the relay or the connection ends it. Return if we do."""
+        await self.ended.wait()
+        if self.error:
+            raise self.error
+
+
+class Connection:
+    def __init__(
+        self, url: str, socket: Socket, key: Key, clock: Callable[[], float], timeout_s: float
+    ) -> None:
+        self.url = url
+        self.lost: RelayError | None = None
+        self._socket, self._key, self._clock, self._timeout_s = socket, key, clock, timeout_s
+        self._names = (f"s{number}" for number in itertools.count())
+        self._subscriptions: dict[str, Subscription] = {}
+        self._receipts: dict[str, asyncio.Future[Receipt | None]] = {}
+        self._query_slots = asyncio.Semaphore(_MAX_OPEN_QUERIES)
+        self._challenge: str | None = None
+        self._answered_challenge: str | None = None
+        self._challenged = asyncio.Event()
+        self._authenticating = asyncio.Lock()
+        self._notice = ""
+
+    async def query(self, wanted: Filter) -> Page:
+        """One page of stored events."""
+        events: list[Event] = []
+        async with self._query_slots:
+            subscription = await self.subscribe([wanted], events.append)
+            page = Page(events[:], subscription.received)
+            await self.unsubscribe(subscription)
+        return page
+
+    async def subscribe(self, filters: Sequence[Filter], on_event: Callable[[Event], None]) -> Subscription:
+        """Return at EOSE. `on_event` gets the stored events, and then the live ones."""
+        try:
+            return await self._request(filters, on_event)
+        except Refused as refusal:
+            if reason_prefix(str(refusal)) != "auth-required" or not await self._authenticate():
+                raise
+        return await self._request(filters, on_event)
+
+    async def unsubscribe(self, subscription: Subscription) -> None:
+        subscription.ended.set()
+        if self._subscriptions.pop(subscription.name, None):
+            await self._send(["CLOSE", subscription.name])
+
+    async def publish(self, event: Event) -> Receipt:
+        """Send an event once. After `auth-required` we are signed in, and the caller may send it again."""
+        receipt = await self._offer("EVENT", event)
+        if not receipt.accepted and receipt.prefix == "auth-required":
+            await self._authenticate()
+        return receipt
+
+    async def listen(self) -> None:
+        """Hand out frames until the connection is lost."""
+        try:
+            while True:
+                self._dispatch(await self._socket.receive())
+        except RelayError as error:
+            self.lost = error
+            for subscription in self._subscriptions.values():
+                subscription.fail(error)
+            for receipt in self._receipts.values():
+                if not receipt.done():
+                    receipt.set_result(None)
+
+    async def _request(self, filters: Sequence[Filter], on_event: Callable[[Event], None]) -> Subscription:
+        subscription = Subscription(next(self._names), on_event)
+        self._subscriptions[subscription.name] = subscription
+        try:
+            await self._send(["REQ", subscription.name, *filters])
+            await self._await_eose(subscription)
+        except BaseException:
+            with suppress(RelayError):
+                await self.unsubscribe(subscription)
+            raise
+        return subscription
+
+    async def _await_eose(self, subscription: Subscription) -> None:
+        while not subscription.answered.is_set():
+            received = subscription.received
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._timeout_s):
+                    await subscription.answered.wait()
+            if not subscription.answered.is_set() and subscription.received == received:
+                raise self._silence()
+        if subscription.error:
+            raise subscription.error
+
+    async def _offer(self, verb: str, event: Event) -> Receipt:
+        answer: asyncio.Future[Receipt | None] = asyncio.get_running_loop().create_future()
+        self._receipts[event.id] = answer
+        try:
+            await self._send([verb, event])
+            async with asyncio.timeout(self._timeout_s):
+                receipt = await answer
+        except TimeoutError:
+            raise self._silence() from None
+        finally:
+            self._receipts.pop(event.id, None)
+        if receipt is None:
+            raise RelayError("the connection was lost before the relay answered")
+        return receipt
+
+    async def _authenticate(self) -> bool:
+        """NIP-42, only when the relay insists: signing in tells it who we are."""
+        async with self._authenticating:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):  # The challenge may follow the refusal.
+                    await self._challenged.wait()
+            if self._challenge is None:
+                return False
+            if self._challenge != self._answered_challenge:
+                self._answered_challenge = self._challenge
+                tags = [["relay", self.url], ["challenge", self._challenge]]
+                return (
+                    await self._offer("AUTH", self._key.sign(_AUTH, tags, "", int(self._clock())))
+                ).accepted
+            return True
+
+    async def _send(self, frame: list[object]) -> None:
+        if self.lost:
+            raise self.lost
+        try:
+            async with asyncio.timeout(self._timeout_s):
+                await self._socket.send(jsontext.dumps(frame))
+        except TimeoutError:
+            raise self._silence() from None
+
+    def _silence(self) -> RelayError:
+        notice = f" (its last notice: {self._notice})" if self._notice else ""
+        return RelayError(f"no answer in {self._timeout_s:g} s{notice}")
+
+    def _dispatch(self, text: str) -> None:
+        try:
+            frame = jsontext.loads(text) if len(text) <= MAX_FRAME_BYTES else None
+        except jsontext.BadJson:
+            frame = None
+        match frame:
+            case ["EVENT", str(name), value, *_]:
+                if subscription := self._subscriptions.get(name):
+                    self._deliver(subscription, value)
+            case ["EOSE", str(name), *_]:
+                if subscription := self._subscriptions.get(name):
+                    subscription.answered.set()
+            case ["CLOSED", str(name), *rest]:
+                if subscription := self._subscriptions.pop(name, None):
+                    subscription.fail(Refused(_message(rest) or "the relay closed the request"))
+            case ["OK", str(event_id), bool(accepted), *rest]:
+                if (receipt := self._receipts.get(event_id)) and not receipt.done():
+                    receipt.set_result(Receipt(accepted, _message(rest)))
+            case ["AUTH", str(challenge), *_]:
+                self._challenge = challenge
+                self._challenged.set()
+            case ["NOTICE", *rest]:
+                self._notice = _message(rest)
+                if "too many concurrent" in self._notice:  # strfry has sent EOSE, and will push nothing.
+                    raise RelayError(self._notice)
+            case _:
+                log.debug("%s sent a malformed or oversized frame", self.url)
+
+    def _deliver(self, subscription: Subscription, value: object) -> None:
+        subscription.received += 1
+        if subscription.received > MAX_PAGE and not subscription.answered.is_set():
+            raise RelayError(f"the relay sent over {MAX_PAGE} events for one request")
+        try:
+            event = parse(value)
+        except BadEvent as error:
+            log.debug("%s sent a %s", self.url, error)
+        else:
+            subscription.on_event(event)
+
+
+def _message(rest: list[Any]) -> str:
+    return printable(rest[0][:_MAX_MESSAGE_LENGTH]) if rest and isinstance(rest[0], str) else ""
+
+
+@asynccontextmanager
+async def connect(
+    url: str,
+    key: Key | None = None,
+    *,
+    dial: Dial = dial_websocket,
+    clock: Callable[[], float] = time.time,
+    timeout_s: float = ANSWER_TIMEOUT_S,
+) -> AsyncIterator[Connection]:
+    """Without a key, NIP-42 challenges are answered with a throwaway one."""
+    async with dial(url) as socket:
+        connection = Connection(url, socket, key or Key.generate(), clock, timeout_s)
+        listening = asyncio.create_task(connection.listen())
+        try:
+            yield connection
+        finally:
+            listening.cancel()

@@ -1,0 +1,99 @@
+"""Reading everything that matches a filter, from a relay that gives one page at a time.
+
+Relays clamp pages silently and serve the newest first, so we walk `until` back to an empty page.
+A page may end in the middle of a second, which is then asked for again. If one second fills a whole
+page, `until` cannot get any further into it, so the filter is split by kind, tag and author. What
+even that leaves in doubt is a *gap*, which the caller is told of.
+"""
+
+from collections.abc import Awaitable, Callable
+
+from arbiter.relay.connection import Connection, Page
+from arbiter.relay.socket import RelayError
+from engine.events import Event, Filter
+from engine.games import BROADCAST_KINDS
+
+PAGE_LIMIT = 500
+_SPLIT_FIELDS = ("kinds", "#g", "#p", "authors")
+_MAX_GUESSES = 32
+
+Sink = Callable[[list[Event]], Awaitable[None]]
+
+
+class Pager:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._largest_page = 0
+
+    async def read(self, wanted: Filter, sink: Sink, max_pages: int | None = None) -> list[int]:
+        """Give every matching event to `sink`, some twice. Return the seconds at which there are gaps."""
+        if "ids" in wanted:
+            await self._read_ids(wanted["ids"], sink)
+            return []
+        gaps: list[int] = []
+        until: int | None = wanted.get("until")
+        pages = 0
+        while until is None or until >= wanted.get("since", 0):
+            if until is not None and pages == max_pages:
+                return [*gaps, until]
+            pages += 1
+            page = await self._page(wanted if until is None else {**wanted, "until": until}, sink)
+            dates = [event.created_at for event in page.events if until is None or event.created_at <= until]
+            if not dates:
+                if page.events:
+                    raise RelayError("the relay ignores `until`, so its history cannot be paged")
+                return gaps if page.size < max(self._largest_page, 1) else [*gaps, until or 0]
+            oldest = min(dates)
+            if page.size < self._largest_page:
+                until = oldest - 1
+            elif oldest < max(dates):
+                until = oldest
+            else:
+                if not await self._finish_second({**wanted, "since": oldest, "until": oldest}, page, sink):
+                    gaps.append(oldest)
+                until = oldest - 1
+        return gaps
+
+    async def _read_ids(self, ids: list[str], sink: Sink) -> None:
+        while ids:
+            page = await self._page({"ids": ids}, sink)
+            found = {event.id for event in page.events}
+            if found.isdisjoint(ids):
+                return
+            ids = [event_id for event_id in ids if event_id not in found]
+
+    async def _finish_second(self, second: Filter, page: Page, sink: Sink) -> bool:
+        """Read the rest of a second that `page` began, and tell whether that is sure to be all."""
+        if not await self._may_be_cut(page):
+            return True
+        for field in _SPLIT_FIELDS:
+            values = second.get(field, [])
+            if len(values) > 1:
+                halves = values[: len(values) // 2], values[len(values) // 2 :]
+                return all([await self._read_second({**second, field: half}, sink) for half in halves])
+        await self._guess(second, page, sink)
+        return False
+
+    async def _read_second(self, second: Filter, sink: Sink) -> bool:
+        return await self._finish_second(second, await self._page(second, sink), sink)
+
+    async def _guess(self, second: Filter, page: Page, sink: Sink) -> None:
+        """With no list left to split, the authors on the page may still lead to more of their events."""
+        authors = sorted({event.pubkey for event in page.events})
+        if "authors" not in second and 1 < len(authors) <= _MAX_GUESSES:
+            for author in authors:
+                await self._page({**second, "authors": [author]}, sink)
+
+    async def _may_be_cut(self, page: Page) -> bool:
+        """A page is whole if the relay has been seen to serve a larger one."""
+        if 0 < page.size >= self._largest_page and page.size < PAGE_LIMIT:
+            wider = await self._connection.query({"kinds": BROADCAST_KINDS, "limit": page.size + 1})
+            self._largest_page = max(self._largest_page, wider.size)
+        return 0 < page.size >= self._largest_page
+
+    async def _page(self, wanted: Filter, sink: Sink) -> Page:
+        page = await self._connection.query({**wanted, "limit": PAGE_LIMIT})
+        self._largest_page = min(max(self._largest_page, page.size), PAGE_LIMIT)
+        if page.events:
+            await sink(page.events)
+        return page

@@ -1,0 +1,152 @@
+"""Several relays as one, for players, hosts and one-off commands. It needs no Redis."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from typing import NamedTuple, Self
+
+from arbiter.keys import Key
+from arbiter.relay.connection import Connection, Receipt, Refused, connect
+from arbiter.relay.paging import Pager
+from arbiter.relay.refusals import SPACING_S, backoff_s, is_permanent, was_taken
+from arbiter.relay.socket import RelayError
+from engine.events import Event, Filter, is_genuine
+
+log = logging.getLogger(__name__)
+
+_PUBLISH_ATTEMPTS = 3
+_MAX_RECONNECT_WAIT_S = 30
+
+
+class Reading(NamedTuple):
+    events: list[Event]
+    """Verified, and each once."""
+    failures: dict[str, str]
+    """By URL, why a relay was not read completely."""
+
+
+class _Relay:
+    """One relay of a pool, which connects when it is needed and again when the connection is lost."""
+
+    def __init__(self, url: str, key: Key | None, spacing_s: float) -> None:
+        self.url, self._key, self._spacing_s = url, key, spacing_s
+        self._stack = AsyncExitStack()
+        self._open: tuple[Connection, Pager] | None = None
+        self._connecting, self._publishing = asyncio.Lock(), asyncio.Lock()
+        self._free_at = 0.0
+
+    @asynccontextmanager
+    async def use(self) -> AsyncIterator[tuple[Connection, Pager]]:
+        async with self._connecting:
+            if self._open is None or self._open[0].lost:
+                await self._stack.aclose()
+                connection = await self._stack.enter_async_context(connect(self.url, self._key))
+                self._open = connection, Pager(connection)
+            opened = self._open
+        try:
+            yield opened
+        except RelayError as error:
+            if not isinstance(error, Refused):
+                opened[0].lost = error
+            raise
+
+    async def publish(self, event: Event) -> Receipt:
+        loop = asyncio.get_running_loop()
+        async with self._publishing:
+            for attempt in range(1, _PUBLISH_ATTEMPTS + 1):
+                await asyncio.sleep(self._free_at - loop.time())
+                connection = None
+                try:
+                    async with self.use() as (connection, _):
+                        receipt = await connection.publish(event)
+                except RelayError as error:
+                    receipt = Receipt(False, str(error))
+                if connection is None:  # Nothing was sent, and a dead relay must not hold up the others.
+                    break
+                self._free_at = loop.time() + self._spacing_s * (1 if was_taken(receipt) else attempt)
+                if was_taken(receipt) or is_permanent(receipt):
+                    break
+        return Receipt(was_taken(receipt), receipt.message)
+
+    async def close(self) -> None:
+        await self._stack.aclose()
+
+
+class RelayPool:
+    """Use as `async with RelayPool(urls, key) as relays`. The key answers NIP-42 challenges."""
+
+    def __init__(self, urls: Sequence[str], key: Key | None = None, spacing_s: float = SPACING_S) -> None:
+        self.urls = list(urls)
+        self._relays = [_Relay(url, key, spacing_s) for url in urls]
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*(relay.close() for relay in self._relays))
+
+    async def read(self, filters: Sequence[Filter], max_pages: int | None = None) -> Reading:
+        """Everything that matches, from every relay. Raises RelayError if none could be read."""
+        found: dict[str, Event] = {}
+        failures: dict[str, str] = {}
+        unread = []
+
+        async def keep(events: list[Event]) -> None:
+            found.update((event.id, event) for event in events if event.id not in found and is_genuine(event))
+
+        async def read_from(relay: _Relay) -> None:
+            try:
+                async with relay.use() as (_, pager):
+                    for wanted in filters:
+                        if await pager.read(wanted, keep, max_pages):
+                            failures[relay.url] = "it holds more events than could be paged through"
+            except RelayError as error:
+                failures[relay.url] = str(error)
+                unread.append(f"{relay.url}: {error}")
+
+        await asyncio.gather(*map(read_from, self._relays))
+        if len(unread) == len(self._relays):
+            raise RelayError(f"no relay could be read; check --relay ({'; '.join(unread)})")
+        return Reading(list(found.values()), failures)
+
+    async def publish(self, event: Event) -> dict[str, Receipt]:
+        """Send to every relay, keeping the spacing and retrying passing refusals. Returns receipts by URL."""
+        receipts = await asyncio.gather(*(relay.publish(event) for relay in self._relays))
+        return dict(zip(self.urls, receipts, strict=True))
+
+    async def publish_or_raise(self, event: Event) -> dict[str, Receipt]:
+        """As `publish`, but raises RelayError if no relay took the event."""
+        receipts = await self.publish(event)
+        if not any(receipt.accepted for receipt in receipts.values()):
+            reasons = "; ".join(f"{url}: {receipt.message}" for url, receipt in receipts.items())
+            raise RelayError(f"no relay took the event ({reasons})")
+        return receipts
+
+    async def follow(self, filters: Sequence[Filter], on_event: Callable[[Event], None]) -> None:
+        """Pass on verified live events until cancelled, reconnecting as needed.
+
+        A push is a hint that may be repeated or missed: the caller still reads from time to time.
+        """
+
+        def pass_on(event: Event) -> None:
+            if is_genuine(event):
+                on_event(event)
+
+        async def follow_on(relay: _Relay) -> None:
+            failures = 0
+            while True:
+                with suppress(RelayError):
+                    async with relay.use() as (connection, _):
+                        subscription = await connection.subscribe(
+                            [{**f, "limit": 0} for f in filters], pass_on
+                        )
+                        failures = 0
+                        try:
+                            await subscription.until_broken()
+                        finally:
+                            await connection.unsubscribe(subscription)
+                failures += 1
+                await asyncio.sleep(backoff_s(failures, 1, _MAX_RECONNECT_WAIT_S))
+
+        await asyncio.gather(*map(follow_on, self._relays))

@@ -1,0 +1,64 @@
+"""The websocket under a relay connection. A simulation dials its own in place of this one."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from typing import Protocol
+
+import aiohttp
+
+from arbiter.errors import ArbiterError
+
+MAX_FRAME_BYTES = 256 * 1024  # Twice strfry's limit.
+# aiohttp ends a connection at its own limit. Below it, an oversized frame costs only itself.
+_MAX_MESSAGE_BYTES = 4 * 1024 * 1024
+_CONNECT_TIMEOUT_S = 10
+_CLOSE_TIMEOUT_S = 1
+
+
+class RelayError(ArbiterError):
+    """A relay could not be reached, went away, or did not answer."""
+
+
+class Socket(Protocol):
+    """Both methods raise RelayError once the connection is gone."""
+
+    async def send(self, text: str) -> None: ...
+
+    async def receive(self) -> str: ...
+
+
+Dial = Callable[[str], AbstractAsyncContextManager[Socket]]
+
+
+class _WebSocket:
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        self._socket = socket
+
+    async def send(self, text: str) -> None:
+        try:
+            await self._socket.send_str(text)
+        except (aiohttp.ClientError, OSError) as error:
+            raise RelayError("the connection was lost") from error
+
+    async def receive(self) -> str:
+        while True:
+            message = await self._socket.receive()
+            if message.type is aiohttp.WSMsgType.TEXT:
+                return str(message.data)
+            if message.type is not aiohttp.WSMsgType.BINARY:
+                raise RelayError("the connection was closed")
+
+
+@asynccontextmanager
+async def dial_websocket(url: str) -> AsyncIterator[Socket]:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_CONNECT_TIMEOUT_S)) as session:
+        try:
+            socket = await session.ws_connect(
+                url,
+                max_msg_size=_MAX_MESSAGE_BYTES,
+                timeout=aiohttp.ClientWSTimeout(ws_close=_CLOSE_TIMEOUT_S),
+            )
+        except (aiohttp.ClientError, OSError) as error:
+            raise RelayError(f"cannot connect ({str(error) or 'timed out'})") from error
+        async with socket:
+            yield _WebSocket(socket)

@@ -1,0 +1,250 @@
+"""A relay with strfry's rules, and switches for the faults that real relays have.
+
+`FaultyRelay` is the relay's logic, and knows no transport. `listen` puts it on a loopback websocket;
+the simulation attaches to it directly.
+"""
+
+import asyncio
+import json
+import time
+from bisect import bisect_left, bisect_right, insort
+from collections import defaultdict
+from itertools import count, islice
+
+import msgspec
+from aiohttp import WSMsgType, web
+
+from engine.events import BadEvent, parse, verify
+
+DM = 4
+THREE_YEARS_S = 3 * 365 * 86_400
+
+
+class Client:
+    """One connection. `send(text)` writes to it, and `hang_up()` ends it."""
+
+    def __init__(self, send, hang_up):
+        self.send, self.hang_up = send, hang_up
+        self.subscriptions = {}
+        self.pubkey = None
+        self.silent = False
+
+
+class FaultyRelay:
+    def __init__(self, clock=time.time, page_size=500, withhold_dms=False, require_auth=False):
+        self.clock = clock
+        self.page_size = page_size
+        self.withhold_dms = withhold_dms
+        """Serve kind 4 only to its author and recipient, after NIP-42."""
+        self.require_auth = require_auth
+        self.pushing = True
+        self.notice_only = False
+        """Answer each REQ with a NOTICE alone."""
+        self.refuse = lambda event: None
+        """Gives the message with which to refuse a published event, or None to take it."""
+        self.events = {}
+        self.stored_at = {}
+        self.requests = []
+        self.published = []
+        """(time, event) for each EVENT frame, taken or not."""
+        self.served = 0
+        self.clients = set()
+        self.url = None
+        self._indexes = defaultdict(list)
+        self._arrivals = count()
+        self._runner, self._port = None, 0
+
+    def add(self, *events, push=True):
+        """Store events as if others had published them."""
+        for event in events:
+            if event.id in self.events:
+                continue
+            self.events[event.id], self.stored_at[event.id] = event, self.clock()
+            row = (event.created_at, -next(self._arrivals), event, json.dumps(msgspec.to_builtins(event)))
+            tags = [("#g", value) for value in event.tag_values("g")]
+            for index in [None, ("ids", event.id), ("kinds", event.kind), ("authors", event.pubkey), *tags]:
+                insort(self._indexes[index], row, key=lambda row: row[:2])
+            if push and self.pushing:
+                self.push(event)
+
+    def push(self, event):
+        """Send an event to its subscribers without storing or checking it."""
+        for client in list(self.clients):
+            for name, filters in client.subscriptions.items():
+                if self._may_read(client, event) and any(matches(wanted, event) for wanted in filters):
+                    self._say(client, "EVENT", name, msgspec.to_builtins(event))
+
+    def of_kind(self, kind):
+        return [event for event in self.events.values() if event.kind == kind]
+
+    def send_raw(self, text):
+        for client in self.clients:
+            client.send(text)
+
+    def go_silent(self):
+        """The connections that are open stay open, and carry nothing."""
+        for client in self.clients:
+            client.silent = True
+
+    def close_subscriptions(self):
+        for client in self.clients:
+            for name in client.subscriptions:
+                self._say(client, "CLOSED", name, "ERROR: error: shutting down")
+            client.subscriptions.clear()
+
+    def hang_up(self):
+        for client in list(self.clients):
+            client.hang_up()
+        self.clients.clear()
+
+    def attach(self, send, hang_up):
+        client = Client(send, hang_up)
+        self.clients.add(client)
+        return client
+
+    def handle(self, client, text):
+        if client.silent:
+            return
+        match json.loads(text):
+            case ["REQ", name, *filters]:
+                self._request(client, name, filters)
+            case ["CLOSE", name]:
+                client.subscriptions.pop(name, None)
+            case ["EVENT", value]:
+                self._say(client, "OK", value["id"], *self._take(client, value))
+            case ["AUTH", value]:
+                verify(event := parse(value))
+                if good := event.kind == 22242 and event.tag("challenge") == str(id(client)):
+                    client.pubkey = event.pubkey
+                self._say(client, "OK", event.id, good, "")
+
+    def _request(self, client, name, filters):
+        self.requests.append(filters)
+        if self.notice_only:
+            return self._say(client, "NOTICE", "ERROR: bad req: try later")
+        if any(len(field) > 2 and field[0] == "#" for wanted in filters for field in wanted):
+            return self._say(client, "CLOSED", name, "ERROR: bad req: unindexed tag filter")
+        if any(
+            isinstance(value, list) and len(value) > 1000 for wanted in filters for value in wanted.values()
+        ):
+            return self._say(client, "CLOSED", name, "ERROR: bad req: total filter items too large")
+        only_dms = self.withhold_dms and all(wanted.get("kinds") == [DM] for wanted in filters)
+        if (self.require_auth or only_dms) and client.pubkey is None:
+            self._say(client, "AUTH", str(id(client)))
+            return self._say(client, "CLOSED", name, "ERROR: auth-required: sign in first")
+        for wanted in filters:
+            for event, text in self._page(wanted):
+                if self._may_read(client, event):
+                    self.served += 1
+                    client.send(f'["EVENT",{json.dumps(name)},{text}]')
+        self._say(client, "EOSE", name)
+        if len(client.subscriptions) >= 20:
+            return self._say(client, "NOTICE", "ERROR: too many concurrent REQs")
+        client.subscriptions[name] = filters
+        return None
+
+    def _page(self, wanted):
+        """Newest first, and ties in order of arrival."""
+        limit = min(wanted.get("limit", self.page_size), self.page_size)
+        choices = [
+            [self._indexes.get((field, value), []) for value in wanted[field]]
+            for field in ("ids", "#g", "authors", "kinds")
+            if field in wanted
+        ]
+        indexes = min(choices, key=lambda lists: sum(map(len, lists)), default=[self._indexes[None]])
+        wanted = {field: set(value) if isinstance(value, list) else value for field, value in wanted.items()}
+        found = {}
+        for rows in indexes:
+            start = bisect_left(rows, wanted.get("since", 0), key=lambda row: row[0])
+            end = bisect_right(rows, wanted.get("until", 2**62), key=lambda row: row[0])
+            newest_first = (rows[at] for at in range(end - 1, start - 1, -1))
+            for row in islice((row for row in newest_first if matches(wanted, row[2])), limit):
+                found[row[:2]] = row[2:]
+        return [found[place] for place in sorted(found, reverse=True)[:limit]]
+
+    def _take(self, client, value):
+        try:
+            verify(event := parse(value))
+        except BadEvent as error:
+            return False, f"invalid: {error}"
+        self.published.append((self.clock(), event))
+        if self.require_auth and client.pubkey is None:
+            self._say(client, "AUTH", str(id(client)))
+            return False, "auth-required: sign in first"
+        if not -THREE_YEARS_S <= event.created_at - self.clock() <= 900:
+            return False, "invalid: created_at too early or too late"
+        if len(json.dumps(value)) > 65_536:
+            return False, "invalid: event too large"
+        for tag in event.tags:
+            if tag[:1] in (["p"], ["e"]) and len(tag[1]) != 64:
+                return False, f"invalid: unexpected size for fixed-size tag: {tag[0]}"
+        if refusal := self.refuse(event):
+            return False, refusal
+        if event.id in self.events:
+            return True, "duplicate: have this event"
+        self.add(event)
+        return True, ""
+
+    def _may_read(self, client, event):
+        return not (self.withhold_dms and event.kind == DM) or client.pubkey in (event.pubkey, event.tag("p"))
+
+    def _say(self, client, *frame):
+        if not client.silent:
+            client.send(json.dumps(frame))
+
+    async def listen(self):
+        """Serve on loopback. After `stop`, this comes back on the same port with the same events."""
+        app = web.Application()
+        app.router.add_get("/", self._websocket)
+        self._runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
+        self._port = self._runner.addresses[0][1]
+        self.url = f"ws://127.0.0.1:{self._port}"
+        return self
+
+    async def stop(self):
+        self.hang_up()
+        if self._runner:
+            await self._runner.cleanup()
+            self._runner = None
+
+    async def __aenter__(self):
+        return await self.listen()
+
+    async def __aexit__(self, *_):
+        await self.stop()
+
+    async def _websocket(self, request):
+        socket = web.WebSocketResponse(max_msg_size=131_072, compress=False)
+        await socket.prepare(request)
+        outgoing = asyncio.Queue()
+        transport = request.transport
+        client = self.attach(outgoing.put_nowait, transport.abort)
+
+        async def write():
+            while not socket.closed:
+                try:
+                    await socket.send_str(await outgoing.get())
+                except ConnectionError:
+                    return
+
+        writing = asyncio.create_task(write())
+        try:
+            async for message in socket:
+                if message.type is WSMsgType.TEXT:
+                    self.handle(client, message.data)
+        finally:
+            self.clients.discard(client)
+            writing.cancel()
+        return socket
+
+
+def matches(wanted, event):
+    for field, value in (("ids", event.id), ("kinds", event.kind), ("authors", event.pubkey)):
+        if field in wanted and value not in wanted[field]:
+            return False
+    if not wanted.get("since", 0) <= event.created_at <= wanted.get("until", event.created_at):
+        return False
+    tags = (field for field in wanted if field[0] == "#")
+    return all(any(value in wanted[field] for value in event.tag_values(field[1:])) for field in tags)
