@@ -59,6 +59,7 @@ class Subscription:
         self.name = name
         self.on_event = on_event
         self.received = 0
+        self.had_eose = False
         self.error: RelayError | None = None
         self.answered = asyncio.Event()
         self.ended = asyncio.Event()
@@ -113,7 +114,8 @@ class Connection:
     async def unsubscribe(self, subscription: Subscription) -> None:
         subscription.ended.set()
         if self._subscriptions.pop(subscription.name, None):
-            await self._send(["CLOSE", subscription.name])
+            with suppress(RelayError):
+                await self._send(["CLOSE", subscription.name])
 
     async def publish(self, event: Event) -> Receipt:
         """Send an event once. After `auth-required` we are signed in, and the caller may send it again."""
@@ -142,8 +144,7 @@ class Connection:
             await self._send(["REQ", subscription.name, *filters])
             await self._await_eose(subscription)
         except BaseException:
-            with suppress(RelayError):
-                await self.unsubscribe(subscription)
+            await self.unsubscribe(subscription)
             raise
         return subscription
 
@@ -155,7 +156,7 @@ class Connection:
                     await subscription.answered.wait()
             if not subscription.answered.is_set() and subscription.received == received:
                 raise self._silence()
-        if subscription.error:
+        if subscription.error and not subscription.had_eose:  # Some relays close a finished request.
             raise subscription.error
 
     async def _offer(self, verb: str, event: Event) -> Receipt:
@@ -213,6 +214,7 @@ class Connection:
                     self._deliver(subscription, value)
             case ["EOSE", str(name), *_]:
                 if subscription := self._subscriptions.get(name):
+                    subscription.had_eose = True
                     subscription.answered.set()
             case ["CLOSED", str(name), *rest]:
                 if subscription := self._subscriptions.pop(name, None):
