@@ -1,0 +1,68 @@
+"""A Gomoku verdict as plain text for a terminal."""
+
+from arbiter.nip19 import npub
+from engine.events import is_hex32
+from engine.gomoku.protocol import POINTS, SIZE
+from engine.gomoku.verdict import EventsAlone, Verdict
+from engine.gomoku.wording import describe
+
+MAX_IGNORED_SHOWN = 20
+_STONES = "XO"
+
+
+def report(verdict: Verdict) -> str:
+    """The players, the board, the verdict in a sentence, and the events that did not count."""
+    sections = [_heading(verdict), _board(verdict), _finding(verdict), _ignored(verdict)]
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _heading(verdict: Verdict) -> list[str]:
+    if verdict.second:
+        white = npub(verdict.second)
+    elif is_hex32(verdict.invited):
+        white = f"{npub(verdict.invited)} (invited)"
+    else:
+        white = "nobody: the invitation names no valid key" if verdict.invited else "open to anyone"
+    return [f"Match     {verdict.id}", f"Black (X) {npub(verdict.first)}", f"White (O) {white}"]
+
+
+def _board(verdict: Verdict) -> list[str]:
+    if verdict.second is None:
+        return []
+    cells = dict.fromkeys(POINTS, " . ")
+    for index, point in enumerate(verdict.moves):
+        marks = (
+            "()" if point == verdict.moves[-1] else "[]" if point in (verdict.winning_line or ()) else "  "
+        )
+        cells[point] = marks[0] + _STONES[index % 2] + marks[1]
+    lines = ["   " + "  ".join(point[0] for point in POINTS[:SIZE]).rjust(3 * SIZE - 1)]
+    for row in range(SIZE, 0, -1):
+        points = POINTS[(row - 1) * SIZE : row * SIZE]
+        lines.append(f"{row:2} {''.join(cells[point] for point in points)}".rstrip())
+    legend = [f"( ) last move: {verdict.moves[-1]}"] if verdict.moves else []
+    if verdict.winning_line:
+        legend.append(f"[ ] winning line: {' '.join(verdict.winning_line)}")
+    return [*lines, "   ".join(["", *legend])] if legend else lines
+
+
+def _finding(verdict: Verdict) -> list[str]:
+    if verdict.events_alone is None:
+        return [verdict.summary]
+    return [verdict.summary, _on_events_alone(verdict.events_alone, verdict.second)]
+
+
+def _on_events_alone(alone: EventsAlone, second: str | None) -> str:
+    found = describe(alone.outcome) if alone.outcome else f"No outcome (the match is {alone.status})"
+    white = f", with {npub(alone.second)} as White" if alone.second and alone.second != second else ""
+    return f"On the signed dates alone, without when each event was seen: {found}{white}."
+
+
+def _ignored(verdict: Verdict) -> list[str]:
+    if not verdict.ignored:
+        return []
+    # Anyone can add a stranger's events, and they must not push the players' own out of view.
+    ignored = sorted(verdict.ignored, key=lambda entry: entry.why in ("not-a-player", "not-invited"))
+    lines = [f"  {entry.id}  {entry.why}: {entry.detail}" for entry in ignored[:MAX_IGNORED_SHOWN]]
+    if (rest := len(ignored) - MAX_IGNORED_SHOWN) > 0:
+        lines.append(f"  and {rest:,} more, which --json lists")
+    return ["Ignored events:", *lines]
