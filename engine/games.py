@@ -7,8 +7,9 @@ from engine import profiles
 from engine.events import Event
 from engine.game import Filing, Game, TopicType
 from engine.gomoku import pipeline as gomoku
+from engine.werewolf import pipeline as werewolf
 
-_ALL: list[Game] = [gomoku]
+_ALL: list[Game] = [gomoku, werewolf]
 
 GAMES = {game.NAME: game for game in _ALL}
 STAGES = [[kind for game in _ALL for kind in game.STAGES[stage]] for stage in range(3)]

@@ -1,0 +1,84 @@
+"""Votes and night actions in one form, and which of them stand (V3). Host and verifier both use this."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from engine import nip04
+from engine.events import Event
+from engine.evidence import Witness
+from engine.werewolf.messages import read_action
+from engine.werewolf.protocol import ABSTAIN, SLACK_S, VOTE, Action, Phase
+from engine.werewolf.rules import Reading, Table
+
+
+class Ballot(NamedTuple):
+    """Sorts earliest first (E4)."""
+
+    time: int
+    id: str
+    seen: float
+    player: str
+    action: Action | None
+    target: str
+
+
+class Window(NamedTuple):
+    """When a phase took votes or actions."""
+
+    opens: int
+    deadline: int
+    closed: float = math.inf
+    closed_seen: float = math.inf
+
+    def holds(self, ballot: Ballot, reading: Reading) -> bool:
+        slack_s = SLACK_S if reading.wide_window else 0
+        in_time = self.opens - slack_s <= ballot.time <= min(self.deadline, self.closed) + slack_s
+        return in_time and ballot.seen <= self.closed_seen  # W2
+
+
+class BallotBox:
+    """One game's ballots by phase, legal or not. Night actions are found only with their sender's key."""
+
+    def __init__(
+        self,
+        game_id: str,
+        events: Iterable[Event],
+        witness: Witness,
+        *,
+        bare_abstain: bool,
+        dm_pubkey: str | None,
+        keys: Mapping[str, bytes],
+    ) -> None:
+        self._by_phase: defaultdict[str | None, list[Ballot]] = defaultdict(list)
+
+        def add(event: Event, phase: str | None, action: Action | None, target: str) -> None:
+            ballot = Ballot(witness.time(event), event.id, witness.seen(event), event.pubkey, action, target)
+            self._by_phase[phase].append(ballot)
+
+        for event in witness.in_order(events):
+            target = event.tag("p")
+            if event.kind == VOTE and game_id in event.tag_values("g"):
+                if target is None and bare_abstain and event.content == ABSTAIN:  # V9
+                    target = ABSTAIN
+                if target:
+                    add(event, event.tag("phase"), None, target)
+            elif event.kind == nip04.DM and target == dm_pubkey and event.pubkey in keys:
+                wish = read_action(nip04.decrypt(keys[event.pubkey], event.content) or "")
+                if wish and wish.game == game_id:
+                    add(event, wish.phase, wish.action, wish.target)
+
+    def legal(self, table: Table, phase: Phase) -> list[Ballot]:
+        """Earliest first, whenever they were sent."""
+        ballots = self._by_phase.get(str(phase), [])
+        return [each for each in ballots if table.allows(phase, each.player, each.action, each.target)]
+
+    def standing(self, table: Table, phase: Phase, window: Window, reading: Reading) -> dict[str, Ballot]:
+        """By player, the one that counts."""
+        timely = [ballot for ballot in self.legal(table, phase) if window.holds(ballot, reading)]
+        return {ballot.player: ballot for ballot in (timely[::-1] if reading.first_choice_stands else timely)}
+
+
+def targets_of(standing: Mapping[str, Ballot]) -> dict[str, str]:
+    return {player: ballot.target for player, ballot in standing.items()}

@@ -1,0 +1,209 @@
+"""The Werewolf verifier: from a game's events to its verdict.
+
+Until the reveal there is nothing to verify, and the verdict only tells the story. Then every check
+that the evidence allows is run. One contradiction fails the game; any other problem leaves it
+unverifiable (V6).
+"""
+
+from collections.abc import Iterable
+from itertools import islice
+
+from msgspec.structs import replace
+
+from engine.evidence import Evidence
+from engine.werewolf import conduct
+from engine.werewolf.ballots import BallotBox
+from engine.werewolf.deal import Deal
+from engine.werewolf.messages import Open, ruleset_of
+from engine.werewolf.protocol import RULESET, proves_l1
+from engine.werewolf.record import Record
+from engine.werewolf.replay import Replay, best_replay
+from engine.werewolf.timeline import MAX_SEATS, Timeline
+from engine.werewolf.verdict import Check, Problem, Settings, Status, Verdict
+from engine.werewolf.wording import summarise
+
+CLAIMS = {
+    "announcements": "The game is ww-2, and its announcements are present and readable",
+    "consistency": "The host never signed two versions of an announcement",
+    "dm-key": "One DM key was used, and it is not the host's own",
+    "players": "Five to nine players signed up, and the host is not among them",
+    "order": "The phases came in order, and the reveal came last",
+    "timing": "Each phase had its full time",
+    "commit": "The revealed roles are those committed to at the start",
+    "deck": "The deck is right for the table",
+    "keys": "The revealed keys open the host's DMs",
+    "roles": "Each player was told the revealed role",
+    "seer": "The seer was told the truth",
+    "replay": "Every night, vote and strike, and the winner, recompute",
+}
+_MAX_PROBLEMS_A_CHECK = 20
+_MAX_EVENTS_A_PROBLEM = 20
+_MAX_NOTE_LENGTH = 500
+
+
+def judge(host: str, game_id: str, evidence: Evidence) -> Verdict | None:
+    """None if this host has announced nothing under this id."""
+    record = Record.of(host, game_id, evidence)
+    if record is None:
+        return None
+    audit = _Audit(record)
+    alone = audit.status
+    if audit.found and evidence.seen and (unseen := Record.of(host, game_id, replace(evidence, seen={}))):
+        alone = _Audit(unseen).status
+        if alone != "failed":
+            audit.acquit()
+    verdict = _describe(record, audit, evidence)
+    verdict.events_alone = alone if alone != verdict.status else None
+    verdict.summary = summarise(verdict)
+    return verdict
+
+
+class _Audit:
+    """The problems that each check found. A check that could not run has no entry."""
+
+    def __init__(self, record: Record) -> None:
+        self.found: dict[str, list[Problem]] = {}
+        self.deal: Deal | None = None
+        self.replay: Replay | None = None
+        self._stage = _stage(record)
+        if self._stage is None and record.start and record.reveal:
+            self.deal = Deal(record, record.start, record.reveal)
+        self.box = BallotBox(
+            record.id,
+            record.table_events + record.dms,
+            record.witness,
+            bare_abstain=bool(record.settings and record.settings.bare_abstain),
+            dm_pubkey=record.dm_pubkey,
+            keys=self.deal.keys if self.deal else {},
+        )
+        if self._stage is None:
+            self._check(record)
+
+    def _check(self, record: Record) -> None:
+        if record.opening and ruleset_of(record.opening.event) != RULESET:
+            message = f"The game was not opened under {RULESET}, the only ruleset that we know."
+            self._run("announcements", [Problem("ruleset", message, [record.opening.id])])
+            return
+        self._run("announcements", conduct.completeness(record))
+        self._run("consistency", conduct.equivocation(record))
+        self._run("dm-key", conduct.dm_key(record))
+        self._run("order", conduct.phase_order(record))
+        if record.start:
+            self._run("players", conduct.seating(record, record.start))
+        if record.settings:
+            self._run("timing", conduct.timing(record, record.settings))
+        if self.deal is None:
+            return
+        self._run("commit", self.deal.commitment())
+        self._run("deck", self.deal.deck())
+        if not self.deal.covers_the_players or len(record.players) > MAX_SEATS:
+            return
+        self._run("keys", self.deal.conversation_keys())
+        self._run("roles", self.deal.role_notices())
+        self._run("seer", self.deal.seer_answers())
+        if record.settings:
+            self.replay = best_replay(record, record.settings, self.deal, self.box)
+            self._run("replay", self.replay.problems)
+
+    def _run(self, name: str, problems: Iterable[Problem]) -> None:
+        worst = islice(sorted(problems, key=lambda problem: not problem.convicts), _MAX_PROBLEMS_A_CHECK)
+        self.found[name] = [replace(each, events=each.events[:_MAX_EVENTS_A_PROBLEM]) for each in worst]
+
+    def acquit(self) -> None:
+        """V7: when we saw an event is our word, and no proof against a host."""
+        because = "That proves nothing, as it rests on when the events reached us."
+        for name, problems in self.found.items():
+            self.found[name] = [
+                Problem("doubt", f"{each.message} {because}", each.events) if each.convicts else each
+                for each in problems
+            ]
+
+    @property
+    def problems(self) -> list[Problem]:
+        found = (problem for name in CLAIMS for problem in self.found.get(name, []))
+        return sorted(found, key=lambda problem: not problem.convicts)
+
+    @property
+    def status(self) -> Status:
+        if self._stage:
+            return self._stage
+        if problems := self.problems:
+            return "failed" if problems[0].convicts else "unverifiable"
+        return "verified"
+
+    @property
+    def checks(self) -> list[Check]:
+        return [self._grade(name) for name in CLAIMS] if self.found else []
+
+    def _grade(self, name: str) -> Check:
+        problems = self.found.get(name)
+        if problems and problems[0].convicts:
+            return Check(name, CLAIMS[name], "failed")
+        # With DMs missing, finding no fault in the rest of them shows little.
+        blind = name in ("keys", "seer") and any(p.code == "missing" for p in self.found.get("roles", []))
+        return Check(name, CLAIMS[name], "passed" if problems == [] and not blind else "undecided")
+
+
+def _stage(record: Record) -> Status | None:
+    """The status of a game that is not ready to be verified."""
+    if record.cancel and not record.first_of_type("end"):
+        return "cancelled"
+    if record.first_of_type("reveal"):
+        return None
+    return "playing" if record.first_of_type("start") else "open"
+
+
+def _describe(record: Record, audit: _Audit, evidence: Evidence) -> Verdict:
+    status, story = audit.status, Timeline(record, audit.box, audit.deal, audit.replay)
+    announced_winner = record.end.says.winner if record.end else None
+    last = record.sequence[-1] if record.sequence and status == "playing" and not record.end else None
+    window = record.window(last) if last and last not in record.results else None
+    roles = audit.deal.roles if audit.deal else None
+    return Verdict(
+        id=record.id,
+        host=record.host,
+        status=status,
+        ok=status == "verified",
+        winner=announced_winner if status == "verified" else None,
+        announced_winner=announced_winner,
+        problems=audit.problems,
+        checks=audit.checks,
+        listed=_is_listed(record.host, evidence),
+        test=bool(record.settings and record.settings.test),
+        opened_at=(record.opening or record.announcements[0]).time,
+        open_seen=evidence.seen.get(record.opening.id) if record.opening else None,
+        started_at=record.start.time if record.start else None,
+        ended_at=record.end.time if record.end else None,
+        settings=_settings(record.settings) if record.settings else None,
+        dm_pubkey=record.dm_pubkey,
+        signups=story.sign_ups(),
+        signup_count=len(record.sign_ups),
+        players=story.players,
+        alive=story.alive,
+        removed=story.removed,
+        roles={player: roles[player] for player in story.players if player in roles} if roles else None,
+        phase=str(last) if window else None,
+        deadline=window.deadline if window else None,
+        timeline=story.periods,
+        reading=audit.replay.reading if audit.replay else None,
+    )
+
+
+def _is_listed(host: str, evidence: Evidence) -> bool:
+    """V8."""
+    return host in evidence.listed_hosts or any(
+        event.pubkey == host and proves_l1(event) and not evidence.is_far_future(event)
+        for event in evidence.events
+    )
+
+
+def _settings(opening: Open) -> Settings:
+    return Settings(
+        min=opening.min,
+        max=opening.max,
+        signup_deadline=opening.signup_deadline,
+        phase_secs=opening.phase_secs,
+        max_strikes=opening.max_strikes,
+        bare_abstain=bool(opening.bare_abstain),
+        note=opening.note[:_MAX_NOTE_LENGTH],
+    )
