@@ -1,6 +1,6 @@
 """A Gomoku verdict as plain text for a terminal."""
 
-from arbiter.nip19 import npub
+from arbiter.nip19 import npub, short_npub
 from engine.events import is_hex32
 from engine.gomoku.protocol import POINTS, SIZE
 from engine.gomoku.verdict import EventsAlone, Verdict
@@ -14,6 +14,13 @@ def report(verdict: Verdict) -> str:
     """The players, the board, the verdict in a sentence, and the events that did not count."""
     sections = [_heading(verdict), _board(verdict), _finding(verdict), _ignored(verdict)]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def listing(verdict: Verdict) -> str:
+    """One line of a list of matches."""
+    white = verdict.second or verdict.invited
+    against = short_npub(white) if is_hex32(white) else "nobody" if white else "anyone"
+    return f"{verdict.id}  {verdict.status:10}  {short_npub(verdict.first)} v {against:15}  {verdict.summary}"
 
 
 def _heading(verdict: Verdict) -> list[str]:

@@ -1,0 +1,11 @@
+"""Playing Gomoku: a client, and a house player that uses it. These names are the public API."""
+
+from arbiter.agents.gomoku.client import Client
+from arbiter.agents.gomoku.house import HousePlayer
+from arbiter.agents.gomoku.seat import Refusal
+from arbiter.agents.gomoku.sender import Sent
+from arbiter.errors import ArbiterError
+from arbiter.keys import Key
+from engine.gomoku.verdict import Verdict
+
+__all__ = ["ArbiterError", "Client", "HousePlayer", "Key", "Refusal", "Sent", "Verdict"]

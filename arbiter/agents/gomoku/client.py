@@ -1,0 +1,149 @@
+"""The Gomoku client. It keeps nothing in memory between calls: each one reads the match afresh.
+
+reading   finding and reading matches on the relays
+journal   what this key has signed and seen, on disk
+view      those two together, judged
+seat      the actions, each tried on the judge before it is sent
+"""
+
+import secrets
+import time
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Self
+
+from arbiter.agents.gomoku.journal import Journal, Page, default_folder
+from arbiter.agents.gomoku.reading import NoSuchMatch, list_matches
+from arbiter.agents.gomoku.seat import Refusal, Seat
+from arbiter.agents.gomoku.sender import Sender, Sent
+from arbiter.agents.gomoku.view import View
+from arbiter.errors import ArbiterError
+from arbiter.keys import Key
+from arbiter.nip19 import to_hex
+from arbiter.relay import urls
+from arbiter.relay.pool import RelayPool
+from arbiter.relay.refusals import SPACING_S
+from engine.events import Event
+from engine.evidence import DAY_S, Evidence
+from engine.gomoku.judge import judge
+from engine.gomoku.protocol import CHALLENGE
+from engine.gomoku.verdict import Verdict
+
+
+class Client:
+    """Use as `async with Client(relays, key) as client`. Without a key it can only look.
+
+    Ids and keys may be hex, npub, note or nevent. An action that would not count raises `Refusal`.
+    """
+
+    def __init__(
+        self,
+        relays: Sequence[str],
+        key: Key | None = None,
+        *,
+        clock: Callable[[], float] = time.time,
+        spacing_s: float = SPACING_S,
+        dispute_wait_s: int = DAY_S,
+        journal: str | Path | None = None,
+    ) -> None:
+        relays = urls.resolve([relays] if isinstance(relays, str) else relays)
+        if dispute_wait_s != DAY_S and not all(map(urls.is_loopback, relays)):
+            raise ArbiterError("--dispute-wait is for trying things out: every relay must be on loopback")
+        self.clock, self.dispute_wait_s = clock, dispute_wait_s
+        self.relays = RelayPool(relays, key, spacing_s)
+        folder = Path(journal or default_folder())
+        self._keyed = Sender(key, self.relays, Journal(folder, key.pubkey), clock, spacing_s) if key else None
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.relays.__aexit__()
+
+    @property
+    def pubkey(self) -> str:
+        return self._sender.key.pubkey
+
+    async def matches(
+        self, *, player: str | None = None, status: str | None = None, limit: int = 20
+    ) -> list[Verdict]:
+        """The newest matches, of all or of those that `player` plays or is invited to."""
+        return await list_matches(self.relays, self._judge, player and to_hex(player), status, limit)
+
+    async def show(self, match: str) -> Verdict:
+        """Where a match stands. This publishes nothing."""
+        if self._keyed:
+            async with self.seat(match) as seat:
+                return seat.verdict
+        return (await self._read(to_hex(match), Page())).verdict
+
+    async def challenge(self, invite: str | None = None) -> Sent:
+        """Open a new match as Black, to anyone or to one player."""
+        invited = [["p", to_hex(invite)]] if invite else []
+        if invited == [["p", self.pubkey]]:
+            raise Refusal("self-accept", "nobody could accept an invitation to the challenger")
+        # Without the nonce, two challenges in one second would be one match.
+        event = self._sender.sign(CHALLENGE, [*invited, ["nonce", secrets.token_hex(8)]], '{"game":"gomoku"}')
+        _, failures = await self._sender.publish(event)
+        if (verdict := self._judge(event.id, [event])) is None:
+            raise NoSuchMatch(event.id)
+        return Sent(event.id, event, False, failures, verdict)
+
+    async def accept(self, match: str) -> Sent:
+        async with self._ready_seat(match) as seat:
+            return await seat.accept()
+
+    async def move(self, match: str, point: str, *, ply: int | None = None, replace: bool = False) -> Sent:
+        """Play `point`, as the next ply or only as `ply`. `replace` allows another after an ignored one."""
+        async with self._ready_seat(match) as seat:
+            return await seat.move(point, ply, replace)
+
+    async def resign(self, match: str) -> Sent:
+        async with self._ready_seat(match) as seat:
+            return await seat.resign()
+
+    async def result(self, match: str) -> Sent:
+        """Sign the outcome that the record gives."""
+        async with self._ready_seat(match) as seat:
+            return await seat.result()
+
+    async def timeout(self, match: str) -> Sent:
+        """Claim the match from an opponent who is past the deadline."""
+        async with self._ready_seat(match) as seat:
+            return await seat.claim_timeout()
+
+    async def dispute(self, match: str) -> Sent:
+        """Ask for a ruling."""
+        async with self._ready_seat(match) as seat:
+            return await seat.dispute()
+
+    @asynccontextmanager
+    async def seat(self, match: str) -> AsyncIterator[Seat]:
+        """The match, read and locked, for the house player. This is not part of the public API."""
+        match_id, journal = to_hex(match), self._sender.journal
+        async with journal.open(match_id) as page:
+            view = await self._read(match_id, page)
+            if self.pubkey in view.verdict.players:
+                journal.save(match_id, page)
+            yield Seat(view, self._sender)
+
+    @asynccontextmanager
+    async def _ready_seat(self, match: str) -> AsyncIterator[Seat]:
+        async with self.seat(match) as seat:
+            await seat.resend_missing()
+            yield seat
+
+    @property
+    def _sender(self) -> Sender:
+        if self._keyed is None:
+            raise ArbiterError("this needs a key: pass one to Client")
+        return self._keyed
+
+    async def _read(self, match_id: str, page: Page) -> View:
+        view = View(match_id, page, self.clock, self.dispute_wait_s)
+        await view.read(self.relays)
+        return view
+
+    def _judge(self, match_id: str, events: list[Event]) -> Verdict | None:
+        return judge(match_id, Evidence(events, int(self.clock()), {}, self.dispute_wait_s))

@@ -1,0 +1,93 @@
+"""Finding matches on the relays, and reading them, with a bound on what junk can cost."""
+
+from collections.abc import Callable, Iterable, Sequence
+
+from arbiter.errors import ArbiterError
+from arbiter.relay.pool import Reading, RelayPool
+from engine.events import Event, Filter, is_hex32
+from engine.games import group_by_game
+from engine.gomoku.pipeline import match_filters, match_key, outline
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, MATCH_KINDS, RULING, is_challenge
+from engine.gomoku.verdict import Verdict
+
+MAX_PAGES = 10
+MAX_LISTED = 1000
+_BATCH = 25
+_SMALLEST_PAGE = 100
+
+Judge = Callable[[str, list[Event]], Verdict | None]
+
+
+class NoSuchMatch(ArbiterError):
+    def __init__(self, match_id: str) -> None:
+        super().__init__(f"no Gomoku challenge {match_id} on these relays: check the id, and --relay")
+
+
+async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> Reading:
+    """A match's events. If strangers have buried it, those that can still change its outcome."""
+    reading = await relays.read(match_filters([match_id]), MAX_PAGES)
+    if not _is_crowded(reading):
+        return reading
+    found = {event.id: event for event in reading.events}
+    asked: list[Filter] = []
+    for _ in range(3):  # An earlier acceptance may turn up, and with it another player to ask about.
+        verdict = judge(match_id, list(found.values()))
+        if verdict is None:
+            break
+        if (narrow := _deciding_filters(verdict)) == asked:
+            rulings = await relays.read([{"kinds": [RULING], "#g": [match_id]}], MAX_PAGES)
+            found.update((event.id, event) for event in rulings.events)
+            return Reading(list(found.values()), reading.failures)
+        asked, reading = narrow, await relays.read(narrow, MAX_PAGES)
+        found.update((event.id, event) for event in reading.events)
+    return Reading(list(found.values()), dict.fromkeys(relays.urls, "the match is buried in junk"))
+
+
+async def find_challenges(relays: RelayPool, filters: Sequence[Filter]) -> list[Event]:
+    """Gomoku challenges, newest first."""
+    reading = await relays.read([{"kinds": [CHALLENGE], **wanted} for wanted in filters], MAX_PAGES)
+    return sorted(filter(is_challenge, reading.events), key=lambda event: (-event.created_at, event.id))
+
+
+def matches_named(events: Iterable[Event]) -> list[str]:
+    ids = (event.id if event.kind == CHALLENGE else event.tag("g") for event in events)
+    return list(dict.fromkeys(filter(is_hex32, ids)))
+
+
+async def list_matches(
+    relays: RelayPool, judge: Judge, player: str | None, status: str | None, limit: int
+) -> list[Verdict]:
+    filters: list[Filter] = [{}]
+    if player:
+        accepted = await relays.read([{"kinds": [ACCEPT], "authors": [player]}], MAX_PAGES)
+        ids = matches_named(sorted(accepted.events, key=lambda event: -event.created_at))[: MAX_LISTED // 2]
+        filters = [{"authors": [player]}, {"#p": [player]}, {"ids": ids}]
+    match_ids = matches_named(await find_challenges(relays, filters))[:MAX_LISTED]
+    listed: list[Verdict] = []
+    for start in range(0, len(match_ids), _BATCH):
+        listed += [
+            verdict
+            for verdict in await _judge_batch(relays, match_ids[start : start + _BATCH], judge)
+            if status in (None, verdict.status) and player in (None, verdict.invited, *verdict.players)
+        ]
+        if len(listed) >= limit:
+            break
+    return listed[:limit]
+
+
+async def _judge_batch(relays: RelayPool, match_ids: list[str], judge: Judge) -> list[Verdict]:
+    reading = await relays.read(match_filters(match_ids), MAX_PAGES)
+    by_key = dict(group_by_game(reading.events))
+    if _is_crowded(reading):
+        by_key = {match_key(one): (await read_match(relays, one, judge)).events for one in match_ids}
+    verdicts = (judge(match_id, by_key.get(match_key(match_id), [])) for match_id in match_ids)
+    return [verdict for verdict in verdicts if verdict]
+
+
+def _is_crowded(reading: Reading) -> bool:
+    return bool(reading.failures) and len(reading.events) >= _SMALLEST_PAGE
+
+
+def _deciding_filters(verdict: Verdict) -> list[Filter]:
+    match = outline(verdict)
+    return [{"kinds": list(MATCH_KINDS), "#g": [verdict.id], "authors": match.members}, *match.entry_filters]

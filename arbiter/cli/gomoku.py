@@ -1,0 +1,193 @@
+"""`arbiter gomoku`: the client's operations as commands, and the house player."""
+
+import asyncio
+import logging
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import click
+
+from arbiter.agents.gomoku import Client, HousePlayer, Refusal, Sent
+from arbiter.agents.gomoku.house import MAX_MATCHES, OPEN_WAIT_S
+from arbiter.agents.gomoku.reading import MAX_LISTED
+from arbiter.cli.gomoku_report import listing, report
+from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
+from arbiter.keys import Key
+from arbiter.nip19 import npub
+from arbiter.text import printable
+from engine import jsontext
+from engine.evidence import DAY_S
+from engine.gomoku.protocol import CHALLENGE, MAX_PLIES
+from engine.gomoku.verdict import Status
+
+Answer = TypeVar("Answer")
+
+
+def _wait_option(command: Command) -> Command:
+    help_text = "As given to `arbiter serve`. Loopback relays only."
+    seconds = click.IntRange(0, DAY_S)
+    return option("--dispute-wait", type=seconds, default=DAY_S, metavar="SECONDS", help=help_text)(command)
+
+
+def _client_options(command: Command) -> Command:
+    return relays_option(_wait_option(json_option(command)))
+
+
+def _match_argument(command: Command) -> Command:
+    return click.argument("match", callback=hex_id)(command)
+
+
+def _action(command: Command) -> Command:
+    return _match_argument(sk_file_option(_client_options(command)))
+
+
+def _run(
+    operation: Callable[[Client], Awaitable[Answer]],
+    relays: list[str],
+    dispute_wait: int,
+    sk_file: Path | None = None,
+) -> Answer:
+    async def run() -> Answer:
+        key = Key.load(sk_file) if sk_file else None
+        async with Client(relays, key, dispute_wait_s=dispute_wait) as client:
+            return await operation(client)
+
+    return asyncio.run(run())
+
+
+def _send(action: Callable[[Client], Awaitable[Sent]], as_json: bool, **settings: Any) -> None:
+    try:
+        sent = _run(action, **settings)
+    except Refusal as refusal:
+        if as_json:
+            click.echo(jsontext.dumps({"refused": refusal.why, "detail": refusal.detail}))
+        click.echo(f"Refused, {printable(str(refusal))}", err=True)
+        sys.exit(1)
+    for url, why in sent.failures.items():
+        click.echo(printable(f"Warning: {url} did not take the event: {why}"), err=True)
+    if as_json:
+        click.echo(jsontext.dumps(sent))
+    elif sent.event.kind == CHALLENGE:  # The id alone, for MATCH=$(arbiter gomoku challenge).
+        click.echo(f"{sent.summary} The match id:", err=True)
+        click.echo(sent.match)
+    else:
+        click.echo(sent.summary)
+
+
+@click.group()
+def gomoku() -> None:
+    """Play Gomoku, or run the house player.
+
+    An action that would not count is refused with the reason, and exit status 1.
+    """
+
+
+@gomoku.command("list")
+@option("--player", metavar="KEY", callback=hex_id, help="Only this player's matches and invitations.")
+@option("--status", type=click.Choice(get_args(Status)), help="Only matches with this status.")
+@option("--limit", type=click.IntRange(1, MAX_LISTED), default=20, help="How many to show.")
+@_client_options
+def list_(player: str | None, status: str | None, limit: int, as_json: bool, **settings: Any) -> None:
+    """List challenges and matches, newest first."""
+    verdicts = _run(lambda client: client.matches(player=player, status=status, limit=limit), **settings)
+    for line in map(jsontext.dumps if as_json else listing, verdicts):
+        click.echo(line)
+    if not verdicts and not as_json:
+        click.echo("No such matches on these relays.", err=True)
+
+
+@gomoku.command()
+@_match_argument
+@option("--sk-file", type=click.Path(path_type=Path), help="Also use what this key has signed and seen.")
+@_client_options
+def show(match: str, as_json: bool, **settings: Any) -> None:
+    """Show the board, the verdict and the ignored events."""
+    verdict = _run(lambda client: client.show(match), **settings)
+    click.echo(jsontext.dumps(verdict) if as_json else report(verdict))
+
+
+@gomoku.command()
+@option("--invite", metavar="KEY", callback=hex_id, help="The only player who may accept.")
+@sk_file_option
+@_client_options
+def challenge(invite: str | None, **settings: Any) -> None:
+    """Open a match as Black, and print its id."""
+    _send(lambda client: client.challenge(invite), **settings)
+
+
+@gomoku.command()
+@_action
+def accept(match: str, **settings: Any) -> None:
+    """Accept a challenge, and play White."""
+    _send(lambda client: client.accept(match), **settings)
+
+
+@gomoku.command()
+@_action
+@click.argument("point")
+@option("--ply", type=click.IntRange(1, MAX_PLIES), help="Play only as this ply, which makes a retry exact.")
+@option("--replace", is_flag=True, help="Sign another move, if yours for this ply is being ignored.")
+def move(match: str, point: str, ply: int | None, replace: bool, **settings: Any) -> None:
+    """Put a stone on POINT, from a1 to o15."""
+    _send(lambda client: client.move(match, point, ply=ply, replace=replace), **settings)
+
+
+@gomoku.command()
+@_action
+def resign(match: str, **settings: Any) -> None:
+    """Give up the match."""
+    _send(lambda client: client.resign(match), **settings)
+
+
+@gomoku.command()
+@_action
+def result(match: str, **settings: Any) -> None:
+    """Sign the outcome of a match that has ended."""
+    _send(lambda client: client.result(match), **settings)
+
+
+@gomoku.command()
+@_action
+def timeout(match: str, **settings: Any) -> None:
+    """Claim the match from an opponent who is past the deadline."""
+    _send(lambda client: client.timeout(match), **settings)
+
+
+@gomoku.command()
+@_action
+def dispute(match: str, **settings: Any) -> None:
+    """Ask for a ruling on a match whose result is not agreed."""
+    _send(lambda client: client.dispute(match), **settings)
+
+
+@gomoku.command()
+@sk_file_option
+@option("--max-matches", type=click.IntRange(1), default=MAX_MATCHES, help="How many to play at a time.")
+@option(
+    "--open-wait",
+    type=click.IntRange(0),
+    default=OPEN_WAIT_S,
+    metavar="SECONDS",
+    help="How long to leave an open challenge to others.",
+)
+@relays_option
+@_wait_option
+def bot(max_matches: int, open_wait: int, **settings: Any) -> None:
+    """Run the house player, until Ctrl-C or SIGTERM."""
+
+    async def play(client: Client) -> None:
+        click.echo(f"Playing as {npub(client.pubkey)} on {', '.join(client.relays.urls)}")
+        playing = asyncio.create_task(
+            HousePlayer(client, max_matches=max_matches, open_wait_s=open_wait).run()
+        )
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, playing.cancel)
+        with suppress(asyncio.CancelledError):
+            await playing
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    _run(play, **settings)

@@ -1,0 +1,25 @@
+"""`arbiter keygen`."""
+
+from pathlib import Path
+
+import click
+
+from arbiter.cli.options import json_option, option
+from arbiter.keys import Key
+from arbiter.nip19 import npub
+from arbiter.text import printable
+from engine import jsontext
+
+
+@click.command()
+@option("--sk-file", required=True, type=click.Path(path_type=Path), help="Where to write the secret key.")
+@json_option
+def keygen(sk_file: Path, as_json: bool) -> None:
+    """Make a key file that only you can read. An existing file is never replaced."""
+    key = Key.generate()
+    key.save(sk_file)
+    if as_json:
+        click.echo(jsontext.dumps({"sk_file": str(sk_file), "pubkey": key.pubkey, "npub": npub(key.pubkey)}))
+    else:
+        click.echo(f"Wrote the secret key to {printable(str(sk_file))}. Its public key:", err=True)
+        click.echo(npub(key.pubkey))
