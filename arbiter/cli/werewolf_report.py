@@ -26,6 +26,19 @@ def _lines(verdict: Verdict) -> Iterator[str]:
     yield f"Host: {verdict.host}{'' if verdict.listed else ' (not known to be L1, so unlisted)'}"
     if verdict.events_alone:
         yield f"On the events alone, without the times at which they arrived, it is {verdict.events_alone}."
+    yield from story_lines(verdict)
+    if verdict.checks:
+        yield from ("", "Checks")
+        yield from (f"  {check.result:<9}  {check.claim}" for check in verdict.checks)
+    if verdict.problems:
+        yield from ("", "Problems")
+    for problem in verdict.problems:
+        yield f"  {problem.code}: {problem.message}"
+        yield from (f"    event {event_id}" for event_id in problem.events)
+
+
+def story_lines(verdict: Verdict) -> Iterator[str]:
+    """The players and the timeline. The lines hold strangers' text, not yet made printable."""
     if seated := verdict.players or [entry.pubkey for entry in verdict.signups]:
         yield from ("", "Players" if verdict.players else "Signed up")
     for player in seated:
@@ -36,14 +49,6 @@ def _lines(verdict: Verdict) -> Iterator[str]:
     for period in verdict.timeline:
         yield from ("", period.phase)
         yield from (f"  {line}" for line in _period_lines(verdict, period))
-    if verdict.checks:
-        yield from ("", "Checks")
-        yield from (f"  {check.result:<9}  {check.claim}" for check in verdict.checks)
-    if verdict.problems:
-        yield from ("", "Problems")
-    for problem in verdict.problems:
-        yield f"  {problem.code}: {problem.message}"
-        yield from (f"    event {event_id}" for event_id in problem.events)
 
 
 def _period_lines(verdict: Verdict, period: Period) -> Iterator[str]:

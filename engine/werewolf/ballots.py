@@ -46,9 +46,8 @@ class BallotBox:
         game_id: str,
         events: Iterable[Event],
         witness: Witness,
-        *,
-        bare_abstain: bool,
         dm_pubkey: str | None,
+        bare_abstain: bool,
         keys: Mapping[str, bytes],
     ) -> None:
         self._by_phase: defaultdict[str | None, list[Ballot]] = defaultdict(list)

@@ -12,7 +12,6 @@ from msgspec.structs import replace
 
 from engine.evidence import Evidence
 from engine.werewolf import conduct
-from engine.werewolf.ballots import BallotBox
 from engine.werewolf.deal import Deal
 from engine.werewolf.messages import Open, ruleset_of
 from engine.werewolf.protocol import RULESET, proves_l1
@@ -68,14 +67,7 @@ class _Audit:
         self._stage = _stage(record)
         if self._stage is None and record.start and record.reveal:
             self.deal = Deal(record, record.start, record.reveal)
-        self.box = BallotBox(
-            record.id,
-            record.table_events + record.dms,
-            record.witness,
-            bare_abstain=bool(record.settings and record.settings.bare_abstain),
-            dm_pubkey=record.dm_pubkey,
-            keys=self.deal.keys if self.deal else {},
-        )
+        self.box = record.ballots(self.deal.keys if self.deal else {})
         if self._stage is None:
             self._check(record)
 
@@ -156,8 +148,7 @@ def _stage(record: Record) -> Status | None:
 def _describe(record: Record, audit: _Audit, evidence: Evidence) -> Verdict:
     status, story = audit.status, Timeline(record, audit.box, audit.deal, audit.replay)
     announced_winner = record.end.says.winner if record.end else None
-    last = record.sequence[-1] if record.sequence and status == "playing" and not record.end else None
-    window = record.window(last) if last and last not in record.results else None
+    running = record.running
     roles = audit.deal.roles if audit.deal else None
     return Verdict(
         id=record.id,
@@ -182,8 +173,8 @@ def _describe(record: Record, audit: _Audit, evidence: Evidence) -> Verdict:
         alive=story.alive,
         removed=story.removed,
         roles={player: roles[player] for player in story.players if player in roles} if roles else None,
-        phase=str(last) if window else None,
-        deadline=window.deadline if window else None,
+        phase=str(running[0]) if running else None,
+        deadline=running[1].deadline if running else None,
         timeline=story.periods,
         reading=audit.replay.reading if audit.replay else None,
     )

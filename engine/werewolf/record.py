@@ -1,7 +1,7 @@
 """One game's events, sorted into what the host announced and what the players sent (V1)."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from itertools import pairwise
 from typing import Generic, NamedTuple, Self, TypeVar
@@ -9,7 +9,7 @@ from typing import Generic, NamedTuple, Self, TypeVar
 from engine.events import MAX_DATE, Event
 from engine.evidence import BEFORE_ALL, TOLERANCE_S, Evidence, Witness
 from engine.nip04 import DM
-from engine.werewolf.ballots import Window
+from engine.werewolf.ballots import BallotBox, Window
 from engine.werewolf.messages import (
     Cancel,
     End,
@@ -137,6 +137,21 @@ class Record:
         if result is None:
             return Window(began.time, deadline)
         return Window(began.time, deadline, result.time, self.witness.seen(result.event))
+
+    @property
+    def running(self) -> tuple[Phase, Window] | None:
+        """The phase that has begun and has no result yet."""
+        if not self.sequence or self.sequence[-1] in self.results or self.end or self.cancel or self.reveal:
+            return None
+        window = self.window(self.sequence[-1])
+        return (self.sequence[-1], window) if window else None
+
+    def ballots(self, keys: Mapping[str, bytes]) -> BallotBox:
+        """The votes, and the night actions that these players' conversation keys open."""
+        bare_abstain = bool(self.settings and self.settings.bare_abstain)
+        return BallotBox(
+            self.id, self.table_events + self.dms, self.witness, self.dm_pubkey, bare_abstain, keys
+        )
 
     def _first(self, shape: type[M]) -> Said[M] | None:
         return next(iter(self.all(shape)), None)

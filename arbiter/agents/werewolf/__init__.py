@@ -1,0 +1,1 @@
+"""Hosting and playing Werewolf. Nothing here needs Redis or a running arbiter."""

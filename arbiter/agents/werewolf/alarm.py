@@ -1,0 +1,30 @@
+"""Sleeping until a relay has news."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager, suppress
+
+from arbiter.relay.pool import RelayPool
+from engine.events import Filter
+
+_LEAST_SLEEP_S = 0.2  # A flood of news must not become a flood of requests.
+
+
+@asynccontextmanager
+async def alarm(pool: RelayPool, news: Sequence[Filter]) -> AsyncIterator[Callable[[float], Awaitable[None]]]:
+    """Gives a `sleep(seconds)` that ends early if a matching event has come since the last one."""
+    rung = asyncio.Event()
+
+    async def sleep(duration_s: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(duration_s):
+                await asyncio.sleep(_LEAST_SLEEP_S)
+                await rung.wait()
+        rung.clear()
+
+    following = asyncio.create_task(pool.follow(news, lambda _: rung.set()))
+    try:
+        yield sleep
+    finally:
+        following.cancel()
+        await asyncio.wait([following])

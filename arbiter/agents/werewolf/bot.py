@@ -1,0 +1,109 @@
+"""Simple players, to fill a table.
+
+All bots in a phase draw the same order of suspicion, so their votes agree and games end. Each departs
+from it where its role knows better.
+"""
+
+import asyncio
+import logging
+import random
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from arbiter.agents.werewolf.alarm import alarm
+from arbiter.agents.werewolf.player import Player, player_in
+from arbiter.agents.werewolf.view import Seat, View
+from arbiter.errors import ArbiterError
+from arbiter.keys import Key
+from arbiter.relay.refusals import SPACING_S
+from engine.werewolf.protocol import ANNOUNCEMENT
+from engine.werewolf.wording import short
+
+log = logging.getLogger(__name__)
+
+NAMES = ("Alder", "Birch", "Cedar", "Elm", "Fir", "Hazel", "Larch", "Maple", "Rowan")
+_POLL_S = 5
+_ACCUSATIONS = (
+    "{} has been very quiet.",
+    "I do not trust {}.",
+    "Where was {} last night?",
+    "My vote goes to {}.",
+    "Something about {} does not add up.",
+)
+
+
+async def play_bots(
+    game_id: str,
+    keys: Sequence[Key | None],
+    relays: list[str],
+    host: str | None,
+    spacing_s: float = SPACING_S,
+) -> list[View]:
+    """Play to the end, and give each bot's last view. None stands for a throwaway key."""
+
+    async def play_one(key: Key | None, name: str) -> View:
+        home = None if key else Path(scratch)
+        async with player_in(game_id, key or Key.generate(), relays, host, spacing_s, home) as player:
+            return await play(player, name)
+
+    with tempfile.TemporaryDirectory() as scratch:
+        names = random.sample(NAMES, len(keys))
+        bots = [asyncio.create_task(play_one(*each)) for each in zip(keys, names, strict=True)]
+        try:
+            return await asyncio.gather(*bots)
+        finally:
+            for bot in bots:
+                bot.cancel()
+            await asyncio.wait(bots)
+
+
+async def play(player: Player, name: str) -> View:
+    """Join, and play until the game ends or starts without us."""
+    await player.join(name)
+    log.info("%s (%s) signed up.", name, short(player.key.pubkey))
+    news = [{"kinds": [ANNOUNCEMENT], "authors": [player.host], "#g": [player.game_id]}]
+    async with alarm(player.pool, news) as sleep:
+        while True:
+            try:
+                seat = await player.look()
+                view = seat.view
+                if view.status in ("ended", "cancelled") or (view.players and view.me not in view.players):
+                    return view
+                if view.due:
+                    await _take_turn(player, seat)
+            except ArbiterError as error:
+                log.warning("%s will try again: %s", name, error)
+            await sleep(_POLL_S)
+
+
+async def _take_turn(player: Player, seat: Seat) -> None:
+    view, target = seat.view, choose(seat.view)
+    if view.due != "vote":
+        await player.act(seat, target)
+        return
+    if not any(speech.player == view.me for speech in view.timeline[-1].speeches):
+        line = (
+            "I am the seer, and {} is a wolf."
+            if target in _found(view, "wolf")
+            else random.choice(_ACCUSATIONS)
+        )
+        await player.say(seat, line.format(view.names.get(target, short(target))))
+    await player.vote(seat, target)
+
+
+def choose(view: View) -> str:
+    """A legal target for what is due."""
+    suspects = sorted(view.alive)
+    if view.due == "protect":
+        return random.choice(suspects)
+    (random.Random(f"{view.id} {view.phase}") if view.due == "vote" else random).shuffle(suspects)
+    wolves, cleared = _found(view, "wolf"), [view.me, *view.wolves, *_found(view, "not-wolf")]
+    if view.due == "see":
+        wolves, cleared = [], cleared + wolves
+    legal = [each for each in suspects if each in view.targets]
+    return min(legal, key=lambda each: (each not in wolves, each in cleared))
+
+
+def _found(view: View, sight: str) -> list[str]:
+    return [answer.target for answer in view.seer_results if answer.result == sight]

@@ -1,0 +1,146 @@
+"""A host's dealings with the relays: sending what it has signed, and hearing the players.
+
+DMs go over connections of their own, signed in with the DM key, as a relay may serve kind 4 only
+to its author and its recipient.
+"""
+
+import logging
+import time
+from contextlib import AsyncExitStack, suppress
+from typing import Self
+
+from arbiter.agents.werewolf import state
+from arbiter.agents.werewolf.folder import KeyFolder
+from arbiter.agents.werewolf.moderator import Moderator
+from arbiter.errors import ArbiterError
+from arbiter.relay.pool import RelayPool
+from arbiter.relay.refusals import is_permanent
+from arbiter.relay.socket import RelayError
+from engine.events import Event, Filter
+from engine.nip04 import DM
+from engine.werewolf.messages import Cancel, End, PhaseStart, Result, Start, read_announcement, type_of
+from engine.werewolf.protocol import SIGN_UP, TABLE_KINDS, VOTE
+from engine.werewolf.wording import short, short_list
+
+log = logging.getLogger(__name__)
+
+STALE_PHASE_S = 30
+PATIENCE_S = 60
+"""How long a decision waits for a relay that has just stopped answering."""
+
+
+class Courier:
+    def __init__(self, moderator: Moderator, relays: list[str], folder: KeyFolder) -> None:
+        self.moderator, self._folder = moderator, folder
+        self.public = RelayPool(relays, moderator.key, folder.spacing_s)
+        self._private = RelayPool(relays, moderator.dm_key, folder.spacing_s)
+        self._stack = AsyncExitStack()
+        self._failing_since: float | None = None
+
+    async def __aenter__(self) -> Self:
+        for pool in (self.public, self._private):
+            await self._stack.enter_async_context(pool)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._stack.aclose()
+
+    async def resume(self) -> None:
+        """Send what an earlier step left unsent, unless it is a phase that nobody has heard of.
+
+        Its time would have run out unannounced, and our downtime must not cost the players a strike.
+        """
+        game = self.moderator.state
+        if game.delivered == len(game.signed):
+            return
+        last = game.signed[-1]
+        allowed_s = min(STALE_PHASE_S, self.moderator.settings.phase_secs / 2)
+        stale = isinstance(read_announcement(last), PhaseStart) and time.time() - last.created_at > allowed_s
+        if stale and not (await self.public.read([{"ids": [last.id]}])).events:
+            game.signed.pop()
+        await self.deliver()
+
+    async def deliver(self) -> None:
+        """Save, then send each unsent event in order."""
+        game = self.moderator.state
+        if game.delivered < len(game.signed):
+            state.save(self._folder, game)
+        for event in game.signed[game.delivered :]:
+            await self._send(event)
+            game.delivered += 1
+            state.save(self._folder, game)
+            if event.kind != DM:
+                log.info("%s", _describe(event))
+
+    async def _send(self, event: Event) -> None:
+        async with self._folder.turn_to_publish():
+            receipts = await (self._private if event.kind == DM else self.public).publish(event)
+        refusals = "; ".join(f"{url}: {each.message}" for url, each in receipts.items() if not each.accepted)
+        if all(not receipt.accepted and is_permanent(receipt) for receipt in receipts.values()):
+            raise ArbiterError(f"every relay refuses our event ({refusals}): go on with another --relay")
+        if not any(receipt.accepted for receipt in receipts.values()):
+            raise RelayError(f"no relay took the event ({refusals})")
+        if refusals:
+            log.warning("Not every relay took the event: %s", refusals)
+
+    async def listen(self) -> list[Event]:
+        """The events on which the next decision rests."""
+        game, running = self.moderator.state, self.moderator.record().running
+        if game.table is None:
+            return await self._read(self.public, {"kinds": [SIGN_UP], "#g": [game.game_id]})
+        if running is None:
+            return []
+        phase, window = running
+        owed: Filter = {"authors": game.table.owing(phase), "since": window.opens, "until": window.deadline}
+        if phase.is_night:
+            return await self._read(
+                self._private, {"kinds": [DM], "#p": [self.moderator.dm_key.pubkey], **owed}
+            )
+        return await self._read(self.public, {"kinds": [VOTE], "#g": [game.game_id], **owed})
+
+    @property
+    def awaits_a_relay(self) -> bool:
+        """One that could not be read may hold a vote. But one that stays down must not stop the game."""
+        return self._failing_since is not None and time.monotonic() - self._failing_since < PATIENCE_S
+
+    async def _read(self, pool: RelayPool, wanted: Filter) -> list[Event]:
+        events, failures = await pool.read([wanted])
+        if not failures:
+            self._failing_since = None
+        elif self._failing_since is None:
+            self._failing_since = time.monotonic()
+            for url, reason in failures.items():
+                log.warning("Waiting up to %d s for %s: %s", PATIENCE_S, url, reason)
+        return events
+
+    async def collect(self) -> list[Event]:
+        """All that we signed and counted, and whatever else the relays still have from the players."""
+        game = self.moderator.state
+        events = game.signed + game.kept
+        if game.table:
+            players, dm_key = list(game.table.roles), self.moderator.dm_key.pubkey
+            for pool, wanted in (
+                (self.public, {"kinds": list(TABLE_KINDS), "#g": [game.game_id]}),
+                (self._private, {"kinds": [DM], "#p": [dm_key]}),
+            ):
+                with suppress(RelayError):  # The game verifies without them.
+                    events += (await pool.read([{**wanted, "authors": players}])).events
+        return sorted({event.id: event for event in events}.values(), key=lambda event: event.created_at)
+
+
+def _describe(announcement: Event) -> str:
+    """For the host's log. It says no more than the announcement does."""
+    match message := read_announcement(announcement):
+        case Start():
+            return f"Started with {len(message.players)} players."
+        case PhaseStart():
+            return f"Began {message.phase}."
+        case Result():
+            removed = f", and strikes removed {short_list(message.removed)}" if message.removed else ""
+            return f"Closed {message.phase}: {short(message.victim)} died{removed}."
+        case End():
+            return f"The {message.winner} won."
+        case Cancel():
+            return f"Cancelled the game: {message.reason}."
+        case _:
+            return f"Announced the {message and type_of(message)}."

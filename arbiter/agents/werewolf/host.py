@@ -1,0 +1,141 @@
+"""Hosting a game over relays.
+
+A step takes the game's lock, loads the state, sends what is still unsent, reads the relays, lets the
+moderator decide, and saves before it sends again. Nothing lives only in memory, so a host can be
+killed at any point, and `start` or `cancel` can run beside a loop.
+"""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+from arbiter.agents.werewolf import lobby, state
+from arbiter.agents.werewolf.alarm import alarm
+from arbiter.agents.werewolf.courier import Courier
+from arbiter.agents.werewolf.folder import KeyFolder, state_home
+from arbiter.agents.werewolf.moderator import Moderator
+from arbiter.errors import ArbiterError
+from arbiter.keys import Key
+from arbiter.relay.pool import RelayPool
+from arbiter.relay.refusals import SPACING_S, backoff_s
+from arbiter.relay.socket import RelayError
+from engine.events import Event
+from engine.werewolf.messages import Open
+from engine.werewolf.protocol import ANNOUNCEMENT, L1_BITS, SIGN_UP, VOTE, proves_l1
+
+log = logging.getLogger(__name__)
+
+_RETRY_S = 2
+_MAX_RETRY_S = 60
+
+
+class Host:
+    """One key's game. With no `relays`, it uses those on which the game was opened."""
+
+    _moderator_type = Moderator
+
+    def __init__(
+        self,
+        key: Key,
+        game_id: str,
+        relays: list[str],
+        spacing_s: float = SPACING_S,
+        home: Path | None = None,
+    ) -> None:
+        self._key, self._game_id, self._relays = key, lobby.checked_id(game_id), relays
+        self._folder = KeyFolder(home or state_home(), key.pubkey, spacing_s)
+
+    @property
+    def relays(self) -> list[str]:
+        return self._relays or self._load().state.relays
+
+    async def open(self, settings: Open, mine: bool = False) -> bool:
+        """Announce the game, and tell whether the host is L1. `mine` makes it so, by work on the `open`."""
+        async with self._folder.locked(self._game_id):
+            saved = state.load(self._folder, self._game_id)
+            if saved and saved.delivered:
+                raise ArbiterError(
+                    f"you have already opened {self._game_id}: run `loop`, or choose another id"
+                )
+            if saved:  # A relay may hold that `open`, and a second one would fail the game.
+                log.warning("Sending the `open` of an earlier attempt again, with that attempt's settings.")
+                moderator, saved.relays = self._moderator_type(self._key, saved), self._relays
+            else:
+                moderator = self._moderator_type.fresh(self._key, self._game_id, self._relays)
+            async with RelayPool(self._relays, self._key) as pool:
+                await lobby.require_unused(pool, self._game_id, moderator.state.signed)
+                proof = await lobby.l1_proof(pool, self._key.pubkey)
+            if not saved:
+                bits = L1_BITS if mine and not proof else 0
+                await asyncio.to_thread(moderator.open, settings, int(time.time()), bits)
+                moderator.state.kept += [proof] if proof else []
+            async with Courier(moderator, self._relays, self._folder) as courier:
+                await courier.deliver()
+            return proof is not None or proves_l1(moderator.state.signed[0])
+
+    async def start(self) -> None:
+        """Deal now, to those who have signed up."""
+        async with self._courier() as courier, self._turn(courier) as moderator:
+            heard = await courier.listen()
+            moderator.start(heard, int(time.time()))
+
+    async def cancel(self, reason: str) -> None:
+        async with self._courier() as courier, self._folder.locked(self._game_id):
+            courier.moderator = self._load()
+            courier.moderator.cancel(reason, int(time.time()))
+            await courier.deliver()
+
+    async def run(self, interval_s: float) -> list[Event]:
+        """Host the game to its end, and give its whole record. Relays that fail are tried for ever."""
+        news = [{"kinds": [ANNOUNCEMENT, SIGN_UP, VOTE], "#g": [self._game_id]}]
+        failures = 0
+        async with self._courier() as courier, alarm(courier.public, news) as sleep:
+            while True:
+                try:
+                    wait_s = await self._step(courier)
+                    if wait_s is None:
+                        return await courier.collect()
+                    failures = 0
+                    await sleep(min(wait_s, interval_s))
+                except RelayError as error:
+                    failures += 1
+                    log.warning("Trying again: %s", error)
+                    await asyncio.sleep(backoff_s(failures, _RETRY_S, _MAX_RETRY_S))
+
+    async def _step(self, courier: Courier) -> float | None:
+        """How long until the next step is due, or None once the game is over."""
+        async with self._turn(courier) as moderator:
+            if moderator.is_over:
+                return None
+            await self._folder.rested()  # First, so that a phase loses none of its time to the spacing.
+            # A player's event may wait out a spacing after it is signed, and a date is a whole second.
+            lag_s = self._folder.spacing_s + 1
+            heard_until = int(time.time() - lag_s)
+            heard = await courier.listen()
+            if courier.awaits_a_relay:
+                return _RETRY_S
+            if moderator.advance(heard, heard_until, int(time.time())):
+                return 0
+            return moderator.due_at(heard) + lag_s - time.time()
+
+    def _courier(self) -> Courier:
+        return Courier(self._load(), self.relays, self._folder)
+
+    @asynccontextmanager
+    async def _turn(self, courier: Courier) -> AsyncIterator[Moderator]:
+        async with self._folder.locked(self._game_id):
+            courier.moderator = self._load()
+            await courier.resume()
+            yield courier.moderator
+            await courier.deliver()
+
+    def _load(self) -> Moderator:
+        saved = state.load(self._folder, self._game_id)
+        if saved is None:
+            raise ArbiterError(
+                f"{self._folder.path} has no game {self._game_id}: run `arbiter werewolf open` first"
+            )
+        return self._moderator_type(self._key, saved)

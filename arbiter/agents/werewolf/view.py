@@ -1,0 +1,118 @@
+"""A game as one player sees it: the public record, and what the host has told that player."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from arbiter.keys import Key
+from engine import nip04
+from engine.werewolf.ballots import Ballot
+from engine.werewolf.messages import RoleNotice, SeerResult, read_host_dm
+from engine.werewolf.protocol import ABSTAIN, ACTIONS, Action, Role, Side
+from engine.werewolf.record import Record
+from engine.werewolf.rules import OUR_READING, Table
+from engine.werewolf.verdict import Period, Settings, Verdict
+
+Status = Literal["open", "playing", "cancelled", "ended"]
+
+
+class View(Struct, kw_only=True):
+    """What `arbiter werewolf status --json` prints."""
+
+    id: str
+    host: str
+    status: Status
+    settings: Settings | None
+    me: str
+    signed_up: bool
+    role: Role | None = None
+    wolves: list[str] = []
+    """The whole pack, for a wolf."""
+    seer_results: list[SeerResult] = []
+    names: dict[str, str]
+    signups: list[str]
+    players: list[str]
+    alive: list[str]
+    phase: str | None
+    deadline: int | None
+    due: Literal["vote"] | Action | None = None
+    """What I must still send before the deadline."""
+    targets: list[str] = []
+    """Whom I may name in this phase."""
+    choice: str | None = None
+    """My vote or target that stands in this phase."""
+    timeline: list[Period]
+    winner: Side | None
+    """As the host announced it."""
+    roles: dict[str, Role] | None
+
+
+class Seat:
+    """The view, and what it takes to add to the game from here."""
+
+    def __init__(self, key: Key, record: Record, verdict: Verdict, now: float) -> None:
+        self.record, self.verdict = record, verdict
+        self.view = View(
+            id=verdict.id,
+            host=verdict.host,
+            status=_status(verdict),
+            settings=verdict.settings,
+            me=key.pubkey,
+            signed_up=key.pubkey in record.sign_ups,
+            names=verdict.names,
+            signups=[entry.pubkey for entry in verdict.signups],
+            players=verdict.players,
+            alive=verdict.alive,
+            phase=verdict.phase,
+            deadline=verdict.deadline,
+            timeline=verdict.timeline,
+            winner=verdict.announced_winner,
+            roles=verdict.roles,
+        )
+        self.last_ballot: Ballot | None = None
+        keys = _conversation_keys(key, record.dm_pubkey)
+        if keys and key.pubkey in verdict.players:
+            self._read_dms(keys[key.pubkey])
+        self._find_what_is_due(keys, now)
+
+    def _read_dms(self, key: bytes) -> None:
+        view, record = self.view, self.record
+        for dm in record.witness.in_order(record.dms):
+            if dm.pubkey == record.dm_pubkey and dm.tag("p") == view.me:
+                message = read_host_dm(record.id, dm, nip04.decrypt(key, dm.content) or "")
+                if isinstance(message, RoleNotice) and view.role is None:
+                    view.role = message.role
+                    view.wolves = sorted({view.me, *(message.wolves or [])}) if view.role == "wolf" else []
+                elif isinstance(message, SeerResult):
+                    view.seer_results.append(message)
+
+    def _find_what_is_due(self, keys: dict[str, bytes], now: float) -> None:
+        view = self.view
+        known: dict[str, Role] = dict.fromkeys(view.wolves, "wolf")
+        table = Table(known | {view.me: view.role or "villager"}, view.alive)
+        if self.record.running is None or view.me not in table.owing(self.record.running[0]):
+            return
+        phase, window = self.record.running
+        self.last_ballot = self.record.ballots(keys).standing(table, phase, window, OUR_READING).get(view.me)
+        view.choice = self.last_ballot.target if self.last_ballot else None
+        if int(now) <= window.deadline:
+            action = ACTIONS[table.roles[view.me]] if phase.is_night else None
+            view.targets = [
+                each for each in [*view.alive, ABSTAIN] if table.allows(phase, view.me, action, each)
+            ]
+            view.due = None if view.choice else action or "vote"
+
+
+def _status(verdict: Verdict) -> Status:
+    """A player may not be served the others' DMs, so a view does not claim to verify."""
+    if verdict.status in ("open", "playing", "cancelled") and not verdict.announced_winner:
+        return verdict.status
+    return "ended"
+
+
+def _conversation_keys(key: Key, dm_pubkey: str | None) -> dict[str, bytes]:
+    """Empty if the host named no usable DM key."""
+    try:
+        return {key.pubkey: nip04.conversation_key(key.secret, dm_pubkey)} if dm_pubkey else {}
+    except ValueError:
+        return {}

@@ -1,0 +1,29 @@
+"""`arbiter werewolf`: the commands of a host and of a player."""
+
+import logging
+
+import click
+
+from arbiter.cli import werewolf_host, werewolf_play
+from arbiter.text import printable
+
+
+class _Progress(logging.Handler):
+    """What a host or a bot is doing goes to stderr, and leaves stdout to the answer."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(printable(record.getMessage()), err=True)
+
+
+_PROGRESS = _Progress()
+
+
+@click.group(commands=[*werewolf_host.COMMANDS, *werewolf_play.COMMANDS])
+def werewolf() -> None:
+    """Host or play Werewolf.
+
+    A host runs `open` and then `loop`. A player runs `join`, and then `status` to see what is due.
+    """
+    agents = logging.getLogger("arbiter.agents.werewolf")
+    agents.setLevel(logging.INFO)
+    agents.addHandler(_PROGRESS)

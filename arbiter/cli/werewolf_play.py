@@ -1,0 +1,153 @@
+"""The players' commands: `list`, `join`, `status`, `say`, `vote`, `act` and `bot`."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from arbiter.agents.werewolf import lobby
+from arbiter.agents.werewolf.bot import play_bots
+from arbiter.agents.werewolf.player import Player, player_in
+from arbiter.agents.werewolf.view import Seat
+from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
+from arbiter.cli.werewolf_options import answer, checked_spacing, game_options
+from arbiter.cli.werewolf_status import status_lines
+from arbiter.keys import Key
+from arbiter.relay.pool import RelayPool
+from engine.events import Event
+from engine.werewolf.protocol import MAX_PLAYERS
+from engine.werewolf.verdict import Verdict
+
+T = TypeVar("T")
+
+
+def _at_a_table(command: Command) -> Command:
+    # Not `option`: ARBITER_HOST is the address that `arbiter serve` binds.
+    host = click.option(
+        "--host",
+        envvar="ARBITER_GAME_HOST",
+        metavar="KEY",
+        callback=hex_id,
+        help="Whose game, if several have this id.",
+    )
+    return game_options(host(relays_option(json_option(command))))
+
+
+def _as_player(
+    do: Callable[[Player], Awaitable[T]],
+    game_id: str,
+    sk_file: Path,
+    relays: list[str],
+    host: str | None,
+    spacing_s: float,
+) -> T:
+    async def run() -> T:
+        async with player_in(
+            game_id, Key.load(sk_file), relays, host, checked_spacing(spacing_s, relays)
+        ) as player:
+            return await do(player)
+
+    return asyncio.run(run())
+
+
+def _send(
+    move: Callable[[Player, Seat, str], Awaitable[Event]], text: str, what: str, as_json: bool, **table: Any
+) -> None:
+    async def look_and_move(player: Player) -> Event:
+        return await move(player, await player.look(), text)
+
+    event = _as_player(look_and_move, **table)
+    answer(as_json, event, f"Sent your {what} as event {event.id}.")
+
+
+@click.command("list")
+@option("--limit", type=click.IntRange(1, 200), default=50, help="Show at most this many, newest first.")
+@relays_option
+@json_option
+def list_games(limit: int, relays: list[str], as_json: bool) -> None:
+    """Show the games that are open or being played. With --json, one verdict a line."""
+
+    async def find() -> list[Verdict]:
+        async with RelayPool(relays) as pool:
+            return await lobby.unfinished_games(pool, limit)
+
+    found = asyncio.run(find())
+    for game in found:
+        marks = f"{', a test game' if game.test else ''}{'' if game.listed else ', host not L1'}"
+        answer(as_json, game, f"{game.id} ({game.status}{marks}): {game.summary}", f"  host {game.host}")
+    if not found:
+        click.echo("No game is open or being played on these relays.", err=True)
+
+
+@click.command()
+@_at_a_table
+@sk_file_option
+@option("--name", help="What the others call you.")
+def join(name: str | None, as_json: bool, **table: Any) -> None:
+    """Sign up for an open game."""
+    event = _as_player(lambda player: player.join(name), **table)
+    answer(
+        as_json, event, f"You are signed up as {event.pubkey}. `status` shows your role once the game starts."
+    )
+
+
+@click.command()
+@_at_a_table
+@sk_file_option
+def status(as_json: bool, **table: Any) -> None:
+    """Show your role, the game so far, and what is due from you."""
+    seat = _as_player(Player.look, **table)
+    answer(as_json, seat.view, *status_lines(seat))
+
+
+@click.command()
+@_at_a_table
+@click.argument("text")
+@sk_file_option
+def say(text: str, **table: Any) -> None:
+    """Speak to the village, by day."""
+    _send(Player.say, text, "speech", **table)
+
+
+@click.command()
+@_at_a_table
+@click.argument("target")
+@sk_file_option
+def vote(target: str, **table: Any) -> None:
+    """Vote by day. TARGET is a player's key, its first digits, a name, or `abstain`."""
+    _send(Player.vote, target, "vote", **table)
+
+
+@click.command()
+@_at_a_table
+@click.argument("target")
+@sk_file_option
+def act(target: str, **table: Any) -> None:
+    """Kill, see or protect by night, as your role has it. TARGET is as for `vote`."""
+    _send(Player.act, target, "night action", **table)
+
+
+@click.command()
+@_at_a_table
+@option("--count", type=click.IntRange(1, MAX_PLAYERS), default=1, help="How many bots.")
+@option("--sk-file", type=click.Path(path_type=Path), help="The first bot's key.  [default: a throwaway key]")
+def bot(
+    game_id: str,
+    count: int,
+    sk_file: Path | None,
+    relays: list[str],
+    host: str | None,
+    spacing_s: float,
+    as_json: bool,
+) -> None:
+    """Join with simple players, and play the whole game. With --json, one last status a line."""
+    keys = [Key.load(sk_file) if sk_file else None, *[None] * (count - 1)]
+    for view in asyncio.run(play_bots(game_id, keys, relays, host, checked_spacing(spacing_s, relays))):
+        part = f"a {view.role}" if view.role else "not dealt in"
+        ending = f"the {view.winner} won" if view.winner else f"the game is {view.status}"
+        answer(as_json, view, f"{view.names.get(view.me, view.me)} was {part}, and {ending}.")
+
+
+COMMANDS = [list_games, join, status, say, vote, act, bot]
