@@ -22,6 +22,8 @@ class Filing(NamedTuple):
     """Its class among its author's events. On a crowded topic, spam fills only its own slot."""
     opens: bool = False
     """It opens the game whose key is the topic."""
+    decisive: bool = False
+    """Its author could gain by its absence, so a ruling must know if one was turned away."""
 
 
 class TopicType(NamedTuple):
@@ -59,6 +61,7 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     """Topics to read once at each change of status, such as the players' profiles."""
     ruling_due: int | None = None
     disputer: str | None = None
+    ruled_by: str | None = None
 
 
 class Game(Protocol):

@@ -4,7 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.redis_server import redis_server
 from tests.support.relay import FaultyRelay
+from workers.store import Store, connect
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -28,3 +30,19 @@ async def relay():
 def shared():
     """The folder of conformance cases, vectors and game records, for tests marked `shared`."""
     return Path(os.environ["SHARED_DIR"])
+
+
+@pytest.fixture(scope="session")
+def _redis_url():
+    with redis_server() as url:
+        yield url
+
+
+@pytest.fixture
+def store(_redis_url):
+    """An empty store in a real Redis."""
+    with connect(_redis_url) as client:
+        client.flushall()
+    opened = Store.open(_redis_url)
+    yield opened
+    opened.redis.close()

@@ -42,18 +42,19 @@ TOPIC_TYPES = {NAME: TopicType(match_filters)}
 
 def filings(event: Event) -> list[Filing]:
     if event.kind in MATCH_KINDS:
-        slot = _slot(event)
-        return [Filing(match_key(match_id), slot) for match_id in event.tag_values("g") if is_hex32(match_id)]
+        slot, decisive = _slot(event)
+        match_ids = filter(is_hex32, event.tag_values("g"))
+        return [Filing(match_key(match_id), slot, False, decisive) for match_id in match_ids]
     return [Filing(match_key(event.id), "challenge", opens=True)] if is_challenge(event) else []
 
 
-def _slot(event: Event) -> str:
+def _slot(event: Event) -> tuple[str, bool]:
     if event.kind != MOVE:
-        return str(event.kind)
-    text = move_text(event)
+        return str(event.kind), False
+    text, ply = move_text(event), ply_of(event)
     if text == RESIGN:
-        return RESIGN
-    return f"{'ply' if text in POINT_NUMBERS else 'malformed'}-{ply_of(event)}"
+        return RESIGN, True
+    return (f"ply-{ply}", True) if ply and text in POINT_NUMBERS else (f"malformed-{ply}", False)
 
 
 def further_topics(game_id: str, home: Sequence[Event]) -> list[str]:
@@ -78,6 +79,7 @@ def outline(verdict: Verdict) -> Outline:
         lookups=[profile_topic(player) for player in verdict.players],
         ruling_due=verdict.ruling_due,
         disputer=verdict.dispute.by if verdict.dispute else None,
+        ruled_by=next((ruling.author for ruling in verdict.rulings if ruling.id == verdict.ruling), None),
     )
 
 

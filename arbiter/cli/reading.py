@@ -1,0 +1,33 @@
+"""Reading FILE arguments, for the commands that work offline."""
+
+import gc
+import os
+from collections.abc import Sequence
+
+import click
+
+from arbiter.cli.progress import progress
+from arbiter.errors import ArbiterError
+from arbiter.files import Contents, read_text
+from arbiter.text import printable
+
+_MAX_THREADS = 4  # The part of a check that holds the GIL keeps more from helping.
+
+
+def read_files(names: Sequence[str]) -> tuple[Contents, bool]:
+    """The verified contents, and whether every file was readable. Problems go to standard error."""
+    gc.disable()  # Events form no cycles, and the collector would walk them all again and again.
+    contents, all_read = Contents(), True
+    for name in names:
+        try:
+            contents.read(name, read_text(name))
+        except ArbiterError as error:
+            click.echo(f"Error: {printable(str(error))}", err=True)
+            all_read = False
+    with progress("Verifying", sum(len(batch.events) for batch in contents.batches)) as advance:
+        contents.verify(advance, threads=min(os.cpu_count() or 1, _MAX_THREADS))
+    gc.freeze()
+    gc.enable()
+    if note := contents.skipped_note():
+        click.echo(note, err=True)
+    return contents, all_read

@@ -1,0 +1,41 @@
+"""What the operator chose. The supervisor hands this to each of its processes. It holds no secret key."""
+
+import msgspec
+
+from arbiter.relay.refusals import SPACING_S
+from workers.store import Policy
+
+DEFAULT_PORT = 8080
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True):
+    data: str = ""
+    redis: str = ""
+    relays: list[str] = []
+    sk_file: str = ""
+    workers: int = 2
+    policy: Policy = Policy()
+
+    host: str = "127.0.0.1"
+    port: int = DEFAULT_PORT
+    public_url: str | None = None
+    rate_limit: int = 600
+    """Requests a minute for each client, or 0 for no limit."""
+    proxy_hops: int = 0
+    """How many proxies in front of the API append to X-Forwarded-For."""
+
+    dry_run: bool = False
+    work_bits: int = 0
+    name: str | None = None
+    publish_ratings: bool = False
+
+    log_format: str = "text"
+    spacing_s: float = SPACING_S
+    """Not an option: only tests on loopback shorten it."""
+    round_s: float = 120
+    """Between catch-up reads of a relay."""
+
+    @property
+    def local_url(self) -> str:
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://{f'[{host}]' if ':' in host else host}:{self.port}"

@@ -1,0 +1,73 @@
+"""The RQ queues, and the sweep that fills them.
+
+The queues are disposable. What has to be judged is in the sorted set of looks, which a game leaves
+only when its verdict is written, so a lost job is simply queued again.
+"""
+
+import asyncio
+from collections.abc import Callable
+from datetime import UTC, datetime
+
+from rq import Queue, Worker
+from rq.serializers import JSONSerializer
+from rq.worker import BaseWorker
+
+from workers import keys
+from workers.store import Store, connect
+
+DISPUTES, GAMES = "arbiter-disputes", "arbiter-games"
+JOB_TIMEOUT_S = 60
+WORKER_TTL_S = 20
+"""An idle RQ worker sends a heartbeat 15 s before this is up."""
+
+_SWEEP_EVERY_S = 0.05
+_BATCH = 50
+_QUEUED_BATCHES = 4  # Enough to keep the workers busy, and so few that none waits out its lease.
+
+
+class Queues:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.connection = connect(store.url, decode=False)
+        self.disputes = Queue(DISPUTES, self.connection, serializer=JSONSerializer)
+        self.games = Queue(GAMES, self.connection, serializer=JSONSerializer)
+
+    def judge_at_once(self, games: list[str]) -> None:
+        """For games in which somebody waits for a ruling."""
+        for start in range(0, len(games), _BATCH):
+            self._enqueue(self.disputes, "judge", games[start : start + _BATCH])
+
+    def sweep(self, now: float) -> None:
+        for _ in range(_QUEUED_BATCHES - self.games.count):
+            games = self._store.run("take_looks", now, _BATCH)
+            if not games:
+                break
+            self._enqueue(self.games, "judge", games)
+
+    async def keep_sweeping(self, clock: Callable[[], float]) -> None:
+        while True:
+            self.sweep(clock())
+            await asyncio.sleep(_SWEEP_EVERY_S)
+
+    def backlog(self, now: float) -> int:
+        """Games whose look has come, and that no job has taken yet."""
+        return int(self._store.redis.zcount(keys.LOOKS, "-inf", now))
+
+    def live_workers(self) -> list[BaseWorker]:
+        """RQ remembers a killed worker for over a minute, so we go by its last heartbeat."""
+        now = datetime.now(UTC)
+        return [
+            worker
+            for worker in Worker.all(queue=self.disputes, serializer=JSONSerializer)
+            if worker.last_heartbeat and (now - worker.last_heartbeat).total_seconds() < WORKER_TTL_S
+        ]
+
+    def _enqueue(self, queue: Queue, job: str, games: list[str]) -> None:
+        queue.enqueue_call(
+            f"workers.worker.{job}",
+            (games,),
+            timeout=JOB_TIMEOUT_S,
+            result_ttl=0,
+            failure_ttl=3600,
+            description=job,
+        )

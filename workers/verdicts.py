@@ -1,0 +1,52 @@
+"""Reading the verdicts and lists that the workers keep."""
+
+from typing import NamedTuple
+
+from workers import keys
+from workers.store import Store
+
+
+class Stored(NamedTuple):
+    json: str
+    judged_at: int
+    """The `now` of the verdict."""
+    waiting_for: str | None
+    """What the publisher last found a due ruling to wait for."""
+
+
+class Listing(NamedTuple):
+    games: list[str]
+    next: str | None
+    """Give it as `after` for the next page."""
+
+
+def get(store: Store, key: str) -> Stored | None:
+    text, judged_at, waiting_for = store.redis.hmget(keys.GAME + key, "verdict", "judged_at", "waiting_for")
+    return Stored(text, int(float(judged_at)), waiting_for) if text else None
+
+
+def get_many(store: Store, games: list[str]) -> list[str | None]:
+    """Each game's verdict as JSON."""
+    pipeline = store.redis.pipeline(transaction=False)
+    for key in games:
+        pipeline.hget(keys.GAME + key, "verdict")
+    return list(pipeline.execute())
+
+
+def listing(
+    store: Store, name: str, limit: int, after: str | None = None, since: int = 0, until: int | None = None
+) -> Listing:
+    """A page of one of the lists that `Outline.lists` names, newest first. The times are inclusive."""
+    upper = min(after or "~", "~" if until is None else f"{until + 1:012d}")
+    entries = store.redis.zrevrangebylex(keys.LIST + name, f"({upper}", f"[{since:012d}", 0, limit + 1)
+    page = entries[:limit]
+    return Listing([entry.partition(" ")[2] for entry in page], page[-1] if len(entries) > limit else None)
+
+
+def list_size(store: Store, name: str) -> int:
+    return int(store.redis.zcard(keys.LIST + name))
+
+
+def set_aside(store: Store) -> dict[str, str]:
+    """The games whose job keeps failing, with the error."""
+    return dict(store.redis.hgetall(keys.SET_ASIDE))
