@@ -19,6 +19,8 @@ from engine.gomoku.protocol import (
 from engine.gomoku.record import Record
 from engine.gomoku.verdict import Outcome, Reason
 
+_DATED_AHEAD = "A move dated ahead does not make the reply backdated."
+
 
 class Replay:
     def __init__(self, record: Record, acceptance: Event) -> None:
@@ -93,10 +95,7 @@ class Replay:
 
         resignation = self._offers.resignations[0] if self._offers.resignations else None
         if valid and (resignation is None or valid[0].time <= record.witness.time(resignation)):
-            for move in valid[1:]:
-                record.ignore(move.event, "superseded", f"an earlier move counts for ply {ply}")
-                if move.point != valid[0].point:
-                    record.rely_on("G3", "Of several valid moves for a ply, the earliest counts.")
+            self._supersede_rivals(valid[0])
             return valid[0]
 
         if self._offers.has_hole_at(ply):
@@ -117,7 +116,7 @@ class Replay:
             if event is record.challenge or date < record.date_to_follow(event):
                 record.ignore(move.event, "backdated", f"dated {event.created_at - date} s before {name}")
                 return False
-            record.rely_on("W3", "A move dated ahead does not make the reply backdated.")
+            record.rely_on("W3", _DATED_AHEAD)
         if move.point in self._taken:
             record.ignore(move.event, "occupied", f"{POINTS[move.point]} already has a stone")
             return False
@@ -154,13 +153,25 @@ class Replay:
                 record.rely_on("W2", "A move seen after a timeout claim does not answer it.")
 
     def _was_answered(self, move: Move) -> bool:
-        earliest_date = self._record.date_to_follow(move.event)
-        return any(
-            answer.event.created_at >= earliest_date
-            and answer.point != move.point
-            and answer.point not in self._taken
+        dates = (
+            answer.event.created_at
             for answer in self._offers.moves.get(self.ply + 1, ())
+            if answer.point != move.point and answer.point not in self._taken
         )
+        latest = max(dates, default=BEFORE_ALL)
+        if latest < self._record.date_to_follow(move.event):
+            return False
+        if latest < move.event.created_at:
+            self._record.rely_on("W3", _DATED_AHEAD)
+        return True
+
+    def _supersede_rivals(self, chosen: Move) -> None:
+        record = self._record
+        for move in self._offers.moves[self.ply]:
+            if move is not chosen and move.event.id not in record.ignored:
+                record.ignore(move.event, "superseded", f"an earlier move counts for ply {self.ply}")
+                if move.point != chosen.point:
+                    record.rely_on("G3", "Of several valid moves for a ply, the earliest counts.")
 
     def _count(self, move: Move) -> None:
         if move.time > self.deadline:

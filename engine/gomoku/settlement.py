@@ -63,9 +63,9 @@ class Settlement:
 
     def _find_agreement(self) -> Agreement | None:
         """G11."""
-        first_signer: dict[Statement, str] = {}
+        first_signer: dict[str, str] = {}  # Keyed by text: a player could pick `plies` whose hashes collide.
         for event, said in self._signed:
-            if first_signer.setdefault(said, event.pubkey) == event.pubkey:
+            if first_signer.setdefault(repr(said), event.pubkey) == event.pubkey:
                 continue
             if len(self._replay.counted) < max(said.plies, 0) + 2:
                 return Agreement(said, self._record.witness.time(event))
