@@ -1,0 +1,81 @@
+"""The compiled detector, against a plain scan and against OpenSpiel."""
+
+import random
+
+import pyspiel
+import pytest
+
+from engine.gomoku import board
+
+STEPS = [(0, 1), (1, 0), (1, 1), (1, -1)]
+LINES = [
+    [(row + i * down) * 15 + column + i * across for i in range(5)]
+    for row in range(15)
+    for column in range(15)
+    for down, across in STEPS
+    if row + 4 * down < 15 and 0 <= column + 4 * across < 15
+]
+THROUGH = [[set(line) for line in LINES if point in line] for point in range(225)]
+
+
+def scan(points):
+    stones = set(), set()
+    for index, point in enumerate(points):
+        stones[index % 2].add(point)
+        if any(line <= stones[index % 2] for line in THROUGH[point]):
+            return index + 1
+    return 0
+
+
+def placed(colour, points):
+    stones = board.new_board()
+    return [board.place(stones, colour, point) for point in points]
+
+
+@pytest.mark.parametrize("colour", [0, 1])
+def test_every_line_wins_on_its_fifth_stone_whichever_comes_last(colour):
+    assert len(LINES) == 572
+    for line in LINES:
+        for turn in range(5):
+            assert placed(colour, line[turn:] + line[:turn]) == [False] * 4 + [True]
+
+
+def test_every_line_wins_in_a_batch_and_is_named():
+    games = []
+    for line in LINES:
+        others = [point for point in range(0, 225, 26) if point not in line]
+        games.append([point for pair in zip(line, others, strict=False) for point in pair][:9])
+        assert sorted(board.winning_line(games[-1])) == sorted(line)
+    assert board.winning_plies([bytes(game) for game in games]) == [9] * len(LINES)
+
+
+def test_evenly_spaced_points_win_only_if_they_are_a_line():
+    """Among them are all that wrap round an edge."""
+    for step in range(1, 33):
+        for start in range(225 - 4 * step):
+            points = list(range(start, start + 5 * step, step))
+            assert any(placed(0, points)) == (set(points) in THROUGH[start])
+
+
+def test_random_games_end_where_a_plain_scan_says():
+    chance = random.Random(1)
+    games = [bytes(chance.sample(range(225), chance.randrange(226))) for _ in range(500)]
+    assert board.winning_plies(games) == [scan(game) for game in games]
+
+
+def test_random_games_end_where_openspiel_says():
+    referee, chance = pyspiel.load_game("gomoku"), random.Random(2)
+    assert referee.num_distinct_actions() == 225
+    for _ in range(300):
+        state, points = referee.new_initial_state(), chance.sample(range(225), 225)
+        while not state.is_terminal():
+            state.apply_action(points[state.move_number()])
+        (ply,) = board.winning_plies([bytes(points)])
+        assert (ply or 225) == state.move_number()
+        assert state.returns()[0] == (0 if ply == 0 else 1 if ply % 2 else -1)
+
+
+def test_a_batch_may_be_empty_but_not_off_the_board():
+    assert (board.winning_plies([]), board.winning_plies([b""])) == ([], [0])
+    with pytest.raises(ValueError, match="off the board"):
+        board.winning_plies([bytes([225])])

@@ -1,0 +1,109 @@
+"""Rules G6 and G7."""
+
+import pytest
+
+from engine.evidence import DAY_S
+from tests.engine.gomoku.helpers import ending, rules, why
+from tests.support.matches import START, Match, key
+
+
+@pytest.fixture
+def match():
+    """White owes ply 2."""
+    match = Match(["h8"])
+    match.deadline = match.time + DAY_S
+    return match
+
+
+def claim(match, after_s=100):
+    return match.result(match.black, "first", "timeout", at=match.deadline + after_s)
+
+
+def test_g6_the_clock_starts_at_the_acceptance_if_ply_1_came_before():
+    match = Match(["h8"], accepted=False)
+    match.accept(match.white, at=START + 5000)
+    assert match.verdict().deadline == START + 5000 + DAY_S
+
+
+def test_g7_without_a_claim_a_match_is_only_overdue(match):
+    assert match.verdict(now=match.deadline).status == "playing"
+    verdict = match.verdict(now=match.deadline + 1)
+    assert (verdict.status, verdict.outcome, verdict.deadline) == ("overdue", None, match.deadline)
+
+
+def test_g7_a_claim_must_be_after_the_deadline_and_not_ahead_of_now(match):
+    claim(match, 0)
+    event = claim(match, 1)
+    assert match.verdict(now=match.deadline).outcome is None
+    verdict = match.verdict()
+    assert (verdict.status, verdict.settled_by, ending(verdict)) == (
+        "final",
+        "timeout",
+        ("first", "timeout", 1),
+    )
+    assert (verdict.timeout.claim, verdict.timeout.attempts) == (event.id, [])
+    assert verdict.ended_at == match.deadline
+
+
+def test_g7_only_the_waiting_player_claims_and_only_with_the_word(match):
+    late = match.deadline + 100
+    match.result(match.white, "second", "timeout", at=late)
+    match.dispute(match.white, at=late)
+    match.result(key("stranger"), "first", "timeout", at=late)
+    match.result(match.black, "first", "five", at=late)
+    assert match.verdict().status == "overdue"
+
+
+def test_g7_a_dispute_serves_as_the_claim(match):
+    event = match.dispute(match.black)
+    verdict = match.verdict()
+    assert (verdict.status, ending(verdict)) == ("disputed", ("first", "timeout", 1))
+    assert (verdict.ruling_due, rules(verdict)) == (event.created_at, {"G7"})
+
+
+@pytest.mark.parametrize(("after_s", "moves"), [(99, 2), (100, 2), (101, 1)])
+def test_g7_a_late_move_counts_unless_the_claim_came_first(match, after_s, moves):
+    claim(match)
+    match.play("a1", at=match.deadline + after_s)
+    verdict = match.verdict()
+    assert (len(verdict.moves), verdict.status) == (moves, "playing" if moves == 2 else "final")
+
+
+@pytest.mark.parametrize(
+    ("after_s", "outcome"), [(100, ("second", "resign", 1)), (101, ("first", "timeout", 1))]
+)
+def test_g7_a_resignation_races_the_claim(match, after_s, outcome):
+    claim(match)
+    match.resign(match.black, at=match.deadline + after_s)
+    assert ending(match.verdict()) == outcome
+
+
+@pytest.mark.parametrize(("answer_after_s", "moves"), [(199, 1), (200, 3)])
+def test_g7_a_claimant_who_plays_on_waives_the_claim(match, answer_after_s, moves):
+    claim(match)
+    match.play("a1", at=match.deadline + 200)
+    match.play("i8", at=match.deadline + answer_after_s)
+    assert len(match.verdict().moves) == moves
+
+
+def test_a_second_move_after_a_claim_that_failed_is_superseded(match):
+    claim(match)
+    match.play("a1", at=match.deadline + 50)
+    second = match.move(2, "b2", at=match.deadline + 200)
+    assert why(match.verdict(), second) == "superseded"
+
+
+def test_a_timeout_lists_the_attempts_at_the_ply_owed(match):
+    attempts = {
+        "backdated": match.move(2, "a1", at=match.time - 1),
+        "malformed": match.move("two", "a1", match.white),
+        "occupied": match.move(2, "h8"),
+        "unreached": match.move(2, "a1", at=match.deadline + 200),
+        "far-future": match.move(2, "a1", at=match.deadline + 9000),
+    }
+    match.move(4, "a2")
+    match.move(2, "a2", match.black)
+    claim(match)
+    timeout = match.verdict(now=match.deadline + 300).timeout
+    assert (timeout.player, timeout.ply, timeout.deadline) == (match.white.pubkey, 2, match.deadline)
+    assert [(a.why, a.id) for a in timeout.attempts] == [(word, event.id) for word, event in attempts.items()]
