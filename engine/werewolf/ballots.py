@@ -1,7 +1,7 @@
 """Votes and night actions in one form, and which of them stand (V3). Host and verifier both use this."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -11,6 +11,9 @@ from engine.evidence import Witness
 from engine.werewolf.messages import read_action
 from engine.werewolf.protocol import ABSTAIN, SLACK_S, VOTE, Action, Phase
 from engine.werewolf.rules import Reading, Table
+
+FLOOD = 16
+"""Under spam, a store may keep no more than this of one player's DMs, or votes in one phase."""
 
 
 class Ballot(NamedTuple):
@@ -51,6 +54,7 @@ class BallotBox:
         keys: Mapping[str, bytes],
     ) -> None:
         self._by_phase: defaultdict[str | None, list[Ballot]] = defaultdict(list)
+        self._sent: Counter[tuple[str, int, str | None]] = Counter()
 
         def add(event: Event, phase: str | None, action: Action | None, target: str) -> None:
             ballot = Ballot(witness.time(event), event.id, witness.seen(event), event.pubkey, action, target)
@@ -58,6 +62,7 @@ class BallotBox:
 
         for event in witness.in_order(events):
             target = event.tag("p")
+            self._sent[event.pubkey, event.kind, event.tag("phase") if event.kind == VOTE else None] += 1
             if event.kind == VOTE and game_id in event.tag_values("g"):
                 if target is None and bare_abstain and event.content == ABSTAIN:  # V9
                     target = ABSTAIN
@@ -72,6 +77,11 @@ class BallotBox:
         """Earliest first, whenever they were sent."""
         ballots = self._by_phase.get(str(phase), [])
         return [each for each in ballots if table.allows(phase, each.player, each.action, each.target)]
+
+    def is_flooded(self, player: str, phase: Phase) -> bool:
+        """Whether the player sent so much, legal or not, that a change of mind may not have been kept."""
+        sort = (nip04.DM, None) if phase.is_night else (VOTE, str(phase))
+        return self._sent[player, *sort] >= FLOOD
 
     def standing(self, table: Table, phase: Phase, window: Window, reading: Reading) -> dict[str, Ballot]:
         """By player, the one that counts."""

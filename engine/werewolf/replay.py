@@ -80,6 +80,8 @@ class Replay:
                 excuse = excuse or self._lateness
             if first_targets.setdefault(ballot.player, ballot.target) != ballot.target:
                 excuse = excuse or f"{short(ballot.player)} sent differing {what}s"
+            if self._box.is_flooded(ballot.player, phase):
+                excuse = excuse or f"{short(ballot.player)} sent more than an arbiter is sure to keep"
         return excuse
 
     def _check_the_seer(

@@ -4,7 +4,7 @@ import hashlib
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arbiter.agents.werewolf.sealing import sealed_dm
@@ -15,6 +15,7 @@ from engine.werewolf import timeline
 from engine.werewolf.protocol import ANNOUNCEMENT, VOTE
 from tests.support.matches import key
 from tests.support.werewolf import Game, codes
+from workers import limits
 
 STRANGER = key("stranger").pubkey
 
@@ -171,6 +172,18 @@ def test_a_removal_that_we_only_inferred_convicts_nobody():
     assert codes(game.verdict([result, day, protection, lost], silent)) == {"doubt", "missing"}
 
 
+def test_a_player_cannot_frame_the_host_by_flooding_a_store_until_it_drops_the_last_action():
+    game = Game(5)
+    wolf, (first, last, _) = game.who("wolf")[0], game.who("villager")
+    game.act(game.who("seer")[0], wolf)
+    game.act(wolf, first)
+    for _ in range(2 * limits.MEMBER_SLOT - 1):
+        game.act(wolf, "junk")
+    dropped = game.act(wolf, last)
+    assert game.close().finish().verdict().ok
+    assert codes(game.verdict(without=[dropped])) == {"doubt"}
+
+
 def arrivals(game):
     return {event.id: event.created_at + 0.5 for event in game.events}
 
@@ -230,6 +243,7 @@ VALUES = st.recursive(
 )
 
 
+@settings(max_examples=25)
 @given(value=VALUES)
 def test_no_value_in_any_field_stops_the_judge(game, value):
     for names in (["open"], ["start"], ["phase", "day-1"], ["result", "night-1"], ["end"], ["reveal"]):

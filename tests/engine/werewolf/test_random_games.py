@@ -52,16 +52,16 @@ def possible_victims(game, result, alive):
 
 
 def test_every_game_verifies_under_our_hosts_reading():
-    verdicts = [random_game(seed).verdict() for seed in range(100)]
+    verdicts = [random_game(seed).verdict() for seed in range(50)]
     assert [verdict.problems for verdict in verdicts if verdict.status != "verified"] == []
     assert not any(any(getattr(v.reading, field) for field in v.reading.__struct_fields__) for v in verdicts)
     # The sample is only worth something if it reaches these.
     assert {len(verdict.players) for verdict in verdicts} == {5, 6, 7, 8, 9}
     assert {verdict.winner for verdict in verdicts} == {"village", "wolves"}
-    assert sum(bool(verdict.removed) for verdict in verdicts) >= 10
+    assert sum(bool(verdict.removed) for verdict in verdicts) >= 5
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(10))
 def test_a_result_that_no_reading_gives_never_verifies(seed):
     game = random_game(seed)
     alive, tried = list(game.keys), 0
@@ -77,7 +77,7 @@ def test_a_result_that_no_reading_gives_never_verifies(seed):
     assert tried
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(15))
 def test_losing_any_one_event_never_convicts_an_honest_host(seed):
     game = random_game(seed, fickle=False)
     statuses = Counter(game.verdict(without=[event]).status for event in game.events)

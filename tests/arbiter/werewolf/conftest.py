@@ -1,0 +1,29 @@
+import asyncio
+import json
+
+import pytest
+from click.testing import CliRunner
+
+from arbiter.cli import main
+from tests.support.matches import key
+
+
+@pytest.fixture
+def werewolf(relay, tmp_path, monkeypatch):
+    """Runs `arbiter werewolf …` on the test relay, as the key with this name."""
+    monkeypatch.chdir(tmp_path)
+
+    async def run(name, *arguments, fails=False):
+        path = tmp_path / f"{name}.key"
+        if not path.exists():
+            key(name).save(path)
+        settings = {"ARBITER_SK_FILE": str(path), "ARBITER_RELAY": relay.url, "ARBITER_SPACING": "0"}
+        result = await asyncio.to_thread(
+            CliRunner().invoke, main, ["werewolf", *arguments], env=settings, catch_exceptions=False
+        )
+        assert result.exit_code == (2 if fails else 0), result.output
+        if "--json" in arguments:
+            return json.loads(result.stdout)
+        return result.output
+
+    return run
