@@ -80,8 +80,8 @@ class BallotBox:
 
     def is_flooded(self, player: str, phase: Phase) -> bool:
         """Whether the player sent so much, legal or not, that a change of mind may not have been kept."""
-        sort = (nip04.DM, None) if phase.is_night else (VOTE, str(phase))
-        return self._sent[player, *sort] >= FLOOD
+        sort = (player, nip04.DM, None) if phase.is_night else (player, VOTE, str(phase))
+        return self._sent[sort] >= FLOOD
 
     def standing(self, table: Table, phase: Phase, window: Window, reading: Reading) -> dict[str, Ballot]:
         """By player, the one that counts."""
