@@ -189,10 +189,12 @@ class HousePlayer:
                 return False
             self._note(match, seat.verdict)
             await seat.resend_missing()
+            # Judged before we act, since a move may cross with our timeout claim and need an answer.
+            was_finished = conduct.is_finished(seat)
             while sent := await conduct.act(seat, self._client, self._depth, self._chance):
                 self._note(match, sent.verdict)
                 log.info("%s: %s", match.id, sent.summary)
-            return not conduct.is_finished(seat) and self._client.clock() <= match.give_up_at
+            return not was_finished and self._client.clock() <= match.give_up_at
 
     def _note(self, match: _Match, verdict: Verdict) -> None:
         if match.place_until and verdict.status != "playing":
