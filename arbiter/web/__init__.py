@@ -1,0 +1,1 @@
+"""The public face: the JSON API, the feed and the pages."""

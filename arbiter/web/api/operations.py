@@ -1,0 +1,95 @@
+"""Probes and metrics, for whoever runs the service."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+from prometheus_client import generate_latest
+from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from arbiter.web.routes import Routes
+from arbiter.web.visit import Refusal, Visit
+from workers import health
+from workers.health import Health
+
+routes = Routes()
+
+
+class Fine(Struct):
+    ok: bool
+
+
+@routes.get("/healthz", quick=True)
+def get_liveness(visit: Visit) -> Fine:
+    """Whether this process is alive. It does not ask Redis."""
+    return Fine(True)
+
+
+@routes.get("/readyz")
+def get_readiness(visit: Visit) -> Fine:
+    """503 until the relays are caught up and the workers are warm."""
+    state = get_status(visit)
+    if state.ready:
+        return Fine(True)
+    behind = [
+        f"{relay.url} is {relay.status}" for relay in state.relays if relay.status in ("down", "catching-up")
+    ]
+    causes = (
+        behind + ["no relay is watched"] * (not state.relays) + ["no worker is warm"] * (not state.workers)
+    )
+    raise Refusal(503, "not ready: " + "; ".join(causes))
+
+
+@routes.get("/api/v1/status")
+def get_status(visit: Visit) -> Health:
+    """Whether rulings are going out on time, and the state of each part."""
+    return health.check(visit.store, visit.queues, visit.clock())
+
+
+@routes.get("/metrics", media_type="text/plain; version=0.0.4")
+def get_metrics(visit: Visit) -> str:
+    """The same state, for Prometheus."""
+    return generate_latest(_Gauges(get_status(visit), visit.clock())).decode()
+
+
+class _Gauges(Collector):
+    def __init__(self, state: Health, now: float) -> None:
+        self._state, self._now = state, now
+
+    def collect(self) -> Iterator[Metric]:
+        state = self._state
+        for name, meaning, value in (
+            (
+                "oldest_due_ruling_age_seconds",
+                "How long the oldest due ruling has waited",
+                state.oldest_due_age_s,
+            ),
+            ("rulings_due", "Rulings that are due and not out", state.rulings_due),
+            ("rulings_unsent", "Signed rulings that some relay has still to answer", state.rulings_unsent),
+            ("queue_jobs", "Jobs in the queues", state.queued_jobs),
+            ("games_waiting", "Games that wait for a job", state.games_waiting),
+            ("games_set_aside", "Games whose job keeps failing", len(state.set_aside)),
+            ("workers", "Live workers", state.workers),
+            ("events", "Stored events", state.events),
+            ("games", "Stored games", state.games),
+        ):
+            yield GaugeMetricFamily(f"arbiter_{name}", meaning, value)
+
+        relays = {relay.url: relay for relay in state.relays}
+        up = {url: relay.status in ("caught-up", "catching-up") for url, relay in relays.items()}
+        left_out = {url: relay.status == "left-out" for url, relay in relays.items()}
+        gaps = {url: relay.has_gap for url, relay in relays.items()}
+        ages = {url: max(self._now - at, 0) for url, relay in relays.items() if (at := relay.caught_up_at)}
+        races = {"won": state.races_won, "lost": state.races_lost}
+        for name, meaning, label, values in (
+            ("relay_up", "The relay is connected and answering", "relay", up),
+            ("relay_left_out", "Rulings no longer wait for the relay", "relay", left_out),
+            ("relay_has_gap", "The last read of the relay was not complete", "relay", gaps),
+            ("relay_coverage_age_seconds", "Time since the relay was last caught up", "relay", ages),
+            ("role_running", "Some process holds the role", "role", state.roles),
+            ("races", "Disputes settled by our ruling, and by another's", "result", races),
+        ):
+            family = GaugeMetricFamily(f"arbiter_{name}", meaning, labels=[label])
+            for labelled, reading in values.items():
+                family.add_metric([labelled], reading)
+            yield family

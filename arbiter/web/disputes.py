@@ -1,0 +1,92 @@
+"""What only a running arbiter knows of a dispute: its own rulings, and what the next one waits for."""
+
+from msgspec import Struct, field
+
+from arbiter.web.lookup import decode
+from arbiter.web.visit import Visit, game_path
+from engine import jsontext
+from engine.gomoku.pipeline import match_key
+from engine.gomoku.verdict import Verdict
+from workers import keys, outbox, verdicts
+
+_STATUS_WITHIN = 120  # A stored verdict opens with its game, id and status.
+
+
+class RelayAnswer(Struct):
+    """What one relay did with our ruling."""
+
+    url: str
+    state: outbox.DeliveryState
+    message: str
+
+
+class OurRuling(Struct):
+    """A ruling that this arbiter signed."""
+
+    id: str
+    time: int
+    relays: list[RelayAnswer]
+
+
+class DisputeReport(Verdict, kw_only=True):
+    """A match's verdict, with this arbiter's part in it."""
+
+    url: str = ""
+    our_rulings: list[OurRuling] = field(default_factory=list)
+    no_ruling_because: str | None = None
+    """Null if a ruling is due, will be, or has settled the match."""
+
+
+def with_waiting(visit: Visit, text: str) -> str:
+    """A stored verdict, which is parsed only if it is disputed."""
+    if '"status":"disputed"' not in text[:_STATUS_WITHIN]:
+        return text
+    verdict = jsontext.loads(text)
+    waiting_for = _waiting_for(visit, match_key(verdict["id"]), verdict["ruling_due"])
+    return jsontext.dumps({**verdict, "waiting_for": waiting_for}) if waiting_for else text
+
+
+def report(visit: Visit, text: str) -> DisputeReport:
+    found = decode(text, DisputeReport)
+    key = match_key(found.id)
+    found.url = visit.url(game_path(key))
+    found.waiting_for = _waiting_for(visit, key, found.ruling_due)
+    found.no_ruling_because = _no_ruling_because(found)
+    found.our_rulings = [
+        OurRuling(
+            signed.event.id,
+            signed.event.created_at,
+            [RelayAnswer(url, delivery.state, delivery.message) for url, delivery in signed.relays.items()],
+        )
+        for signed in outbox.signed(visit.store, key)
+    ]
+    return found
+
+
+def _waiting_for(visit: Visit, key: str, due: int | None) -> str | None:
+    if due is None or due > visit.clock():
+        return None
+    if (stored := verdicts.get(visit.store, key)) and stored.waiting_for:
+        return stored.waiting_for
+    if visit.store.redis.exists(keys.LOCK + "publisher"):
+        return "a publishing slot: the ruling is queued"
+    return "a publisher: none is running"
+
+
+def _no_ruling_because(verdict: Verdict) -> str | None:
+    if verdict.ruling or verdict.ruling_due is not None:
+        return None
+    if verdict.settled_by == "agreement":
+        return "Both players signed the same result, which is final (G11)."
+    if verdict.settled_by == "timeout":
+        return "The timeout claim is valid, and stands unless a player disputes it (G7)."
+    if not (verdict.claimed or verdict.dispute):
+        return "Neither player has disputed the match (G12)."
+    return {
+        "open": "Nobody has accepted the challenge, so there is no match to rule on (G2).",
+        "playing": "The match is not over: the player on turn still has time (G6).",
+        "overdue": "The deadline has passed, but only the waiting player's claim dated after it counts (G7).",
+        "incomplete": "A move is missing from the record, and we do not rule on a guess (G8).",
+    }.get(
+        verdict.status, "The timeout claim did not count, and neither player has disputed the result (G12)."
+    )

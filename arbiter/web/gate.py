@@ -1,0 +1,93 @@
+"""The one middleware: it limits each client, answers CORS preflights, and turns errors into problems."""
+
+import logging
+import math
+from collections.abc import Awaitable, Callable
+from http import HTTPStatus
+
+import redis
+from aiohttp import web
+from aiohttp.typedefs import Middleware
+from msgspec import Struct
+
+from arbiter.errors import ArbiterError
+from arbiter.text import printable
+from arbiter.web.ratelimit import RateLimit, client_of
+from arbiter.web.routes import CORS
+from arbiter.web.visit import Refusal, Site
+from engine import jsontext
+
+PROBLEM_JSON = "application/problem+json"
+UNLIMITED_PATHS = frozenset({"/healthz", "/readyz", "/metrics"})
+
+_PREFLIGHT = {
+    **CORS,
+    "Access-Control-Allow-Methods": "GET, HEAD, POST",
+    "Access-Control-Allow-Headers": "Authorization, Content-Type, If-None-Match, Last-Event-ID",
+    "Access-Control-Max-Age": "86400",
+}
+
+log = logging.getLogger(__name__)
+
+
+class Trouble(Struct):
+    """Why a request was not answered, as RFC 9457 has it."""
+
+    type: str
+    title: str
+    status: int
+    detail: str
+
+
+def gate(site: Site, error_page: Callable[[web.Request, Trouble], web.Response | None]) -> Middleware:
+    settings, clock = site.settings, site.clock
+    limit = RateLimit(settings.rate_limit) if settings.rate_limit else None
+
+    @web.middleware
+    async def admit(
+        request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+    ) -> web.StreamResponse:
+        try:
+            limited = limit is not None and request.path not in UNLIMITED_PATHS
+            if (
+                limit
+                and limited
+                and (wait_s := limit.wait_s(client_of(request, settings.proxy_hops), clock()))
+            ):
+                detail = f"over {settings.rate_limit} requests a minute: slow down"
+                raise Refusal(429, detail, {"Retry-After": str(math.ceil(wait_s))})
+            if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
+                return web.Response(status=204, headers=_PREFLIGHT)
+            return await handler(request)
+        except Exception as error:
+            refusal = _as_refusal(error)
+        status = HTTPStatus(refusal.status)
+        trouble = Trouble("about:blank", status.phrase, status.value, printable(str(refusal)))
+        response = error_page(request, trouble) or web.Response(
+            body=jsontext.dumps(trouble).encode(), content_type=PROBLEM_JSON
+        )
+        response.set_status(status)
+        response.headers.update({**CORS, "Cache-Control": "no-store", **refusal.headers})
+        return response
+
+    return admit
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case ArbiterError():
+            return Refusal(400, str(error))
+        case web.HTTPMethodNotAllowed():
+            allowed = ", ".join(sorted(error.allowed_methods))
+            return Refusal(405, f"this address takes {allowed}", {"Allow": allowed})
+        case web.HTTPNotFound():
+            return Refusal(404, "there is nothing at this address")
+        case web.HTTPException():
+            return Refusal(error.status, error.reason)
+        case redis.RedisError():
+            log.warning("a request failed for want of Redis", extra={"error": type(error).__name__})
+            return Refusal(503, "the store cannot be reached: try again shortly", {"Retry-After": "5"})
+    log.error("a request failed", exc_info=error)
+    return Refusal(500, "the arbiter failed to answer, and its log says why")

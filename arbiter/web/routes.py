@@ -1,0 +1,143 @@
+"""Routes as plain typed functions.
+
+A handler takes the visit and, if it has parameters, a struct that the path and the query fill. It
+returns a struct, JSON text or a response. The same types describe the route in /openapi.json, so the
+two cannot drift apart. Handlers run in threads, as the Redis client blocks; a `quick` one makes a
+single call, which costs less than the hop to a thread would.
+"""
+
+import asyncio
+import hashlib
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from inspect import iscoroutinefunction
+from typing import Any, TypeVar, get_type_hints
+
+import msgspec
+from aiohttp import web
+
+from arbiter.web.visit import Refusal, Visit
+from engine import jsontext
+
+JSON = "application/json"
+MAX_BODY_BYTES = 4 * 1024 * 1024
+BODY_TIMEOUT_S = 60
+MAX_WAITING_POSTS = 8
+CORS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "ETag, Retry-After"}
+
+_HEADERS = {**CORS, "Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+
+class Lanes:
+    """Threads for reading, and one apart for what is posted, so that heavy work holds up no reader."""
+
+    def __init__(self) -> None:
+        self.reading, self.posting = ThreadPoolExecutor(4), ThreadPoolExecutor(1)
+        self.places_to_post = asyncio.Semaphore(MAX_WAITING_POSTS)
+
+    async def close(self, _app: web.Application) -> None:
+        for lane in (self.reading, self.posting):
+            lane.shutdown(wait=False, cancel_futures=True)
+
+
+LANES = web.AppKey("lanes", Lanes)
+
+
+@dataclass
+class Route:
+    method: str
+    path: str
+    handler: Callable[..., Any]
+    answer: Any = None
+    """The type of the JSON, where the handler returns it as text."""
+    body: Any = None
+    media_type: str = JSON
+    quick: bool = False
+    signed: bool = False
+    """It needs NIP-98 authorisation."""
+
+    @cached_property
+    def parameters(self) -> Any:
+        return get_type_hints(self.handler).get("asked")
+
+    async def serve(self, request: web.Request) -> web.StreamResponse:
+        arguments = [self._asked(request)] if self.parameters else []
+        if self.quick:
+            return self._respond(Visit(request), arguments)
+        if iscoroutinefunction(self.handler):
+            stream: web.StreamResponse = await self.handler(Visit(request), *arguments)
+            return stream
+        lanes, run = request.app[LANES], asyncio.get_running_loop().run_in_executor
+        if self.method == "GET":
+            return await run(lanes.reading, self._respond, Visit(request), arguments)
+        visit = Visit(request, await _read_body(request))
+        if lanes.places_to_post.locked():
+            raise Refusal(503, "too many files are being checked: try again shortly", {"Retry-After": "5"})
+        async with lanes.places_to_post:
+            return await run(lanes.posting, self._respond, visit, arguments)
+
+    def _asked(self, request: web.Request) -> Any:
+        values = dict(request.match_info)
+        if request.query_string:
+            values = {**request.query, **values}
+            if any(len(request.query.getall(name, ())) > 1 for name in self.parameters.__struct_fields__):
+                raise Refusal(400, "a parameter is given twice: give each once")
+        try:
+            return msgspec.convert(values, self.parameters, strict=False)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            raise Refusal(400, f"bad parameter: {error}") from None
+
+    def _respond(self, visit: Visit, arguments: list[Any]) -> web.Response:
+        answer = self.handler(visit, *arguments)
+        if isinstance(answer, web.Response):
+            return answer
+        return respond(visit, answer if isinstance(answer, str) else jsontext.dumps(answer), self.media_type)
+
+
+class Routes(list[Route]):
+    def get(self, path: str, **details: Any) -> Callable[[Handler], Handler]:
+        return self._declare("GET", path, details)
+
+    def post(self, path: str, **details: Any) -> Callable[[Handler], Handler]:
+        return self._declare("POST", path, details)
+
+    def _declare(self, method: str, path: str, details: dict[str, Any]) -> Callable[[Handler], Handler]:
+        def declare(handler: Handler) -> Handler:
+            self.append(Route(method, path, handler, **details))
+            return handler
+
+        return declare
+
+
+def install(app: web.Application, routes: Iterable[Route]) -> None:
+    app[LANES] = lanes = Lanes()
+    app.on_cleanup.append(lanes.close)
+    app.add_routes(web.route(route.method, route.path, route.serve) for route in routes)
+
+
+def respond(visit: Visit, text: str, media_type: str, headers: dict[str, str] | None = None) -> web.Response:
+    """A 200 with an ETag, or a 304 if the client has this very answer."""
+    body = text.encode()
+    tag = f'"{hashlib.sha256(body).hexdigest()[:24]}"'
+    headers = {**_HEADERS, "ETag": tag, **(headers or {})}
+    known = visit.request.headers.get("If-None-Match")
+    if known and (tag in known or known == "*") and visit.request.method != "POST":
+        return web.Response(status=304, headers=headers)
+    headers["Content-Type"] = media_type if media_type == JSON else f"{media_type}; charset=utf-8"
+    return web.Response(body=body, headers=headers)
+
+
+async def _read_body(request: web.Request) -> bytes:
+    try:
+        async with asyncio.timeout(BODY_TIMEOUT_S):
+            return await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        raise Refusal(413, f"the body is over {MAX_BODY_BYTES // 2**20} MiB: send it in parts") from None
+    except TimeoutError:
+        raise Refusal(408, f"the body took over {BODY_TIMEOUT_S} s to arrive") from None
+    except (web.RequestPayloadError, ConnectionError):
+        raise Refusal(400, "the body is cut short, or is not in the encoding that it names") from None

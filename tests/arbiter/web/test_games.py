@@ -1,0 +1,174 @@
+import json
+
+import nostr_sdk
+import pytest
+
+from arbiter.files import Contents
+from arbiter.nip19 import npub
+from arbiter.web import paging
+from engine import jsontext
+from engine.evidence import DAY_S
+from engine.gomoku.pipeline import match_key
+from engine.nip04 import DM
+from tests.arbiter.web.conftest import NOW
+from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.stores import fill
+from tests.support.werewolf import Game
+from workers import keys, outbox
+from workers.store import Policy
+
+
+def offline(bundle):
+    contents = Contents()
+    contents.read("bundle", json.dumps(bundle))
+    contents.verify()
+    [verdict] = contents.bundles[0].verdicts(None, 0)
+    return json.loads(jsontext.dumps(verdict))
+
+
+def disputed(**settings):
+    match = Match(BLACK_WINS, **settings)
+    match.claim = match.dispute()
+    return match
+
+
+async def test_a_match_is_found_by_any_id_in_any_form(store, get):
+    match = disputed()
+    fill(store, match.events, NOW)
+    note = nostr_sdk.EventId.parse(match.id).to_bech32()
+    for given in (match.id, match.id.upper(), note, match.claim.id, match.events[3].id):
+        for kind in ("matches", "disputes"):
+            assert (await get(f"/api/v1/{kind}/{given}"))["id"] == match.id
+    assert (await get(f"/api/v1/matches/{'0' * 64}", 404))["status"] == 404
+    assert "not an id" in (await get("/api/v1/matches/nonsense", 404))["detail"]
+
+
+async def test_a_match_bundle_gives_the_same_verdict(store, get):
+    store.set_policy(Policy(dispute_wait_s=5), NOW)
+    match = Match(BLACK_WINS)
+    rewrite = match.move(1, "o15", at=match.events[2].created_at - 1)
+    match.ruling(key("rival"), "first", at=match.dispute(at=match.time + 20).created_at)
+    seen = {event.id: event.created_at + 0.5 for event in match.events} | {rewrite.id: match.time + 5}
+    fill(store, match.events, NOW, seen)
+
+    verdict = await get(f"/api/v1/matches/{match.id}")
+
+    assert (verdict["settled_by"], verdict["ignored"][0]["why"]) == ("ruling", "rewrite")
+    assert offline(await get(f"/api/v1/matches/{match.id}/evidence")) == verdict
+
+
+@pytest.mark.parametrize("revealed", [False, True])
+async def test_a_werewolf_bundle_gives_the_same_verdict_and_hides_dms_until_the_reveal(store, get, revealed):
+    game = Game().finish() if revealed else Game().night()
+    store.set_policy(Policy(listed_hosts=[game.host.pubkey]), NOW)
+    fill(store, game.events, NOW, {event.id: event.created_at for event in game.events})
+    path = f"/api/v1/werewolf/{npub(game.host.pubkey)}/{game.id}"
+
+    bundle = await get(f"{path}/evidence")
+
+    assert offline(bundle) == await get(path)
+    shown = {event.id for event in game.events if revealed or event.kind != DM}
+    assert {event["id"] for event in bundle["events"]} == set(bundle["seen"]) == shown
+
+
+async def test_a_due_ruling_says_what_it_waits_for(store, get, serve):
+    match = disputed()
+    fill(store, match.events, NOW)
+    path = f"/api/v1/matches/{match.id}"
+    assert "none is running" in (await get(path))["waiting_for"]
+    store.redis.set(keys.LOCK + "publisher", 1)
+    assert "slot" in (await get(path))["waiting_for"]
+    outbox.hold(store, match_key(match.id), "a read of ws://relay")
+    for listed in ("/api/v1/matches", "/api/v1/disputes"):
+        assert (await get(listed))["items"][0]["waiting_for"] == "a read of ws://relay"
+
+    before_it_is_due = await (await serve(clock=lambda: START)).get(path)
+    assert (await before_it_is_due.json())["waiting_for"] is None
+
+
+async def test_a_dispute_shows_grades_and_relays(store, get):
+    match = disputed()
+    wrong = match.ruling(key("rival"), "second", at=match.claim.created_at)
+    ours = match.ruling(key("us"), "first", at=match.claim.created_at + 1)
+    relays = {"ws://a": outbox.Delivery("accepted"), "ws://b": outbox.Delivery("refused", message="blocked")}
+    outbox.add(store, outbox.Signed(match_key(match.id), "decision", 0, ours, relays))
+    fill(store, match.events, NOW)
+
+    report = await get(f"/api/v1/disputes/{wrong.id}")
+
+    assert [ruling["grade"] for ruling in report["rulings"]] == ["wrong-result", "right"]
+    assert report["ruling"] == report["our_rulings"][0]["id"] == ours.id
+    assert report["our_rulings"][0]["relays"][1] == {
+        "url": "ws://b",
+        "state": "refused",
+        "message": "blocked",
+    }
+    assert report["no_ruling_because"] is None
+
+
+async def test_the_dispute_list_says_why_no_ruling_is_coming(store, get):
+    claimed, early, running, agreed, quiet = (Match(["h8"]) for _ in range(5))
+    claimed.result(claimed.black, "first", "timeout", at=claimed.time + DAY_S + 1)
+    early.dispute(at=early.time + 1)
+    running.play("a1", at=NOW - 5)
+    running.dispute(at=NOW - 1)
+    agreed.dispute(at=agreed.time + 1)
+    agreed.result(agreed.black, "draw")
+    agreed.result(agreed.white, "draw")
+    fill(store, [event for each in (claimed, early, running, agreed, quiet) for event in each.events], NOW)
+
+    why = {item["id"]: item["no_ruling_because"] for item in (await get("/api/v1/disputes"))["items"]}
+
+    rules = {claimed.id: "claim is valid", early.id: "dated after", running.id: "G6", agreed.id: "G11"}
+    assert why.keys() == rules.keys()
+    assert all(rule in why[match_id] for match_id, rule in rules.items())
+
+
+async def walk(get, path, **query):
+    page = await get(path, **query)
+    rest = await walk(get, path, **query | {"cursor": page["next"]}) if page["next"] else []
+    return [item["id"] for item in page["items"]] + rest
+
+
+async def test_lists_are_paged_and_filtered(store, get, monkeypatch):
+    ann = key("ann")
+    matches = [Match(start=START + n, black=ann if n % 2 else None, accepted=n < 20) for n in range(60)][::-1]
+    fill(store, [event for match in matches for event in match.events], NOW)
+    ids = [match.id for match in matches]
+
+    assert await walk(get, "/api/v1/matches", limit=7) == ids
+    assert await walk(get, "/api/v1/matches", limit=200) == ids
+    assert await walk(get, "/api/v1/matches", player=npub(ann.pubkey), status="overdue") == ids[40::2]
+    assert await walk(get, "/api/v1/matches", since=START + 3, until=START + 5, limit=2) == ids[-6:-3]
+
+    monkeypatch.setattr(paging, "MAX_PAGE_BYTES", 1)
+    assert len((await get("/api/v1/matches"))["items"]) < 50
+    assert await walk(get, "/api/v1/matches") == ids
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["limit=0", "limit=201", "limit=x", "cursor=%ff", "cursor=abcd", "status=won", "player=x", "since=-1"],
+)
+async def test_a_bad_parameter_is_named(client, query):
+    response = await client.get(f"/api/v1/matches?{query}")
+    assert response.status == 400
+    assert (
+        query.partition("=")[0].replace("player", "key") in (await response.json(content_type=None))["detail"]
+    )
+
+
+async def test_werewolf_lists_show_listed_hosts_and_flag_cheats(store, get):
+    honest, cheat, unlisted = Game(seed=1), Game(seed=2).finish(), Game(seed=3)
+    store.set_policy(Policy(listed_hosts=[honest.host.pubkey, cheat.host.pubkey]), NOW)
+    lie = cheat.variant(cheat.announced("end"), winner="wolves")
+    fill(store, [*honest.events, *cheat.events, lie, *unlisted.events], NOW)
+
+    items = (await get("/api/v1/werewolf"))["items"]
+
+    assert {item["id"]: item["host_flagged"] for item in items} == {honest.id: False, cheat.id: True}
+    assert await walk(get, "/api/v1/werewolf", status="failed") == [cheat.id]
+    player = next(iter(honest.keys))
+    assert await walk(get, "/api/v1/werewolf", player=player, status="playing") == [honest.id]
+    assert await walk(get, "/api/v1/werewolf", player=player, status="failed") == []
+    assert (await get(f"/api/v1/werewolf/{unlisted.host.pubkey}/{unlisted.id}"))["listed"] is False
