@@ -13,7 +13,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
-from arbiter.agents.gomoku.journal import Journal, Page, default_folder
+from arbiter.agents.gomoku.journal import Journal, Page
 from arbiter.agents.gomoku.reading import NoSuchMatch, list_matches
 from arbiter.agents.gomoku.seat import Refusal, Seat
 from arbiter.agents.gomoku.sender import Sender, Sent
@@ -52,8 +52,9 @@ class Client:
             raise ArbiterError("--dispute-wait is for trying things out: every relay must be on loopback")
         self.clock, self.dispute_wait_s = clock, dispute_wait_s
         self.relays = RelayPool(relays, key, spacing_s)
-        folder = Path(journal or default_folder())
-        self._keyed = Sender(key, self.relays, Journal(folder, key.pubkey), clock, spacing_s) if key else None
+        self._keyed = (
+            Sender(key, self.relays, Journal(journal, key.pubkey, spacing_s), clock) if key else None
+        )
 
     async def __aenter__(self) -> Self:
         return self

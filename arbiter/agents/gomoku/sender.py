@@ -52,7 +52,6 @@ class Sender:
     relays: RelayPool
     journal: Journal
     clock: Callable[[], float]
-    spacing_s: float
 
     def sign(self, kind: int, tags: Sequence[Sequence[str]], content: str, not_before: int = 0) -> Event:
         """Date it now, or at `not_before` if another's clock runs ahead of ours."""
@@ -60,7 +59,7 @@ class Sender:
 
     async def publish(self, event: Event) -> tuple[float, dict[str, str]]:
         """When the event went out, and why any relay did not take it. Raises RelayError if none did."""
-        async with self.journal.turn_to_publish(self.spacing_s):
+        async with self.journal.turn_to_publish():
             sent_at = self.clock()
             receipts = await self.relays.publish_or_raise(event)
         return sent_at, {url: receipt.message for url, receipt in receipts.items() if not receipt.accepted}
