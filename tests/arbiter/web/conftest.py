@@ -32,7 +32,7 @@ async def client(serve):
 def get(client):
     """The JSON at a path, which must answer with this status."""
 
-    async def fetch(path, status=200, **query):
+    async def fetch(path, status=200, /, **query):
         response = await client.get(path, params=query)
         assert response.status == status, await response.text()
         assert response.content_type == ("application/json" if status == 200 else "application/problem+json")

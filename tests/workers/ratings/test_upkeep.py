@@ -1,0 +1,231 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from redis import WatchError
+
+from engine import jsontext
+from engine.ratings.ladder import Ladder
+from engine.ratings.results import results_of
+from tests.engine.ratings.verdicts import match, table
+from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.stores import fill
+from workers import coverage, keys, ratings
+from workers.ratings import feed, intake, ladders, replay, upkeep
+from workers.ratings.state import Copy, commit, read_state
+
+
+@pytest.fixture(autouse=True)
+def _small_steps(monkeypatch):
+    monkeypatch.setattr(replay, "CHUNK", 3)
+    monkeypatch.setattr(intake, "_BATCH", 4)
+
+
+def put(store, *verdicts):
+    """What judging leaves behind."""
+    for verdict in verdicts:
+        name = "/".join([verdict.game, *([verdict.host] if verdict.game == "werewolf" else []), verdict.id])
+        store.redis.hset(keys.GAME + name, "verdict", jsontext.dumps(verdict))
+        store.redis.sadd(keys.GAMES, name)
+        store.redis.sadd(keys.CHANGED, name)
+
+
+def settle(store, *verdicts):
+    put(store, *verdicts)
+    while store.redis.exists(keys.CHANGED):
+        ratings.catch_up(store, START)
+
+
+def shown(store, game="gomoku"):
+    return ratings.leaderboard(store, game, 200)
+
+
+def recomputed(verdicts):
+    return Ladder(results_of(verdicts)).table()
+
+
+def feed_ids(store, **filters):
+    return [item.id for item in feed.page(store, 200, **filters).items]
+
+
+def contents(store, copy):
+    read = {"hash": store.redis.hgetall, "zset": lambda name: store.redis.zrange(name, 0, -1)}
+    return [read[kind](name) if (kind := store.redis.type(name)) != "none" else None for name in copy]
+
+
+@cache
+def league(size):
+    chance = random.Random(size)
+    return [match(n, *chance.sample("abcdef", 2), chance.choice(["first", "second"])) for n in range(size)]
+
+
+matches = st.builds(
+    lambda n, players, **rest: match(n, *players[:2], **rest),
+    st.integers(0, 25),
+    st.permutations("abcde"),
+    result=st.sampled_from(["first", "second", "draw"]),
+    at=st.integers(0, 12),
+    plies=st.sampled_from([3, 9, 9, 9]),
+    moves=st.sampled_from("xyz"),
+)
+tables = st.builds(
+    lambda n, players, size, **rest: table(n, players[:1], players[1:size], **rest),
+    st.integers(0, 5),
+    st.permutations("abcdefg"),
+    st.integers(5, 6),
+    host=st.sampled_from("HIJ"),
+    winner=st.sampled_from(["wolves", "village"]),
+    at=st.integers(0, 12),
+    open_seen=st.sampled_from([None, 1.0, 2.0, 3.0]),
+    listed=st.sampled_from([True, True, False]),
+)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@given(st.lists(st.lists(matches | tables, min_size=2, max_size=10), min_size=3, max_size=6))
+def test_any_arrivals_and_corrections_give_the_recomputed_ladder(store, batches):
+    store.redis.flushall()
+    latest = {}
+    for batch in batches:
+        settle(store, *batch)
+        latest |= {(verdict.id, getattr(verdict, "host", None)): verdict for verdict in batch}
+        for game in ("gomoku", "werewolf"):
+            assert shown(store, game) == recomputed(each for each in latest.values() if each.game == game)
+
+    copies = [[Copy.of(game, number) for game in ("gomoku", "werewolf")] for number in (0, 1)]
+    before, items = [contents(store, copy) for copy in copies[0]], feed.page(store, 200)
+    ratings.rebuild(store, START + 1)
+    assert all([contents(store, copy) for copy in pair] == before for pair in copies)
+    assert feed.page(store, 200) == items
+
+
+@pytest.mark.parametrize("late", [0, 14, 19])
+def test_between_any_two_steps_readers_see_the_old_ladder_or_the_new(store, late):
+    """These are also the only states that a kill can leave, and each asks for another call."""
+    games = league(20)
+    settle(store, *games[:late], *games[late + 1 :])
+    seen = [shown(store)]
+    put(store, games[late])
+    while commit(store, upkeep._step, START):
+        assert store.redis.exists(keys.CHANGED)
+        seen += [now] if (now := shown(store)) != seen[-1] else []
+    assert seen[1:] == [recomputed(games)]
+    assert not store.redis.exists(keys.CHANGED)
+
+
+def test_a_read_that_spans_a_swap_is_made_again(store):
+    settle(store, league(20)[0])
+    calls = count()
+
+    def read(copy):
+        rated = store.redis.zcard(copy.rated)
+        if next(calls) == 0:
+            settle(store, league(20)[1])
+        return rated
+
+    assert ladders.reading(store, "gomoku", read) == 2
+
+
+@pytest.mark.parametrize("stumbles", [False, True])
+def test_an_overtaken_step_writes_nothing(store, stumbles):
+    def step(work):
+        work.writes.set("written", 1)
+        settle(store, match(1, "a", "b"))
+        if stumbles:
+            raise KeyError
+
+    with pytest.raises(WatchError):
+        commit(store, step, START)
+    assert not store.redis.exists("written")
+
+
+def test_jobs_at_once_agree(store):
+    games = random.Random(0).sample(league(60), 60)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda verdict: settle(store, verdict), games))
+    assert shown(store) == recomputed(games)
+    assert len([item for item in feed.news(store, 0, 200)[0] if item.type == "rating"]) == 60
+
+
+def test_a_new_result_takes_the_same_steps_however_long_the_history(store):
+    steps = []
+    for size in (5, 60):
+        settle(store, *league(60)[: size - 1])
+        before = read_state(store).steps
+        settle(store, league(60)[size - 1])
+        steps.append(read_state(store).steps - before)
+    assert steps[0] == steps[1]
+
+
+def test_a_long_replay_waits_while_history_is_arriving(store):
+    games = league(20)
+    settle(store, *games[1:])
+    coverage.watch(store, ["ws://relay"])
+    reading = coverage.RelayState(live_since=START, heard_at=START, backfill=coverage.Backfill(START))
+    coverage.save(store, "ws://relay", reading)
+    put(store, games[0])
+    ratings.catch_up(store, START)
+    assert shown(store) == recomputed(games[1:])
+
+    coverage.save(store, "ws://relay", replace(reading, backfill=None))
+    settle(store)
+    assert shown(store) == recomputed(games)
+
+
+def test_a_correction_adds_one_notice_and_replays_nothing(store):
+    games = league(20)
+    settle(store, *games)
+    ids, place = feed_ids(store), feed.latest_place(store)
+
+    settle(store, replace(games[2], outcome=replace(games[2].outcome, result="draw")))
+
+    [notice], _ = feed.news(store, place, 100)
+    assert notice.type == "ladder-revised"
+    assert feed_ids(store) == [notice.id, *ids]
+
+
+def test_a_late_result_between_strangers_revises_nothing(store):
+    settle(store, *league(20)[1:])
+    place = feed.latest_place(store)
+    settle(store, match(0, "x", "y"))
+    assert [item.type for item in feed.news(store, place, 100)[0]] == ["rating"]
+
+
+def test_an_earlier_ruling_replaces_a_later_one_in_the_feed(store):
+    game = Match(BLACK_WINS)
+    due = game.dispute().created_at
+    for delay in (9, 1):
+        ruling = game.ruling(key(delay), "first", at=due + delay)
+        fill(store, game.events, due + 10)
+        settle(store)
+        assert feed_ids(store, types=["ruling"]) == [f"ruling:gomoku:{game.id}:{ruling.id}"]
+    assert [item.type for item in feed.news(store, 0, 100)[0]] == ["rating", "ruling"]
+
+
+def test_an_unreadable_verdict_stops_nothing(store):
+    store.redis.hset(keys.GAME + "gomoku/broken", "verdict", '{"id":5}')
+    store.redis.sadd(keys.CHANGED, "gomoku/broken", "gomoku/missing")
+    settle(store, *league(20))
+    assert shown(store) == recomputed(league(20))
+
+
+def test_pages_of_a_table_a_history_and_the_feed_join_up(store):
+    settle(store, *league(60), match(99, "a", "z"), table(7, "a", "bcde", at=30))
+    everyone = shown(store)
+
+    def walk(read, after=None):
+        items, rest = read(after)
+        return items + (walk(read, rest) if rest else [])
+
+    assert walk(lambda after: ladders.table(store, "gomoku", 2, after)) == everyone
+    assert [ladders.rating(store, "gomoku", row.pubkey) for row in everyone] == everyone
+    assert [item.id for item in walk(lambda after: feed.page(store, 7, after))] == feed_ids(store)
+    assert len(feed_ids(store)) == 62
+    history = walk(lambda after: ladders.history(store, "gomoku", everyone[0].pubkey, 4, after))
+    changes = [step.change for entry in history for step in entry.steps if step.player == everyone[0].pubkey]
+    assert (len(changes), 1500 + sum(changes)) == (everyone[0].games, everyone[0].rating)
