@@ -26,6 +26,10 @@ def filings(event: Event) -> list[Filing]:
     return [filing for filer in _FILERS for filing in filer(event)]
 
 
+def is_game_key(topic: str) -> bool:
+    return topic.partition("/")[0] in GAMES
+
+
 def split_key(key: str) -> tuple[Game, str]:
     """A game's rules and id, from its key."""
     name, _, game_id = key.partition("/")

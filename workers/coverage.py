@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 
+from engine import games
 from workers import keys, limits
 from workers.archive import floor_ms
 from workers.store import Store
@@ -82,7 +83,7 @@ def watch(store: Store, urls: Sequence[str]) -> dict[str, RelayState]:
     store.redis.hset(keys.META, "relays", " ".join(urls))
     found = states(store)
     for url, state in found.items():
-        state.live_since = None
+        state.live_since, state.error = None, None
         save(store, url, state)
     return found
 
@@ -157,6 +158,13 @@ def mark_crowded(store: Store, topic: str) -> None:
 
 def active_topics(store: Store, since: float) -> list[str]:
     return list(store.redis.zrangebyscore(keys.ACTIVE, since, "+inf"))
+
+
+def requested_topics(store: Store) -> list[str]:
+    """Topics that no read by kind brings."""
+    prefixes = (prefix for prefix, topic_type in games.TOPIC_TYPES.items() if not topic_type.broadcast)
+    scans = (store.redis.zscan_iter(keys.ACTIVE, f"{prefix}/*", count=5000) for prefix in prefixes)
+    return [topic for scan in scans for topic, _ in scan]
 
 
 def want(store: Store, request: Want) -> None:

@@ -1,1 +1,1 @@
-"""Talking to Nostr relays: one connection, complete reads, the watcher and the publisher."""
+"""Talking to Nostr relays: one connection, complete reads, and several relays as one."""

@@ -9,7 +9,7 @@ import asyncio
 import itertools
 import logging
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -82,6 +82,8 @@ class Connection:
     ) -> None:
         self.url = url
         self.lost: RelayError | None = None
+        self.before_each_frame: Callable[[], Awaitable[None]] | None = None
+        """Lets a reader that has fallen behind pause the socket."""
         self._socket, self._key, self._clock, self._timeout_s = socket, key, clock, timeout_s
         self._names = (f"s{number}" for number in itertools.count())
         self._subscriptions: dict[str, Subscription] = {}
@@ -92,6 +94,7 @@ class Connection:
         self._challenged = asyncio.Event()
         self._authenticating = asyncio.Lock()
         self._notice = ""
+        self._ended = asyncio.Event()
 
     async def query(self, wanted: Filter) -> Page:
         """One page of stored events."""
@@ -102,12 +105,16 @@ class Connection:
             await self.unsubscribe(subscription)
         return page
 
-    async def subscribe(self, filters: Sequence[Filter], on_event: Callable[[Event], None]) -> Subscription:
+    async def subscribe(
+        self, filters: Sequence[Filter], on_event: Callable[[Event], None], *, sign_in: bool = True
+    ) -> Subscription:
         """Return at EOSE. `on_event` gets the stored events, and then the live ones."""
         try:
             return await self._request(filters, on_event)
         except Refused as refusal:
-            if reason_prefix(str(refusal)) != "auth-required" or not await self._authenticate():
+            if not (
+                sign_in and reason_prefix(str(refusal)) == "auth-required" and await self._authenticate()
+            ):
                 raise
         return await self._request(filters, on_event)
 
@@ -124,13 +131,21 @@ class Connection:
             await self._authenticate()
         return receipt
 
+    async def until_lost(self) -> None:
+        """Raise RelayError when the connection is lost."""
+        await self._ended.wait()
+        raise self.lost or RelayError
+
     async def listen(self) -> None:
         """Hand out frames until the connection is lost."""
         try:
             while True:
+                if self.before_each_frame:
+                    await self.before_each_frame()
                 self._dispatch(await self._socket.receive())
         except RelayError as error:
             self.lost = error
+            self._ended.set()
             for subscription in self._subscriptions.values():
                 subscription.fail(error)
             for receipt in self._receipts.values():

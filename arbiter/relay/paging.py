@@ -27,22 +27,30 @@ class Pager:
 
     async def read(self, wanted: Filter, sink: Sink, max_pages: int | None = None) -> list[int]:
         """Give every matching event to `sink`, some twice. Return the seconds at which there are gaps."""
+        gaps, rest = await self.read_part(wanted, sink, max_pages)
+        return gaps if rest is None else [*gaps, rest]
+
+    async def read_part(
+        self, wanted: Filter, sink: Sink, max_pages: int | None
+    ) -> tuple[list[int], int | None]:
+        """The gaps, and if the pages ran out, the `until` from which to go on."""
         if "ids" in wanted:
             await self._read_ids(wanted["ids"], sink)
-            return []
+            return [], None
         gaps: list[int] = []
         until: int | None = wanted.get("until")
         pages = 0
         while until is None or until >= wanted.get("since", 0):
             if until is not None and pages == max_pages:
-                return [*gaps, until]
+                return gaps, until
             pages += 1
             page = await self._page(wanted if until is None else {**wanted, "until": until}, sink)
             dates = [event.created_at for event in page.events if until is None or event.created_at <= until]
             if not dates:
                 if page.events:
                     raise RelayError("the relay ignores `until`, so its history cannot be paged")
-                return gaps if page.size < max(self._largest_page, 1) else [*gaps, until or 0]
+                unreadable = page.size >= max(self._largest_page, 1)  # Malformed events hide what is behind.
+                return [*gaps, until or 0] if unreadable else gaps, None
             oldest = min(dates)
             if page.size < self._largest_page:
                 until = oldest - 1
@@ -52,7 +60,7 @@ class Pager:
                 if not await self._finish_second({**wanted, "since": oldest, "until": oldest}, page, sink):
                     gaps.append(oldest)
                 until = oldest - 1
-        return gaps
+        return gaps, None
 
     async def _read_ids(self, ids: list[str], sink: Sink) -> None:
         while ids:

@@ -1,0 +1,74 @@
+"""Reading a relay by kind: its whole history once, and from then on what is new.
+
+Events that open a game are read first, then those that join one, then the rest, so that each finds
+its game and its players known. `since` goes by dates, which anyone can set, so it never finds a
+backdated move. That is why a catch-up also reads every active game again, whole. Its cursor is our
+own clock, which no event can poison.
+"""
+
+import asyncio
+from typing import NamedTuple
+
+from arbiter.watcher.link import Link
+from engine import games
+from engine.events import Event, Filter
+from workers import coverage
+from workers.coverage import Backfill
+from workers.limits import ACTIVE_S
+
+_MARGIN_S = 900  # For players' slow clocks, and events that took a while to be published.
+_PAGES_A_CHECKPOINT = 20
+_PAGES_AHEAD = 2
+
+
+class Round(NamedTuple):
+    began_at: float
+    oldest_gap: int | None
+    topics: list[str]
+    """What must also be read for the catch-up to be complete."""
+
+
+async def read_by_kind(link: Link) -> Round:
+    previous = link.state.caught_up_at
+    if previous is None:
+        backfill = await _backfill(link)
+        gap = backfill.oldest_gap
+        in_doubt = [] if gap is None else coverage.active_topics(link.store, gap)
+        return Round(backfill.began_at, gap, in_doubt + coverage.requested_topics(link.store))
+
+    began_at, gaps = link.clock(), []
+    opening, joining, rest = games.STAGES
+    reaches_s = [(opening, ACTIVE_S), (joining, _MARGIN_S), (rest, _MARGIN_S), (games.ALERT_KINDS, ACTIVE_S)]
+    for kinds, reach_s in reaches_s:
+        gaps += await link.pager.read({"kinds": kinds, "since": max(int(previous) - reach_s, 0)}, link.keep)
+    topics = coverage.active_topics(link.store, min([previous, *gaps]))
+    return Round(began_at, min(gaps, default=None), topics)
+
+
+async def _backfill(link: Link) -> Backfill:
+    """It resumes from its last checkpoint, so a relay that keeps hanging up is still read to the end."""
+    backfill = link.state.backfill = link.state.backfill or Backfill(link.clock())
+    while backfill.stage < len(games.STAGES):
+        wanted: Filter = {"kinds": games.STAGES[backfill.stage]}
+        if backfill.until is not None:
+            wanted["until"] = backfill.until
+        gaps, backfill.until = await _read_to_checkpoint(link, wanted)
+        backfill.oldest_gap = min(
+            (gap for gap in (*gaps, backfill.oldest_gap) if gap is not None), default=None
+        )
+        if backfill.until is None:
+            backfill.stage += 1
+        link.save()
+    return backfill
+
+
+async def _read_to_checkpoint(link: Link, wanted: Filter) -> tuple[list[int], int | None]:
+    """The next pages are fetched while one is being verified. All are stored when this returns."""
+    room = asyncio.Semaphore(_PAGES_AHEAD)
+    async with asyncio.TaskGroup() as storing:
+
+        async def keep_soon(events: list[Event]) -> None:
+            await room.acquire()
+            storing.create_task(link.keep(events, wake=False)).add_done_callback(lambda _: room.release())
+
+        return await link.pager.read_part(wanted, keep_soon, _PAGES_A_CHECKPOINT)

@@ -1,0 +1,159 @@
+"""Everything that the watcher does on one connection, until it breaks.
+
+The live subscription opens first, with `limit: 0` and no `since`, which would hide backdated moves.
+A probe every few seconds shows that the connection is alive: frames come in order, so its answer
+proves that all earlier pushes have arrived. Any failure ends the session, and with it our claim to
+an unbroken subscription.
+"""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Iterable
+
+from arbiter.relay.connection import Refused, Subscription
+from arbiter.relay.socket import RelayError
+from arbiter.watcher import catch_up
+from arbiter.watcher.link import Link
+from arbiter.watcher.live import LiveQueue
+from arbiter.watcher.topics import TopicReader, Wanted
+from engine import games
+from engine.events import Event, Filter
+from workers.coverage import PROBE_EVERY_S
+
+log = logging.getLogger(__name__)
+
+_PROBE: Filter = {"kinds": games.BROADCAST_KINDS, "#g": ["commons-arbiter probe"], "limit": 1}
+_GATHER_S = 1  # Reads that nobody waits for are gathered into fewer requests.
+_MAX_PUSHED_TOPICS = 400
+
+
+class Post:
+    """What outlives a relay's sessions."""
+
+    def __init__(self) -> None:
+        self.urgent, self.background = Wanted(), Wanted()
+        self.reads_fail = False
+        """A read has failed since the last complete catch-up, so an answered probe is no completed read."""
+
+
+class Session:
+    def __init__(self, link: Link, post: Post, live: LiveQueue, round_s: float) -> None:
+        self._link, self._post, self._live, self._round_s = link, post, live, round_s
+        self._reader = TopicReader(link)
+        self._tasks = asyncio.TaskGroup()
+        self._subscriptions: dict[str, Subscription] = {}
+        self._pushed: dict[str, list[str]] = {}
+        self._subscribing = asyncio.Lock()
+        self._caught_up = False
+
+    async def run(self) -> None:
+        link, state = self._link, self._link.state
+        link.connection.before_each_frame = self._live.make_room
+        async with self._tasks:
+            state.heard_at, state.withheld = link.clock(), {}
+            await self._subscribe("broadcast", [{"kinds": games.BROADCAST_KINDS}])
+            state.live_since = link.clock()
+            self._note_answer()
+            self._tasks.create_task(self._keep_probing())
+            self._tasks.create_task(self._keep_reading(self._serve_urgent))
+            self._tasks.create_task(self._keep_reading(self._serve_background))
+            self._tasks.create_task(self._keep_reading(self._catch_up))
+
+    async def _keep_reading(self, read: Callable[[], Awaitable[None]]) -> None:
+        try:
+            while True:
+                await read()
+        except (RelayError, ExceptionGroup):
+            self._post.reads_fail = True
+            raise
+
+    async def _keep_probing(self) -> None:
+        while True:
+            await asyncio.sleep(PROBE_EVERY_S)
+            sent_at = self._link.clock()
+            await self._link.connection.query(_PROBE)
+            await self._live.flush()
+            self._link.state.heard_at = sent_at
+            self._note_answer()
+
+    def _note_answer(self) -> None:
+        if not self._post.reads_fail:
+            self._link.state.note_read(self._link.clock())
+        self._link.save()
+
+    async def _serve_urgent(self) -> None:
+        await self._reader.read(await self._post.urgent.take(), urgent=True)
+
+    async def _serve_background(self) -> None:
+        wanted = await self._post.background.take()
+        await self._follow(wanted, keep_others=True)
+        await self._reader.read(wanted)
+        await asyncio.sleep(_GATHER_S)
+
+    async def _catch_up(self) -> None:
+        link, state = self._link, self._link.state
+        began_at, oldest_gap, topics = await catch_up.read_by_kind(link)
+        await self._follow(topics, keep_others=False)
+        await self._reader.read(dict.fromkeys(topics, began_at))
+        if oldest_gap is None:
+            state.history_at = began_at if state.backfill else state.history_at
+            state.gapless_at = began_at
+        state.caught_up_at, state.backfill, state.error = began_at, None, None
+        self._post.reads_fail = False
+        self._note_answer()
+        if not self._caught_up:
+            log.info("caught up", extra={"relay": link.url})
+        self._caught_up = True
+        if began_at >= (state.live_since or 0):  # A resumed backfill has not read what came in between.
+            await asyncio.sleep(self._round_s)
+            # A relay may stop pushing to a subscription without a word, so we do not keep one for long.
+            await self._subscribe("broadcast", [{"kinds": games.BROADCAST_KINDS}])
+
+    async def _follow(self, topics: Iterable[str], *, keep_others: bool) -> None:
+        """Subscribe to topics that are pushed on request. Each type goes alone, so that a refusal shows."""
+        for prefix, topic_type in games.TOPIC_TYPES.items():
+            if not topic_type.pushed:
+                continue
+            names = [topic.partition("/")[2] for topic in topics if topic.startswith(f"{prefix}/")]
+            before = self._pushed.get(prefix, [])
+            names = list(dict.fromkeys(before + names if keep_others else names))[-_MAX_PUSHED_TOPICS:]
+            if names and names != before and prefix not in self._link.state.withheld:
+                self._pushed[prefix] = names
+                try:
+                    await self._subscribe(prefix, topic_type.filters(names), essential=False)
+                except Refused as refusal:
+                    self._note_withheld(prefix, refusal)
+
+    async def _subscribe(self, name: str, filters: list[Filter], *, essential: bool = True) -> None:
+        """Open a subscription, and only then close the one that it replaces."""
+        connection = self._link.connection
+        async with self._subscribing:
+            live_only = [{**wanted, "limit": 0} for wanted in filters]
+            early: list[Event] = []
+            subscription = await connection.subscribe(live_only, early.append, sign_in=essential)
+            subscription.on_event = self._on_push
+            for event in early:  # Some relays ignore `limit: 0`, so these may be old.
+                self._live.put(event, None)
+            self._tasks.create_task(self._watch(name, subscription, essential))
+            if replaced := self._subscriptions.get(name):
+                await connection.unsubscribe(replaced)
+            self._subscriptions[name] = subscription
+
+    async def _watch(self, name: str, subscription: Subscription, essential: bool) -> None:
+        try:
+            await subscription.until_broken()
+        except Refused as refusal:
+            if essential:
+                raise
+            self._note_withheld(name, refusal)
+
+    def _note_withheld(self, prefix: str, refusal: Refused) -> None:
+        self._link.state.withheld[prefix] = str(refusal)
+        self._link.save()
+        log.warning(
+            "the relay withholds events",
+            extra={"relay": self._link.url, "type": prefix, "reason": str(refusal)},
+        )
+
+    def _on_push(self, event: Event) -> None:
+        self._live.put(event, self._link.arrival())

@@ -1,0 +1,93 @@
+"""The watcher: a session on each relay, started again with backoff whenever it ends."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+
+from arbiter.errors import first_of
+from arbiter.relay.connection import connect
+from arbiter.relay.refusals import backoff_s
+from arbiter.relay.socket import Dial, RelayError, dial_websocket
+from arbiter.service.settings import Settings
+from arbiter.watcher.intake import Intake
+from arbiter.watcher.link import Link
+from arbiter.watcher.live import LiveQueue
+from arbiter.watcher.session import Post, Session
+from engine import games
+from workers import coverage
+from workers.archive import Sighted
+from workers.coverage import RelayState, Want
+from workers.store import Store
+
+log = logging.getLogger(__name__)
+
+# The longest wait is under `coverage.GRACE_S`, so that after a fault of ours no relay is left out untried.
+_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 16
+_STEADY_AFTER_S = 30
+
+
+class Watcher:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        judge_at_once: Callable[[list[str]], None],
+        clock: Callable[[], float],
+        dial: Dial = dial_websocket,
+    ) -> None:
+        self._store, self._settings, self._judge_at_once = store, settings, judge_at_once
+        self._clock, self._dial = clock, dial
+        self._intake = Intake(store, clock)
+        self._live = LiveQueue(self._take_live)
+        self._posts = {url: Post() for url in settings.relays}
+
+    async def run(self) -> None:
+        states = coverage.watch(self._store, self._settings.relays)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._live.run())
+            for url, state in states.items():
+                tasks.create_task(self._keep_watching(url, state))
+
+    def want(self, request: Want) -> None:
+        for post in self._posts.values():
+            (post.urgent if request.urgent else post.background).add(request.topic, request.after)
+
+    async def _keep_watching(self, url: str, state: RelayState) -> None:
+        failures = 0
+        while True:
+            began_at = self._clock()
+            try:
+                async with connect(url, dial=self._dial, clock=self._clock) as connection:
+                    link = Link(connection, state, self._store, self._intake, self._clock)
+                    try:
+                        await Session(link, self._posts[url], self._live, self._settings.round_s).run()
+                    finally:  # Before the socket is closed, which may take a while.
+                        state.live_since = None
+                        link.save()
+            except* RelayError as errors:
+                self._note_failure(url, state, errors)
+            failures = 1 if self._clock() - began_at > _STEADY_AFTER_S else failures + 1
+            await asyncio.sleep(backoff_s(failures, _FIRST_WAIT_S, _LONGEST_WAIT_S))
+
+    def _note_failure(self, url: str, state: RelayState, errors: BaseException) -> None:
+        reason = str(first_of(errors))
+        if reason != state.error:
+            log.warning("lost the relay; reconnecting", extra={"relay": url, "reason": reason})
+        state.error = reason
+        coverage.save(self._store, url, state)
+
+    async def _take_live(self, sighted: list[Sighted]) -> None:
+        filed = await self._intake.take(sighted)
+        if not filed.games and not filed.orphans:
+            return
+        kinds = {event.kind for event, _ in sighted}
+        alert = not kinds.isdisjoint(games.ALERT_KINDS)
+        if alert:
+            self._judge_at_once(list(dict.fromkeys(filed.games)))
+        # Somebody waits on a game that we do not know, or a game has opened whose events may have come first.
+        for topic in filed.orphans if alert else ():
+            self.want(Want(topic, 0, urgent=True))
+        for event, _ in sighted if not kinds.isdisjoint(games.STAGES[0]) else ():
+            for filing in games.filings(event):
+                if filing.opens and filing.topic in filed.games:
+                    self.want(Want(filing.topic, 0, urgent=False))
