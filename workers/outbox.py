@@ -65,10 +65,7 @@ def due(store: Store, now: float) -> Iterator[Due]:
     """The most recently due first."""
     first = store.redis.zcount(keys.DUE, f"({now}", "+inf")
     while page := store.redis.zrevrange(keys.DUE, first, first + _PAGE - 1, withscores=True):
-        for entry, at in page:
-            game, _, disputer = entry.partition(" ")
-            if at <= now:
-                yield Due(game, disputer, int(at))
+        yield from (_due(entry, at) for entry, at in page if at <= now)
         if len(page) < _PAGE:
             return
         first += _PAGE
@@ -79,14 +76,21 @@ def next_due(store: Store, after: float) -> float | None:
     return float(found[0][1]) if found else None
 
 
+def waited_s(store: Store, entry: Due, now: float) -> float:
+    """For how long a ruling has been ours to make. An old dispute is not late on the day that we find it."""
+    return max(now - max(entry.at, standing(store, entry.game).due_since), 0)
+
+
 def overdue(store: Store, now: float) -> tuple[int, float]:
-    """How many rulings are due, and for how long the oldest has been ours to make."""
-    oldest = store.redis.zrangebyscore(keys.DUE, "-inf", now, 0, 1, withscores=True)
-    if not oldest:
-        return 0, 0
-    entry, at = oldest[0]
-    since = max(at, standing(store, entry.partition(" ")[0]).due_since)
-    return store.redis.zcount(keys.DUE, "-inf", now), max(now - since, 0)
+    """How many rulings are due, and for how long the oldest has waited."""
+    oldest = store.redis.zrangebyscore(keys.DUE, "-inf", now, 0, _PAGE, withscores=True)
+    waits_s = (waited_s(store, _due(entry, at), now) for entry, at in oldest)
+    return store.redis.zcount(keys.DUE, "-inf", now), max(waits_s, default=0)
+
+
+def _due(entry: str, at: float) -> Due:
+    game, _, disputer = entry.partition(" ")
+    return Due(game, disputer, int(at))
 
 
 def races(store: Store) -> tuple[int, int]:

@@ -1,0 +1,102 @@
+"""Whether a due ruling may be signed. Absence needs proof: one unread move would make it wrong."""
+
+from typing import NamedTuple
+
+from arbiter.publisher.case import Case, open_case
+from engine.evidence import DAY_S
+from engine.gomoku import pipeline
+from engine.gomoku.protocol import SIDES
+from workers import coverage, outbox
+from workers.coverage import RelayState, TopicInfo, Want
+from workers.store import Store
+
+QUIET_S = 10
+"""A timeout waits until the counted moves have not changed for this long."""
+STALE_AFTER_S = 7 * DAY_S
+MAX_RULINGS = 3
+_FRESH_FOR_S = 120
+
+
+class Hold(NamedTuple):
+    """Why a ruling does not go out. `reason` completes "waiting for …"."""
+
+    reason: str
+    until_version_after: int | None = None
+    """Set if only a change in the match can help."""
+
+
+class Clearance:
+    def __init__(self, store: Store, started_at: float) -> None:
+        self._store, self._started_at = store, started_at
+        self._asked: dict[str, tuple[str | None, float]] = {}
+        """By match, the decision that needs a fresh read, and since when."""
+
+    def examine(self, game: str, now: float) -> Case | Hold | None:
+        """The case if it may be ruled on now, or None if no ruling is due after all."""
+        # Proof before events: every event behind a proof was stored before the proof was.
+        relays = coverage.states(self._store)
+        (topic,) = coverage.topic_infos(self._store, [game])
+        case = open_case(self._store, game, now)
+        if case is None or case.verdict.ruling_due is None or case.verdict.ruling_due > now:
+            return None
+        return self._lasting_hold(case, topic, now) or self._passing_hold(case, topic, relays, now) or case
+
+    def _lasting_hold(self, case: Case, topic: TopicInfo, now: float) -> Hold | None:
+        verdict, ours = case.verdict, outbox.signed(self._store, case.game)
+        assert verdict.outcome and verdict.ruling_due
+        if now - verdict.ruling_due > STALE_AFTER_S and verdict.rulings and not ours:
+            return Hold(
+                "nothing: it was due over 7 days ago and already has a ruling, so it is left alone",
+                case.version,
+            )
+        if len(ours) >= MAX_RULINGS and outbox.decision_of(verdict) not in {
+            ruling.decision for ruling in ours
+        }:
+            return Hold(
+                f"nothing: we have signed {MAX_RULINGS} rulings on this match, which is our limit",
+                case.version,
+            )
+        if _rests_on_absence(case) and verdict.players[SIDES.index(verdict.outcome.result)] in topic.trimmed:
+            return Hold(
+                "nothing: the winner signed more moves than we keep, so the record may be incomplete",
+                case.version,
+            )
+        return None
+
+    def _passing_hold(
+        self, case: Case, topic: TopicInfo, relays: dict[str, RelayState], now: float
+    ) -> Hold | None:
+        verdict, standing = case.verdict, outbox.standing(self._store, case.game)
+        assert verdict.outcome and verdict.ruling_due
+        if topic.crowded and not set(verdict.players) <= set(topic.members):
+            return Hold("a worker to judge the latest events")
+        if verdict.outcome.reason == "timeout" and (
+            standing.progress != pipeline.progress(verdict) or now - standing.progress_at < QUIET_S
+        ):
+            return Hold(f"{QUIET_S} s without a new move, as the ruling is a timeout")
+
+        # An earlier publisher may have sent a ruling that Redis then lost. A read would find it.
+        was_due_before_us = max(verdict.ruling_due, standing.due_since) <= self._started_at
+        read_after = self._fresh_read_after(case, now) if _rests_on_absence(case) else 0
+        read_after = max(read_after, self._started_at if was_due_before_us else 0)
+        unread = [
+            url if state.is_live(now) else f"{url} (not connected)"
+            for url, state in coverage.needed(relays, now).items()
+            if not coverage.is_covered(topic, url, state, now, read_after)
+        ]
+        if relays and not unread:
+            return None
+        coverage.want(self._store, Want(case.game, read_after, urgent=True))
+        return Hold(f"a complete read of the match from {', '.join(unread) or 'the relays'}")
+
+    def _fresh_read_after(self, case: Case, now: float) -> float:
+        decision = outbox.decision_of(case.verdict)
+        self._asked = {game: asked for game, asked in self._asked.items() if now - asked[1] < _FRESH_FOR_S}
+        if self._asked.get(case.game, (None, 0))[0] != decision:
+            self._asked[case.game] = decision, now
+        return self._asked[case.game][1]
+
+
+def _rests_on_absence(case: Case) -> bool:
+    """A timeout is wrong if a move was missed, and a resignation's ply count and hash are too."""
+    return case.verdict.outcome is not None and case.verdict.outcome.reason in ("timeout", "resign")

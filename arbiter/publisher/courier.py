@@ -1,0 +1,111 @@
+"""One relay's connection for publishing, and its slot: one event at a time, with the spacing between."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+
+from arbiter.errors import first_of
+from arbiter.keys import Key
+from arbiter.relay.connection import Connection, Receipt, Refused, connect
+from arbiter.relay.refusals import backoff_s, was_taken
+from arbiter.relay.socket import Dial, RelayError
+from engine.events import Event, Filter
+
+log = logging.getLogger(__name__)
+
+_PROBE: Filter = {"ids": ["0" * 64]}
+_PROBE_EVERY_S = 20  # So that a dead connection is found before a ruling needs it.
+_LONGEST_RECONNECT_WAIT_S = 16
+_LONGEST_RATE_LIMIT_WAIT_S = 120
+_STEADY_AFTER_S = 30
+
+OnReceipt = Callable[[Receipt | None], None]
+"""Gets None if the relay never answered."""
+
+
+class Courier:
+    def __init__(
+        self,
+        url: str,
+        key: Key,
+        spacing_s: float,
+        on_change: Callable[[], None],
+        clock: Callable[[], float],
+        dial: Dial,
+    ) -> None:
+        self.url = url
+        self.connected = False
+        self.free_at = clock() + spacing_s
+        """An earlier publisher may have used the slot just now."""
+        self._key, self._spacing_s, self._on_change, self._clock, self._dial = (
+            key,
+            spacing_s,
+            on_change,
+            clock,
+            dial,
+        )
+        self._parcel: tuple[Event, OnReceipt] | None = None
+        self._has_parcel = asyncio.Event()
+        self._rate_limits = 0
+
+    def is_free(self, now: float) -> bool:
+        return self.connected and self._parcel is None and now >= self.free_at
+
+    def send(self, event: Event, on_receipt: OnReceipt) -> None:
+        self._parcel = event, on_receipt
+        self._has_parcel.set()
+
+    async def run(self) -> None:
+        failures = 0
+        while True:
+            began_at = self._clock()
+            try:
+                async with connect(self.url, self._key, dial=self._dial, clock=self._clock) as connection:
+                    await self._serve(connection)
+            except* RelayError as errors:
+                if not failures:
+                    log.warning(
+                        "cannot publish; reconnecting",
+                        extra={"relay": self.url, "reason": str(first_of(errors))},
+                    )
+            failures = 1 if self._clock() - began_at > _STEADY_AFTER_S else failures + 1
+            await asyncio.sleep(backoff_s(failures, 0.5, _LONGEST_RECONNECT_WAIT_S))
+
+    async def _serve(self, connection: Connection) -> None:
+        self.connected = True
+        self._on_change()
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(connection.until_lost())
+                tasks.create_task(_keep_probing(connection))
+                while True:
+                    await self._has_parcel.wait()
+                    assert self._parcel
+                    self._finish(await connection.publish(self._parcel[0]))
+        finally:
+            self.connected = False
+            if self._parcel:
+                self._finish(None)
+
+    def _finish(self, receipt: Receipt | None) -> None:
+        """The spacing counts from the answer, as only then do we know that the relay has had the event."""
+        assert self._parcel
+        on_receipt, self._parcel = self._parcel[1], None
+        self._has_parcel.clear()
+        if receipt and receipt.prefix == "rate-limited":
+            self._rate_limits += 1
+        elif receipt and was_taken(receipt):
+            self._rate_limits = 0
+        self.free_at = self._clock() + backoff_s(
+            self._rate_limits + 1, self._spacing_s, _LONGEST_RATE_LIMIT_WAIT_S
+        )
+        on_receipt(receipt)
+        self._on_change()
+
+
+async def _keep_probing(connection: Connection) -> None:
+    while True:
+        await asyncio.sleep(_PROBE_EVERY_S)
+        with suppress(Refused):  # A refusal is an answer too.
+            await connection.query(_PROBE)
