@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 
@@ -32,6 +32,7 @@ _NEXT_LINE_WITH_A_VALUE = re.compile(r"\n(?=\ufeff?[\[{])")
 _CHUNK = 500
 _PIECE = 2**24
 
+Shape = TypeVar("Shape")
 Seconds = Annotated[float, msgspec.Meta(ge=0, le=MAX_DATE)]
 
 
@@ -43,7 +44,7 @@ class Terms(msgspec.Struct):
     host: str | None = None
     now: Seconds | None = None
     seen: dict[str, Seconds | None] | None = None
-    dispute_wait_s: Seconds | None = None
+    dispute_wait_s: Seconds = DAY_S
     listed_hosts: list[str] = []
     witness: bool = True
 
@@ -56,6 +57,14 @@ class Terms(msgspec.Struct):
         return not wanted or wanted == game_id or (key.count("/") == 1 and _as_hex(wanted) == game_id)
 
 
+class Export(msgspec.Struct):
+    """What an export holds beside its events and terms."""
+
+    pubkey: str | None = None
+    source: str | None = None
+    signed_rulings: list[Any] = []
+
+
 class Batch(msgspec.Struct):
     events: list[Event] = []
     terms: Terms = msgspec.field(default_factory=Terms)
@@ -65,11 +74,10 @@ class Batch(msgspec.Struct):
         terms = self.terms
         seen = (terms.witness and terms.seen) or {}
         now = now if now is not None else int(clock_now if terms.now is None else terms.now)
-        wait_s = DAY_S if terms.dispute_wait_s is None else int(terms.dispute_wait_s)
         for key, events in games.group_by_game(self.events):
             if terms.wants(key):
                 sightings = {event.id: at for event in events if (at := seen.get(event.id)) is not None}
-                yield key, Evidence(events, now, sightings, wait_s, terms.listed_hosts)
+                yield key, Evidence(events, now, sightings, int(terms.dispute_wait_s), terms.listed_hosts)
 
     def verdicts(self, now: int | None, clock_now: int) -> Iterator[Any]:
         for key, evidence in self.evidence_by_game(now, clock_now):
@@ -84,17 +92,19 @@ class Contents:
     def __init__(self) -> None:
         self.loose = Batch()
         self.bundles: list[Batch] = []
+        self.by_file: dict[str, list[Event]] = {}
         self.skipped: Counter[str] = Counter()
         """By cause."""
         self._first_problem: BadEvent | None = None
+        self.export: Export | None = None
         self._in_export = False
 
     @property
     def batches(self) -> list[Batch]:
         return [*self.bundles, self.loose]
 
-    def read(self, name: str, text: str) -> list[Event]:
-        """Take in one file, and return its events. Raises ArbiterError if it has none."""
+    def read(self, name: str, text: str) -> None:
+        """Take in one file. Raises ArbiterError if it has none."""
         self._in_export = False
         found: list[Event] = []
         self._first_problem = None
@@ -105,11 +115,13 @@ class Contents:
                 found += self._take(value)
             except BadEvent as error:
                 self._skip(error)
-        if not found and not self._in_export:
+        if self._in_export:
+            raise ArbiterError(f"{name} is an export that was cut short: its last line is missing")
+        if not found and not self.export:
             raise ArbiterError(
                 f"{name} holds no events" + (f" ({self._first_problem})" if self._first_problem else "")
             )
-        return found
+        self.by_file[name] = found
 
     def verify(self, on_progress: Callable[[int], None] = lambda _: None, threads: int = 1) -> None:
         """Drop forged events. coincurve releases the GIL, so threads share the work."""
@@ -139,21 +151,25 @@ class Contents:
         match value:
             case {"sig": _}:
                 event = parse(value)
-                if self._in_export and isinstance(seen := value.get("seen"), int | float):
+                if (
+                    self._in_export
+                    and isinstance(seen := value.get("seen"), int | float)
+                    and 0 <= seen <= MAX_DATE
+                ):
                     assert self.loose.terms.seen is not None
                     self.loose.terms.seen[event.id] = seen
                 self.loose.events.append(event)
                 return [event]
             case {"arbiter_export": version}:
-                check_export_version(version)
-                self.loose.terms, self._in_export = (
-                    _terms({**value, "seen": self.loose.terms.seen or {}}),
-                    True,
-                )
-            case {"signed_ruling": _} | {"end_of_export": _} if self._in_export:
-                pass
+                _check_export_version(version)
+                self.loose.terms = _convert({**value, "seen": self.loose.terms.seen or {}}, Terms)
+                self.export, self._in_export = _convert(value, Export), True
+            case {"signed_ruling": ruling} if self.export and self._in_export:
+                self.export.signed_rulings.append(ruling)
+            case {"end_of_export": _} if self.export and self._in_export:
+                self._in_export = False
             case {"events": list(values)}:
-                self.bundles.append(Batch(self._parse_all(values), _terms(value)))
+                self.bundles.append(Batch(self._parse_all(values), _convert(value, Terms)))
                 return self.bundles[-1].events
             case ["EVENT", *_, dict(inner)] if "sig" in inner:
                 return self._take(inner)
@@ -200,7 +216,7 @@ def read_text(name: str) -> str:
     return "".join(pieces)
 
 
-def check_export_version(version: object) -> None:
+def _check_export_version(version: object) -> None:
     if version != EXPORT_VERSION:
         raise ArbiterError(f"this export has format {version}, not {EXPORT_VERSION}: upgrade commons-arbiter")
 
@@ -225,11 +241,11 @@ def _values(text: str) -> Iterator[Any]:
         yield value
 
 
-def _terms(value: dict[str, Any]) -> Terms:
+def _convert(value: dict[str, Any], shape: type[Shape]) -> Shape:
     try:
-        return msgspec.convert(value, Terms)
+        return msgspec.convert({name: field for name, field in value.items() if field is not None}, shape)
     except (msgspec.ValidationError, UnicodeError) as error:
-        raise ArbiterError(f"a bundle has a bad field: {error}") from None
+        raise ArbiterError(f"a bundle or export has a bad field: {error}") from None
 
 
 def _as_hex(text: str) -> str | None:

@@ -21,6 +21,7 @@ WORKER_TTL_S = 20
 """An idle RQ worker sends a heartbeat 15 s before this is up."""
 
 _SWEEP_EVERY_S = 0.05
+_RATE_EVERY_S, _RATE_AT_LEAST_EVERY_S = 0.5, 30
 _BATCH = 50
 _QUEUED_BATCHES = 4  # Enough to keep the workers busy, and so few that none waits out its lease.
 
@@ -28,6 +29,7 @@ _QUEUED_BATCHES = 4  # Enough to keep the workers busy, and so few that none wai
 class Queues:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._rated_at = 0.0
         self.connection = connect(store.url, decode=False)
         self.disputes = Queue(DISPUTES, self.connection, serializer=JSONSerializer)
         self.games = Queue(GAMES, self.connection, serializer=JSONSerializer)
@@ -38,11 +40,15 @@ class Queues:
             self._enqueue(self.disputes, "judge", games[start : start + _BATCH])
 
     def sweep(self, now: float) -> None:
-        for _ in range(_QUEUED_BATCHES - self.games.count):
-            games = self._store.run("take_looks", now, _BATCH)
-            if not games:
-                break
+        queued = self.games.count
+        while queued < _QUEUED_BATCHES and (games := self._store.run("take_looks", now, _BATCH)):
             self._enqueue(self.games, "judge", games)
+            queued += 1
+        # Ratings are for fun, so they give way to judging, though not for ever.
+        if now - self._rated_at >= (_RATE_AT_LEAST_EVERY_S if queued else _RATE_EVERY_S):
+            self._rated_at = now
+            if self._store.redis.exists(keys.CHANGED):
+                self._enqueue(self.games, "rate")
 
     async def keep_sweeping(self, clock: Callable[[], float]) -> None:
         while True:
@@ -62,10 +68,10 @@ class Queues:
             if worker.last_heartbeat and (now - worker.last_heartbeat).total_seconds() < WORKER_TTL_S
         ]
 
-    def _enqueue(self, queue: Queue, job: str, games: list[str]) -> None:
+    def _enqueue(self, queue: Queue, job: str, *args: object) -> None:
         queue.enqueue_call(
             f"workers.worker.{job}",
-            (games,),
+            args,
             timeout=JOB_TIMEOUT_S,
             result_ttl=0,
             failure_ttl=3600,

@@ -6,8 +6,7 @@ from contextvars import ContextVar
 from rq import SimpleWorker
 from rq.serializers import JSONSerializer
 
-from engine.gomoku import board
-from workers import jobs
+from workers import jobs, ratings
 from workers.queue import WORKER_TTL_S, Queues
 from workers.store import Store
 
@@ -18,6 +17,10 @@ def judge(games: list[str]) -> None:
     jobs.judge_games(_store.get(), games, time.time)
 
 
+def rate() -> None:
+    ratings.catch_up(_store.get(), time.time())
+
+
 class _Worker(SimpleWorker):
     def _install_signal_handlers(self) -> None:
         """RQ would finish the job in hand first. A lost job heals itself, so stopping at once is safe."""
@@ -25,7 +28,6 @@ class _Worker(SimpleWorker):
 
 def work(store: Store, *, disputes_only: bool = False) -> None:
     """Run jobs until Redis goes away. One worker is kept for disputes alone, as RQ does not pre-empt."""
-    board.place(board.new_board(), 0, 0)  # Loads the compiled code now, and not during the first dispute.
     _store.set(store)
     queues = Queues(store)
     listened = [queues.disputes] if disputes_only else [queues.disputes, queues.games]

@@ -1,15 +1,26 @@
 """The Redis that the service starts for itself: no port, a private socket, and AOF on."""
 
+import fcntl
 import hashlib
 import os
 import shutil
+import signal
+import subprocess
+import sys
 import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
+import redis
+
 from arbiter.errors import ArbiterError
+from workers.store import connect
 
 _MAX_SOCKET_PATH_BYTES = 100  # The kernel's limit is 104 or 108.
+_POLL_S = 0.02
 
 
 def find_server() -> str:
@@ -36,7 +47,7 @@ def url(data: Path) -> str:
     return f"unix://{quote(str(socket_path(data)))}"
 
 
-def command(data: Path) -> list[str]:
+def _command(data: Path) -> list[str]:
     options = {
         "port": "0",
         "unixsocket": str(socket_path(data)),
@@ -49,3 +60,57 @@ def command(data: Path) -> list[str]:
         "loglevel": "warning",
     }
     return [find_server(), *(word for name, value in options.items() for word in (f"--{name}", value))]
+
+
+def exists(data: Path) -> bool:
+    return any(data.glob("appendonly*"))
+
+
+def is_up(data: Path) -> bool:
+    try:
+        with connect(url(data)) as client:
+            return bool(client.ping())
+    except redis.ConnectionError:  # Also while it loads its data.
+        return False
+
+
+def did_not_start(data: Path) -> ArbiterError:
+    return ArbiterError(f"the private Redis did not start: see {data / 'redis.log'}")
+
+
+@contextmanager
+def running(data: Path) -> Iterator[subprocess.Popen[bytes]]:
+    """Start it, and stop it on the way out. The caller must have the data folder's lock."""
+    with (data / "redis.lock").open("w") as lock:
+        # The server inherits the lock, so one that outlived its keeper is found, and never shares the files.
+        while not _try_lock(lock.fileno()):
+            with suppress(redis.RedisError), connect(url(data)) as client:
+                client.shutdown()
+            time.sleep(_POLL_S)
+        with subprocess.Popen(_command(data), stdin=subprocess.DEVNULL, pass_fds=[lock.fileno()]) as server:
+            try:
+                while not is_up(data):
+                    if server.poll() is not None:
+                        raise did_not_start(data)
+                    time.sleep(_POLL_S)
+                yield server
+            finally:
+                server.terminate()
+
+
+def keep_running(data: Path) -> None:
+    """Be the server's parent until either stops. Redis alone would not notice a dead supervisor."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    try:
+        with running(data) as server:
+            server.wait()
+    except ArbiterError:
+        sys.exit(1)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,99 @@
+"""`arbiter serve`, and its parts as commands of their own."""
+
+import os
+import signal
+from typing import Any
+
+import click
+from msgspec.structs import replace
+
+from arbiter.cli import service_options as shared
+from arbiter.cli.options import option, relays_option
+from arbiter.keys import Key
+from arbiter.service import logs, roles, startup, supervisor
+from arbiter.service.settings import Settings
+
+
+@click.command()
+@shared.relays_or_own
+@shared.serving
+@shared.public_url
+@shared.data
+@shared.redis_or_private
+@option(
+    "--workers",
+    type=click.IntRange(1, 64),
+    metavar="N",
+    default=2,
+    help="RQ workers. One is kept for disputes alone, so there are at least two.",
+)
+@option(
+    "--sk-file", metavar="FILE", help="The arbiter's key, made if it is missing.  [default: DIR/key.json]"
+)
+@shared.judging
+@shared.publishing
+@shared.log_format
+def serve(**options: Any) -> None:
+    """Watch the relays, rule on disputes and serve the pages."""
+    supervisor.serve(shared.settings_from(options))
+
+
+@click.command()
+@shared.redis
+@relays_option
+@shared.judging
+@shared.log_format
+def watcher(**options: Any) -> None:
+    """Run only the watcher, which also queues the jobs."""
+    settings = _begin("watcher", options)
+    startup.check_dispute_wait(settings)
+    startup.prepare_store(settings, reads_relays=True)
+    roles.run_watcher(settings)
+
+
+@click.command()
+@shared.redis
+@option("--disputes-only", is_flag=True, help="Take no other jobs, so that a dispute never waits.")
+@shared.log_format
+def worker(disputes_only: bool, **options: Any) -> None:
+    """Run only a worker. It needs no key."""
+    settings = _begin("worker", options)
+    startup.prepare_store(settings)
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: os._exit(0))  # RQ would catch an exception, and carry on.
+    roles.run_worker(settings, disputes_only=disputes_only)
+
+
+@click.command()
+@shared.redis
+@relays_option
+@option("--sk-file", metavar="FILE", required=True, help="The arbiter's key.")
+@shared.public_url
+@shared.publishing
+@shared.log_format
+def publisher(**options: Any) -> None:
+    """Run only the publisher."""
+    settings = _begin("publisher", options)
+    startup.prepare_store(settings, pubkey=Key.load(settings.sk_file).pubkey)
+    roles.run_publisher(settings)
+
+
+@click.command()
+@shared.redis
+@shared.serving
+@shared.public_url
+@shared.log_format
+def api(**options: Any) -> None:
+    """Run only the API and the pages."""
+    settings = _begin("api", options)
+    startup.prepare_store(settings)
+    with startup.listen(settings.host, settings.port) as listener:
+        settings = replace(settings, port=listener.getsockname()[1])
+        print(f"URL      {settings.local_url}", flush=True)
+        roles.run_api(settings, listener)
+
+
+def _begin(role: str, options: dict[str, Any]) -> Settings:
+    settings = shared.settings_from(options)
+    logs.configure(role, settings.log_format)
+    return settings

@@ -1,0 +1,116 @@
+"""The options of the service's commands, in groups, and the settings that they make."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import click
+
+from arbiter.cli.options import Command, hex_id, option, relay_option
+from arbiter.service.settings import DEFAULT_PORT, Settings
+from engine.evidence import DAY_S
+from workers.store import Policy
+
+_POLICY_FIELDS = ("witness", "dispute_wait_s", "listed_hosts")
+
+
+def group(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def apply(command: Command) -> Command:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def settings_from(options: dict[str, Any]) -> Settings:
+    given = {name: value for name, value in options.items() if value is not None}
+    if "no_witness" in given:
+        given["witness"] = not given.pop("no_witness")
+    policy = Policy(**{name: given.pop(name) for name in _POLICY_FIELDS if name in given})
+    return Settings(policy=policy, **given)
+
+
+def _default_data() -> str:
+    return str(Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "commons-arbiter")
+
+
+def _http_url(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    try:
+        if value is None or ((parts := urlsplit(value)).scheme in ("http", "https") and parts.hostname):
+            return value and value.rstrip("/")
+    except ValueError:
+        pass
+    raise click.BadParameter("give an http:// or https:// URL")
+
+
+data = option(
+    "--data",
+    metavar="DIR",
+    default=_default_data,
+    show_default="~/.local/share/commons-arbiter",
+    help="The folder for the key and the private Redis.",
+)
+redis_or_private = option("--redis", metavar="URL", help="Use this Redis instead of a private one.")
+redis = option("--redis", metavar="URL", required=True, help="The service's Redis.")
+relays_or_own = relay_option(
+    [], "A relay, or `commons` for the three public ones. Repeatable.  [default: a local one]"
+)
+log_format = option(
+    "--log-format", type=click.Choice(["text", "json"]), default="text", help="How to write logs."
+)
+public_url = option("--public-url", metavar="URL", callback=_http_url, help="Where others reach the pages.")
+port = option(
+    "--port", type=click.IntRange(0, 65535), metavar="N", default=DEFAULT_PORT, help="The HTTP port."
+)
+
+judging = group(
+    option("--no-witness", is_flag=True, help="Judge on signed events alone, not on when they were seen."),
+    option(
+        "--dispute-wait",
+        "dispute_wait_s",
+        type=click.IntRange(0, DAY_S),
+        metavar="SECONDS",
+        help="Shorten the 24 hours before a ruling is due. Only with relays on loopback.",
+    ),
+    option(
+        "--list-host",
+        "listed_hosts",
+        multiple=True,
+        metavar="KEY",
+        callback=hex_id,
+        help="List this Werewolf host without proof of work. Repeatable.",
+    ),
+)
+publishing = group(
+    option("--dry-run", is_flag=True, help="Judge, and publish nothing."),
+    option(
+        "--pow",
+        "work_bits",
+        type=click.IntRange(0, 32),
+        metavar="BITS",
+        help="Mine NIP-13 work for each event.",
+    ),
+    option("--name", help="Publish a profile with this name."),
+    option("--publish-ratings", is_flag=True, help="Publish the leaderboards to the relays, at most hourly."),
+)
+serving = group(
+    option("--host", metavar="ADDR", default="127.0.0.1", help="The address to listen on."),
+    port,
+    option(
+        "--rate-limit",
+        type=click.IntRange(0),
+        metavar="N",
+        default=Settings().rate_limit,
+        help="Requests a minute for each client, or 0 for no limit.",
+    ),
+    option(
+        "--proxy-hops",
+        type=click.IntRange(0, 9),
+        metavar="N",
+        default=0,
+        help="How many proxies of yours add to X-Forwarded-For.",
+    ),
+)

@@ -1,0 +1,155 @@
+"""What each of the service's processes does. They share nothing but Redis.
+
+A role that loses Redis or its lock starts again from nothing. Redis may have lost its last second of
+writes, so whatever the role remembered is no longer proof.
+"""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import msgspec
+import redis.asyncio
+from redis import RedisError
+from redis.asyncio.retry import Retry
+from redis.backoff import NoBackoff
+
+from arbiter.errors import first_of
+from arbiter.keys import Key
+from arbiter.service.lease import Lease
+from arbiter.service.settings import Settings
+from workers import keys
+from workers.coverage import Want
+from workers.queue import Queues
+from workers.store import Store
+
+log = logging.getLogger(__name__)
+
+_RETRY_S = 0.5
+_POP_TIMEOUT_S = 5
+
+
+def run_watcher(settings: Settings) -> None:
+    from arbiter.watcher.watcher import Watcher
+
+    async def watch(store: Store, _: Lease) -> None:
+        watcher = Watcher(store, settings, Queues(store).judge_at_once, time.time)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(watcher.run())
+            await _listen(store, keys.WANTS, lambda text: watcher.want(msgspec.json.decode(text, type=Want)))
+
+    async def sweep(store: Store, _: Lease) -> None:
+        await Queues(store).keep_sweeping(time.time)
+
+    _run_until_stopped(partial(_alone, "watcher", settings, watch), partial(_alone, "sweep", settings, sweep))
+
+
+def run_publisher(settings: Settings) -> None:
+    from arbiter.publisher.publisher import Publisher
+
+    key = Key.load(settings.sk_file)
+    _warm_up()
+
+    async def publish(store: Store, lease: Lease) -> None:
+        store.claim_for(key.pubkey)
+        publisher = Publisher(store, settings, key, time.time, confirm_lock=lease.confirm)
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(publisher.run())
+            await _listen(store, keys.BELL, publisher.ring)
+
+    _run_until_stopped(partial(_alone, "publisher", settings, publish))
+
+
+def run_worker(settings: Settings, *, disputes_only: bool = False) -> None:
+    from workers import worker
+
+    _warm_up()
+    while True:
+        with suppress(RedisError):
+            worker.work(Store.open(settings.redis), disputes_only=disputes_only)
+        time.sleep(_RETRY_S)
+
+
+def run_api(settings: Settings, listener: socket.socket) -> None:
+    from aiohttp import web
+
+    from arbiter.web.app import create_app
+
+    async def serve() -> None:
+        runner = web.AppRunner(
+            create_app(Store(settings.redis), settings), access_log=None, shutdown_timeout=0.5
+        )
+        await runner.setup()
+        try:
+            await web.SockSite(runner, listener).start()
+            await asyncio.Event().wait()
+        finally:
+            await runner.cleanup()
+
+    _run_until_stopped(serve)
+
+
+def run_relay(settings: Settings) -> None:
+    from arbiter.relay.local import local_relay
+
+    async def serve() -> None:
+        async with local_relay(urlsplit(settings.relays[0]).port or 0, Path(settings.data) / "relay"):
+            await asyncio.Event().wait()
+
+    _run_until_stopped(serve)
+
+
+def _warm_up() -> None:
+    """Load the compiled detector now, and not during the first dispute."""
+    from engine.gomoku import board
+
+    board.place(board.new_board(), 0, 0)
+    gc.freeze()  # numba's many objects would make each full collection a long pause.
+
+
+def _run_until_stopped(*jobs: Callable[[], Awaitable[None]]) -> None:
+    async def main() -> None:
+        running = asyncio.gather(*(job() for job in jobs))
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, running.cancel)
+        with suppress(asyncio.CancelledError):
+            await running
+        os._exit(0)  # A thread that is mining cannot be cancelled, and would keep the process alive.
+
+    asyncio.run(main())
+
+
+async def _alone(role: str, settings: Settings, work: Callable[[Store, Lease], Awaitable[None]]) -> None:
+    last_reason = None
+    while True:
+        try:
+            store = Store.open(settings.redis)
+            lease, last_reason = Lease(store, role), None
+            await lease.hold_for(partial(work, store, lease))
+        except* RedisError as errors:
+            if last_reason is None:
+                last_reason = str(first_of(errors))
+                log.warning(
+                    "lost Redis or the lock; starting again", extra={"lock": role, "reason": last_reason}
+                )
+        await asyncio.sleep(_RETRY_S)
+
+
+async def _listen(store: Store, name: str, on_message: Callable[[str], None]) -> None:
+    """Pass on a list's messages. As it is always waiting on Redis, this is also what notices a restart."""
+    client = redis.asyncio.Redis.from_url(
+        store.url, decode_responses=True, socket_timeout=3 * _POP_TIMEOUT_S, retry=Retry(NoBackoff(), 0)
+    )
+    async with client:
+        while True:
+            if popped := await client.brpop([name], _POP_TIMEOUT_S):
+                on_message(str(popped[1]))

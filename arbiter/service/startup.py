@@ -1,0 +1,127 @@
+"""What a process checks and claims before it starts, each with a one-line error that says what to do."""
+
+import errno
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import redis
+from filelock import FileLock, Timeout
+
+from arbiter.errors import ArbiterError
+from arbiter.keys import Key
+from arbiter.relay import urls
+from arbiter.service.settings import Settings
+from engine.evidence import DAY_S
+from workers.store import Store, StoreError
+
+_PORT_TRIES = 10  # The children of a supervisor that was just killed need a moment to let go.
+
+
+def make_data_folder(data: Path) -> None:
+    try:
+        data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise ArbiterError(
+            f"cannot make the folder {data} ({error.strerror}): choose another --data"
+        ) from None
+
+
+class FolderInUse(ArbiterError):
+    """Another process has this data folder's private Redis."""
+
+
+@contextmanager
+def data_folder(data: Path) -> Iterator[None]:
+    make_data_folder(data)
+    try:
+        lock = FileLock(data / "service.lock").acquire(blocking=False)
+    except Timeout:
+        raise FolderInUse(f"another arbiter is using {data}: stop it, or choose another --data") from None
+    except OSError as error:
+        raise ArbiterError(f"cannot write in {data} ({error.strerror}): choose another --data") from None
+    with lock:
+        yield
+
+
+def load_or_make_key(path: Path) -> Key:
+    if not path.exists():
+        Key.generate().save(path)
+    return Key.load(path)
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for tries_left in reversed(range(_PORT_TRIES)):
+        try:
+            return socket.create_server((host, port), family=family, backlog=512)
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE and tries_left:
+                time.sleep(0.1)
+            elif error.errno == errno.EADDRINUSE:
+                break
+            else:
+                raise ArbiterError(
+                    f"cannot listen on {host} port {port} ({error.strerror}): check --host and --port"
+                ) from None
+    raise ArbiterError(f"port {port} is taken: stop what is using it, or choose another with --port")
+
+
+def local_relay_url() -> str:
+    """The usual one, which the other commands use by default, unless its port is taken."""
+    try:
+        probe = socket.create_server(("127.0.0.1", urls.LOCAL_PORT))
+    except OSError:
+        probe = socket.create_server(("127.0.0.1", 0))
+    with probe:
+        return f"ws://127.0.0.1:{probe.getsockname()[1]}"
+
+
+def check_dispute_wait(settings: Settings) -> None:
+    if settings.policy.dispute_wait_s != DAY_S and not all(map(urls.is_loopback, settings.relays)):
+        raise ArbiterError(
+            "--dispute-wait is only for relays on loopback: elsewhere an early ruling is wrong"
+        )
+
+
+@contextmanager
+def store_errors(url: str) -> Iterator[None]:
+    try:
+        yield
+    except StoreError as error:
+        raise ArbiterError(str(error)) from None
+    except redis.RedisError as error:
+        reason = str(error).rstrip(".")
+        raise ArbiterError(
+            f"cannot use Redis at {without_password(url)} ({reason}): start it, or check --redis"
+        ) from None
+
+
+def open_store(url: str) -> Store:
+    with store_errors(url):
+        try:
+            return Store.open(url)
+        except ValueError:
+            raise ArbiterError(
+                "--redis is not a Redis URL: give redis://HOST:PORT/DB, rediss://… or unix://PATH"
+            ) from None
+
+
+def prepare_store(settings: Settings, *, pubkey: str | None = None, reads_relays: bool = False) -> None:
+    """Check that the store suits these settings, and record those that every process must share."""
+    store = open_store(settings.redis)
+    with store_errors(settings.redis), store.redis:
+        if pubkey:
+            store.claim_for(pubkey)
+        for url in sorted(settings.relays, key=urls.is_loopback):
+            store.note_source(loopback=urls.is_loopback(url))
+        if reads_relays:
+            store.set_policy(settings.policy, time.time())
+
+
+def without_password(url: str) -> str:
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}"
