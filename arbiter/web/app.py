@@ -6,19 +6,23 @@ from collections.abc import Callable
 from aiohttp import web
 
 from arbiter.service.settings import Settings
-from arbiter.web import routes
-from arbiter.web.api import games, operations, posted
+from arbiter.web import catalogue, routes
+from arbiter.web.api.stream import LISTENERS, Listeners
 from arbiter.web.gate import gate
+from arbiter.web.pages import browsing, records, rendering
 from arbiter.web.visit import SITE, Site
 from workers.queue import Queues
 from workers.store import Store
 
-API = [*games.routes, *posted.routes, *operations.routes]
-
 
 def create_app(store: Store, settings: Settings, clock: Callable[[], float] = time.time) -> web.Application:
     site = Site(store, settings, clock, Queues(store))
-    app = web.Application(middlewares=[gate(site, lambda *_: None)], client_max_size=routes.MAX_BODY_BYTES)
+    app = web.Application(
+        middlewares=[gate(site, rendering.error_page)], client_max_size=routes.MAX_BODY_BYTES
+    )
     app[SITE] = site
-    routes.install(app, API)
+    app[LISTENERS] = listeners = Listeners()
+    app.on_shutdown.append(listeners.dismiss)
+    routes.install(app, [*catalogue.routes, *browsing.routes, *records.routes])
+    rendering.install(app)
     return app

@@ -63,9 +63,9 @@ def gate(site: Site, error_page: Callable[[web.Request, Trouble], web.Response |
             refusal = _as_refusal(error)
         status = HTTPStatus(refusal.status)
         trouble = Trouble("about:blank", status.phrase, status.value, printable(str(refusal)))
-        response = error_page(request, trouble) or web.Response(
-            body=jsontext.dumps(trouble).encode(), content_type=PROBLEM_JSON
-        )
+        response = error_page(request, trouble)
+        if response is None:
+            response = web.Response(body=jsontext.dumps(trouble).encode(), content_type=PROBLEM_JSON)
         response.set_status(status)
         response.headers.update({**CORS, "Cache-Control": "no-store", **refusal.headers})
         return response

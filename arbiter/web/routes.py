@@ -29,6 +29,7 @@ CORS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "ET
 
 _HEADERS = {**CORS, "Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
 
+Answer = TypeVar("Answer")
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 
 
@@ -36,11 +37,20 @@ class Lanes:
     """Threads for reading, and one apart for what is posted, so that heavy work holds up no reader."""
 
     def __init__(self) -> None:
-        self.reading, self.posting = ThreadPoolExecutor(4), ThreadPoolExecutor(1)
-        self.places_to_post = asyncio.Semaphore(MAX_WAITING_POSTS)
+        self._reading, self._posting = ThreadPoolExecutor(4), ThreadPoolExecutor(1)
+        self._places_to_post = asyncio.Semaphore(MAX_WAITING_POSTS)
+
+    async def read(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
+        return await asyncio.get_running_loop().run_in_executor(self._reading, function, *arguments)
+
+    async def post(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
+        if self._places_to_post.locked():
+            raise Refusal(503, "too many files are being checked: try again shortly", {"Retry-After": "5"})
+        async with self._places_to_post:
+            return await asyncio.get_running_loop().run_in_executor(self._posting, function, *arguments)
 
     async def close(self, _app: web.Application) -> None:
-        for lane in (self.reading, self.posting):
+        for lane in (self._reading, self._posting):
             lane.shutdown(wait=False, cancel_futures=True)
 
 
@@ -71,14 +81,11 @@ class Route:
         if iscoroutinefunction(self.handler):
             stream: web.StreamResponse = await self.handler(Visit(request), *arguments)
             return stream
-        lanes, run = request.app[LANES], asyncio.get_running_loop().run_in_executor
         if self.method == "GET":
-            return await run(lanes.reading, self._respond, Visit(request), arguments)
-        visit = Visit(request, await _read_body(request))
-        if lanes.places_to_post.locked():
-            raise Refusal(503, "too many files are being checked: try again shortly", {"Retry-After": "5"})
-        async with lanes.places_to_post:
-            return await run(lanes.posting, self._respond, visit, arguments)
+            return await request.app[LANES].read(self._respond, Visit(request), arguments)
+        return await request.app[LANES].post(
+            self._respond, Visit(request, await _read_body(request)), arguments
+        )
 
     def _asked(self, request: web.Request) -> Any:
         values = dict(request.match_info)
@@ -89,7 +96,8 @@ class Route:
         try:
             return msgspec.convert(values, self.parameters, strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:
-            raise Refusal(400, f"bad parameter: {error}") from None
+            in_path = any(f"`$.{name}`" in str(error) for name in request.match_info)
+            raise Refusal(404 if in_path else 400, f"bad parameter: {error}") from None
 
     def _respond(self, visit: Visit, arguments: list[Any]) -> web.Response:
         answer = self.handler(visit, *arguments)

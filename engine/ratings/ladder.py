@@ -51,6 +51,10 @@ class Step(Struct, frozen=True, array_like=True, gc=False):
     change: int
     before: Standing
 
+    @property
+    def rating(self) -> int:
+        return self.before.rating + self.change
+
 
 class Entry(Struct, frozen=True, array_like=True, gc=False):
     """A game on the ladder, with all that it takes to undo it. A repeat has no steps."""
@@ -58,6 +62,21 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
     position: str
     counted_as: str
     steps: list[Step]
+
+    @property
+    def ended_at(self) -> int:
+        return int(self.position.partition(" ")[0])
+
+    @property
+    def name(self) -> str:
+        return self.position.partition(" ")[2]
+
+    def step_of(self, player: str) -> Step:
+        return next(step for step in self.steps if step.player == player)
+
+    def opposing(self, own: Step) -> list[Step]:
+        """Only a match can be drawn, so the sides can be told apart by their scores."""
+        return [step for step in self.steps if step is not own and step.score == 1 - own.score]
 
 
 class Rating(Struct):

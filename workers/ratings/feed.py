@@ -65,6 +65,16 @@ class Item(NamedTuple):
         return key_of(self.game, name.partition(" ")[0] if self.type == "ruling" else name)
 
 
+class Mark(NamedTuple):
+    """A place in the news, and the id that stands there."""
+
+    id: str
+    place: int
+
+
+_BEGINNING = Mark("beginning", 0)
+
+
 class Items(NamedTuple):
     items: list[Item]
     next: str | None
@@ -97,15 +107,17 @@ def page(
     return Items(items, items[-1].position if len(found) > limit else None)
 
 
-def latest_place(store: Store) -> int:
+def latest_news(store: Store) -> Mark:
     latest = store.redis.zrange(keys.NEWS, -1, -1, withscores=True)
-    return int(latest[0][1]) if latest else 0
+    return Mark(latest[0][0], int(latest[0][1])) if latest else _BEGINNING
 
 
-def place_of(store: Store, item_id: str) -> int | None:
-    """An item's place in the news, or None if it is no longer there."""
-    number = store.redis.zscore(keys.NEWS, item_id)
-    return None if number is None else int(number)
+def mark_of(store: Store, item_id: str) -> Mark | None:
+    """None if the news after this item is no longer whole."""
+    if item_id == _BEGINNING.id:
+        return _BEGINNING if latest_news(store).place <= MAX_NEWS else None
+    place = store.redis.zscore(keys.NEWS, item_id)
+    return None if place is None else Mark(item_id, int(place))
 
 
 def news(store: Store, after: int, limit: int) -> tuple[list[Item], int]:
@@ -149,7 +161,7 @@ def release_news(work: Work, game: str, *, revised: bool) -> None:
 
 def _tell(work: Work, ids: list[str]) -> None:
     if ids:
-        numbered = {item_id: number for number, item_id in enumerate(ids, latest_place(work.store) + 1)}
+        numbered = {item_id: number for number, item_id in enumerate(ids, latest_news(work.store).place + 1)}
         work.writes.zadd(keys.NEWS, numbered).zremrangebyrank(keys.NEWS, 0, -MAX_NEWS - 1)
 
 

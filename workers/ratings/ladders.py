@@ -49,14 +49,16 @@ def table(store: Store, game: str, limit: int, after: str | None = None) -> Tabl
     return reading(store, game, read)
 
 
-def rating(store: Store, game: str, pubkey: str) -> Rating | None:
-    def read(copy: Copy) -> Rating | None:
-        if not (text := store.redis.hget(copy.standings, pubkey)):
-            return None
-        standing = _standing(text)
-        return row(
-            pubkey, standing, store.redis.zlexcount(copy.table, "-", f"({table_place(pubkey, standing)}")
-        )
+def ratings(store: Store, game: str, pubkeys: list[str]) -> list[Rating]:
+    """The rows of those who are on the ladder."""
+
+    def read(copy: Copy) -> list[Rating]:
+        texts = zip(pubkeys, fields(store, copy.standings, pubkeys), strict=True)
+        found = [(pubkey, _standing(text)) for pubkey, text in texts if text]
+        places = store.redis.pipeline(transaction=False)
+        for pair in found:
+            places.zlexcount(copy.table, "-", f"({table_place(*pair)}")
+        return [row(*pair, place) for pair, place in zip(found, places.execute(), strict=True)]
 
     return reading(store, game, read)
 

@@ -9,11 +9,13 @@ from arbiter.web import disputes
 from arbiter.web.disputes import DisputeReport
 from arbiter.web.lookup import OneMatch, OneWerewolfGame, decode, failed_games
 from arbiter.web.paging import Dated, Page, verdict_page
+from arbiter.web.people import People
 from arbiter.web.routes import Routes
 from arbiter.web.visit import Refusal, Visit, game_path
 from engine import jsontext
 from engine.events import Event
 from engine.gomoku import verdict as gomoku
+from engine.gomoku.sgf import sgf
 from engine.nip04 import DM
 from engine.werewolf import verdict as werewolf
 from engine.werewolf.pipeline import game_key
@@ -22,21 +24,26 @@ from workers import archive
 
 routes = Routes()
 
-Player = Annotated[str, Meta(description="Only this key's games: hex or npub.")]
 _ONLY_STATUS = Meta(description="Only games with this status.")
 
 
-class MatchFilter(Dated, kw_only=True):
-    player: Player = ""
+class ByPlayer(Dated, kw_only=True):
+    player: Annotated[str, Meta(description="Only this key's games: hex or npub.")] = ""
+
+    @property
+    def pubkey(self) -> str:
+        return nip19.to_hex(self.player)
+
+
+class MatchFilter(ByPlayer, kw_only=True):
     status: Annotated[Literal["", gomoku.Status], _ONLY_STATUS] = ""
 
     def list_name(self, of: str) -> str:
-        player = f"/player/{nip19.to_hex(self.player)}" if self.player else ""
+        player = f"/player/{self.pubkey}" if self.player else ""
         return of + player + (f"/status/{self.status}" if self.status else "")
 
 
-class WerewolfFilter(Dated, kw_only=True):
-    player: Player = ""
+class WerewolfFilter(ByPlayer, kw_only=True):
     status: Annotated[Literal["", werewolf.Status], _ONLY_STATUS] = ""
 
 
@@ -84,6 +91,13 @@ def get_match_evidence(visit: Visit, asked: OneMatch) -> Bundle:
     return _bundle(visit, key, stored.judged_at, None)
 
 
+@routes.get("/api/v1/matches/{id}/sgf", media_type="application/x-go-sgf")
+def get_match_sgf(visit: Visit, asked: OneMatch) -> str:
+    """A match in Smart Game Format."""
+    verdict, people = decode(asked.find(visit.store)[1].json, gomoku.Verdict), People(visit)
+    return sgf(verdict, people[verdict.first].label, people[verdict.second].label if verdict.second else "")
+
+
 @routes.get("/api/v1/disputes")
 def list_disputes(visit: Visit, asked: MatchFilter) -> Page[DisputeReport]:
     """Matches that a player has disputed or claimed on time, the most recently opened first."""
@@ -102,7 +116,7 @@ def list_werewolf_games(visit: Visit, asked: WerewolfFilter) -> Page[ListedGame]
     """Listed hosts' Werewolf games, the most recently opened first."""
     name = f"werewolf/status/{asked.status}" if asked.status else "werewolf"
     if asked.player:
-        name = f"werewolf/player/{nip19.to_hex(asked.player)}"
+        name = f"werewolf/player/{asked.pubkey}"
     page = verdict_page(
         visit.store,
         name,

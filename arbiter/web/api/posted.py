@@ -2,8 +2,9 @@
 
 from contextlib import suppress
 from itertools import islice
+from typing import Annotated, Any
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from arbiter import nip98
 from arbiter.errors import ArbiterError
@@ -13,12 +14,14 @@ from arbiter.web.routes import Routes
 from arbiter.web.visit import Refusal, Visit
 from engine import games, jsontext
 from engine.events import BadEvent, Event, parse, verify
-from engine.gomoku import verdict as gomoku
-from engine.werewolf import verdict as werewolf
 from workers import archive
 
 MAX_GAMES = 100
 _CHUNK = 500
+# msgspec cannot describe a union of untagged structs.
+_EITHER_VERDICT = {
+    "oneOf": [{"$ref": f"#/components/schemas/{game}Verdict"} for game in ("Gomoku", "Werewolf")]
+}
 
 routes = Routes()
 
@@ -32,7 +35,7 @@ class Events(Struct):
 class Judged(Struct):
     """A verdict for each game found, and the number of forged or malformed events that were skipped."""
 
-    items: list[gomoku.Verdict | werewolf.Verdict]
+    items: list[Annotated[Any, Meta(extra_json_schema=_EITHER_VERDICT)]]
     skipped: int
 
 

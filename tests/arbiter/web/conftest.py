@@ -5,10 +5,7 @@ from aiohttp.test_utils import TestClient, TestServer
 
 from arbiter.service.settings import Settings
 from arbiter.web.app import create_app
-from engine.evidence import DAY_S
-from tests.support.matches import START
-
-NOW = START + 10 * DAY_S
+from tests.arbiter.web.commons import NOW, populate
 
 
 @pytest.fixture
@@ -39,3 +36,8 @@ def get(client):
         return await response.json(content_type=None)
 
     return fetch
+
+
+@pytest.fixture
+def world(store):
+    return populate(store)

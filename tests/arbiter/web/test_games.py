@@ -10,7 +10,7 @@ from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_key
 from engine.nip04 import DM
-from tests.arbiter.web.conftest import NOW
+from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game

@@ -9,7 +9,7 @@ from arbiter.web.routes import MAX_BODY_BYTES
 from engine import jsontext
 from engine.gomoku.protocol import MOVE
 from engine.nip04 import DM
-from tests.arbiter.web.conftest import NOW
+from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill, judge_all
 from tests.support.werewolf import Game

@@ -180,7 +180,7 @@ def test_a_long_replay_waits_while_history_is_arriving(store):
 def test_a_correction_adds_one_notice_and_replays_nothing(store):
     games = league(20)
     settle(store, *games)
-    ids, place = feed_ids(store), feed.latest_place(store)
+    ids, place = feed_ids(store), feed.latest_news(store).place
 
     settle(store, replace(games[2], outcome=replace(games[2].outcome, result="draw")))
 
@@ -191,7 +191,7 @@ def test_a_correction_adds_one_notice_and_replays_nothing(store):
 
 def test_a_late_result_between_strangers_revises_nothing(store):
     settle(store, *league(20)[1:])
-    place = feed.latest_place(store)
+    place = feed.latest_news(store).place
     settle(store, match(0, "x", "y"))
     assert [item.type for item in feed.news(store, place, 100)[0]] == ["rating"]
 
@@ -223,7 +223,7 @@ def test_pages_of_a_table_a_history_and_the_feed_join_up(store):
         return items + (walk(read, rest) if rest else [])
 
     assert walk(lambda after: ladders.table(store, "gomoku", 2, after)) == everyone
-    assert [ladders.rating(store, "gomoku", row.pubkey) for row in everyone] == everyone
+    assert ladders.ratings(store, "gomoku", [row.pubkey for row in everyone]) == everyone
     assert [item.id for item in walk(lambda after: feed.page(store, 7, after))] == feed_ids(store)
     assert len(feed_ids(store)) == 62
     history = walk(lambda after: ladders.history(store, "gomoku", everyone[0].pubkey, 4, after))

@@ -1,0 +1,76 @@
+"""`arbiter ratings`: a ladder recomputed from files, with no Redis."""
+
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+
+import click
+
+from arbiter.cli.options import hex_id, json_option, option
+from arbiter.cli.reading import read_files
+from arbiter.files import Batch
+from arbiter.nip19 import npub
+from engine import games, jsontext
+from engine.events import MAX_DATE
+from engine.evidence import Evidence
+from engine.ratings.ladder import MIN_GAMES, MIN_OPPONENTS, Ladder, Rating
+from engine.ratings.results import VERDICTS, Verdict, results_of
+
+
+@click.command()
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@json_option
+@option("--game", required=True, type=click.Choice(list(VERDICTS)), help="The ladder to compute.")
+@option("--now", type=click.IntRange(0, MAX_DATE), metavar="T", help="Judge as of this Unix time.")
+@option(
+    "--list-host",
+    "listed_hosts",
+    multiple=True,
+    metavar="KEY",
+    callback=hex_id,
+    help="Rate this Werewolf host's games without proof of work. Repeatable.",
+)
+def ratings(files: Sequence[str], as_json: bool, game: str, now: int | None, listed_hosts: list[str]) -> None:
+    """Recompute a ladder from the games in the files (- is standard input).
+
+    From an export, this gives exactly the service's ladder. Ratings are for fun and never affect credit.
+    """
+    contents, all_read = read_files(files)
+    if not all_read:
+        sys.exit(2)  # A ladder from some of the files would look right and be wrong.
+    for batch in contents.batches:
+        batch.terms.listed_hosts = [*batch.terms.listed_hosts, *listed_hosts]
+    table = Ladder(results_of(_verdicts(contents.batches, game, now))).table()
+    if not table:
+        click.echo(f"No rated {game} game was found.", err=True)
+    for line in map(jsontext.dumps, table) if as_json else _lines(table):
+        print(line)
+
+
+def _verdicts(batches: list[Batch], game: str, now: int | None) -> Iterator[Verdict]:
+    """One for each game. Where several bundles hold it, the fullest counts, and then the latest."""
+    fullest: dict[str, Evidence] = {}
+    for batch in batches:
+        for key, evidence in batch.evidence_by_game(now, int(time.time())):
+            if key.startswith(f"{game}/"):
+                fullest[key] = max(fullest[key], evidence, key=_fullness) if key in fullest else evidence
+    for key, evidence in fullest.items():
+        rules, game_id = games.split_key(key)
+        if verdict := rules.verdict(game_id, evidence):
+            yield verdict
+
+
+def _fullness(evidence: Evidence) -> tuple[int, int, int]:
+    return len({event.id for event in evidence.events}), len(evidence.seen), evidence.now
+
+
+def _lines(table: list[Rating]) -> Iterator[str]:
+    if table:
+        yield "Rank  Rating  Games   Won  Drawn   Lost  Player"
+    for provisional, rows in groupby(table, lambda row: row.provisional):
+        if provisional:
+            yield f"Provisional, until {MIN_GAMES} games and {MIN_OPPONENTS} different opponents:"
+        for row in rows:
+            record = f"{row.games:5}  {row.wins:4}  {row.draws:5}  {row.losses:5}"
+            yield f"{row.rank or '':>4}  {row.rating:6}  {record}  {npub(row.pubkey)}"

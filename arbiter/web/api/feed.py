@@ -1,0 +1,143 @@
+"""The feed as paged JSON and as Atom."""
+
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated, Literal
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from arbiter.web.api.ratings import Change, changes_in
+from arbiter.web.paging import Page, Paged, cursor_at
+from arbiter.web.people import People, Person
+from arbiter.web.routes import Routes
+from arbiter.web.visit import Visit, game_path
+from engine.ratings.ladder import Entry
+from engine.ratings.results import VERDICTS, GameName
+from workers.ratings import feed, ladders
+
+routes = Routes()
+
+OnlyType = Annotated[Literal["", feed.Type], Meta(description="Only items of this type.")]
+OnlyGame = Annotated[Literal["", GameName], Meta(description="Only items of this game.")]
+
+
+class FeedPage(Paged, kw_only=True):
+    type: OnlyType = ""
+    game: OnlyGame = ""
+
+
+class RankedChange(Change, kw_only=True):
+    """A change, with the player's rank as it is now. A provisional player has none."""
+
+    rank: int | None
+
+
+class FeedRuling(Struct):
+    """The ruling that settled a match. `players` are black and white."""
+
+    id: str
+    match: str
+    author: Person
+    players: list[Person]
+    result: Literal["first", "second", "draw"]
+    finding: str
+
+
+class FeedItem(Struct, kw_only=True):
+    """A rated game, a ruling, or a notice that a ladder's past has changed. The id is stable."""
+
+    id: str
+    type: feed.Type
+    game: str
+    time: int
+    title: str
+    url: str
+    changes: list[RankedChange] = []
+    ruling: FeedRuling | None = None
+
+
+@routes.get("/api/v1/feed")
+def get_feed(visit: Visit, asked: FeedPage) -> Page[FeedItem]:
+    """Rating changes and rulings, newest first."""
+    types, games = [asked.type] if asked.type else feed.TYPES, [asked.game] if asked.game else list(VERDICTS)
+    page = feed.page(visit.store, asked.limit, asked.after, types, games)
+    return Page(describe(visit, page.items), cursor_at(page.next))
+
+
+@routes.get("/api/v1/feed.atom", media_type="application/atom+xml")
+def get_atom(visit: Visit, asked: FeedPage) -> str:
+    """The same feed, for feed readers."""
+    page = get_feed(visit, asked)
+    root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
+    updated = _date(page.items[0].time if page.items else 0)
+    _fill(root, id=_urn(f"feed:{asked.game}:{asked.type}"), title="Commons Arbiter", updated=updated)
+    _fill(root, subtitle="Rulings and ratings. They are for fun and never affect credit.")
+    _fill(SubElement(root, "author"), name="Commons Arbiter")
+    address = visit.request.rel_url
+    SubElement(root, "link", href=visit.url("/feed"))
+    SubElement(root, "link", rel="self", href=visit.url(str(address)))
+    if page.next:
+        SubElement(root, "link", rel="next", href=visit.url(str(address.update_query(cursor=page.next))))
+    for item in page.items:
+        entry = SubElement(root, "entry")
+        _fill(entry, id=_urn(item.id), title=item.title, updated=_date(item.time), summary=_summary(item))
+        SubElement(entry, "link", href=item.url)
+        SubElement(entry, "category", term=item.type)
+    return tostring(root, "unicode")
+
+
+def describe(visit: Visit, items: list[feed.Item]) -> list[FeedItem]:
+    people, ranks = (
+        People(visit),
+        {game: _ranks(visit, game, items) for game in {item.game for item in items}},
+    )
+    return [_describe(visit, item, people, ranks[item.game]) for item in items]
+
+
+def _ranks(visit: Visit, game: str, items: list[feed.Item]) -> dict[str, int | None]:
+    entries = (item.detail for item in items if item.game == game and isinstance(item.detail, Entry))
+    players = {step.player for entry in entries for step in entry.steps}
+    return {row.pubkey: row.rank for row in ladders.ratings(visit.store, game, list(players))}
+
+
+def _describe(visit: Visit, item: feed.Item, people: People, ranks: dict[str, int | None]) -> FeedItem:
+    told = partial(FeedItem, id=item.id, type=item.type, game=item.game, time=item.time)
+    if (found := item.detail) is None:
+        title = f"The {item.game.title()} ladder was revised for a late or corrected result"
+        return told(title=title, url=visit.url(f"/ratings/{item.game}"))
+    url = visit.url(game_path(item.game_key))
+    if isinstance(found, Entry):
+        changes = [
+            RankedChange(**asdict(each), rank=ranks.get(each.pubkey)) for each in changes_in(found, people)
+        ]
+        return told(title=_rating_title(item, changes), url=url, changes=changes)
+    black, white = players = [people[player] for player in found.players]
+    match_id = item.game_key.rpartition("/")[2]
+    ruling = FeedRuling(found.id, match_id, people[found.author], players, found.result, found.finding)
+    return told(title=f"Ruling on {black.label} v {white.label}: {found.finding}", url=url, ruling=ruling)
+
+
+def _rating_title(item: feed.Item, changes: list[RankedChange]) -> str:
+    if item.game == "werewolf":
+        return f"The {'wolves' if changes[0].score else 'village'} won {item.game_key.rpartition('/')[2]}"
+    winner, loser = sorted(changes, key=lambda change: -change.score)
+    return f"{winner.label} {'beat' if winner.score == 1 else 'drew with'} {loser.label}"
+
+
+def _summary(item: FeedItem) -> str:
+    return ", ".join(f"{each.label} {each.rating} ({each.change:+})" for each in item.changes) or item.title
+
+
+def _fill(parent: Element, **texts: str) -> None:
+    for name, text in texts.items():
+        SubElement(parent, name).text = text
+
+
+def _urn(name: str) -> str:
+    return f"urn:commons-arbiter:{name}"
+
+
+def _date(moment: int) -> str:
+    return datetime.fromtimestamp(moment, UTC).isoformat()

@@ -1,0 +1,176 @@
+"""The ladders, a player's record, and what one game did to the ratings."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
+
+from arbiter.web.lookup import OneMatch, OneWerewolfGame, decode, failed_games
+from arbiter.web.paging import Page, Paged, cursor_at
+from arbiter.web.people import People, Person
+from arbiter.web.routes import Routes
+from arbiter.web.visit import Refusal, Visit, game_path, hex_in_path
+from engine.ratings import results
+from engine.ratings.ladder import Entry, Rating
+from engine.werewolf import verdict as werewolf
+from workers import verdicts
+from workers.ratings import intake, ladders
+
+routes = Routes()
+
+Pubkey = Annotated[str, Meta(description="The player's key: hex or npub.")]
+
+
+class OneLadder(Paged, kw_only=True):
+    game: results.GameName
+
+
+class OnePlayer(Struct):
+    pubkey: Pubkey
+
+
+class OneHistory(OneLadder, kw_only=True):
+    pubkey: Pubkey
+
+
+class Row(Rating):
+    """A player's row on a ladder. A provisional player has no rank."""
+
+    npub: str
+    name: str | None
+    url: str
+
+
+class Change(Person, kw_only=True):
+    """What a game did to one player's rating. `score` is 1 for a win, 0.5 for a draw and 0 for a loss."""
+
+    score: float
+    before: int
+    change: int
+    rating: int
+
+
+class RatedGame(Struct):
+    """A game in a player's history, with the player's rating after it."""
+
+    id: str
+    url: str
+    time: int
+    score: float
+    change: int
+    rating: int
+    opponents: list[Person]
+
+
+class GameRating(Struct):
+    """What a game did to the ratings, or why it did nothing."""
+
+    rated: bool
+    why_not: str | None
+    changes: list[Change]
+
+
+class Player(Person, kw_only=True):
+    """A key's record. A host with a failed game is flagged."""
+
+    ratings: dict[str, Rating | None]
+    matches: int
+    disputes: int
+    werewolf_games: int
+    failed_games_hosted: int
+
+
+@routes.get("/api/v1/ratings/{game}")
+def get_ladder(visit: Visit, asked: OneLadder) -> Page[Row]:
+    """A ladder: the ranked players, and then the provisional ones."""
+    table, people = ladders.table(visit.store, asked.game, asked.limit, asked.after), People(visit)
+    rows = [Row(**asdict(row) | asdict(people[row.pubkey])) for row in table.rows]
+    return Page(rows, cursor_at(table.next))
+
+
+@routes.get("/api/v1/players/{pubkey}")
+def get_player(visit: Visit, asked: OnePlayer) -> Player:
+    """A player's name, ratings and numbers of games."""
+    player = record_of(visit, hex_in_path(asked.pubkey))
+    if not has_played(player):
+        raise Refusal(404, "no game of this key has reached this arbiter")
+    return player
+
+
+@routes.get("/api/v1/players/{pubkey}/history/{game}")
+def get_history(visit: Visit, asked: OneHistory) -> Page[RatedGame]:
+    """A player's rated games, the latest first."""
+    pubkey, people = hex_in_path(asked.pubkey), People(visit)
+    history = ladders.history(visit.store, asked.game, pubkey, asked.limit, asked.after)
+    games = []
+    for entry in history.entries:
+        own, key = entry.step_of(pubkey), results.key_of(asked.game, entry.name)
+        games.append(
+            RatedGame(
+                id=key.rpartition("/")[2],
+                url=visit.url(game_path(key)),
+                time=entry.ended_at,
+                score=own.score,
+                change=own.change,
+                rating=own.rating,
+                opponents=[people[step.player] for step in entry.opposing(own)],
+            )
+        )
+    return Page(games, cursor_at(history.next))
+
+
+@routes.get("/api/v1/matches/{id}/rating")
+def get_match_rating(visit: Visit, asked: OneMatch) -> GameRating:
+    """What a match did to the ratings, or why it is unrated."""
+    key, stored = asked.find(visit.store)
+    return rating_of(visit, key, decode(stored.json, results.VERDICTS["gomoku"]))
+
+
+@routes.get("/api/v1/werewolf/{host}/{id}/rating")
+def get_werewolf_rating(visit: Visit, asked: OneWerewolfGame) -> GameRating:
+    """What a Werewolf game did to the ratings, or why it is unrated."""
+    key, stored = asked.find(visit.store)
+    return rating_of(visit, key, decode(stored.json, werewolf.Verdict))
+
+
+def rating_of(visit: Visit, key: str, verdict: results.Verdict) -> GameRating:
+    if isinstance(why_not := results.result_of(verdict), str):
+        return GameRating(False, why_not, [])
+    if entry := ladders.entry(visit.store, key):
+        return GameRating(
+            bool(entry.steps), None if entry.steps else results.REPEAT, changes_in(entry, People(visit))
+        )
+    if isinstance(verdict, werewolf.Verdict):
+        openings = intake.openings(visit.store, verdict.id)
+        if verdict.host in openings and results.first_opener(openings) != verdict.host:
+            return GameRating(False, results.NOT_FIRST, [])
+    return GameRating(False, "The ladder has not reached it yet.", [])
+
+
+def changes_in(entry: Entry, people: People) -> list[Change]:
+    return [
+        Change(
+            **asdict(people[step.player]),
+            score=step.score,
+            before=step.before.rating,
+            change=step.change,
+            rating=step.rating,
+        )
+        for step in entry.steps
+    ]
+
+
+def record_of(visit: Visit, pubkey: str) -> Player:
+    store = visit.store
+    return Player(
+        **asdict(People(visit)[pubkey]),
+        ratings={game: next(iter(ladders.ratings(store, game, [pubkey])), None) for game in results.VERDICTS},
+        matches=verdicts.list_size(store, f"matches/player/{pubkey}"),
+        disputes=verdicts.list_size(store, f"disputes/player/{pubkey}"),
+        werewolf_games=verdicts.list_size(store, f"werewolf/player/{pubkey}"),
+        failed_games_hosted=failed_games(store, pubkey),
+    )
+
+
+def has_played(player: Player) -> bool:
+    return bool(player.matches or player.werewolf_games or player.failed_games_hosted)

@@ -1,0 +1,42 @@
+"""Coordinates for the pictures. The templates draw them as SVG."""
+
+from typing import NamedTuple
+
+from arbiter.web.api.ratings import RatedGame
+from engine.gomoku.protocol import SIZE
+
+_GRID_STEPS = (10, 25, 50, 100, 250, 500, 1000)
+_MOST_GRID_LINES = 5
+
+
+class Spot(NamedTuple):
+    x: float
+    y: float
+
+
+class Chart(NamedTuple):
+    """In percent of the chart's width and height, from its top left."""
+
+    line: list[Spot]
+    """The rating before the first game, and after each."""
+    grid: dict[int, float]
+    """Rating to height."""
+
+
+def spot(point: str) -> Spot:
+    """In board lines from 1. Row 1 is at the bottom."""
+    return Spot(ord(point[0]) - ord("a") + 1, SIZE + 1 - int(point[1:]))
+
+
+def chart(games: list[RatedGame]) -> Chart:
+    """From rated games, the earliest first."""
+    ratings = [games[0].rating - games[0].change, *(game.rating for game in games)]
+    low, high = min(ratings), max(ratings)
+    step = next((step for step in _GRID_STEPS if high - low <= step * (_MOST_GRID_LINES - 2)), high - low)
+    bottom, top = low // step * step, (high // step + 1) * step
+
+    def height(rating: int) -> float:
+        return round(100 * (top - rating) / (top - bottom), 2)
+
+    line = [Spot(round(100 * place / len(games), 2), height(rating)) for place, rating in enumerate(ratings)]
+    return Chart(line, {rating: height(rating) for rating in range(bottom, top + 1, step)})

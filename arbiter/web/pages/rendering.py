@@ -1,0 +1,76 @@
+"""From a template to a response. Every string that a template prints is made printable, and escaped."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import aiohttp_jinja2
+import jinja2
+from aiohttp import web
+from markupsafe import Markup
+
+from arbiter.text import printable
+from arbiter.web.gate import Trouble
+from arbiter.web.people import People
+from arbiter.web.routes import respond
+from arbiter.web.visit import Visit
+from engine.dates import utc
+from engine.events import is_hex32
+
+_FOLDER = Path(__file__).parent
+_POLICY = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
+    "form-action 'self'; base-uri 'none'"
+}
+_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
+
+
+def install(app: web.Application) -> None:
+    environment = aiohttp_jinja2.setup(
+        app,
+        loader=jinja2.FileSystemLoader(_FOLDER / "templates"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters.update(utc=utc, iso=_iso, span=span, counted=counted)
+    environment.tests["hex"] = is_hex32
+    environment.globals["version"] = version("commons-arbiter")
+    app.router.add_static("/static", _FOLDER / "static")
+
+
+def page(visit: Visit, template: str, **context: Any) -> web.Response:
+    context |= {"visit": visit, "people": People(visit), "now": visit.clock()}
+    return respond(
+        visit, aiohttp_jinja2.render_string(template, visit.request, context), "text/html", _POLICY
+    )
+
+
+def error_page(request: web.Request, trouble: Trouble) -> web.Response | None:
+    """For a browser that asked for a page. Programs get problem+json."""
+    if "text/html" not in request.headers.get("Accept", "") or request.path.startswith("/api/v1"):
+        return None
+    text = aiohttp_jinja2.render_string("error.html", request, {"visit": Visit(request), "trouble": trouble})
+    return web.Response(text=text, content_type="text/html", headers=_POLICY)
+
+
+def span(seconds: float) -> str:
+    """Such as `3 hours`, rounded down."""
+    unit, size = next((pair for pair in _UNITS if abs(seconds) >= pair[1]), _UNITS[-1])
+    return counted(int(abs(seconds) // size), unit)
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def _as_text(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _iso(moment: float) -> str:
+    return datetime.fromtimestamp(int(moment), UTC).isoformat()

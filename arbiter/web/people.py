@@ -1,0 +1,65 @@
+"""Keys as people: a name if the key has given one, and always its npub, since anyone can take any name."""
+
+from functools import lru_cache
+
+from msgspec import Struct
+
+from arbiter.nip19 import npub, short_npub
+from arbiter.text import printable
+from arbiter.web.lookup import decode
+from arbiter.web.visit import Visit
+from engine.profiles import name_in, profile_topic
+from engine.werewolf.verdict import Verdict
+from workers import archive, keys, verdicts
+from workers.store import Store
+
+
+class Person(Struct, kw_only=True):
+    """A key. `name` is its owner's own text: escape it, and show it beside the npub."""
+
+    pubkey: str
+    npub: str
+    name: str | None
+    url: str
+
+    @property
+    def short_npub(self) -> str:
+        return short_npub(self.pubkey)
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.short_npub})" if self.name else self.short_npub
+
+
+class People(dict[str, Person]):
+    """By key, looked up when first asked for."""
+
+    def __init__(self, visit: Visit) -> None:
+        self._visit = visit
+
+    def __missing__(self, pubkey: str) -> Person:
+        store = self._visit.store
+        sizes = store.redis.pipeline(transaction=False)
+        sizes.scard(keys.TOPIC + profile_topic(pubkey)).zcard(keys.LIST + _games_of(pubkey))
+        name = _name(store, pubkey, *sizes.execute())
+        address = npub(pubkey)
+        self[pubkey] = Person(
+            pubkey=pubkey, npub=address, name=name, url=self._visit.url(f"/players/{address}")
+        )
+        return self[pubkey]
+
+
+@lru_cache(maxsize=4096)
+def _name(store: Store, pubkey: str, profile_count: int, game_count: int) -> str | None:
+    """From the newest profile, else the latest Werewolf sign-up. The counts tell when to look again."""
+    name = name_in(archive.in_topics(store, [profile_topic(pubkey)])) if profile_count else None
+    if name is None and game_count:
+        for text in filter(
+            None, verdicts.get_many(store, verdicts.listing(store, _games_of(pubkey), 1).games)
+        ):
+            name = decode(text, Verdict).names.get(pubkey)
+    return name and printable(name)
+
+
+def _games_of(pubkey: str) -> str:
+    return f"werewolf/player/{pubkey}"
