@@ -58,7 +58,9 @@ class Subscription:
     def __init__(self, name: str, on_event: Callable[[Event], None]) -> None:
         self.name = name
         self.on_event = on_event
-        self.received = 0
+        self.stored: list[Event] = []
+        """What came before EOSE. A live event must not count, or it would make a full page look short."""
+        self.stored_count = 0
         self.had_eose = False
         self.error: RelayError | None = None
         self.answered = asyncio.Event()
@@ -98,17 +100,15 @@ class Connection:
 
     async def query(self, wanted: Filter) -> Page:
         """One page of stored events."""
-        events: list[Event] = []
         async with self._query_slots:
-            subscription = await self.subscribe([wanted], events.append)
-            page = Page(events[:], subscription.received)
+            subscription = await self.subscribe([wanted], lambda _: None)
             await self.unsubscribe(subscription)
-        return page
+        return Page(subscription.stored, subscription.stored_count)
 
     async def subscribe(
         self, filters: Sequence[Filter], on_event: Callable[[Event], None], *, sign_in: bool = True
     ) -> Subscription:
-        """Return at EOSE. `on_event` gets the stored events, and then the live ones."""
+        """Return at EOSE. `on_event` gets only what comes after it."""
         try:
             return await self._request(filters, on_event)
         except Refused as refusal:
@@ -165,11 +165,11 @@ class Connection:
 
     async def _await_eose(self, subscription: Subscription) -> None:
         while not subscription.answered.is_set():
-            received = subscription.received
+            received = subscription.stored_count
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._timeout_s):
                     await subscription.answered.wait()
-            if not subscription.answered.is_set() and subscription.received == received:
+            if not subscription.answered.is_set() and subscription.stored_count == received:
                 raise self._silence()
         if subscription.error and not subscription.had_eose:  # Some relays close a finished request.
             raise subscription.error
@@ -248,15 +248,16 @@ class Connection:
                 log.debug("%s sent a malformed or oversized frame", self.url)
 
     def _deliver(self, subscription: Subscription, value: object) -> None:
-        subscription.received += 1
-        if subscription.received > MAX_PAGE and not subscription.answered.is_set():
-            raise RelayError(f"the relay sent over {MAX_PAGE} events for one request")
+        if not subscription.had_eose:
+            subscription.stored_count += 1
+            if subscription.stored_count > MAX_PAGE:
+                raise RelayError(f"the relay sent over {MAX_PAGE} events for one request")
         try:
             event = parse(value)
         except BadEvent as error:
             log.debug("%s sent a %s", self.url, error)
         else:
-            subscription.on_event(event)
+            (subscription.on_event if subscription.had_eose else subscription.stored.append)(event)
 
 
 def _message(rest: list[Any]) -> str:

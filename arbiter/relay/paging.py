@@ -16,6 +16,7 @@ from engine.games import BROADCAST_KINDS
 PAGE_LIMIT = 500
 _SPLIT_FIELDS = ("kinds", "#g", "#p", "authors")
 _MAX_GUESSES = 32
+_SMALLEST_USUAL_PAGE = 100
 
 Sink = Callable[[list[Event]], Awaitable[None]]
 
@@ -24,6 +25,7 @@ class Pager:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._largest_page = 0
+        self._first_ids: set[str] = set()
 
     async def read(self, wanted: Filter, sink: Sink, max_pages: int | None = None) -> list[int]:
         """Give every matching event to `sink`, some twice. Return the seconds at which there are gaps."""
@@ -52,9 +54,7 @@ class Pager:
                 unreadable = page.size >= max(self._largest_page, 1)  # Malformed events hide what is behind.
                 return [*gaps, until or 0] if unreadable else gaps, None
             oldest = min(dates)
-            if page.size < self._largest_page:
-                until = oldest - 1
-            elif oldest < max(dates):
+            if oldest < max(dates):
                 until = oldest
             else:
                 if not await self._finish_second({**wanted, "since": oldest, "until": oldest}, page, sink):
@@ -72,7 +72,7 @@ class Pager:
 
     async def _finish_second(self, second: Filter, page: Page, sink: Sink) -> bool:
         """Read the rest of a second that `page` began, and tell whether that is sure to be all."""
-        if not await self._may_be_cut(page):
+        if not await self._may_be_cut(second, page):
             return True
         for field in _SPLIT_FIELDS:
             values = second.get(field, [])
@@ -80,7 +80,7 @@ class Pager:
                 halves = values[: len(values) // 2], values[len(values) // 2 :]
                 return all([await self._read_second({**second, field: half}, sink) for half in halves])
         await self._guess(second, page, sink)
-        return False
+        return await self._is_all_there_is(second, page)
 
     async def _read_second(self, second: Filter, sink: Sink) -> bool:
         return await self._finish_second(second, await self._page(second, sink), sink)
@@ -92,16 +92,30 @@ class Pager:
             for author in authors:
                 await self._page({**second, "authors": [author]}, sink)
 
-    async def _may_be_cut(self, page: Page) -> bool:
+    async def _may_be_cut(self, second: Filter, page: Page) -> bool:
         """A page is whole if the relay has been seen to serve a larger one."""
         if 0 < page.size >= self._largest_page and page.size < PAGE_LIMIT:
-            wider = await self._connection.query({"kinds": BROADCAST_KINDS, "limit": page.size + 1})
-            self._largest_page = max(self._largest_page, wider.size)
+            await self._query({"kinds": _all_kinds(second), "limit": page.size + 1})
         return 0 < page.size >= self._largest_page
 
+    async def _is_all_there_is(self, second: Filter, page: Page) -> bool:
+        """A new relay may hold just this small page, and so can never show a larger one."""
+        await self._query({"kinds": _all_kinds(second), "until": max(second["until"] - 1, 0), "limit": 1})
+        return len(self._first_ids) <= page.size < _SMALLEST_USUAL_PAGE
+
     async def _page(self, wanted: Filter, sink: Sink) -> Page:
-        page = await self._connection.query({**wanted, "limit": PAGE_LIMIT})
-        self._largest_page = min(max(self._largest_page, page.size), PAGE_LIMIT)
+        page = await self._query({**wanted, "limit": PAGE_LIMIT})
         if page.events:
             await sink(page.events)
         return page
+
+    async def _query(self, wanted: Filter) -> Page:
+        page = await self._connection.query(wanted)
+        self._largest_page = min(max(self._largest_page, page.size), PAGE_LIMIT)
+        if len(self._first_ids) < _SMALLEST_USUAL_PAGE:
+            self._first_ids.update(event.id for event in page.events)
+        return page
+
+
+def _all_kinds(wanted: Filter) -> list[int]:
+    return sorted({*BROADCAST_KINDS, *wanted.get("kinds", ())})

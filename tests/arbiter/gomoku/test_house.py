@@ -145,7 +145,7 @@ async def test_it_outlasts_an_outage_and_a_refusal_with_one_move(house, staged, 
 async def test_hostile_matches_neither_stop_it_nor_keep_its_place(
     house, staged, invite, by_bot, relay, clock
 ):
-    relay.page_size, relay.pushing = 100, False
+    relay.page_size = 100
     buried = staged(white=BOT)
     relay.add(*(buried.move(1, f"junk {number}", at=buried.time + 1) for number in range(150)))
     holed = staged(white=BOT)
