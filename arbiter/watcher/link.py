@@ -1,18 +1,21 @@
 """One connection to one relay, with what the parts of a session share."""
 
+import asyncio
 from collections.abc import Callable
 
 from arbiter.relay.connection import Connection
 from arbiter.relay.paging import Pager
 from arbiter.watcher.intake import Intake
+from arbiter.watcher.live import LiveQueue
 from engine.events import Event
 from engine.games import BROADCAST_KINDS, STAGES
-from workers import coverage
+from workers import archive, coverage
 from workers.coverage import PROBE_EVERY_S, RelayState
 from workers.limits import ACTIVE_S
 from workers.store import Store
 
 _PROBE_SLACK_S = 3
+_PUSH_GRACE_S = 0.25
 _LOOK_DELAY_S = 1  # A read brings a game in pieces. Waiting a moment saves judging each piece.
 
 
@@ -23,13 +26,14 @@ class Link:
         state: RelayState,
         store: Store,
         intake: Intake,
+        live: LiveQueue,
         clock: Callable[[], float],
     ) -> None:
         self.url = connection.url
         self.connection = connection
         self.pager = Pager(connection)
         self.state, self.store, self.clock = state, store, clock
-        self._intake = intake
+        self._intake, self.live = intake, live
 
     def save(self) -> None:
         coverage.save(self.store, self.url, self.state)
@@ -40,9 +44,20 @@ class Link:
         return now if now - self.state.heard_at <= PROBE_EVERY_S + _PROBE_SLACK_S else self.state.heard_at
 
     async def keep(self, events: list[Event], *, wake: bool = True) -> None:
-        """Store a page of a read."""
+        """Store a page of a read.
+
+        A read can overtake the push of a new event, and would give it a much older `seen`. A rewrite of
+        the move before it would then pass (W2), so pushes go first.
+        """
+        if self.state.is_caught_up(self.clock()) and self._has_news(events):
+            await asyncio.sleep(_PUSH_GRACE_S)
+        await self.live.flush()
         sighted = [(event, self._known_absent_at(event)) for event in events]
         await self._intake.take(sighted, read_from=self.url, look_at=self.clock() + _LOOK_DELAY_S, wake=wake)
+
+    def _has_news(self, events: list[Event]) -> bool:
+        pushed = {event.id for event in events if event.kind in BROADCAST_KINDS}
+        return len(archive.held(self.store, list(pushed))) < len(pushed)
 
     def _known_absent_at(self, event: Event) -> float | None:
         """The last read of the whole relay that would have brought this event."""

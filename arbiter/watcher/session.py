@@ -14,7 +14,6 @@ from arbiter.relay.connection import Refused, Subscription
 from arbiter.relay.socket import RelayError
 from arbiter.watcher import catch_up
 from arbiter.watcher.link import Link
-from arbiter.watcher.live import LiveQueue
 from arbiter.watcher.topics import TopicReader, Wanted
 from engine import games
 from engine.events import Event, Filter
@@ -37,8 +36,8 @@ class Post:
 
 
 class Session:
-    def __init__(self, link: Link, post: Post, live: LiveQueue, round_s: float) -> None:
-        self._link, self._post, self._live, self._round_s = link, post, live, round_s
+    def __init__(self, link: Link, post: Post, round_s: float) -> None:
+        self._link, self._post, self._live, self._round_s = link, post, link.live, round_s
         self._reader = TopicReader(link)
         self._tasks = asyncio.TaskGroup()
         self._subscriptions: dict[str, Subscription] = {}
@@ -129,10 +128,8 @@ class Session:
         connection = self._link.connection
         async with self._subscribing:
             live_only = [{**wanted, "limit": 0} for wanted in filters]
-            early: list[Event] = []
-            subscription = await connection.subscribe(live_only, early.append, sign_in=essential)
-            subscription.on_event = self._on_push
-            for event in early:  # Some relays ignore `limit: 0`, so these may be old.
+            subscription = await connection.subscribe(live_only, self._on_push, sign_in=essential)
+            for event in subscription.stored:  # Some relays ignore `limit: 0`, so these may be old.
                 self._live.put(event, None)
             self._tasks.create_task(self._watch(name, subscription, essential))
             if replaced := self._subscriptions.get(name):

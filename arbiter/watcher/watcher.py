@@ -58,9 +58,9 @@ class Watcher:
             began_at = self._clock()
             try:
                 async with connect(url, dial=self._dial, clock=self._clock) as connection:
-                    link = Link(connection, state, self._store, self._intake, self._clock)
+                    link = Link(connection, state, self._store, self._intake, self._live, self._clock)
                     try:
-                        await Session(link, self._posts[url], self._live, self._settings.round_s).run()
+                        await Session(link, self._posts[url], self._settings.round_s).run()
                     finally:  # Before the socket is closed, which may take a while.
                         state.live_since = None
                         link.save()

@@ -1,0 +1,129 @@
+"""The W rules on events that really arrive, and our own faults that must cost nobody a game."""
+
+import asyncio
+
+import pytest
+
+from engine.evidence import DAY_S, Evidence
+from engine.gomoku.judge import judge
+from engine.gomoku.pipeline import match_key
+from tests.support.matches import Match, key
+from tests.support.world import World, now, old_match, on_skipping_clock
+from workers import archive
+from workers.store import Policy
+
+
+async def arrive(world, *events):
+    for event in events:
+        world.relay.add(event)
+        await asyncio.sleep(1)
+
+
+async def rewritten_match(world):
+    match = old_match()
+    await arrive(world, *match.events)
+    await arrive(world, match.move(8, "l8", at=match.time - 11), match.dispute(match.white, at=now()))
+    return match
+
+
+@on_skipping_clock
+async def test_a_rewritten_move_changes_nothing_and_the_ruling_shows_why(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = await rewritten_match(world)
+        assert (await world.ruling_on(match))["result"] == "first"
+        assert world.verdict(match)["events_alone"]["outcome"]["result"] == "second"
+        seen = {tag[1]: float(tag[2]) for tag in world.rulings()[0].tags if tag[0] == "seen"}
+        assert judge(match.id, Evidence(match.events, int(now()), seen)).outcome.result == "first"
+
+
+@on_skipping_clock
+async def test_without_witnessing_the_rewrite_counts(store):
+    async with World(store, policy=Policy(witness=False)) as world:
+        await world.start_and_catch_up()
+        match = await rewritten_match(world)
+        assert (await world.ruling_on(match))["result"] == "second"
+
+
+@on_skipping_clock
+async def test_a_second_acceptance_changes_nothing(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match, sybil = old_match(), key("sybil")
+        await arrive(world, *match.events)
+        await arrive(world, match.accept(sybil, at=match.challenge.created_at), match.dispute(at=now()))
+        assert (await world.ruling_on(match))["reason"] == "five"
+        assert world.verdict(match)["second"] == match.white.pubkey
+        assert world.verdict(match)["events_alone"]["second"] == sybil.pubkey
+
+
+@pytest.mark.parametrize("pushed", [True, False])
+@on_skipping_clock
+async def test_a_backdated_answer_to_a_timeout_changes_nothing(store, pushed):
+    async with World(store) as world:
+        match = old_match(["h8"])
+        world.relay.add(*match.events)
+        await world.start_and_catch_up()
+        await arrive(world, match.result(match.black, "first", "timeout", at=now()))
+        await asyncio.sleep(130)
+        world.relay.add(match.move(2, "a1", at=match.time + 60), push=pushed)
+        await arrive(world, match.dispute(at=now()))
+        assert (await world.ruling_on(match))["reason"] == "timeout"
+        assert world.verdict(match)["events_alone"]["outcome"] is None
+        assert "after the timeout claim" in world.verdict(match)["timeout"]["attempts"][0]["detail"]
+
+
+@on_skipping_clock
+async def test_a_read_that_overtakes_a_push_does_not_let_a_rewrite_pass(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = old_match()
+        real = world.relay.handle
+
+        def serve_then_push(client, text):
+            is_the_read = (
+                match.id in text and '"#g"' in text and match.events[10].id not in world.relay.events
+            )
+            if is_the_read:
+                world.relay.add(match.events[10], push=False)
+                asyncio.get_running_loop().call_later(0.1, world.relay.push, match.events[10])
+            real(client, text)
+
+        world.relay.handle = serve_then_push
+        world.relay.add(*match.events[:10])
+        await world.until(lambda: world.verdict(match).get("status") == "ended", 10)
+        await arrive(world, match.move(8, "l8", at=match.time - 11), match.dispute(match.white, at=now()))
+        assert (await world.ruling_on(match))["result"] == "first"
+
+
+@pytest.mark.parametrize("fault", ["downtime", "silence", "slow pushes", "stall"])
+@on_skipping_clock
+async def test_a_move_made_just_in_time_survives_our_faults(store, fault):
+    async with World(store, relays=2) as world:
+        carrier, other = world.relays
+        match = Match(["h8"], start=now() - DAY_S + 40)
+        carrier.add(*match.events)
+        await world.start_and_catch_up()
+        (client,) = (client for client in carrier.clients if client.subscriptions)
+        held_back, send = [], client.send
+        if fault == "downtime":
+            await world.kill()
+        await asyncio.sleep(55)
+        if fault == "silence":
+            carrier.go_silent()
+        if fault == "stall":
+            client.send = held_back.append
+        in_time, published_at = match.play("a1", at=now()), now()
+        carrier.add(in_time, push=fault != "slow pushes")
+        await asyncio.sleep(7)
+        other.add(match.result(match.black, "first", "timeout", at=now()))
+        await asyncio.sleep(7 if fault == "stall" else 700)
+        client.send = send
+        for text in held_back:
+            send(text)
+        carrier.push(in_time)
+        if fault == "downtime":
+            world.start()
+        await asyncio.sleep(30)
+        assert (world.verdict(match)["status"], world.verdict(match)["moves"]) == ("playing", ["h8", "a1"])
+        assert archive.load(store, match_key(match.id), now()).evidence.seen[in_time.id] <= published_at

@@ -1,0 +1,16 @@
+import pytest
+
+from tests.simulation.scenario import MISREAD, simulate
+from workers import coverage
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_every_ruling_is_right_and_none_is_lost(store, seed):
+    assert simulate(store, seed) > 0
+
+
+def test_the_simulation_fails_without_the_coverage_check(store, monkeypatch):
+    monkeypatch.setattr(coverage, "is_covered", lambda *_: True)
+    with pytest.raises(AssertionError, match=MISREAD):
+        for seed in range(20):
+            simulate(store, seed)

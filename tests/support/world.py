@@ -1,0 +1,196 @@
+"""The real watcher, jobs and publisher in one process, on a clock that skips all waiting.
+
+Redis is real, and so by default are the websockets. Only RQ is left out: a task here takes the games
+whose look has come and calls the job.
+"""
+
+import asyncio
+import functools
+import json
+import selectors
+from contextlib import suppress
+
+import msgspec
+import redis
+
+from arbiter.publisher.publisher import Publisher
+from arbiter.relay.socket import dial_websocket
+from arbiter.service.settings import Settings
+from arbiter.watcher.watcher import Watcher
+from engine.evidence import DAY_S
+from engine.gomoku.pipeline import match_key
+from engine.gomoku.protocol import RULING
+from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.relay import FaultyRelay
+from workers import coverage, jobs, keys, verdicts
+from workers.store import Store
+
+EPOCH = 1_800_000_000
+_TICK_S = 0.5
+
+
+class _SkippingSelector(selectors.DefaultSelector):
+    """Moves the clock on instead of sleeping, once no socket has anything to say."""
+
+    now = 0.0
+
+    def select(self, timeout=None):
+        has_sockets = len(self.get_map()) > 1  # The loop has one of its own.
+        ready = super().select(0.0002 if has_sockets and timeout else 0)
+        if not ready:
+            self.now += timeout or 0
+        return ready
+
+
+class _SkippingLoop(asyncio.SelectorEventLoop):
+    def __init__(self):
+        super().__init__(_SkippingSelector())
+
+    def time(self):
+        return self._selector.now
+
+    def run_in_executor(self, executor, function, *arguments):
+        done = self.create_future()
+        self.call_later(0.001, lambda: done.cancelled() or done.set_result(function(*arguments)))
+        return done
+
+
+def run(main):
+    with asyncio.Runner(loop_factory=_SkippingLoop) as runner:
+        return runner.run(main)
+
+
+def now():
+    return EPOCH + asyncio.get_running_loop().time()
+
+
+class _ProcessStore(Store):
+    """One process's connection. Once it is killed it writes nothing more, even from `finally`."""
+
+    killed = False
+
+    def __getattribute__(self, name):
+        if name in ("redis", "run") and self.killed:
+            raise redis.ConnectionError("killed")
+        return super().__getattribute__(name)
+
+
+class World:
+    def __init__(self, store, relays=1, dial=dial_websocket, **settings):
+        self.store, self.dial = store, dial
+        self.relays = [FaultyRelay(now) for _ in range(relays)] if isinstance(relays, int) else relays
+        self.relay = self.relays[0]
+        self.key = key("arbiter")
+        self.settings = settings
+        self.loses_job = lambda: False
+        self._running = {}
+        self._pump = None
+
+    async def __aenter__(self):
+        for relay in self.relays:
+            if relay.url is None:
+                await relay.listen()
+        self.store.claim_for(self.key.pubkey)
+        self._pump = asyncio.create_task(self._keep_pumping())
+        return self
+
+    async def __aexit__(self, *_):
+        self._check()
+        self._pump.cancel()
+        await self.kill(*self._running)
+        for relay in self.relays:
+            await relay.stop()
+
+    def start(self, *roles):
+        settings = Settings(relays=[relay.url for relay in self.relays], **self.settings)
+        for role in roles or ("watcher", "publisher"):
+            store = _ProcessStore(self.store.url)
+            if role == "watcher":
+                self.store.set_policy(settings.policy, now())
+                process = Watcher(store, settings, self._judge, now, self.dial)
+            else:
+                process = Publisher(store, settings, self.key, now, self.dial)
+            self._running[role] = process, store, asyncio.create_task(process.run())
+
+    async def start_and_catch_up(self):
+        self.start()
+        await asyncio.sleep(0)
+        await self.until(lambda: all(state.is_caught_up(now()) for state in self.states()))
+
+    async def kill(self, *roles):
+        for role in roles or list(self._running):
+            _, store, task = self._running.pop(role)
+            client, store.killed = store.redis, True
+            task.cancel()
+            with suppress(asyncio.CancelledError, ExceptionGroup, redis.ConnectionError):
+                await task
+            client.close()
+
+    async def until(self, check, timeout_s=600):
+        deadline = now() + timeout_s
+        while not (value := check()):
+            self._check()
+            assert now() < deadline, f"still false after {timeout_s} s"
+            await asyncio.sleep(_TICK_S)
+        return value
+
+    def states(self):
+        return list(coverage.states(self.store).values())
+
+    def verdict(self, match):
+        stored = verdicts.get(self.store, match_key(match.id))
+        return json.loads(stored.json) | {"waiting_for": stored.waiting_for} if stored else {}
+
+    def rulings(self, match=None):
+        """Ours that reached any relay, taken or not: each once, oldest first."""
+        sent = sorted((row for relay in self.relays for row in relay.published), key=lambda row: row[0])
+        ours = {event.id: event for _, event in sent if event.kind == RULING}
+        return [event for event in ours.values() if match is None or event.tag("g") == match.id]
+
+    async def ruling_on(self, match, timeout_s=600):
+        """The content of our one ruling, once it has settled the match."""
+        await self.until(lambda: self.verdict(match).get("ruling"), timeout_s)
+        (ruling,) = self.rulings(match)
+        assert self.verdict(match)["ruling"] == ruling.id
+        return json.loads(ruling.content)
+
+    def _check(self):
+        for task in [self._pump, *(task for _, _, task in self._running.values())]:
+            if task.done():
+                task.result()
+
+    def _judge(self, games):
+        if not self.loses_job():
+            jobs.judge_games(self.store, games, now)
+
+    async def _keep_pumping(self):
+        while True:
+            while games := self.store.run("take_looks", now(), 50):
+                self._judge(games)
+            if "watcher" in self._running:
+                for text in self.store.redis.rpop(keys.WANTS, 1000) or ():
+                    self._running["watcher"][0].want(msgspec.json.decode(text, type=coverage.Want))
+            if "publisher" in self._running:
+                for game in self.store.redis.rpop(keys.BELL, 1000) or ():
+                    self._running["publisher"][0].ring(game)
+            await asyncio.sleep(_TICK_S)
+
+
+def old_match(moves=BLACK_WINS, days=2, **how):
+    return Match(moves, start=now() - days * DAY_S, **how)
+
+
+def disputed_match(moves=BLACK_WINS, **how):
+    match = old_match(moves, **how)
+    match.dispute(at=now())
+    return match
+
+
+def on_skipping_clock(test):
+    """Run an async test on the skipping clock."""
+
+    @functools.wraps(test)
+    def run_test(*arguments, **fixtures):
+        run(test(*arguments, **fixtures))
+
+    return run_test
