@@ -48,23 +48,28 @@ def connect(url: str, *, decode: bool = True) -> redis.Redis:
 class Store:
     def __init__(self, url: str) -> None:
         self.url = url
-        self.redis: Any = connect(url)  # redis-py types each reply as "this or an awaitable".
+        try:
+            self.redis: Any = connect(url)  # redis-py types each reply as "this or an awaitable".
+        except ValueError:
+            raise StoreError("--redis is not a Redis URL: give redis://HOST:PORT/DB or unix://PATH") from None
         self._scripts: dict[str, Script] = {}
 
     @classmethod
     def open(cls, url: str) -> Self:
-        """Connect, and refuse a Redis that could lose the record or a store that we might misread."""
         store = cls(url)
-        memory = store.redis.info("memory")
-        if (policy := memory.get("maxmemory_policy", "noeviction")) != "noeviction":
-            raise StoreError(f"this Redis evicts keys ({policy}): set `maxmemory-policy noeviction`")
+        store.check_usable()
         store.redis.hsetnx(keys.META, "format", FORMAT_VERSION)
-        if int(found := store.meta("format") or 0) > FORMAT_VERSION:
+        return store
+
+    def check_usable(self) -> None:
+        """Refuse a Redis that could lose the record, and a store that we might misread."""
+        if (policy := self.redis.info("memory").get("maxmemory_policy", "noeviction")) != "noeviction":
+            raise StoreError(f"this Redis evicts keys ({policy}): set `maxmemory-policy noeviction`")
+        if int(found := self.meta("format") or 0) > FORMAT_VERSION:
             raise StoreError(
                 f"this store has format {found}, and this release reads up to {FORMAT_VERSION}: "
                 "upgrade commons-arbiter"
             )
-        return store
 
     def run(self, script: str, *args: str | float) -> Any:
         if script not in self._scripts:

@@ -65,6 +65,13 @@ public_url = option("--public-url", metavar="URL", callback=_http_url, help="Whe
 port = option(
     "--port", type=click.IntRange(0, 65535), metavar="N", default=DEFAULT_PORT, help="The HTTP port."
 )
+work_bits = option(
+    "--pow",
+    "work_bits",
+    type=click.IntRange(0, 32),
+    metavar="BITS",
+    help="Mine NIP-13 work for each event.",
+)
 
 judging = group(
     option("--no-witness", is_flag=True, help="Judge on signed events alone, not on when they were seen."),
@@ -86,13 +93,7 @@ judging = group(
 )
 publishing = group(
     option("--dry-run", is_flag=True, help="Judge, and publish nothing."),
-    option(
-        "--pow",
-        "work_bits",
-        type=click.IntRange(0, 32),
-        metavar="BITS",
-        help="Mine NIP-13 work for each event.",
-    ),
+    work_bits,
     option("--name", help="Publish a profile with this name."),
     option("--publish-ratings", is_flag=True, help="Publish the leaderboards to the relays, at most hourly."),
 )

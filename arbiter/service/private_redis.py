@@ -74,10 +74,6 @@ def is_up(data: Path) -> bool:
         return False
 
 
-def did_not_start(data: Path) -> ArbiterError:
-    return ArbiterError(f"the private Redis did not start: see {data / 'redis.log'}")
-
-
 @contextmanager
 def running(data: Path) -> Iterator[subprocess.Popen[bytes]]:
     """Start it, and stop it on the way out. The caller must have the data folder's lock."""
@@ -91,7 +87,7 @@ def running(data: Path) -> Iterator[subprocess.Popen[bytes]]:
             try:
                 while not is_up(data):
                     if server.poll() is not None:
-                        raise did_not_start(data)
+                        raise ArbiterError(f"the arbiter's own redis did not start: see {data / 'redis.log'}")
                     time.sleep(_POLL_S)
                 yield server
             finally:

@@ -102,12 +102,7 @@ def store_errors(url: str) -> Iterator[None]:
 
 def open_store(url: str) -> Store:
     with store_errors(url):
-        try:
-            return Store.open(url)
-        except ValueError:
-            raise ArbiterError(
-                "--redis is not a Redis URL: give redis://HOST:PORT/DB, rediss://… or unix://PATH"
-            ) from None
+        return Store.open(url)
 
 
 def prepare_store(settings: Settings, *, pubkey: str | None = None, reads_relays: bool = False) -> None:

@@ -10,11 +10,13 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
 
 from arbiter import nip19
+from arbiter.errors import ArbiterError
 from arbiter.relay.refusals import backoff_s
 from arbiter.service import logs, private_redis, startup
 from arbiter.service.settings import Settings
@@ -100,7 +102,7 @@ async def running(settings: Settings) -> AsyncIterator[Settings]:
             private_redis.find_server()
             settings = replace(settings, redis=private_redis.url(data))
             await stack.enter_async_context(_alive(keeper := _Child("redis", settings)))
-            await _await_redis(data, keeper)
+            await _await_start(keeper, lambda: private_redis.is_up(data), f"see {data / 'redis.log'}")
         roles = ["watcher", "publisher", "disputes", *["worker"] * max(settings.workers - 1, 1)]
         has_own_relay = not settings.relays
         if has_own_relay:
@@ -108,18 +110,24 @@ async def running(settings: Settings) -> AsyncIterator[Settings]:
         startup.prepare_store(settings, pubkey=pubkey, reads_relays=True)
 
         if has_own_relay:
-            await stack.enter_async_context(_alive(_Child("relay", settings)))
+            await stack.enter_async_context(_alive(relay := _Child("relay", settings)))
+            await _await_start(relay, lambda: _is_listening(settings.relays[0]), "see the log above")
         children = [*(_Child(role, settings) for role in roles), _Child("api", settings, listener)]
         await stack.enter_async_context(_alive(*children))
         _announce(settings, pubkey)
         yield settings
 
 
-async def _await_redis(data: Path, keeper: _Child) -> None:
-    while not private_redis.is_up(data):
-        if keeper.deaths:
-            raise private_redis.did_not_start(data)
+async def _await_start(child: _Child, is_up: Callable[[], bool], advice: str) -> None:
+    while not is_up():
+        if child.deaths:
+            raise ArbiterError(f"the arbiter's own {child.role} did not start: {advice}")
         await asyncio.sleep(0.02)
+
+
+def _is_listening(url: str) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
 
 
 def _announce(settings: Settings, pubkey: str) -> None:

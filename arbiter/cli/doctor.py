@@ -1,0 +1,41 @@
+"""`arbiter doctor`."""
+
+import asyncio
+import sys
+from pathlib import Path
+
+import click
+
+from arbiter.cli import service_options as shared
+from arbiter.cli.options import option
+from arbiter.service import checkup
+from arbiter.service.checkup import Finding
+from arbiter.text import printable
+
+
+@click.command()
+@shared.relays_or_own
+@shared.data
+@shared.redis_or_private
+@option("--sk-file", metavar="FILE", help="The arbiter's key.  [default: DIR/key.json]")
+@shared.work_bits
+def doctor(
+    relays: list[str], data: str, redis: str | None, sk_file: str | None, work_bits: int | None
+) -> None:
+    """Check the key, the clock, Redis and each relay, publishing nothing. Exits with 1 if a check fails."""
+    key, pubkey = checkup.check_key(Path(sk_file or Path(data) / "key.json"), is_default=sk_file is None)
+    checked = [
+        checkup.check_redis(redis, Path(data), pubkey),
+        *asyncio.run(_check_relays(relays, work_bits or 0)),
+    ]
+    clock = checkup.check_clock({name: offset for _, offsets in checked for name, offset in offsets.items()})
+    findings = [key, clock, *(finding for finding, _ in checked)]
+    if not relays:
+        findings.append(Finding("ok", "relays", "none is given, so `arbiter serve` will run a local one"))
+    for level, subject, text in findings:
+        click.echo(printable(f"{level:<8}{subject}: {text}"))
+    sys.exit(any(finding.level == "failed" for finding in findings))
+
+
+async def _check_relays(urls: list[str], work_bits: int) -> list[tuple[Finding, dict[str, float]]]:
+    return await asyncio.gather(*(checkup.check_relay(url, work_bits) for url in urls))

@@ -1,0 +1,113 @@
+"""The checks of `arbiter doctor`. They read and never write, to a relay or to the store."""
+
+import asyncio
+import stat
+import statistics
+import time
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import aiohttp
+
+from arbiter import nip19
+from arbiter.errors import ArbiterError
+from arbiter.keys import Key
+from arbiter.relay.connection import connect
+from arbiter.relay.socket import RelayError
+from arbiter.service import private_redis, startup
+from engine import jsontext
+from engine.games import BROADCAST_KINDS
+from workers.store import Store
+
+CLOCK_WARNING_S, CLOCK_FAILURE_S = 5, 60
+_HTTP_TIMEOUT_S = 5
+_MAX_DOCUMENT_BYTES = 65_536
+
+
+class Finding(NamedTuple):
+    level: Literal["ok", "warning", "failed"]
+    subject: str
+    text: str
+
+
+def check_key(path: Path, is_default: bool) -> tuple[Finding, str | None]:
+    if is_default and not path.exists():
+        return Finding("warning", "key", f"there is none yet: `arbiter serve` will make {path}"), None
+    try:
+        pubkey = Key.load(path).pubkey
+    except ArbiterError as error:
+        return Finding("failed", "key", str(error)), None
+    if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
+        return Finding("warning", "key", f"others can read it: run `chmod 600 {path}`"), pubkey
+    return Finding("ok", "key", nip19.npub(pubkey)), pubkey
+
+
+def check_redis(url: str | None, data: Path, pubkey: str | None) -> tuple[Finding, dict[str, float]]:
+    """Also gives how far our clock is ahead of a given Redis's."""
+    try:
+        if url is None and not private_redis.is_up(data):
+            return Finding("ok", "Redis", f"{private_redis.find_server()} will be started privately"), {}
+        address = url or private_redis.url(data)
+        with startup.store_errors(address):
+            store = Store(address)
+            store.check_usable()
+            if pubkey and store.meta("pubkey") not in (None, pubkey):
+                return Finding("failed", "Redis", "this store belongs to another key: check --sk-file"), {}
+            offsets = {"Redis": time.time() - store.redis.time()[0]} if url else {}
+            if not store.redis.info("persistence").get("aof_enabled"):
+                return Finding("warning", "Redis", "a restart would lose data: set `appendonly yes`"), offsets
+            return Finding("ok", "Redis", f"{startup.without_password(address)} keeps its data"), offsets
+    except ArbiterError as error:
+        return Finding("failed", "Redis", str(error)), {}
+
+
+async def check_relay(url: str, work_bits: int) -> tuple[Finding, dict[str, float]]:
+    """Also gives how far our clock is ahead of the relay's, if it says."""
+    began_at = time.monotonic()
+    try:
+        async with connect(url) as connection:
+            await connection.query({"kinds": BROADCAST_KINDS, "#g": ["commons-arbiter doctor"], "limit": 1})
+    except RelayError as error:
+        return Finding("failed", url, str(error)), {}
+    answered = f"answered a read in {(time.monotonic() - began_at) * 1000:.0f} ms"
+    limits, offset_s = await _information(url)
+    offsets = {} if offset_s is None else {url: offset_s}
+    if isinstance(needed := limits.get("min_pow_difficulty"), int) and needed > work_bits:
+        return Finding(
+            "warning", url, f"{answered}, but asks for proof of work: give --pow {needed}"
+        ), offsets
+    if limits.get("payment_required") or limits.get("restricted_writes"):
+        return Finding(
+            "warning", url, f"{answered}, but restricts writing, so it may refuse our rulings"
+        ), offsets
+    return Finding("ok", url, answered), offsets
+
+
+def check_clock(offsets_s: dict[str, float]) -> Finding:
+    """We are wrong only if the median of the others says so."""
+    if not offsets_s:
+        return Finding("warning", "clock", "no relay or Redis told its time: make sure that NTP is on")
+    offset_s = statistics.median(offsets_s.values())
+    if abs(offset_s) < CLOCK_WARNING_S:
+        return Finding("ok", "clock", f"within {CLOCK_WARNING_S} s of {', '.join(offsets_s)}")
+    way = "ahead" if offset_s > 0 else "behind"
+    text = f"{abs(offset_s):.0f} s {way}, which misdates rulings: turn NTP on"
+    return Finding("warning" if abs(offset_s) < CLOCK_FAILURE_S else "failed", "clock", text)
+
+
+async def _information(url: str) -> tuple[dict[str, object], float | None]:
+    """The limits in a relay's NIP-11 document, and its Date header. Both are optional."""
+    try:
+        async with (
+            asyncio.timeout(_HTTP_TIMEOUT_S),
+            aiohttp.ClientSession(headers={"Accept": "application/nostr+json"}) as session,
+            session.get(f"http{url.removeprefix('ws')}", allow_redirects=False) as response,
+        ):
+            date = response.headers.get("Date")
+            offset_s = time.time() - parsedate_to_datetime(date).timestamp() if date else None
+            text = (await response.content.read(_MAX_DOCUMENT_BYTES)).decode(errors="replace")
+    except (aiohttp.ClientError, OSError, ValueError):
+        return {}, None
+    limits = (jsontext.loads_object(text) or {}).get("limitation")
+    return limits if isinstance(limits, dict) else {}, offset_s
