@@ -108,13 +108,14 @@ class Contents:
         self._in_export = False
         found: list[Event] = []
         self._first_problem = None
-        for value in _values(text):
-            try:
-                if isinstance(value, jsontext.BadJson):
-                    raise BadEvent(f"not JSON: {value}")
-                found += self._take(value)
-            except BadEvent as error:
-                self._skip(error)
+        try:
+            for value in _values(text):
+                try:
+                    found += self._take(value)
+                except BadEvent as error:
+                    self._skip(error)
+        except ArbiterError as error:
+            raise ArbiterError(f"cannot use {name}: {error}") from None
         if self._in_export:
             raise ArbiterError(f"{name} is an export that was cut short: its last line is missing")
         if not found and not self.export:
@@ -149,6 +150,8 @@ class Contents:
 
     def _take(self, value: Any) -> list[Event]:
         match value:
+            case jsontext.BadJson():
+                raise BadEvent(f"not JSON: {value}")
             case {"sig": _}:
                 event = parse(value)
                 if (

@@ -42,6 +42,9 @@ def refile(store: Store, now: float, on_progress: Callable[[int], None]) -> None
     for batch in archive.scan(store):
         archive.file(store, batch, now, wake=False, trusted=True)
         on_progress(len(batch))
+    for ruling in outbox.all_signed(store):
+        if ruling.is_pending:
+            outbox.note_unsent(store, ruling)
 
 
 def forget_verdicts(store: Store, now: float) -> None:

@@ -36,6 +36,10 @@ class Signed(msgspec.Struct):
     relays: dict[str, Delivery]
 
     @property
+    def name(self) -> str:
+        return f"{self.game} {self.decision}"
+
+    @property
     def is_pending(self) -> bool:
         return any(delivery.state == "pending" for delivery in self.relays.values())
 
@@ -136,12 +140,16 @@ def add(store: Store, ruling: Signed) -> bool:
     pipeline = store.redis.pipeline()
     pipeline.hsetnx(keys.SIGNED + ruling.game, ruling.decision, msgspec.json.encode(ruling))
     if ruling.is_pending:
-        pipeline.sadd(keys.UNSENT, f"{ruling.game} {ruling.decision}")
+        pipeline.sadd(keys.UNSENT, ruling.name)
     return bool(pipeline.execute()[0])
 
 
 def update(store: Store, ruling: Signed) -> None:
     pipeline = store.redis.pipeline()
     pipeline.hset(keys.SIGNED + ruling.game, ruling.decision, msgspec.json.encode(ruling))
-    (pipeline.sadd if ruling.is_pending else pipeline.srem)(keys.UNSENT, f"{ruling.game} {ruling.decision}")
+    (pipeline.sadd if ruling.is_pending else pipeline.srem)(keys.UNSENT, ruling.name)
     pipeline.execute()
+
+
+def note_unsent(store: Store, ruling: Signed) -> None:
+    store.redis.sadd(keys.UNSENT, ruling.name)

@@ -71,12 +71,13 @@ def import_contents(store: Store, contents: Contents, on_progress: Callable[[int
 def _restore_identity(store: Store, contents: Contents) -> None:
     assert contents.export
     terms = contents.loose.terms
+    rulings = [_ruling(value, contents.export.pubkey) for value in contents.export.signed_rulings]
     if store.meta("pubkey") is None:
         store.set_policy(Policy(terms.witness, int(terms.dispute_wait_s), terms.listed_hosts), time.time())
     if contents.export.pubkey:
         store.claim_for(contents.export.pubkey)
-    for value in contents.export.signed_rulings:
-        backup.restore_ruling(store, _ruling(value, contents.export.pubkey))
+    for ruling in rulings:
+        backup.restore_ruling(store, ruling)
 
 
 def _ruling(value: Any, pubkey: str | None) -> Signed:

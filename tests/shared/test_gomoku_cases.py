@@ -7,6 +7,7 @@ import pytest
 from engine.events import is_genuine, parse
 from engine.evidence import Evidence
 from engine.gomoku.judge import judge
+from tests.support.cli import arbiter
 
 pytestmark = pytest.mark.shared
 
@@ -36,3 +37,10 @@ def test_every_case_in_any_order_and_with_duplicates(cases):
             shuffler.shuffle(events)
         assert differences(case, msgspec.to_builtins(verdicts[0])) == {}, case["name"]
         assert all(verdict == verdicts[0] for verdict in verdicts), case["name"]
+
+
+def test_every_case_through_the_command(shared, cases):
+    result = arbiter("verify", "--json", shared / "cases/gomoku.jsonl")
+    for case, line in zip(cases, result.stdout.splitlines(), strict=True):
+        assert differences(case, json.loads(line)) == {}, case["name"]
+    assert result.exit_code == 0

@@ -28,7 +28,7 @@ class Service:
     `tuning` changes settings that have no option, such as `spacing_s`.
     """
 
-    def __init__(self, folder, *arguments, command=None, **tuning):
+    def __init__(self, folder, *arguments, command=None, cwd=ROOT, **tuning):
         self.folder = Path(folder)
         self.folder.mkdir(parents=True, exist_ok=True)
         self.data = self.folder / "data"
@@ -41,12 +41,13 @@ class Service:
             self.port,
             *arguments,
         ]
+        self._cwd = cwd
         self.process = None
 
     async def start(self, wait=True):
         with (self.folder / "service.log").open("ab") as log:
             self.process = subprocess.Popen(
-                list(map(str, self._command)), stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=ROOT
+                list(map(str, self._command)), stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd=self._cwd
             )
         if wait:
             await eventually(self.is_ready, 90, 0.1)
