@@ -1,5 +1,6 @@
 """Keys as people: a name if the key has given one, and always its npub, since anyone can take any name."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 from msgspec import Struct
@@ -32,21 +33,28 @@ class Person(Struct, kw_only=True):
 
 
 class People(dict[str, Person]):
-    """By key, looked up when first asked for."""
+    """By key. Those named at the start are looked up in one go, and others when first asked for."""
 
-    def __init__(self, visit: Visit) -> None:
+    def __init__(self, visit: Visit, pubkeys: Iterable[str] = ()) -> None:
         self._visit = visit
+        self._look_up(list(set(pubkeys)))
 
     def __missing__(self, pubkey: str) -> Person:
-        store = self._visit.store
-        sizes = store.redis.pipeline(transaction=False)
-        sizes.scard(keys.TOPIC + profile_topic(pubkey)).zcard(keys.LIST + _games_of(pubkey))
-        name = _name(store, pubkey, *sizes.execute())
-        address = npub(pubkey)
-        self[pubkey] = Person(
-            pubkey=pubkey, npub=address, name=name, url=self._visit.url(f"/players/{address}")
-        )
+        self._look_up([pubkey])
         return self[pubkey]
+
+    def _look_up(self, pubkeys: list[str]) -> None:
+        store = self._visit.store
+        pipeline = store.redis.pipeline(transaction=False)
+        for pubkey in pubkeys:
+            pipeline.scard(keys.TOPIC + profile_topic(pubkey)).zcard(keys.LIST + _games_of(pubkey))
+        counts = pipeline.execute()
+        for pubkey, profile_count, game_count in zip(pubkeys, counts[::2], counts[1::2], strict=True):
+            name, url = (
+                _name(store, pubkey, profile_count, game_count),
+                self._visit.url(f"/players/{npub(pubkey)}"),
+            )
+            self[pubkey] = Person(pubkey=pubkey, npub=npub(pubkey), name=name, url=url)
 
 
 @lru_cache(maxsize=4096)

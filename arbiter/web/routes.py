@@ -2,12 +2,12 @@
 
 A handler takes the visit and, if it has parameters, a struct that the path and the query fill. It
 returns a struct, JSON text or a response. The same types describe the route in /openapi.json, so the
-two cannot drift apart. Handlers run in threads, as the Redis client blocks; a `quick` one makes a
-single call, which costs less than the hop to a thread would.
+two cannot drift apart. A handler that is not async runs in a thread, as the Redis client blocks.
 """
 
 import asyncio
 import hashlib
+import re
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ BODY_TIMEOUT_S = 60
 MAX_WAITING_POSTS = 8
 CORS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "ETag, Retry-After"}
 
+_ESCAPE = re.compile(r"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))")  # The group is a lone surrogate.
 _HEADERS = {**CORS, "Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
 
 Answer = TypeVar("Answer")
@@ -66,7 +67,8 @@ class Route:
     """The type of the JSON, where the handler returns it as text."""
     body: Any = None
     media_type: str = JSON
-    quick: bool = False
+    exact: bool = False
+    """Its answer keeps lone surrogates. Elsewhere one would cost a strict parser a whole list."""
     signed: bool = False
     """It needs NIP-98 authorisation."""
 
@@ -74,18 +76,17 @@ class Route:
     def parameters(self) -> Any:
         return get_type_hints(self.handler).get("asked")
 
+    @cached_property
+    def _is_async(self) -> bool:
+        return iscoroutinefunction(self.handler)
+
     async def serve(self, request: web.Request) -> web.StreamResponse:
         arguments = [self._asked(request)] if self.parameters else []
-        if self.quick:
-            return self._respond(Visit(request), arguments)
-        if iscoroutinefunction(self.handler):
-            stream: web.StreamResponse = await self.handler(Visit(request), *arguments)
-            return stream
-        if self.method == "GET":
-            return await request.app[LANES].read(self._respond, Visit(request), arguments)
-        return await request.app[LANES].post(
-            self._respond, Visit(request, await _read_body(request)), arguments
-        )
+        visit = Visit(request, await _read_body(request) if self.body else b"")
+        if self._is_async:
+            return self._response(visit, await self.handler(visit, *arguments))
+        lane = request.app[LANES].post if self.body else request.app[LANES].read
+        return await lane(lambda: self._response(visit, self.handler(visit, *arguments)))
 
     def _asked(self, request: web.Request) -> Any:
         values = dict(request.match_info)
@@ -99,11 +100,13 @@ class Route:
             in_path = any(f"`$.{name}`" in str(error) for name in request.match_info)
             raise Refusal(404 if in_path else 400, f"bad parameter: {error}") from None
 
-    def _respond(self, visit: Visit, arguments: list[Any]) -> web.Response:
-        answer = self.handler(visit, *arguments)
-        if isinstance(answer, web.Response):
+    def _response(self, visit: Visit, answer: object) -> web.StreamResponse:
+        if isinstance(answer, web.StreamResponse):
             return answer
-        return respond(visit, answer if isinstance(answer, str) else jsontext.dumps(answer), self.media_type)
+        text = answer if isinstance(answer, str) else jsontext.dumps(answer)
+        if self.media_type == JSON and not self.exact:
+            text = _ESCAPE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
+        return respond(visit, text, self.media_type)
 
 
 class Routes(list[Route]):

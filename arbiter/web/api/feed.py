@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from typing import Annotated, Literal
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -89,17 +90,16 @@ def get_atom(visit: Visit, asked: FeedPage) -> str:
 
 
 def describe(visit: Visit, items: list[feed.Item]) -> list[FeedItem]:
-    people, ranks = (
-        People(visit),
-        {game: _ranks(visit, game, items) for game in {item.game for item in items}},
-    )
+    players: dict[str, set[str]] = {item.game: set() for item in items}
+    for item in items:
+        if isinstance(item.detail, Entry):
+            players[item.game].update(step.player for step in item.detail.steps)
+    people = People(visit, chain(*players.values()))
+    ranks = {
+        game: {row.pubkey: row.rank for row in ladders.ratings(visit.store, game, list(pubkeys))}
+        for game, pubkeys in players.items()
+    }
     return [_describe(visit, item, people, ranks[item.game]) for item in items]
-
-
-def _ranks(visit: Visit, game: str, items: list[feed.Item]) -> dict[str, int | None]:
-    entries = (item.detail for item in items if item.game == game and isinstance(item.detail, Entry))
-    players = {step.player for entry in entries for step in entry.steps}
-    return {row.pubkey: row.rank for row in ladders.ratings(visit.store, game, list(players))}
 
 
 def _describe(visit: Visit, item: feed.Item, people: People, ranks: dict[str, int | None]) -> FeedItem:

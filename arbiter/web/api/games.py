@@ -6,15 +6,17 @@ from msgspec import Meta, Struct
 
 from arbiter import nip19
 from arbiter.web import disputes
+from arbiter.web.courier import COURIER
 from arbiter.web.disputes import DisputeReport
 from arbiter.web.lookup import OneMatch, OneWerewolfGame, decode, failed_games
 from arbiter.web.paging import Dated, Page, verdict_page
 from arbiter.web.people import People
-from arbiter.web.routes import Routes
-from arbiter.web.visit import Refusal, Visit, game_path
+from arbiter.web.routes import LANES, Routes
+from arbiter.web.visit import Refusal, Visit, game_path, hex_in_path
 from engine import jsontext
 from engine.events import Event
 from engine.gomoku import verdict as gomoku
+from engine.gomoku.pipeline import match_key
 from engine.gomoku.sgf import sgf
 from engine.nip04 import DM
 from engine.werewolf import verdict as werewolf
@@ -74,17 +76,20 @@ def list_matches(visit: Visit, asked: MatchFilter) -> str:
     return f'{{"items":[{items}],"next":{jsontext.dumps(page.next)}}}'
 
 
-@routes.get("/api/v1/matches/{id}", answer=gomoku.Verdict, quick=True)
-def get_match(visit: Visit, asked: OneMatch) -> str:
+@routes.get("/api/v1/matches/{id}", answer=gomoku.Verdict, exact=True)
+async def get_match(visit: Visit, asked: OneMatch) -> str:
     """A match's verdict.
 
     While it runs, `turn` has what the next move needs. After the end, `result_content` is the content of
     the 4424 to sign, and `timeout` explains a loss on time.
     """
-    return disputes.with_waiting(visit, asked.find(visit.store)[1].json)
+    app = visit.request.app
+    if (text := await app[COURIER].fetch(match_key(hex_in_path(asked.id)))) is None:
+        text = (await app[LANES].read(asked.find, visit.store))[1].json
+    return disputes.with_waiting(visit, text)
 
 
-@routes.get("/api/v1/matches/{id}/evidence")
+@routes.get("/api/v1/matches/{id}/evidence", exact=True)
 def get_match_evidence(visit: Visit, asked: OneMatch) -> Bundle:
     """The events behind a match's verdict."""
     key, stored = asked.find(visit.store)
@@ -126,13 +131,13 @@ def list_werewolf_games(visit: Visit, asked: WerewolfFilter) -> Page[ListedGame]
     return Page([listed_game(visit, text) for text in page.items], page.next)
 
 
-@routes.get("/api/v1/werewolf/{host}/{id}", answer=werewolf.Verdict, quick=True)
+@routes.get("/api/v1/werewolf/{host}/{id}", answer=werewolf.Verdict, exact=True)
 def get_werewolf_game(visit: Visit, asked: OneWerewolfGame) -> str:
     """A Werewolf game's verdict, listed or not."""
     return asked.find(visit.store)[1].json
 
 
-@routes.get("/api/v1/werewolf/{host}/{id}/evidence")
+@routes.get("/api/v1/werewolf/{host}/{id}/evidence", exact=True)
 def get_werewolf_evidence(visit: Visit, asked: OneWerewolfGame) -> Bundle:
     """The events behind a Werewolf verdict. DMs are left out until the reveal."""
     key, stored = asked.find(visit.store)

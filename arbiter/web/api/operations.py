@@ -19,8 +19,8 @@ class Fine(Struct):
     ok: bool
 
 
-@routes.get("/healthz", quick=True)
-def get_liveness(visit: Visit) -> Fine:
+@routes.get("/healthz")
+async def get_liveness(visit: Visit) -> Fine:
     """Whether this process is alive. It does not ask Redis."""
     return Fine(True)
 

@@ -49,7 +49,7 @@ class Receipt(Struct):
     new: int
 
 
-@routes.post("/api/v1/verify", body=Events)
+@routes.post("/api/v1/verify", body=Events, exact=True)
 def verify_file(visit: Visit) -> Judged:
     """Judge a file as `arbiter verify` would, and store nothing.
 

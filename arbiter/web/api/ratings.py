@@ -83,7 +83,8 @@ class Player(Person, kw_only=True):
 @routes.get("/api/v1/ratings/{game}")
 def get_ladder(visit: Visit, asked: OneLadder) -> Page[Row]:
     """A ladder: the ranked players, and then the provisional ones."""
-    table, people = ladders.table(visit.store, asked.game, asked.limit, asked.after), People(visit)
+    table = ladders.table(visit.store, asked.game, asked.limit, asked.after)
+    people = People(visit, (row.pubkey for row in table.rows))
     rows = [Row(**asdict(row) | asdict(people[row.pubkey])) for row in table.rows]
     return Page(rows, cursor_at(table.next))
 
@@ -100,8 +101,9 @@ def get_player(visit: Visit, asked: OnePlayer) -> Player:
 @routes.get("/api/v1/players/{pubkey}/history/{game}")
 def get_history(visit: Visit, asked: OneHistory) -> Page[RatedGame]:
     """A player's rated games, the latest first."""
-    pubkey, people = hex_in_path(asked.pubkey), People(visit)
+    pubkey = hex_in_path(asked.pubkey)
     history = ladders.history(visit.store, asked.game, pubkey, asked.limit, asked.after)
+    people = People(visit, (step.player for entry in history.entries for step in entry.steps))
     games = []
     for entry in history.entries:
         own, key = entry.step_of(pubkey), results.key_of(asked.game, entry.name)

@@ -13,10 +13,12 @@ from arbiter.web.pages import drawing
 from arbiter.web.pages.browsing import matches_in, tables_in
 from arbiter.web.pages.rendering import page
 from arbiter.web.paging import MAX_LIMIT, Dated
+from arbiter.web.people import People
 from arbiter.web.routes import Routes
 from arbiter.web.visit import Visit, hex_in_path
 from engine.gomoku.wording import COLOURS, describe
 from engine.ratings.results import GameName
+from engine.werewolf.wording import short
 
 _LATEST = 8
 
@@ -53,11 +55,19 @@ def match(visit: Visit, asked: MatchAtPly) -> web.Response:
 def werewolf_game(visit: Visit, asked: OneWerewolfGame) -> web.Response:
     key, stored = asked.find(visit.store)
     game = games.listed_game(visit, stored.json)
-    tallies = {
-        period.phase: Counter(vote.target for vote in period.votes).most_common() for period in game.timeline
-    }
+    people = People(visit)
+    for pubkey, name in game.names.items():  # At this table, they call each other by these names.
+        people[pubkey].name = name
     return page(
-        visit, "werewolf.html", game=game, tallies=tallies, rating=ratings.rating_of(visit, key, game)
+        visit,
+        "werewolf.html",
+        game=game,
+        people=people,
+        short_keys={short(pubkey): pubkey for pubkey in [game.host, *game.players]},
+        tallies={
+            each.phase: Counter(vote.target for vote in each.votes).most_common() for each in game.timeline
+        },
+        rating=ratings.rating_of(visit, key, game),
     )
 
 

@@ -1,5 +1,6 @@
 """From a template to a response. Every string that a template prints is made printable, and escaped."""
 
+import re
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +24,7 @@ _POLICY = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
     "form-action 'self'; base-uri 'none'"
 }
+_CODE_OR_SHORT_KEY = re.compile(r"(`[^`]+`|\b[0-9a-f]{8}\b)")
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
@@ -37,14 +39,14 @@ def install(app: web.Application) -> None:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(utc=utc, iso=_iso, span=span, counted=counted)
+    environment.filters.update(utc=utc, iso=_iso, span=span, counted=counted, pieces=_CODE_OR_SHORT_KEY.split)
     environment.tests["hex"] = is_hex32
     environment.globals["version"] = version("commons-arbiter")
     app.router.add_static("/static", _FOLDER / "static")
 
 
 def page(visit: Visit, template: str, **context: Any) -> web.Response:
-    context |= {"visit": visit, "people": People(visit), "now": visit.clock()}
+    context = {"visit": visit, "people": People(visit), "now": visit.clock(), **context}
     return respond(
         visit, aiohttp_jinja2.render_string(template, visit.request, context), "text/html", _POLICY
     )

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import nostr_sdk
@@ -172,3 +173,20 @@ async def test_werewolf_lists_show_listed_hosts_and_flag_cheats(store, get):
     assert await walk(get, "/api/v1/werewolf", player=player, status="playing") == [honest.id]
     assert await walk(get, "/api/v1/werewolf", player=player, status="failed") == []
     assert (await get(f"/api/v1/werewolf/{unlisted.host.pubkey}/{unlisted.id}"))["listed"] is False
+
+
+async def test_a_lone_surrogate_stays_in_a_verdict_and_spoils_no_list(store, get):
+    match = Match(accepted=False, invite="\ud83d \\ud83d \U0001f43a \udc3a")
+    fill(store, match.events, NOW)
+    verdict = await get(f"/api/v1/matches/{match.id}")
+    assert verdict == offline(await get(f"/api/v1/matches/{match.id}/evidence"))
+    assert verdict["invited"] == match.challenge.tag("p")
+    assert (await get("/api/v1/matches"))["items"][0]["invited"] == "\ufffd \\ud83d \U0001f43a \ufffd"
+
+
+async def test_lookups_at_once_each_get_their_own_answer(store, client):
+    matches = [Match(accepted=False) for _ in range(20)]
+    fill(store, [match.challenge for match in matches[::2]], NOW)
+    answers = await asyncio.gather(*(client.get(f"/api/v1/matches/{match.id}") for match in matches))
+    assert [(await answer.json())["id"] for answer in answers[::2]] == [match.id for match in matches[::2]]
+    assert {answer.status for answer in answers[1::2]} == {404}

@@ -1,0 +1,62 @@
+import asyncio
+import sys
+
+import jsonschema_rs
+
+from arbiter import nip98
+from engine import jsontext
+from tests.arbiter.web.commons import NOW, populate
+
+
+async def test_real_answers_fit_the_document(world, client, get):
+    document = await get("/openapi.json")
+    matches = [world.ruled, world.timed_out, world.agreed, world.playing, world.challenge]
+    tables = [world.verified, world.failed, world.running]
+    body = jsontext.dumps({"events": [*world.ruled.events, *world.verified.events]}).encode()
+    checked = set()
+    for template, operations in document["paths"].items():
+        [(method, operation)] = operations.items()
+        content = operation["responses"]["200"]["content"].get("application/json")
+        if content is None or template == "/readyz":
+            continue
+        schema = jsonschema_rs.Draft202012Validator(
+            content["schema"] | {"components": document["components"]}
+        )
+        for game in tables if "{host}" in template else matches:
+            host = getattr(game, "host", world.villain)
+            path = template.format(id=game.id, host=host.pubkey, pubkey=world.villain.pubkey, game="gomoku")
+            signed = {
+                "Authorization": nip98.authorisation(host, str(client.make_url(path)), method, body, NOW)
+            }
+            response = await client.request(
+                method, path, data=body if method == "post" else None, headers=signed
+            )
+            assert response.status == 200, path
+            # The validator cannot read a lone surrogate.
+            schema.validate(jsontext.loads((await response.text()).replace("ud83d", "ufffd")))
+            checked.add(template)
+    assert len(checked) == len(document["paths"]) - 5
+
+
+async def test_schemathesis_finds_no_server_error_or_mismatch(store, client, tmp_path):
+    populate(store, hostile="<b>\0")  # Schemathesis itself fails on the lone surrogates in evidence.
+    checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+    run = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-c", "from schemathesis.cli import schemathesis; schemathesis()", "run"),
+        *(str(client.make_url("/openapi.json")), "--checks", checks, "--phases", "coverage,fuzzing"),
+        *(
+            "--max-examples",
+            "8",
+            "--seed",
+            "1",
+            "--exclude-path",
+            "/api/v1/feed/stream",
+            "--exclude-path",
+            "/readyz",
+        ),
+        *("--suppress-health-check", "all", "--request-timeout", "60"),
+        cwd=tmp_path,
+        stdout=asyncio.subprocess.PIPE,
+    )
+    output, _ = await run.communicate()
+    assert run.returncode == 0, output.decode()

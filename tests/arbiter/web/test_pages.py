@@ -1,0 +1,153 @@
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+from playwright.async_api import async_playwright, expect
+
+from arbiter.nip19 import npub, short_npub
+from tests.arbiter.web.commons import NOW, rate
+from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.stores import fill
+
+expect.set_options(timeout=30_000)
+AS_TEXT = '<img src=x onerror="hacked()">\ufffd\ufffd\ufffd]]>&amp;'
+
+
+@pytest.fixture
+async def page(client):
+    """Chromium at the site. A script error, a blocked resource or a call to another host fails the test."""
+    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if chromium is None:
+        pytest.skip("Chromium is not installed")
+    faults = []
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=chromium)
+        tab = await browser.new_page(base_url=str(client.make_url("/")))
+        tab.on("pageerror", lambda error: faults.append(error))
+        tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        tab.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        yield tab
+        await browser.close()
+    assert faults == []
+
+
+def page_of(game):
+    return f"/werewolf/{game.host.pubkey}/{game.id}"
+
+
+async def test_find_a_dispute_step_through_it_and_open_a_player(world, page):
+    await page.goto("/")
+    await page.get_by_role("searchbox").fill(world.ruled.claim.id)
+    await page.keyboard.press("Enter")
+    await expect(page.locator("h1")).to_contain_text("after 33 plies; a ruling settled the dispute")
+    stones, line = page.locator(".move:visible"), page.locator(".five")
+    await expect(stones).to_have_count(33)
+    await expect(line).to_be_visible()
+
+    await page.wait_for_load_state()
+    await page.keyboard.press("ArrowLeft")
+    await expect(stones).to_have_count(32)
+    await expect(line).to_be_hidden()
+    await page.get_by_role("link", name="5 h9", exact=True).click()
+    await page.get_by_role("link", name="Next ply").click()
+    await expect(page.locator("output")).to_contain_text("6. White h7")
+    await page.reload()
+    await expect(stones).to_have_count(6)
+
+    await page.locator(".seats").get_by_role("link", name=short_npub(world.villain.pubkey)).click()
+    await expect(page.locator("h1")).to_have_text(AS_TEXT)
+    await expect(page.locator(".chart polyline")).to_be_visible()
+
+    await page.goto(page_of(world.verified))
+    await expect(page.locator(".speech blockquote").first).to_contain_text(AS_TEXT)
+    await expect(page.locator(".speech bdi").first).to_have_text(AS_TEXT)
+
+
+async def test_every_page_fits_a_phone_and_keeps_markup_as_text(world, page):
+    await page.set_viewport_size({"width": 340, "height": 700})
+    paths = [
+        "/",
+        "/matches",
+        "/disputes",
+        "/werewolf",
+        "/ratings",
+        "/ratings/gomoku",
+        "/feed",
+        "/status",
+        "/api",
+    ]
+    matches = [world.ruled, world.timed_out, world.agreed, world.playing, world.challenge]
+    paths += [f"/matches/{match.id}" for match in matches]
+    paths += map(page_of, [world.verified, world.failed, world.running])
+    paths += [f"/players/{each.pubkey}" for each in (world.villain, world.failed.host, key("nobody"))]
+    for path in paths:
+        assert (await page.goto(path)).status == 200, path
+        found = await page.evaluate(
+            """() => ({
+                width: document.documentElement.scrollWidth,
+                images: document.querySelectorAll("main img").length,
+                cut: [...document.querySelectorAll(".npub")]
+                    .some((key) => key.getBoundingClientRect().right > 324),
+                fun: document.body.innerText.includes("never affect credit"),
+            })"""
+        )
+        assert found == {"width": 340, "images": 0, "cut": False, "fun": True}, path
+
+
+async def test_the_documented_snippet_embeds_a_live_feed_in_another_site(store, world, client, page):
+    manual = (Path(__file__).parents[3] / "docs/api.md").read_text()
+    snippet = re.search(r"```html\n(.*?)```", manual, re.S)[1].replace(
+        "https://arbiter.example", str(client.make_url(""))
+    )
+
+    async def other_site(_request):
+        return web.Response(text=snippet, content_type="text/html")
+
+    app = web.Application()
+    app.router.add_get("/", other_site)
+    async with TestServer(app) as elsewhere:
+        await page.goto(str(elsewhere.make_url("/")))
+        links = page.locator("#arbiter-feed a")
+        await expect(links).to_have_count(10)
+        await expect(links.nth(1)).to_contain_text(AS_TEXT)
+        await page.wait_for_timeout(1200)  # Until the refresh on opening is over.
+        match = Match(BLACK_WINS, NOW - 200)
+        fill(store, match.events, NOW)
+        rate(store)
+        await expect(links.first).to_have_attribute("href", str(client.make_url(f"/matches/{match.id}")))
+
+
+async def test_search_finds_anything_by_its_id(world, client):
+    player, table = f"/players/{npub(world.villain.pubkey)}", page_of(world.verified)
+    for text, path in {
+        f" nostr:{npub(world.villain.pubkey)} ": player,
+        world.villain.pubkey: player,
+        world.playing.id.upper(): f"/matches/{world.playing.id}",
+        world.verified.id: table,
+        world.verified.announced("end").id: table,
+        world.verified.sent[0].id: table,
+        "": "/",
+    }.items():
+        response = await client.get("/search", params={"q": text}, allow_redirects=False)
+        assert response.headers["Location"] == path
+
+
+@pytest.mark.parametrize("text", ["0" * 64, "<script>", "nsec1qqqqqq"])
+async def test_a_search_that_finds_nothing_does_not_repeat_the_text(client, text):
+    response = await client.get("/search", params={"q": text}, headers={"Accept": "text/html"})
+    assert (response.status, response.content_type) == (404, "text/html")
+    assert text not in await response.text()
+
+
+async def test_roles_show_only_after_the_reveal_and_a_timeout_is_explained(world, client):
+    async def text(path):
+        return await (await client.get(path)).text()
+
+    assert ">wolf<" in await text(page_of(world.verified))
+    assert not re.search(">(wolf|seer|doctor|villager)<|attacks", await text(page_of(world.running)))
+    assert re.search(
+        "owed ply 12.*dated 2 s before the opponent", await text(f"/matches/{world.timed_out.id}"), re.S
+    )
