@@ -16,6 +16,8 @@ from workers.ratings import feed
 from workers.ratings.state import FROM_SCRATCH, FROM_THE_FIRST, Copy, Work, fields, name_at
 
 CHUNK = 500
+MAX_WAIT_S = 3600
+"""For a relay's history, as a read of it may never finish."""
 
 _encode = msgspec.json.Encoder().encode
 _decode_result = msgspec.json.Decoder(Result).decode
@@ -50,8 +52,11 @@ class Replay:
         return True
 
     def _history_is_arriving(self) -> bool:
-        relays = coverage.states(self._work.store).values()
-        return any(relay.backfill and relay.is_live(self._work.now) for relay in relays)
+        now = self._work.now
+        return any(
+            relay.backfill and relay.is_live(now) and now - relay.backfill.began_at < MAX_WAIT_S
+            for relay in coverage.states(self._work.store).values()
+        )
 
     def _wipe(self) -> None:
         self._writes.unlink(*self._hidden)

@@ -59,11 +59,14 @@ def verify_file(visit: Visit) -> Judged:
     contents.read("the body", _text(visit.body))
     contents.verify()
     now = int(visit.clock())
-    found = list(
-        islice((each for batch in contents.batches for each in batch.verdicts(None, now)), MAX_GAMES + 1)
-    )
-    if len(found) > MAX_GAMES:
+    every = (pair for batch in contents.batches for pair in batch.evidence_by_game(None, now))
+    if len(cases := list(islice(every, MAX_GAMES + 1))) > MAX_GAMES:
         raise Refusal(413, f"the body holds over {MAX_GAMES} games: use `arbiter verify`")
+    found = []
+    for key, evidence in cases:
+        game, game_id = games.split_key(key)
+        if verdict := game.verdict(game_id, evidence):
+            found.append(verdict)
     if not found:
         raise Refusal(422, f"the body holds no game. {contents.skipped_note() or ''}".strip())
     return Judged(found, contents.skipped.total())

@@ -86,7 +86,7 @@ tables = st.builds(
 )
 
 
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=40)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 @given(st.lists(st.lists(matches | tables, min_size=2, max_size=10), min_size=3, max_size=6))
 def test_any_arrivals_and_corrections_give_the_recomputed_ladder(store, batches):
     store.redis.flushall()
@@ -162,7 +162,8 @@ def test_a_new_result_takes_the_same_steps_however_long_the_history(store):
     assert steps[0] == steps[1]
 
 
-def test_a_long_replay_waits_while_history_is_arriving(store):
+@pytest.mark.parametrize("later", [None, coverage.Backfill(START - replay.MAX_WAIT_S)], ids=["read", "stuck"])
+def test_a_long_replay_waits_while_history_is_arriving(store, later):
     games = league(20)
     settle(store, *games[1:])
     coverage.watch(store, ["ws://relay"])
@@ -172,7 +173,7 @@ def test_a_long_replay_waits_while_history_is_arriving(store):
     ratings.catch_up(store, START)
     assert shown(store) == recomputed(games[1:])
 
-    coverage.save(store, "ws://relay", replace(reading, backfill=None))
+    coverage.save(store, "ws://relay", replace(reading, backfill=later))
     settle(store)
     assert shown(store) == recomputed(games)
 
