@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from arbiter.agents.werewolf.folder import KeyFolder, state_home
+from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.errors import ArbiterError
 from engine import jsontext
 from engine.events import Event
@@ -33,23 +33,19 @@ class Page(msgspec.Struct, kw_only=True):
     """At `read_at`, these relays held no event that is not in `seen`."""
 
 
-def default_folder() -> Path:
-    return state_home().with_name("gomoku")
-
-
 class Journal:
     def __init__(self, home: str | Path | None, pubkey: str, spacing_s: float) -> None:
-        self._folder = KeyFolder(Path(home or default_folder()), pubkey, spacing_s)
+        self._folder = KeyFolder(Path(home or state_home()), pubkey, spacing_s)
         self._queue = asyncio.Lock()  # A file lock is polled, so it does not serve in order.
 
     @asynccontextmanager
     async def open(self, match_id: str) -> AsyncIterator[Page]:
         """The match's page, which nobody else can open meanwhile."""
         async with self._folder.locked(match_id):
-            yield self._load(f"{match_id}.json")
+            yield self._load(f"gomoku-{match_id}.json")
 
     def save(self, match_id: str, page: Page) -> None:
-        self._folder.write(f"{match_id}.json", jsontext.dumps(page))
+        self._folder.write(f"gomoku-{match_id}.json", jsontext.dumps(page))
 
     @asynccontextmanager
     async def turn_to_publish(self) -> AsyncIterator[None]:

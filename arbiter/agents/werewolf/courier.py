@@ -9,8 +9,8 @@ import time
 from contextlib import AsyncExitStack, suppress
 from typing import Self
 
+from arbiter.agents.folder import KeyFolder
 from arbiter.agents.werewolf import state
-from arbiter.agents.werewolf.folder import KeyFolder
 from arbiter.agents.werewolf.moderator import Moderator
 from arbiter.errors import ArbiterError
 from arbiter.relay.pool import RelayPool

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import aiohttp
 
 from arbiter import nip98
-from arbiter.agents.werewolf.folder import write_whole
+from arbiter.agents.folder import write_whole
 from arbiter.agents.werewolf.lobby import checked_id
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key

@@ -12,10 +12,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 
+from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.werewolf import lobby, state
 from arbiter.agents.werewolf.alarm import alarm
 from arbiter.agents.werewolf.courier import Courier
-from arbiter.agents.werewolf.folder import KeyFolder, state_home
 from arbiter.agents.werewolf.moderator import Moderator
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key

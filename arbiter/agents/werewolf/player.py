@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from arbiter import nip19
+from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.werewolf import lobby
-from arbiter.agents.werewolf.folder import KeyFolder, state_home
 from arbiter.agents.werewolf.sealing import sealed_dm
 from arbiter.agents.werewolf.view import Seat, View
 from arbiter.errors import ArbiterError

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from arbiter.agents.werewolf.folder import KeyFolder
+from arbiter.agents.folder import KeyFolder
 from arbiter.errors import ArbiterError
 from engine import jsontext
 from engine.events import Event
@@ -32,7 +32,7 @@ class HostState(msgspec.Struct, kw_only=True):
 
 
 def load(folder: KeyFolder, game_id: str) -> HostState | None:
-    name = f"{game_id}.json"
+    name = f"werewolf-{game_id}.json"
     data = folder.read(name)
     if data is None:
         return None
@@ -48,4 +48,4 @@ def load(folder: KeyFolder, game_id: str) -> HostState | None:
 
 
 def save(folder: KeyFolder, state: HostState) -> None:
-    folder.write(f"{state.game_id}.json", jsontext.dumps(state))
+    folder.write(f"werewolf-{state.game_id}.json", jsontext.dumps(state))

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import pytest
 
+from arbiter.agents.folder import state_home
 from arbiter.agents.gomoku import ArbiterError, Refusal
-from arbiter.agents.gomoku.journal import default_folder
 from tests.support.waiting import eventually
 
 
@@ -118,7 +118,7 @@ async def test_separate_clients_keep_the_spacing(client_of, staged, relay):
 async def test_a_journal_that_cannot_be_read_stops_play(client_of, staged, relay, text, message):
     match = staged()
     await client_of(match.black).show(match.id)
-    (page,) = default_folder().glob("*/*.json")
+    (page,) = state_home().glob("*/*.json")
     page.write_text(text)
     with pytest.raises(ArbiterError, match=message):
         await client_of(match.black).move(match.id, "h8")

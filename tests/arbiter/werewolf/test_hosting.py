@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import pytest
 
+from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.werewolf import courier, demo, state
 from arbiter.agents.werewolf.bot import play_bots
-from arbiter.agents.werewolf.folder import KeyFolder, state_home
 from arbiter.agents.werewolf.host import Host
 from arbiter.errors import ArbiterError
 from engine import games
@@ -155,7 +155,7 @@ async def test_the_spacing_holds_across_commands_and_both_of_the_hosts_keys(rela
 
 async def test_the_state_is_private_and_a_bad_one_is_explained(relay):
     await host_on(relay.url).open(settings())
-    path = state_home() / HOST.pubkey / "moon.json"
+    path = state_home() / HOST.pubkey / "werewolf-moon.json"
     assert path.stat().st_mode & 0o777 == 0o600
     for text, cause in (('{"format":2}', "upgrade"), (path.read_text()[:200], "damaged"), ("[]", "damaged")):
         path.write_text(text)

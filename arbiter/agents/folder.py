@@ -1,7 +1,10 @@
 """One key's private folder, which carries its games and its spacing across commands and crashes.
 
-<game id>.json   a hosted game's `HostState`, read and written under that game's lock
-_published       when the key last published; empty while it is publishing
+    werewolf-<game id>.json   a hosted game's state
+    gomoku-<match id>.json    a match's page of the journal
+    _published                when the key last published, in either game; empty while it is publishing
+
+A game's file is read and written under a lock of its own.
 """
 
 import asyncio
@@ -17,11 +20,11 @@ from filelock import AsyncFileLock, Timeout
 from arbiter.errors import ArbiterError
 
 _LOCK_TIMEOUT_S = 600
-_STAMP = "_published"  # No game id starts with an underscore.
+_STAMP = "_published"
 
 
 def state_home() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "commons-arbiter/werewolf"
+    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "commons-arbiter"
 
 
 def write_whole(path: Path, text: str) -> None:
