@@ -120,3 +120,15 @@ ensure_test_tools() {
     (cd "$folder" && npm ci --silent --no-audit --no-fund </dev/null >&2 && cp package-lock.json node_modules/.installed)
   fi
 }
+
+ensure_development() {
+  ensure_environment dev
+  ensure_redis
+  ensure_test_tools
+  "$venv/bin/python" -m compileall -q "$root"/{arbiter,engine,workers} # Many processes will start.
+}
+
+run_development_module() {
+  ensure_development
+  PYTHONPATH=$root exec "$venv/bin/python" -m "$@"
+}

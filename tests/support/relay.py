@@ -218,26 +218,39 @@ class FaultyRelay:
     async def _websocket(self, request):
         socket = web.WebSocketResponse(max_msg_size=131_072, compress=False)
         await socket.prepare(request)
-        outgoing = asyncio.Queue()
-        transport = request.transport
-        client = self.attach(outgoing.put_nowait, transport.abort)
+        transport, outgoing = request.transport, []
 
-        async def write():
-            while not socket.closed:
-                try:
-                    await socket.send_str(await outgoing.get())
-                except ConnectionError:
-                    return
+        def flush():  # A page is one write, so that the benchmarks measure the arbiter and not this relay.
+            if not transport.is_closing():
+                transport.write(b"".join(outgoing))
+            outgoing.clear()
 
-        writing = asyncio.create_task(write())
+        def send(text):
+            if not outgoing:
+                asyncio.get_running_loop().call_soon(flush)
+            outgoing.append(_text_frame(text.encode()))
+
+        client = self.attach(send, transport.abort)
         try:
             async for message in socket:
                 if message.type is WSMsgType.TEXT:
                     self.handle(client, message.data)
         finally:
             self.clients.discard(client)
-            writing.cancel()
         return socket
+
+
+def _text_frame(payload):
+    """RFC 6455, unmasked."""
+    size = len(payload)
+    length = (
+        bytes([size])
+        if size < 126
+        else b"\x7e" + size.to_bytes(2)
+        if size < 65_536
+        else b"\x7f" + size.to_bytes(8)
+    )
+    return b"\x81" + length + payload
 
 
 def matches(wanted, event):

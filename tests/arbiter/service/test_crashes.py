@@ -1,4 +1,4 @@
-"""Real processes, really killed. `python -m ops.soak` does this fifty times over."""
+"""Real processes, really killed. `ops/soak` does this fifty times over."""
 
 import asyncio
 import json

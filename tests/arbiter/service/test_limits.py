@@ -1,4 +1,4 @@
-"""Spam and abandoned games. `python -m ops.bench limits` does the same with 100,000 events."""
+"""Spam and abandoned games. `ops/bench limits` does the same with 100,000 events."""
 
 import asyncio
 

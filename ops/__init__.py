@@ -1,0 +1,1 @@
+"""Scripts for those who run, measure and stress the arbiter."""

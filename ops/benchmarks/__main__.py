@@ -1,0 +1,36 @@
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+
+from ops.benchmarks import limits, lookups, race, scale, throughput
+
+NAMES = ("race", "backfill", "verify", "detector", "lookup", "scale", "limits")
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(NAMES))
+@click.option("--laps", default=100, show_default=True, help="Disputes in the race. Each takes over 3 s.")
+@click.option(
+    "--games",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Games for `verify`: JSON Lines with `black`, `white` and `moves`.  [default: made-up ones]",
+)
+def main(names: tuple[str, ...], laps: int, games: Path | None) -> None:
+    """Run the named benchmarks, or all. Keep the machine otherwise idle."""
+    benchmarks: dict[str, Callable[[], None]] = {
+        "race": lambda: asyncio.run(race.run(laps)),
+        "backfill": lambda: asyncio.run(throughput.backfill()),
+        "verify": lambda: throughput.verify(games),
+        "detector": throughput.detector,
+        "lookup": lambda: asyncio.run(lookups.run()),
+        "scale": lambda: asyncio.run(scale.run()),
+        "limits": lambda: asyncio.run(limits.run()),
+    }
+    for name in names or NAMES:
+        benchmarks[name]()
+
+
+if __name__ == "__main__":
+    main(prog_name="ops/bench")

@@ -1,0 +1,84 @@
+"""The match lookup against a bare aiohttp handler that answers with the same bytes."""
+
+import asyncio
+import json
+import multiprocessing
+import selectors
+import socket
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import cycle
+
+from aiohttp import web
+
+from ops.benchmarks.bench import judged, match_from, report, service_on, store_of
+from tests.support.relay import FaultyRelay
+from tests.support.waiting import free_port
+
+_CONNECTIONS = 16
+
+
+def requests_a_second(
+    port: int, paths: Sequence[str], seconds: float = 3, connections: int = _CONNECTIONS
+) -> float:
+    """A load generator so plain that it costs far less than the server."""
+    requests = cycle(f"GET {path} HTTP/1.1\r\nHost: 127.0.0.1\r\n\r\n".encode() for path in paths)
+    with ExitStack() as stack, selectors.DefaultSelector() as selector:
+        for _ in range(connections):
+            client = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+            selector.register(client, selectors.EVENT_READ, (client, bytearray()))
+            client.sendall(next(requests))
+        answered, began_at = 0, time.perf_counter()
+        while time.perf_counter() - began_at < seconds:
+            for ready, _ in selector.select(1):
+                client, answer = ready.data
+                answer += client.recv(1 << 20)
+                if _is_whole(answer):
+                    answered += 1
+                    answer.clear()
+                    client.sendall(next(requests))
+        return answered / (time.perf_counter() - began_at)
+
+
+def _is_whole(answer: bytearray) -> bool:
+    assert answer.startswith(b"HTTP/1.1 200"), answer[:200]
+    length_at = answer.index(b"Content-Length: ") + 16
+    return len(answer) == answer.index(b"\r\n\r\n") + 4 + int(
+        answer[length_at : answer.index(b"\r", length_at)]
+    )
+
+
+def _serve_bare(port: int, body: bytes) -> None:
+    async def answer(_: web.Request) -> web.Response:
+        return web.Response(body=body, content_type="application/json")
+
+    app = web.Application()
+    app.router.add_get("/", answer)
+    web.run_app(app, host="127.0.0.1", port=port, access_log=None, print=None)
+
+
+async def run() -> None:
+    matches = [match_from(days_ago=10 + number / 100) for number in range(200)]
+    paths = [f"/api/v1/matches/{match.id}" for match in matches]
+    async with FaultyRelay() as relay:
+        relay.add(*(event for match in matches for event in match.events))
+        async with service_on(relay) as service:
+            await judged(store_of(service), len(relay.events))
+            body = json.dumps(await service.get(paths[0]), separators=(",", ":")).encode()
+            server = multiprocessing.get_context("spawn").Process(
+                target=_serve_bare, args=(port := free_port(), body)
+            )
+            server.start()
+            try:
+                await asyncio.sleep(4)
+                rounds = [
+                    (requests_a_second(port, ["/"], 1), requests_a_second(service.port, paths, 1))
+                    for _ in range(4)
+                ]
+            finally:
+                server.terminate()
+    bare, ours = map(max, zip(*rounds, strict=True))
+    report(
+        "lookup", f"{ours:,.0f} requests/s of {len(body):,} B, bare handler {bare:,.0f}/s", ours / bare, 0.25
+    )

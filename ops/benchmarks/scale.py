@@ -1,0 +1,109 @@
+"""The same measurements on a store of 10,000 matches and on one of 100,000.
+
+The stored matches have 9 plies, and are filed unsigned and directly: signing a million events would
+take longer than all the other benchmarks together.
+"""
+
+import asyncio
+import hashlib
+import statistics
+import subprocess
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from msgspec.structs import replace
+
+from arbiter.service import private_redis
+from engine.events import Event
+from ops.benchmarks.bench import match_from, report, service_on
+from ops.benchmarks.lookups import requests_a_second
+from ops.benchmarks.race import track_on
+from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.relay import FaultyRelay
+from workers import archive, backup
+from workers.store import Store
+
+SIZES = (10_000, 100_000)
+_TEMPLATE = Match(BLACK_WINS, start=1_700_000_000)
+_PLAYERS = [key(f"player {number}").pubkey for number in range(997)]
+_SPACING_S = 0.1
+
+
+def _match_id(number: int) -> str:
+    return hashlib.sha256(b"%d" % number).hexdigest()
+
+
+def _copy(number: int) -> list[Event]:
+    match_id, black = _match_id(number), number % len(_PLAYERS)
+    white = (black + 1 + number // len(_PLAYERS)) % len(_PLAYERS)
+    players = {_TEMPLATE.black.pubkey: _PLAYERS[black], _TEMPLATE.white.pubkey: _PLAYERS[white]}
+    return [
+        replace(
+            event,
+            id=f"{match_id[:-2]}{int(match_id[-2:], 16) ^ place:02x}",
+            pubkey=players[event.pubkey],
+            created_at=event.created_at + 200 * number,
+            tags=[["g", match_id] if tag[0] == "g" else tag for tag in event.tags],
+        )
+        for place, event in enumerate(_TEMPLATE.events)
+    ]
+
+
+def _fill(store: Store, numbers: range) -> None:
+    backup.restore_events(
+        store, ((event, None) for n in numbers for event in _copy(n)), time.time(), trusted=True
+    )
+    backup.judge_waiting(store, time.time, lambda _: None)
+    backup.rate_waiting(store, time.time)
+    while store.redis.info("persistence")["aof_rewrite_in_progress"]:
+        time.sleep(0.5)
+
+
+async def _measure(store: Store, size: int, relay: object, key_file: Path) -> dict[str, float]:
+    found = {"Redis B an event": store.redis.info("memory")["used_memory"] / archive.count(store)}
+    paths = [f"/api/v1/matches/{_match_id(number)}" for number in range(0, size, size // 1000)]
+    arguments = "--redis", store.url, "--sk-file", key_file
+    began_at = time.perf_counter()
+    async with (
+        service_on(relay, arguments=arguments, spacing_s=_SPACING_S) as service,
+        track_on(relay) as track,
+    ):
+        found["restart s"] = time.perf_counter() - began_at
+        await asyncio.sleep(3)
+        for name, wanted in ("lookup ms", paths), ("list ms", ["/api/v1/matches?limit=50&status=ended"]):
+            found[name] = 1000 / await asyncio.to_thread(requests_a_second, service.port, wanted, 3, 1)
+        laps = []
+        for _ in range(30):
+            match = match_from(days_ago=2)
+            track.relay.add(*match.events)
+            await asyncio.sleep(0.5)
+            laps.append(await track.lap_ms(match))
+        found["ruling ms"] = statistics.median(laps)
+        for role, pid in service.children().items():
+            found[f"{role} MB"] = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
+    return found
+
+
+async def run() -> None:
+    results = []
+    with TemporaryDirectory() as folder:
+        data = Path(folder)
+        async with FaultyRelay() as relay:
+            for start, size in zip((0, *SIZES), SIZES, strict=False):
+                with private_redis.running(data):
+                    _fill(Store.open(private_redis.url(data)), range(start, size))
+                began_at = time.perf_counter()
+                with private_redis.running(data):
+                    loading = {"Redis load s": time.perf_counter() - began_at}
+                    results.append(
+                        await _measure(Store(private_redis.url(data)), size, relay, data / "key") | loading
+                    )
+    small, large = results
+    for name in small:
+        verdict = "within 1.5 times" if large[name] <= 1.5 * small[name] else "OVER 1.5 times"
+        report(
+            f"scale, {name}",
+            f"{small[name]:.2f} then {large[name]:.2f}, {verdict}",
+            large[name] / small[name],
+        )

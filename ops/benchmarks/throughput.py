@@ -1,0 +1,100 @@
+"""Backfill, `arbiter verify` and the detector, each against the plainest way to do its core work."""
+
+import gc
+import random
+import subprocess
+import time
+from contextlib import AsyncExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from engine import jsontext
+from engine.gomoku import board
+from ops.benchmarks.bench import (
+    bare_verification_rate,
+    best_time_s,
+    history,
+    judged,
+    report,
+    service_on,
+    store_of,
+)
+from tests.support.gomocup import signed_games
+from tests.support.relay import FaultyRelay
+from tests.support.service import ARBITER
+from tests.support.waiting import eventually
+from workers.queue import Queues
+
+EVENTS = 100_000
+
+
+async def backfill() -> None:
+    events = history(EVENTS)
+    for relays in 1, 3:
+        elapsed_s, bytes_used = await _backfill_from(relays)
+        rate, bare = len(events) / elapsed_s, bare_verification_rate(events)
+        memory = f"{bytes_used / len(events):.0f} B of Redis an event"
+        figures = f"{rate:,.0f} events/s, bare loop {bare:,.0f}/s, {memory}"
+        report(f"backfill, {relays} relays", figures, rate / bare, 0.5 if relays == 1 else None)
+
+
+async def _backfill_from(count: int) -> tuple[float, int]:
+    """The relays answer nothing until the service has started, so that the time is the backfill's alone."""
+    events = history(EVENTS)
+    async with AsyncExitStack() as stack:
+        relays = [await stack.enter_async_context(FaultyRelay()) for _ in range(count)]
+        for relay in relays:
+            relay.add(*events)
+            await relay.stop()
+        gc.freeze()
+        service = await stack.enter_async_context(service_on(*relays, wait=False))
+        await eventually(lambda: service.get("/healthz"), every_s=0.2)
+        store = store_of(service)
+        await eventually(lambda: len(Queues(store).live_workers()) == 2, every_s=0.2)
+        empty = store.redis.info("memory")["used_memory"]
+        for relay in relays:
+            await relay.listen()
+        await eventually(lambda: any(relay.requests for relay in relays), every_s=0.005)
+        began_at = time.perf_counter()
+        await judged(store, len(events))
+        return time.perf_counter() - began_at, store.redis.info("memory")["used_memory"] - empty
+
+
+def verify(games: Path | None) -> None:
+    events = (
+        [event for _, match in signed_games(games) for event in match.events] if games else history(EVENTS)
+    )
+    with TemporaryDirectory() as folder:
+        (file := Path(folder) / "events.jsonl").write_text("\n".join(map(jsontext.dumps, events)))
+        command = [*ARBITER, "verify", "--json", file]
+        rate = len(events) / best_time_s(lambda: subprocess.run(command, check=True, capture_output=True))
+    bare = max(bare_verification_rate(events) for _ in range(3))
+    report("verify", f"{len(events):,} events at {rate:,.0f}/s, bare loop {bare:,.0f}/s", rate / bare, 0.8)
+
+
+def detector() -> None:
+    chance = random.Random(0)
+    games = [bytes(chance.sample(range(225), 225)) for _ in range(5000)]
+    plies = board.winning_plies(games)
+    assert plies == [_plain_scan(game) for game in games]
+    moves = sum(ply or 225 for ply in plies)
+    ours_ns = best_time_s(lambda: board.winning_plies(games)) / moves * 1e9
+    plain_ns = best_time_s(lambda: [_plain_scan(game) for game in games]) / moves * 1e9
+    report("detector", f"{ours_ns:.1f} ns a move, plain Python {plain_ns:.0f} ns", plain_ns / ours_ns, 50)
+
+
+def _plain_scan(game: bytes) -> int:
+    """Count outwards from each new stone."""
+    cells = [[-1] * 15 for _ in range(15)]
+    for ply, point in enumerate(game):
+        row, column = divmod(point, 15)
+        colour = cells[row][column] = ply & 1
+        for down, right in (0, 1), (1, 0), (1, 1), (1, -1):
+            run = 1
+            for sign in 1, -1:
+                y, x = row + sign * down, column + sign * right
+                while 0 <= y < 15 and 0 <= x < 15 and cells[y][x] == colour:
+                    run, y, x = run + 1, y + sign * down, x + sign * right
+            if run >= 5:
+                return ply + 1
+    return 0

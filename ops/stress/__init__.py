@@ -1,0 +1,1 @@
+"""Long runs that try to make the arbiter rule wrongly, twice or never."""
