@@ -99,7 +99,9 @@ async def test_submit_turns_an_unverifiable_game_into_a_verified_one(tmp_path):
             )
             assert result.returncode == 0, result.stderr
             await verdict_when(service, game.host, game.id, lambda verdict: verdict["ok"])
-    dm_requests = [wanted for filters in relay.requests for wanted in filters if 4 in wanted.get("kinds", [])]
-    assert dm_requests and all(
-        wanted["kinds"] == [4] and {"authors", "#p"} & set(wanted) for wanted in dm_requests
-    )
+            for wanted in await eventually(lambda: requests_for_dms(relay)):
+                assert wanted["kinds"] == [4] and {"authors", "#p"} & set(wanted)
+
+
+def requests_for_dms(relay):
+    return [wanted for filters in relay.requests for wanted in filters if 4 in wanted.get("kinds", [])]

@@ -14,6 +14,7 @@ from arbiter.web.routes import Routes
 from arbiter.web.visit import Refusal, Visit
 from engine import games, jsontext
 from engine.events import BadEvent, Event, parse, verify
+from engine.werewolf.messages import Open, read_announcement
 from workers import archive
 
 MAX_GAMES = 100
@@ -131,8 +132,8 @@ def _belongs(event: Event, topics: set[str]) -> bool:
 
 
 def _file(visit: Visit, events: list[Event]) -> int:
-    chunks = (events[at : at + _CHUNK] for at in range(0, len(events), _CHUNK))
-    return sum(
-        archive.file(visit.store, [(event, None) for event in chunk], visit.clock()).new_events
-        for chunk in chunks
-    )
+    """Nobody witnessed them. But an `open` with no `seen` would be first of all to claim its id (F4)."""
+    now = visit.clock()
+    sighted = [(event, now if isinstance(read_announcement(event), Open) else None) for event in events]
+    chunks = (sighted[at : at + _CHUNK] for at in range(0, len(sighted), _CHUNK))
+    return sum(archive.file(visit.store, chunk, now).new_events for chunk in chunks)

@@ -49,6 +49,13 @@ async def test_dms_are_kept_when_they_come_before_the_start_in_one_request(store
     assert (await get(path_of(game)))["status"] == "verified"
 
 
+async def test_a_handed_in_open_is_not_seen_before_the_others(store, client, get):
+    game = Game().finish()
+    await hand_in(client, game, game.events)
+    judge_all(store, NOW)
+    assert (await get(f"{path_of(game)}/evidence"))["seen"] == {game.events[0].id: NOW}
+
+
 async def test_only_the_games_own_events_are_kept(store, client):
     game, other, match = Game(), Game(seed=1), Match(["h8"])
     forged = json.loads(jsontext.dumps(game.events[0])) | {"content": "{}"}
