@@ -1,5 +1,6 @@
 """The kept part of the store, out and in, and remaking the rest from it."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
@@ -36,6 +37,7 @@ def judge_waiting(store: Store, clock: Callable[[], float], on_progress: Callabl
 def rate_waiting(store: Store, clock: Callable[[], float]) -> None:
     while store.redis.exists(keys.CHANGED):
         ratings.catch_up(store, clock())
+        time.sleep(0.05)  # If a worker is at it too, let it work.
 
 
 def refile(store: Store, now: float, on_progress: Callable[[int], None]) -> None:
@@ -54,7 +56,7 @@ def forget_verdicts(store: Store, now: float) -> None:
     for game_keys in store.games():
         pipeline = store.redis.pipeline(transaction=False)
         for key in game_keys:
-            pipeline.hdel(keys.GAME + key, "lists", "listed_as", "judged_version", "judged_at")
+            pipeline.hdel(keys.GAME + key, "lists", "listed_as", "judged_version")
         pipeline.execute()
         store.run("touch", now, *game_keys)
 

@@ -11,7 +11,7 @@ from engine.gomoku.protocol import RULING
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill
-from workers import archive, keys, outbox, ratings, verdicts
+from workers import archive, backup, keys, outbox, ratings, verdicts
 from workers.outbox import Delivery, Signed
 
 ARBITER = key("arbiter")
@@ -99,6 +99,12 @@ def test_rebuild_remakes_everything_from_the_kept_keys(store, match):
     assert verdicts.listing(store, "disputes", 9).games == [match_key(match.id)]
     assert [player.rating for player in ratings.leaderboard(store, "gomoku", 9)] == [1532, 1468]
     assert len(outbox.unsent(store)) == 1
+
+
+def test_a_verdict_stays_readable_during_a_rebuild(store, match):
+    before = verdict(store, match)
+    backup.forget_verdicts(store, time.time())
+    assert verdict(store, match) == before
 
 
 def test_there_is_nothing_to_export_from_an_empty_folder(tmp_path):
