@@ -58,6 +58,8 @@ async def dial_websocket(url: str) -> AsyncIterator[Socket]:
                 max_msg_size=_MAX_MESSAGE_BYTES,
                 timeout=aiohttp.ClientWSTimeout(ws_close=_CLOSE_TIMEOUT_S),
             )
+        except aiohttp.ClientConnectorError as error:
+            raise RelayError(f"cannot connect ({error.os_error})") from error
         except (aiohttp.ClientError, OSError) as error:
             raise RelayError(f"cannot connect ({str(error) or 'timed out'})") from error
         async with socket:

@@ -1,9 +1,11 @@
 """The web application. It keeps nothing but its clients' allowances, so any number can share one Redis."""
 
+import logging
 import time
 from collections.abc import Callable
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
 from arbiter.service.settings import Settings
 from arbiter.web import catalogue, routes
@@ -26,4 +28,10 @@ def create_app(store: Store, settings: Settings, clock: Callable[[], float] = ti
     app.on_shutdown.append(listeners.dismiss)
     routes.install(app, [*catalogue.routes, *browsing.routes, *records.routes])
     rendering.install(app)
+    logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     return app
+
+
+def _is_our_fault(record: logging.LogRecord) -> bool:
+    """A malformed request gets its 400. A traceback for each would let any client fill the log."""
+    return not (record.exc_info and isinstance(record.exc_info[1], HttpProcessingError))

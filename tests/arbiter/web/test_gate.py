@@ -1,9 +1,13 @@
+import asyncio
+import re
+
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from arbiter.web import ratelimit
 from tests.arbiter.web.commons import NOW
 from tests.support.matches import Match
+from tests.support.service import ROOT
 from tests.support.stores import fill
 from workers import coverage
 from workers.queue import Queues
@@ -90,6 +94,21 @@ async def test_it_is_ready_once_relays_are_caught_up_and_a_worker_is_warm(store,
     coverage.save(store, "ws://relay", coverage.RelayState(NOW - 9, NOW, NOW, caught_up_at=NOW - 5))
     monkeypatch.setattr(Queues, "live_workers", lambda _: ["one"])
     assert await get("/readyz") == {"ok": True}
+
+
+async def test_a_malformed_request_is_refused_without_a_traceback(client, caplog):
+    reader, writer = await asyncio.open_connection(client.host, client.port)
+    writer.write(b"GET / HTTP/1.1\r\nno colon\r\n\r\n")
+    assert b" 400 " in await reader.readline()
+    writer.close()
+    assert not [record for record in caplog.records if record.exc_info]
+
+
+async def test_every_metric_in_the_alert_rules_is_served(store, client):
+    coverage.watch(store, ["ws://relay"])
+    families = text_string_to_metric_families(await (await client.get("/metrics")).text())
+    used = set(re.findall(r"arbiter_\w+", (ROOT / "ops/deploy/alerts.yml").read_text()))
+    assert "arbiter_oldest_due_ruling_age_seconds" in used <= {family.name for family in families}
 
 
 async def test_metrics(store, world, serve):

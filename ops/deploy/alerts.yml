@@ -1,0 +1,52 @@
+# Prometheus alert rules. They expect the arbiter's /metrics to be scraped by a job named `arbiter`.
+groups:
+  - name: commons-arbiter
+    rules:
+      - alert: ArbiterRulingLate
+        expr: arbiter_oldest_due_ruling_age_seconds >= 600
+        labels: { severity: page }
+        annotations:
+          summary: A ruling has been due for 10 minutes, and the fallback arbiter steps in after an hour.
+          description: /api/v1/disputes?status=disputed says what each ruling waits for.
+
+      - alert: ArbiterDown
+        expr: up{job="arbiter"} == 0 or absent(up{job="arbiter"})
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: The API or its Redis does not answer, so no other alert can fire.
+
+      # Without these parts a dispute never becomes due, so ArbiterRulingLate would stay quiet.
+      - alert: ArbiterPartMissing
+        expr: arbiter_role_running == 0 or arbiter_workers == 0
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: 'No {{ or $labels.role "worker" }} is running.'
+
+      - alert: ArbiterTooFewRelays
+        expr: avg without (relay) (arbiter_relay_up) < 0.5
+        for: 5m
+        labels: { severity: page }
+        annotations:
+          summary: Under half of the relays can be read, so no ruling can go out.
+
+      - alert: ArbiterRelayBehind
+        expr: arbiter_relay_left_out == 1 or arbiter_relay_coverage_age_seconds > 900
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.relay }} is not being read. /status gives its last error."
+
+      - alert: ArbiterQueueStuck
+        expr: arbiter_games_waiting > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: Games have been waiting for a worker for 15 minutes. Add workers.
+
+      - alert: ArbiterGameSetAside
+        expr: arbiter_games_set_aside > 0
+        labels: { severity: warning }
+        annotations:
+          summary: Judging a game keeps failing. /status names it, and the workers' log has the traceback.
