@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import msgspec
+
 from engine import games, jsontext
 from engine.events import Event
 from engine.evidence import Evidence
@@ -45,19 +47,21 @@ def file(
     `wake` has the games read once more, however old. `trusted` events were once admitted, or are
     ours, and skip the limits.
     """
-    values: list[str | float] = []
+    rows = []
     for event, seen in events:
         record = jsontext.dumps(
             [event.pubkey, event.created_at, event.kind, event.tags, event.content, event.sig]
         )
         sighting = "null" if seen is None else f"{floor_ms(seen):.3f}"
         for filing in games.filings(event):
-            values += (filing.topic, event.id, record[1:-1], sighting)
-            values += (event.created_at, event.kind, event.pubkey, filing.slot, _flag(filing))
-    if not values:
+            place = (filing.topic, filing.slot, _flag(filing))
+            rows.append(
+                (*place, event.id, record[1:-1], sighting, event.created_at, event.kind, event.pubkey)
+            )
+    if not rows:
         return Filed(0, [], [])
     head = (now, now if look_at is None else look_at, read_from or "", now if wake else 0, int(trusted))
-    return Filed(*store.run("file", *head, *values))
+    return Filed(*store.run("file", *head, msgspec.json.encode(rows)))
 
 
 def floor_ms(moment: float) -> float:
@@ -99,6 +103,11 @@ def scan(store: Store) -> Iterator[list[Sighted]]:
 def in_topics(store: Store, topics: Sequence[str]) -> list[Event]:
     _, _, ids, records = store.run("load", "", *topics)
     return [event for event, _ in _decode(ids.split(), records)]
+
+
+def version(store: Store, key: str) -> int:
+    """It rises with every change to a game's evidence."""
+    return int(store.redis.hget(keys.GAME + key, "version") or 0)
 
 
 def load(store: Store, key: str, now: float, *, follow: bool = False) -> Loaded | None:

@@ -16,6 +16,8 @@ from workers.store import Store
 
 DeliveryState = Literal["pending", "accepted", "refused", "dropped"]
 
+FOR_GOOD = "nothing: "
+"""Begins what a ruling waits for, if waiting will not help."""
 _PAGE = 100
 
 

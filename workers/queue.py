@@ -8,20 +8,22 @@ import asyncio
 from collections.abc import Callable
 from datetime import UTC, datetime
 
+from redis.client import Pipeline
 from rq import Queue, Worker
 from rq.serializers import JSONSerializer
 from rq.worker import BaseWorker
 
 from workers import keys
+from workers.limits import MAX_MESSAGES
 from workers.store import Store, connect
 
 DISPUTES, GAMES = "arbiter-disputes", "arbiter-games"
-JOB_TIMEOUT_S = 60
 WORKER_TTL_S = 20
 """An idle RQ worker sends a heartbeat 15 s before this is up."""
 
 _SWEEP_EVERY_S = 0.05
 _RATE_EVERY_S, _RATE_AT_LEAST_EVERY_S = 0.5, 30
+_JOB_TTL_S = 600  # So that the job of a killed worker leaves nothing behind.
 _BATCH = 50
 _QUEUED_BATCHES = 4  # Enough to keep the workers busy, and so few that none waits out its lease.
 
@@ -29,26 +31,33 @@ _QUEUED_BATCHES = 4  # Enough to keep the workers busy, and so few that none wai
 class Queues:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._rated_at = 0.0
+        self._rated_at = self._busy_at = 0.0
         self.connection = connect(store.url, decode=False)
         self.disputes = Queue(DISPUTES, self.connection, serializer=JSONSerializer)
         self.games = Queue(GAMES, self.connection, serializer=JSONSerializer)
 
     def judge_at_once(self, games: list[str]) -> None:
         """For games in which somebody waits for a ruling."""
-        for start in range(0, len(games), _BATCH):
-            self._enqueue(self.disputes, "judge", games[start : start + _BATCH])
+        with self.connection.pipeline() as pipeline:
+            for start in range(0, len(games), _BATCH):
+                _enqueue(self.disputes, pipeline, "judge", games[start : start + _BATCH])
+            if games:  # So that the publisher starts on the last one beside the worker.
+                pipeline.lpush(keys.BELL, games[-1])
+                pipeline.ltrim(keys.BELL, 0, MAX_MESSAGES - 1)
+            pipeline.execute()
 
     def sweep(self, now: float) -> None:
         queued = self.games.count
         while queued < _QUEUED_BATCHES and (games := self._store.run("take_looks", now, _BATCH)):
-            self._enqueue(self.games, "judge", games)
+            _enqueue(self.games, None, "judge", games)
             queued += 1
         # Ratings are for fun, so they give way to judging, though not for ever.
-        if now - self._rated_at >= (_RATE_AT_LEAST_EVERY_S if queued else _RATE_EVERY_S):
+        self._busy_at = now if queued else self._busy_at
+        is_calm = now - self._busy_at >= _RATE_EVERY_S
+        if now - self._rated_at >= (_RATE_EVERY_S if is_calm else _RATE_AT_LEAST_EVERY_S):
             self._rated_at = now
             if self._store.redis.exists(keys.CHANGED):
-                self._enqueue(self.games, "rate")
+                _enqueue(self.games, None, "rate")
 
     async def keep_sweeping(self, clock: Callable[[], float]) -> None:
         while True:
@@ -68,12 +77,13 @@ class Queues:
             if worker.last_heartbeat and (now - worker.last_heartbeat).total_seconds() < WORKER_TTL_S
         ]
 
-    def _enqueue(self, queue: Queue, job: str, *args: object) -> None:
-        queue.enqueue_call(
-            f"workers.worker.{job}",
-            args,
-            timeout=JOB_TIMEOUT_S,
-            result_ttl=0,
-            failure_ttl=3600,
-            description=job,
-        )
+
+def _enqueue(queue: Queue, pipeline: Pipeline | None, job: str, *args: object) -> None:
+    queue.enqueue_call(
+        f"workers.worker.{job}",
+        args,
+        ttl=_JOB_TTL_S,
+        failure_ttl=_JOB_TTL_S,
+        description=job,
+        pipeline=pipeline,
+    )

@@ -71,7 +71,7 @@ class Store:
                 "upgrade commons-arbiter"
             )
 
-    def run(self, script: str, *args: str | float) -> Any:
+    def run(self, script: str, *args: str | bytes | float) -> Any:
         if script not in self._scripts:
             self._scripts[script] = self.redis.register_script(_source(script))
         return self._scripts[script](args=args)

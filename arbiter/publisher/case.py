@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from engine.evidence import Evidence
 from engine.gomoku.judge import judge
+from engine.gomoku.pipeline import NAME
 from engine.gomoku.verdict import Verdict
 from workers import archive
 from workers.store import Store
@@ -16,7 +17,22 @@ class Case(NamedTuple):
     verdict: Verdict
 
 
-def open_case(store: Store, game: str, now: float) -> Case | None:
-    loaded = archive.load(store, game, now)
-    verdict = judge(game.partition("/")[2], loaded.evidence) if loaded else None
-    return Case(game, loaded.version, loaded.evidence, verdict) if loaded and verdict else None
+class Cases:
+    """A verdict depends only on the match's version and the second, so the last one may serve again."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._last: Case | None = None
+
+    def open(self, game: str, now: float) -> Case | None:
+        last = self._last
+        is_recent = last and (last.game, last.evidence.now) == (game, int(now))
+        if not (last and is_recent and last.version == archive.version(self._store, game)):
+            self._last = self._judge(game, now)
+        return self._last
+
+    def _judge(self, game: str, now: float) -> Case | None:
+        name, _, match_id = game.partition("/")
+        loaded = archive.load(self._store, game, now) if name == NAME else None
+        verdict = judge(match_id, loaded.evidence) if loaded else None
+        return Case(game, loaded.version, loaded.evidence, verdict) if loaded and verdict else None

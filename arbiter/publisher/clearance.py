@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from arbiter.publisher.case import Case, open_case
+from arbiter.publisher.case import Case, Cases
 from engine.evidence import DAY_S
 from engine.gomoku import pipeline
 from engine.gomoku.protocol import SIDES
@@ -26,8 +26,8 @@ class Hold(NamedTuple):
 
 
 class Clearance:
-    def __init__(self, store: Store, started_at: float) -> None:
-        self._store, self._started_at = store, started_at
+    def __init__(self, store: Store, cases: Cases, started_at: float) -> None:
+        self._store, self._cases, self._started_at = store, cases, started_at
         self._asked: dict[str, tuple[str | None, float]] = {}
         """By match, the decision that needs a fresh read, and since when."""
 
@@ -36,7 +36,7 @@ class Clearance:
         # Proof before events: every event behind a proof was stored before the proof was.
         relays = coverage.states(self._store)
         (topic,) = coverage.topic_infos(self._store, [game])
-        case = open_case(self._store, game, now)
+        case = self._cases.open(game, now)
         if case is None or case.verdict.ruling_due is None or case.verdict.ruling_due > now:
             return None
         return self._lasting_hold(case, topic, now) or self._passing_hold(case, topic, relays, now) or case
@@ -45,23 +45,16 @@ class Clearance:
         verdict, ours = case.verdict, outbox.signed(self._store, case.game)
         assert verdict.outcome and verdict.ruling_due
         if now - verdict.ruling_due > STALE_AFTER_S and verdict.rulings and not ours:
-            return Hold(
-                "nothing: it was due over 7 days ago and already has a ruling, so it is left alone",
-                case.version,
-            )
-        if len(ours) >= MAX_RULINGS and outbox.decision_of(verdict) not in {
-            ruling.decision for ruling in ours
-        }:
-            return Hold(
-                f"nothing: we have signed {MAX_RULINGS} rulings on this match, which is our limit",
-                case.version,
-            )
-        if _rests_on_absence(case) and verdict.players[SIDES.index(verdict.outcome.result)] in topic.trimmed:
-            return Hold(
-                "nothing: the winner signed more moves than we keep, so the record may be incomplete",
-                case.version,
-            )
-        return None
+            reason = "it was due over 7 days ago and already has a ruling, so it is left alone"
+        elif len(ours) >= MAX_RULINGS and all(one.decision != outbox.decision_of(verdict) for one in ours):
+            reason = f"we have signed {MAX_RULINGS} rulings on this match, which is our limit"
+        elif (
+            _rests_on_absence(case) and verdict.players[SIDES.index(verdict.outcome.result)] in topic.trimmed
+        ):
+            reason = "the winner signed more moves than we keep, so the record may be incomplete"
+        else:
+            return None
+        return Hold(outbox.FOR_GOOD + reason, case.version)
 
     def _passing_hold(
         self, case: Case, topic: TopicInfo, relays: dict[str, RelayState], now: float

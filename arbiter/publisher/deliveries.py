@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from arbiter.publisher.case import open_case
+from arbiter.publisher.case import Cases
 from arbiter.publisher.courier import Courier
 from arbiter.relay.connection import Receipt
 from arbiter.relay.refusals import backoff_s, is_permanent, was_taken
@@ -22,9 +22,10 @@ _LONGEST_WAIT_S = 300
 
 class Deliveries:
     def __init__(
-        self, store: Store, urls: Sequence[str], spacing_s: float, clock: Callable[[], float]
+        self, store: Store, cases: Cases, urls: Sequence[str], spacing_s: float, clock: Callable[[], float]
     ) -> None:
         self._store, self._urls, self._spacing_s, self._clock = store, urls, spacing_s, clock
+        self._cases = cases
         self._unsent: dict[str, Signed] = {}
         for ruling in outbox.unsent(store) if urls else ():  # A dry run leaves the outbox as it is.
             self.resume(ruling)
@@ -71,7 +72,7 @@ class Deliveries:
                 self._drop(ruling)
 
     def _still_stands(self, ruling: Signed, now: float) -> bool:
-        case = open_case(self._store, ruling.game, now)
+        case = self._cases.open(ruling.game, now)
         if case is None:
             return False
         return case.verdict.ruling == ruling.event.id or outbox.decision_of(case.verdict) == ruling.decision

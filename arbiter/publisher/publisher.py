@@ -14,7 +14,7 @@ from itertools import islice
 from redis import RedisError
 
 from arbiter.keys import Key
-from arbiter.publisher.case import Case
+from arbiter.publisher.case import Case, Cases
 from arbiter.publisher.clearance import Clearance, Hold
 from arbiter.publisher.courier import Courier
 from arbiter.publisher.deliveries import Deliveries
@@ -53,13 +53,16 @@ class Publisher:
         urls = [] if settings.dry_run else settings.relays
         self._couriers = [Courier(url, key, settings.spacing_s, self._bell.set, clock, dial) for url in urls]
         self._docket = Docket(store)
-        self._clearance = Clearance(store, started_at=clock())
-        self._deliveries = Deliveries(store, urls, settings.spacing_s, clock)
+        self._cases = Cases(store)
+        self._last_rung: str | None = None
+        self._clearance = Clearance(store, self._cases, started_at=clock())
+        self._deliveries = Deliveries(store, self._cases, urls, settings.spacing_s, clock)
         self._notices = Notices(store, settings, key, clock)
 
     def ring(self, game: str) -> None:
         """Something has changed for this match."""
         self._docket.reopen(game)
+        self._last_rung = game
         self._bell.set()
 
     async def run(self) -> None:
@@ -73,6 +76,8 @@ class Publisher:
                 began_at = self._clock()
                 self._confirm_lock()
                 await self._use_slots(began_at)
+                await asyncio.sleep(0)  # The couriers go first, even if the bell never stops.
+                self._judge_ahead(began_at)
                 await self._rest(began_at)
 
     async def _use_slots(self, now: float) -> None:
@@ -86,6 +91,13 @@ class Publisher:
             if self._notices.has_one_for(courier.url) and not self._ruling_needs(courier, now):
                 self._notices.send_next(courier)
 
+    def _judge_ahead(self, now: float) -> None:
+        """A dispute rings as it arrives, so that we judge it beside its worker and not after."""
+        game, self._last_rung = self._last_rung, None
+        if game and self._free(now) and not self._bell.is_set():
+            with suppress(Exception):  # If it matters, it fails again when the ruling is due.
+                self._cases.open(game, now)
+
     async def _rest(self, since: float) -> None:
         """Until the bell, the next slot or the next due time."""
         slots = (courier.free_at for courier in self._couriers if courier.free_at > since)
@@ -93,7 +105,6 @@ class Publisher:
         with suppress(TimeoutError):
             async with asyncio.timeout(max(wake_at - self._clock(), 0.001)):
                 await self._bell.wait()
-        await asyncio.sleep(0)  # A bell that never stops must not starve the couriers.
 
     async def _rule_on_next(self, now: float) -> None:
         for due in islice(self._docket.candidates(now), _CASES_A_PASS):
@@ -125,7 +136,7 @@ class Publisher:
         """Why a cleared case gets no new signature."""
         if self._settings.dry_run:
             log.info("dry run: would rule", extra={"game": case.game, "says": case.verdict.summary})
-            return "nothing: this is a dry run, which does not publish"
+            return f"{outbox.FOR_GOOD}this is a dry run, which does not publish"
         decision = outbox.decision_of(case.verdict)
         earlier = next(
             (one for one in outbox.signed(self._store, case.game) if one.decision == decision), None

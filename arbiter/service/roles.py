@@ -10,6 +10,7 @@ import logging
 import os
 import signal
 import socket
+import sys
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -40,6 +41,9 @@ _POP_TIMEOUT_S = 5
 
 def run_watcher(settings: Settings) -> None:
     from arbiter.watcher.watcher import Watcher
+
+    sys.setswitchinterval(0.0005)  # The thread that checks signatures needs the GIL back after each one.
+    gc.set_threshold(20_000)  # A page of events is thousands of lists, none of them in a cycle.
 
     async def watch(store: Store, _: Lease) -> None:
         watcher = Watcher(store, settings, Queues(store).judge_at_once, time.time)

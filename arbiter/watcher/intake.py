@@ -20,17 +20,31 @@ log = logging.getLogger(__name__)
 
 _INLINE = 8  # So few signatures cost less than the trip to a thread.
 _CHUNK = 250
+_GIVE_WAY_S = 0.05  # A backfill leaves the cores to a dispute for about as long as its ruling takes.
+_HEAD_START_S = 0.5  # For an urgent job, so that the sweep does not queue a second one beside it.
 
 
 class Intake:
-    def __init__(self, store: Store, clock: Callable[[], float]) -> None:
-        self._store, self._clock = store, clock
+    def __init__(
+        self, store: Store, judge_at_once: Callable[[list[str]], None], clock: Callable[[], float]
+    ) -> None:
+        self._store, self._judge_at_once, self._clock = store, judge_at_once, clock
         self._verifying: dict[str, asyncio.Event] = {}
+        self._urgent_at = 0.0
+
+    async def take_urgently(self, sighted: list[Sighted], **how: Any) -> Filed:
+        """For games in which somebody waits for a ruling."""
+        self._urgent_at = self._clock()
+        filed = await self.take(sighted, look_at=self._clock() + _HEAD_START_S, **how)
+        self._judge_at_once(list(dict.fromkeys(filed.games)))
+        return filed
 
     async def take(self, sighted: list[Sighted], **how: Any) -> Filed:
         """Verify and store events. `how` is for `archive.file`."""
         total = Filed(0, [], [])
         while sighted:
+            if len(sighted) >= _CHUNK and self._clock() - self._urgent_at < _GIVE_WAY_S:
+                await asyncio.sleep(_GIVE_WAY_S)
             ours: dict[str, Sighted] = {}
             later = []
             for pair in sighted:

@@ -16,7 +16,7 @@ from workers.store import Store
 
 _PROBE_SLACK_S = 3
 _PUSH_GRACE_S = 0.25
-_LOOK_DELAY_S = 1  # A read brings a game in pieces. Waiting a moment saves judging each piece.
+_LOOK_DELAY_S = 0.3  # A read brings a game in pieces. Waiting a moment saves judging each piece.
 
 
 class Link:
@@ -43,7 +43,7 @@ class Link:
         now = self.clock()
         return now if now - self.state.heard_at <= PROBE_EVERY_S + _PROBE_SLACK_S else self.state.heard_at
 
-    async def keep(self, events: list[Event], *, wake: bool = True) -> None:
+    async def keep(self, events: list[Event], *, wake: bool = True, urgent: bool = False) -> None:
         """Store a page of a read.
 
         A read can overtake the push of a new event, and would give it a much older `seen`. A rewrite of
@@ -53,7 +53,11 @@ class Link:
             await asyncio.sleep(_PUSH_GRACE_S)
         await self.live.flush()
         sighted = [(event, self._known_absent_at(event)) for event in events]
-        await self._intake.take(sighted, read_from=self.url, look_at=self.clock() + _LOOK_DELAY_S, wake=wake)
+        if urgent:
+            await self._intake.take_urgently(sighted, read_from=self.url)
+        else:
+            look_at = self.clock() + _LOOK_DELAY_S
+            await self._intake.take(sighted, read_from=self.url, look_at=look_at, wake=wake)
 
     def _has_news(self, events: list[Event]) -> bool:
         pushed = {event.id for event in events if event.kind in BROADCAST_KINDS}

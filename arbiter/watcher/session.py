@@ -38,7 +38,7 @@ class Post:
 class Session:
     def __init__(self, link: Link, post: Post, round_s: float) -> None:
         self._link, self._post, self._live, self._round_s = link, post, link.live, round_s
-        self._reader = TopicReader(link)
+        self._reader, self._urgent_reader = TopicReader(link), TopicReader(link, urgent=True)
         self._tasks = asyncio.TaskGroup()
         self._subscriptions: dict[str, Subscription] = {}
         self._pushed: dict[str, list[str]] = {}
@@ -81,7 +81,7 @@ class Session:
         self._link.save()
 
     async def _serve_urgent(self) -> None:
-        await self._reader.read(await self._post.urgent.take(), urgent=True)
+        await self._urgent_reader.read(await self._post.urgent.take())
 
     async def _serve_background(self) -> None:
         wanted = await self._post.background.take()

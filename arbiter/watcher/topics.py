@@ -9,6 +9,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 
 from arbiter.relay.connection import Refused
 from arbiter.watcher.link import Link
@@ -28,12 +29,13 @@ _CROWDED_REST_S = 900
 
 
 class TopicReader:
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    def __init__(self, link: Link, *, urgent: bool = False) -> None:
+        self._link, self._urgent = link, urgent
+        self._keep = partial(link.keep, urgent=urgent)
         self._resting: dict[str, tuple[float, int]] = {}
         """By topic, until when to leave it alone, unless its epoch rises."""
 
-    async def read(self, wanted: dict[str, float], *, urgent: bool = False) -> None:
+    async def read(self, wanted: dict[str, float]) -> None:
         """Read each topic, unless a read of it began after the time that it maps to."""
         by_type = defaultdict(list)
         for topic in wanted:
@@ -41,16 +43,16 @@ class TopicReader:
         for prefix, topics in by_type.items():
             for start in range(0, len(topics), BATCH):
                 batch = {topic: wanted[topic] for topic in topics[start : start + BATCH]}
-                await self._read_type(prefix, self._unread(batch, urgent))
+                await self._read_type(prefix, self._unread(batch))
 
-    def _unread(self, wanted: dict[str, float], urgent: bool) -> dict[str, TopicInfo]:
+    def _unread(self, wanted: dict[str, float]) -> dict[str, TopicInfo]:
         link, now = self._link, self._link.clock()
         self._resting = {topic: rest for topic, rest in self._resting.items() if rest[0] > now}
         unread = {}
         for topic, info in zip(wanted, coverage.topic_infos(link.store, wanted), strict=True):
             read_at = info.read_at.get(link.url, 0)
             after = max(wanted[topic], link.state.live_since or 0)
-            if info.crowded and not urgent:
+            if info.crowded and not self._urgent:
                 after = min(after, now - _CROWDED_REST_S)
             if read_at < archive.floor_ms(after) and self._resting.get(topic, (0, -1))[1] != info.epoch:
                 unread[topic] = info
@@ -113,7 +115,7 @@ class TopicReader:
 
     async def _read_all(self, filters: list[Filter], max_pages: int) -> bool:
         """One after another, as the event that opens a game makes room for the rest."""
-        gaps = [await self._link.pager.read(wanted, self._link.keep, max_pages) for wanted in filters]
+        gaps = [await self._link.pager.read(wanted, self._keep, max_pages) for wanted in filters]
         return not any(gaps)
 
     def _info(self, topic: str) -> TopicInfo:

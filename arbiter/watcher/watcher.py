@@ -15,7 +15,7 @@ from arbiter.watcher.live import LiveQueue
 from arbiter.watcher.session import Post, Session
 from engine import games
 from workers import coverage
-from workers.archive import Sighted
+from workers.archive import Filed, Sighted
 from workers.coverage import RelayState, Want
 from workers.store import Store
 
@@ -35,17 +35,17 @@ class Watcher:
         clock: Callable[[], float],
         dial: Dial = dial_websocket,
     ) -> None:
-        self._store, self._settings, self._judge_at_once = store, settings, judge_at_once
-        self._clock, self._dial = clock, dial
-        self._intake = Intake(store, clock)
+        self._store, self._settings, self._clock, self._dial = store, settings, clock, dial
+        self._intake = Intake(store, judge_at_once, clock)
+        self._states: dict[str, RelayState] = {}
         self._live = LiveQueue(self._take_live)
         self._posts = {url: Post() for url in settings.relays}
 
     async def run(self) -> None:
-        states = coverage.watch(self._store, self._settings.relays)
+        self._states = coverage.watch(self._store, self._settings.relays)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._live.run())
-            for url, state in states.items():
+            for url, state in self._states.items():
                 tasks.create_task(self._keep_watching(url, state))
 
     def want(self, request: Want) -> None:
@@ -77,17 +77,20 @@ class Watcher:
         coverage.save(self._store, url, state)
 
     async def _take_live(self, sighted: list[Sighted]) -> None:
-        filed = await self._intake.take(sighted)
-        if not filed.games and not filed.orphans:
-            return
         kinds = {event.kind for event, _ in sighted}
-        alert = not kinds.isdisjoint(games.ALERT_KINDS)
-        if alert:
-            self._judge_at_once(list(dict.fromkeys(filed.games)))
-        # Somebody waits on a game that we do not know, or a game has opened whose events may have come first.
-        for topic in filed.orphans if alert else ():
-            self.want(Want(topic, 0, urgent=True))
+        if kinds.isdisjoint(games.ALERT_KINDS):
+            filed = await self._intake.take(sighted)
+        else:
+            filed = await self._intake.take_urgently(sighted)
+            self._read_ahead(filed)
+        # A game has opened, and its other events may have come first.
         for event, _ in sighted if not kinds.isdisjoint(games.STAGES[0]) else ():
             for filing in games.filings(event):
                 if filing.opens and filing.topic in filed.games:
                     self.want(Want(filing.topic, 0, urgent=False))
+
+    def _read_ahead(self, filed: Filed) -> None:
+        """Somebody waits on a game that we do not know, or that a catch-up may be slow to reach."""
+        for url, state in self._states.items():
+            for topic in filed.orphans + ([] if state.is_caught_up(self._clock()) else filed.games):
+                self._posts[url].urgent.add(topic, 0)

@@ -10,7 +10,6 @@ from engine.gomoku.verdict import Verdict
 from workers import keys, outbox, verdicts
 
 _STATUS_WITHIN = 120  # A stored verdict opens with its game, id and status.
-_FOR_GOOD = "nothing: "  # How the publisher begins a reason that waiting will not change.
 
 
 class RelayAnswer(Struct):
@@ -75,8 +74,8 @@ def _waiting_for(visit: Visit, key: str, due: int | None) -> str | None:
 
 
 def _no_ruling_because(verdict: Verdict) -> str | None:
-    if verdict.waiting_for and verdict.waiting_for.startswith(_FOR_GOOD):
-        return f"This arbiter will not rule: {verdict.waiting_for.removeprefix(_FOR_GOOD)}."
+    if verdict.waiting_for and verdict.waiting_for.startswith(outbox.FOR_GOOD):
+        return f"This arbiter will not rule: {verdict.waiting_for.removeprefix(outbox.FOR_GOOD)}."
     if verdict.ruling or verdict.ruling_due is not None:
         return None
     if verdict.settled_by == "agreement":

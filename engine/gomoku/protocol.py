@@ -24,6 +24,7 @@ MAX_PLIES = len(POINTS)
 Result = Literal["first", "second", "draw"]
 SIDES: tuple[Result, Result] = ("first", "second")
 
+_PLAIN_PLIES = {str(ply): ply for ply in range(1, MAX_PLIES + 1)}
 _PLY = re.compile(r"[0-9]{1,9}")
 # What JavaScript's trim() removes. Python's strip() differs on U+FEFF, U+0085 and U+001C to U+001F.
 _SPACES = "\t\n\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
@@ -51,6 +52,8 @@ def invitee(challenge: Event) -> str | None:
 
 def ply_of(move: Event) -> int | None:
     tag = move.tag("ply")
+    if tag in _PLAIN_PLIES:
+        return _PLAIN_PLIES[tag]
     if tag is None or not _PLY.fullmatch(tag):
         return None
     return ply if 1 <= (ply := int(tag)) <= MAX_PLIES else None

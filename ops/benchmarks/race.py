@@ -87,7 +87,8 @@ async def _idle_laps(samples: int) -> dict[str, list[float]]:
 
 
 async def _backfill_laps() -> list[float]:
-    matches = [match_from(days_ago=2) for _ in range(100)]
+    """The disputed matches are the oldest, so the backfill would bring them last."""
+    matches = [match_from(days_ago=20) for _ in range(100)]
     async with FaultyRelay() as relay, track_on(relay) as track:
         relay.add(*history(_BACKFILL_EVENTS), *(event for match in matches for event in match.events))
         gc.freeze()

@@ -2,6 +2,7 @@
 
 import gc
 import random
+import statistics
 import subprocess
 import time
 from contextlib import AsyncExitStack
@@ -26,13 +27,15 @@ from tests.support.waiting import eventually
 from workers.queue import Queues
 
 EVENTS = 100_000
+_RUNS = 3
 
 
 async def backfill() -> None:
     events = history(EVENTS)
     for relays in 1, 3:
-        elapsed_s, bytes_used = await _backfill_from(relays)
-        rate, bare = len(events) / elapsed_s, bare_verification_rate(events)
+        runs = [(*await _backfill_from(relays), bare_verification_rate(events)) for _ in range(_RUNS)]
+        elapsed_s, bytes_used, bare = map(statistics.median, zip(*runs, strict=True))
+        rate = len(events) / elapsed_s
         memory = f"{bytes_used / len(events):.0f} B of Redis an event"
         figures = f"{rate:,.0f} events/s, bare loop {bare:,.0f}/s, {memory}"
         report(f"backfill, {relays} relays", figures, rate / bare, 0.5 if relays == 1 else None)

@@ -1,5 +1,5 @@
 -- Files verified events under their topics, within the limits, and wakes the games that read them.
--- ARGV: now, when to judge, relay or '', least time to stay active, trusted, then nine values a filing.
+-- ARGV: now, when to judge, relay or '', least time to stay active, trusted, then the filings as JSON rows.
 -- Returns the number of new events, the games that gained one, and the topics of those that belong to none.
 
 local now, look_at, relay = tonumber(ARGV[1]), ARGV[2], ARGV[3]
@@ -67,10 +67,9 @@ local function last_known_absent(topic, whole_relay_read_at, opens)
   return bound and string.format('%.3f', bound) or 'null'
 end
 
-for at = 6, #ARGV, 9 do
-  local topic, id, record, seen = topic_named(ARGV[at]), ARGV[at + 1], ARGV[at + 2], ARGV[at + 3]
-  local date, kind, author, slot, flags = tonumber(ARGV[at + 4]), ARGV[at + 5], ARGV[at + 6], ARGV[at + 7], ARGV[at + 8]
-  local opens = flags == 'opens'
+for _, row in ipairs(cjson.decode(ARGV[6])) do
+  local name, slot, flags, id, record, seen, date, kind, author = unpack(row)
+  local topic, opens = topic_named(name), flags == 'opens'
 
   if opens then
     redis.call('SADD', GAMES, topic.name)

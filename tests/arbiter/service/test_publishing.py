@@ -4,12 +4,15 @@ from itertools import pairwise
 
 import pytest
 
+from arbiter.publisher.case import Cases
 from arbiter.publisher.deliveries import MAX_REFUSALS
 from arbiter.publisher.notices import APP_DATA
 from engine.events import committed_work
+from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_key
 from engine.gomoku.protocol import RULING
-from tests.support.matches import BLACK_WINS, key
+from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.stores import fill
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
 from workers import backup, outbox
 
@@ -214,3 +217,13 @@ async def test_the_profile_and_leaderboard_wait_for_the_rulings_and_are_not_repe
         world.start("publisher")
         await world.until(lambda: len(world.relay.published) == 6, 4000)
         assert world.relay.of_kind(APP_DATA)[1].created_at - first_board.created_at >= 3600
+
+
+def test_a_case_is_judged_again_after_a_new_event_or_a_new_second(store):
+    match, cases = Match(["h8"]), Cases(store)
+    game, moment = match_key(match.id), match.time + 100
+    fill(store, match.events, moment)
+    assert cases.open(game, moment) is cases.open(game, moment + 0.5)
+    fill(store, [match.play("a1")], moment)
+    assert cases.open(game, moment).verdict.moves == ["h8", "a1"]
+    assert cases.open(game, moment + 2 * DAY_S).verdict.status == "overdue"

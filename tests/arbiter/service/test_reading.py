@@ -66,6 +66,18 @@ async def test_a_backfill_goes_on_where_it_was_cut_off(store):
 
 
 @on_skipping_clock
+async def test_a_dispute_is_read_ahead_of_a_backfill(store):
+    async with World(store, [FaultyRelay(now, page_size=10)]) as world:
+        match, events = old_match(days=60), all_events(history(400))
+        world.relay.add(*match.events, *events)
+        world.start()
+        await world.until(lambda: archive.count(store))
+        world.relay.add(match.dispute(at=now()))
+        assert (await world.ruling_on(match))["result"] == "first"
+        assert archive.count(store) < len(events)
+
+
+@on_skipping_clock
 async def test_a_challenge_that_comes_late_triggers_a_read_of_its_match(store):
     async with World(store) as world:
         await world.start_and_catch_up()
