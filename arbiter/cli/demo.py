@@ -45,9 +45,8 @@ async def _perform(settings: Settings) -> None:
     (relay_url,) = settings.relays
     logging.getLogger("arbiter.agents").setLevel(logging.WARNING)  # The bots would drown the rulings.
     await _await_ready(settings.local_url)
-    program = os.environ.get(
-        "COMMONS_ARBITER_COMMAND", "arbiter"
-    )  # ops/run sets it, as `arbiter` is not on PATH then.
+    # ops/run sets this, as `arbiter` is not on PATH then.
+    program = os.environ.get("COMMONS_ARBITER_COMMAND", "arbiter")
     elsewhere = "" if relay_url == urls.LOCAL else f" --relay {relay_url}"
     invitation = (
         f"\nOpen {settings.local_url}, or paste this into another terminal to dispute your own match:\n\n"

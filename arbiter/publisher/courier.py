@@ -38,13 +38,8 @@ class Courier:
         self.connected = False
         self.free_at = clock() + spacing_s
         """An earlier publisher may have used the slot just now."""
-        self._key, self._spacing_s, self._on_change, self._clock, self._dial = (
-            key,
-            spacing_s,
-            on_change,
-            clock,
-            dial,
-        )
+        self._key, self._spacing_s, self._on_change = key, spacing_s, on_change
+        self._clock, self._dial = clock, dial
         self._parcel: tuple[Event, OnReceipt] | None = None
         self._has_parcel = asyncio.Event()
         self._rate_limits = 0

@@ -137,9 +137,8 @@ class Wanted:
         self._any = asyncio.Event()
 
     def add(self, topic: str, after: float) -> None:
-        if (
-            len(self._topics) < MAX_MESSAGES
-        ):  # Whatever is dropped is read by the next catch-up, or asked for again.
+        """Whatever does not fit is read by the next catch-up, or asked for again."""
+        if len(self._topics) < MAX_MESSAGES:
             self._topics[topic] = max(after, self._topics.get(topic, 0))
             self._any.set()
 

@@ -70,6 +70,15 @@ async def test_a_dispute_is_read_ahead_of_a_backfill(store):
     async with World(store, [FaultyRelay(now, page_size=10)]) as world:
         match, events = old_match(days=60), all_events(history(400))
         world.relay.add(*match.events, *events)
+        real = world.relay.handle
+
+        def page_slowly(client, text):  # Or the backfill could end within a new publisher's 3 s.
+            if '"until"' in text:
+                asyncio.get_running_loop().call_later(0.5, real, client, text)
+            else:
+                real(client, text)
+
+        world.relay.handle = page_slowly
         world.start()
         await world.until(lambda: archive.count(store))
         world.relay.add(match.dispute(at=now()))
