@@ -7,6 +7,7 @@ drop what it already holds before it pays for a signature check. Judges take ver
 import hashlib
 import json
 import re
+import sys
 from functools import lru_cache
 from typing import Annotated, Any, TypeGuard
 
@@ -16,8 +17,10 @@ from coincurve import PublicKeyXOnly
 MAX_EVENT_BYTES = 128 * 1024  # Twice what strfry accepts.
 MAX_DATE = 2**37  # The year 6325: any date that we accept can be shown and sorted.
 
+# 1e999 is read as infinity, which could be stored but never read again.
+_Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
 # NIP-01 asks for strings, but strfry passes ["g","x",5], and a move must not be lost for that.
-Tag = list[str | int | float | bool | None]
+Tag = list[str | int | _Finite | bool | None]
 Filter = dict[str, Any]
 
 _HEX_32 = re.compile(r"[0-9a-f]{64}")

@@ -32,6 +32,8 @@ def test_a_signed_event_parses_and_verifies_whatever_else_it_carries():
         {"kind": 65536},
         {"tags": ["g"]},
         {"tags": [["g", ["a"]]]},
+        {"tags": [["n", 1e999]]},
+        {"tags": [["n", -1e999]]},
         {"content": None},
     ],
 )
