@@ -96,6 +96,8 @@ class Contents:
         self.skipped: Counter[str] = Counter()
         """By cause."""
         self._first_problem: BadEvent | None = None
+        """Of the file that is being read."""
+        self._first_skipped: BadEvent | None = None
         self.export: Export | None = None
         self._in_export = False
 
@@ -146,7 +148,8 @@ class Contents:
 
     def skipped_note(self) -> str | None:
         causes = ", ".join(f"{count} {cause}" for cause, count in self.skipped.most_common())
-        return f"Skipped {self.skipped.total()}: {causes}." if self.skipped else None
+        note = f"Skipped {self.skipped.total()}: {causes} (first: {self._first_skipped})."
+        return note if self.skipped else None
 
     def _take(self, value: Any) -> list[Event]:
         match value:
@@ -197,6 +200,7 @@ class Contents:
 
     def _skip(self, error: BadEvent) -> None:
         self._first_problem = self._first_problem or error
+        self._first_skipped = self._first_skipped or error
         self.skipped[str(error).partition(":")[0].removesuffix(" event")] += 1
 
 

@@ -29,5 +29,5 @@ def read_files(names: Sequence[str]) -> tuple[Contents, bool]:
     gc.freeze()
     gc.enable()
     if note := contents.skipped_note():
-        click.echo(note, err=True)
+        click.echo(printable(note), err=True)
     return contents, all_read

@@ -57,7 +57,8 @@ def test_bad_events_are_skipped_and_counted():
         "\n".join(["connecting…", forged, malformed, '{"id": "cut sho', LINES, "[" * 50_000])
     )
     assert result.exit_code == 0
-    assert result.stderr == "Skipped 5: 3 not JSON, 1 malformed, 1 forged.\n"
+    first = "not JSON: expected an object or an array"
+    assert result.stderr == f"Skipped 5: 3 not JSON, 1 malformed, 1 forged (first: {first}).\n"
     assert verdict["status"] == "ended"
 
 
