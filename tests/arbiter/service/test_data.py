@@ -61,6 +61,16 @@ def test_a_store_moves_whole_to_a_private_redis_and_back(store, match, tmp_path)
     assert json.loads(arbiter("verify", "--json", tmp_path / "moved.jsonl").stdout) == before
 
 
+def test_an_export_can_be_imported_in_parts(store, match, tmp_path):
+    before, (first, *middle, last) = verdict(store, match), export("--redis", store.url).splitlines()
+    parts = [tmp_path / f"{number}.jsonl" for number in range(len(middle))]
+    for part, line in zip(parts, sorted(middle), strict=True):
+        part.write_text("\n".join([first, line, last]))
+    store.redis.flushall()
+    assert arbiter("import", "--redis", store.url, *parts).exit_code == 0
+    assert (verdict(store, match), len(outbox.unsent(store))) == (before, 1)
+
+
 @pytest.mark.parametrize("source", ["another arbiter's export", "a bundle"])
 def test_other_files_give_no_sightings(store, match, source):
     text = export("--redis", store.url)
