@@ -10,7 +10,7 @@ from aiohttp.http import HttpProcessingError
 from arbiter.service.settings import Settings
 from arbiter.web import catalogue, routes
 from arbiter.web.api.stream import LISTENERS, Listeners
-from arbiter.web.courier import COURIER, Courier
+from arbiter.web.batcher import BATCHER, Batcher
 from arbiter.web.gate import gate
 from arbiter.web.pages import browsing, records, rendering
 from arbiter.web.visit import SITE, Site
@@ -23,7 +23,7 @@ def create_app(store: Store, settings: Settings, clock: Callable[[], float] = ti
     app = web.Application(
         middlewares=[gate(site, rendering.error_page)], client_max_size=routes.MAX_BODY_BYTES
     )
-    app[SITE], app[COURIER] = site, Courier(store)
+    app[SITE], app[BATCHER] = site, Batcher(store)
     app[LISTENERS] = listeners = Listeners()
     app.on_shutdown.append(listeners.dismiss)
     routes.install(app, [*catalogue.routes, *browsing.routes, *records.routes])

@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from arbiter import nip19
 from arbiter.web import disputes
-from arbiter.web.courier import COURIER
+from arbiter.web.batcher import BATCHER
 from arbiter.web.disputes import DisputeReport
 from arbiter.web.lookup import OneMatch, OneWerewolfGame, decode, failed_games
 from arbiter.web.paging import Dated, Page, verdict_page
@@ -84,7 +84,7 @@ async def get_match(visit: Visit, asked: OneMatch) -> str:
     the 4424 to sign, and `timeout` explains a loss on time.
     """
     app = visit.request.app
-    if (text := await app[COURIER].fetch(match_key(hex_in_path(asked.id)))) is None:
+    if (text := await app[BATCHER].fetch(match_key(hex_in_path(asked.id)))) is None:
         text = (await app[LANES].read(asked.find, visit.store))[1].json
     return disputes.with_waiting(visit, text)
 

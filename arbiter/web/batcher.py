@@ -12,7 +12,7 @@ from workers import verdicts
 from workers.store import Store
 
 
-class Courier:
+class Batcher:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._waiting: list[tuple[str, asyncio.Future[str | None]]] = []
@@ -38,4 +38,4 @@ class Courier:
                 answer.set_result(text)
 
 
-COURIER = web.AppKey("courier", Courier)
+BATCHER = web.AppKey("batcher", Batcher)
