@@ -19,6 +19,7 @@ from engine.nip04 import DM
 from engine.werewolf.judge import judge
 from engine.werewolf.messages import Open
 from engine.werewolf.protocol import ANNOUNCEMENT, SIGN_UP, game_tags
+from engine.werewolf.rules import Table
 from tests.support.matches import key
 from tests.support.relay import FaultyRelay
 from tests.support.waiting import eventually, free_port
@@ -173,4 +174,5 @@ async def test_the_demo_has_an_honest_game_and_a_cheat(relay, monkeypatch):
     assert (honest.status, cheated.status) == ("verified", "failed")
     # After a tied vote, some reading of V5 stops the replay before it reaches the false winner.
     assert codes(cheated) & {"winner", "seer-result"}
+    assert {Table(cheated.roles, cheated.alive).winner, cheated.announced_winner} == {"village", "wolves"}
     assert all(game.listed and not game.test and len(game.names) == 6 for game in (honest, cheated))
