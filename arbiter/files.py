@@ -17,8 +17,8 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from arbiter import nip19
 from arbiter.errors import ArbiterError
+from arbiter.nostr import nip19
 from engine import games, jsontext
 from engine.events import MAX_DATE, BadEvent, Event, parse, verify
 from engine.evidence import DAY_S, Evidence

@@ -9,8 +9,8 @@ from typing import Self
 
 from coincurve import PrivateKey
 
-from arbiter import nip19
 from arbiter.errors import ArbiterError
+from arbiter.nostr import nip19
 from engine import jsontext
 from engine.events import Event, Tag, is_hex32, serialise
 

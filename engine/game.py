@@ -12,6 +12,7 @@ import msgspec
 
 from engine.events import Event, Filter
 from engine.evidence import Evidence
+from engine.ratings.rules import RatingRules
 
 
 class Filing(NamedTuple):
@@ -80,6 +81,9 @@ class Game(Protocol):
 
     @property
     def TOPIC_TYPES(self) -> Mapping[str, TopicType]: ...
+
+    @property
+    def RATING(self) -> RatingRules: ...
 
     def filings(self, event: Event) -> list[Filing]: ...
 

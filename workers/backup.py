@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from engine import games
-from workers import archive, jobs, keys, outbox, ratings
-from workers.archive import Sighted
-from workers.outbox import Signed
-from workers.store import Store
+from workers import jobs, ratings
+from workers.store import Store, archive, outbox, redis_keys
+from workers.store.archive import Sighted
+from workers.store.outbox import Signed
 
 _BATCH = 500
 
@@ -35,7 +35,7 @@ def judge_waiting(store: Store, clock: Callable[[], float], on_progress: Callabl
 
 
 def rate_waiting(store: Store, clock: Callable[[], float]) -> None:
-    while store.redis.exists(keys.CHANGED):
+    while store.redis.exists(redis_keys.CHANGED):
         ratings.catch_up(store, clock())
         time.sleep(0.05)  # If a worker is at it too, let it work.
 
@@ -51,12 +51,12 @@ def refile(store: Store, now: float, on_progress: Callable[[int], None]) -> None
 
 def forget_verdicts(store: Store, now: float) -> None:
     """Empty the lists, and have every game judged again. Old verdicts stand until they are replaced."""
-    for name in store.redis.scan_iter(f"{keys.LIST}*", count=5000):
+    for name in store.redis.scan_iter(f"{redis_keys.LIST}*", count=5000):
         store.redis.unlink(name)
     for game_keys in store.games():
         pipeline = store.redis.pipeline(transaction=False)
         for key in game_keys:
-            pipeline.hdel(keys.GAME + key, "lists", "listed_as", "judged_version")
+            pipeline.hdel(redis_keys.GAME + key, "lists", "listed_as", "judged_version")
         pipeline.execute()
         store.run("touch", now, *game_keys)
 

@@ -4,9 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from workers import archive, coverage, keys, outbox, verdicts
 from workers.queue import Queues
-from workers.store import Store
+from workers.store import Store, archive, coverage, outbox, redis_keys, verdicts
 
 LATE_AFTER_S = 600
 """The fallback arbiter steps in after an hour, so ten minutes leaves time to act."""
@@ -64,13 +63,13 @@ def check(store: Store, queues: Queues, now: float) -> Health:
         races_won=races_won,
         races_lost=races_lost,
         relays=relays,
-        roles={role: bool(store.redis.exists(keys.LOCK + role)) for role in ROLES},
+        roles={role: bool(store.redis.exists(redis_keys.LOCK + role)) for role in ROLES},
         workers=workers,
         queued_jobs=queues.disputes.count + queues.games.count,
         games_waiting=queues.backlog(now),
         set_aside=verdicts.set_aside(store),
         events=archive.count(store),
-        games=store.redis.scard(keys.GAMES),
+        games=store.redis.scard(redis_keys.GAMES),
     )
 
 

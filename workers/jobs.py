@@ -6,8 +6,7 @@ from collections.abc import Callable
 import redis
 
 from engine import games, jsontext
-from workers import archive, keys
-from workers.store import Store
+from workers.store import Store, archive, redis_keys
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +14,7 @@ log = logging.getLogger(__name__)
 def judge_game(store: Store, key: str, now: float) -> None:
     loaded = archive.load(store, key, now, follow=True)
     if loaded is None:
-        store.redis.zrem(keys.LOOKS, key)
+        store.redis.zrem(redis_keys.LOOKS, key)
         return
     game, game_id = games.split_key(key)
     verdict = game.verdict(game_id, loaded.evidence)
@@ -44,4 +43,4 @@ def judge_games(store: Store, game_keys: list[str], clock: Callable[[], float]) 
             raise
         except Exception as error:  # An exception is never a verdict: our bug must not look like cheating.
             log.exception("judging failed", extra={"game": key})
-            store.redis.hset(keys.GAME + key, "error", type(error).__name__)
+            store.redis.hset(redis_keys.GAME + key, "error", type(error).__name__)

@@ -13,9 +13,8 @@ from rq import Queue, Worker
 from rq.serializers import JSONSerializer
 from rq.worker import BaseWorker
 
-from workers import keys
-from workers.limits import MAX_MESSAGES
-from workers.store import Store, connect
+from workers.store import Store, connect, redis_keys
+from workers.store.limits import MAX_MESSAGES
 
 DISPUTES, GAMES = "arbiter-disputes", "arbiter-games"
 WORKER_TTL_S = 20
@@ -42,8 +41,8 @@ class Queues:
             for start in range(0, len(games), _BATCH):
                 _enqueue(self.disputes, pipeline, "judge", games[start : start + _BATCH])
             if games:  # So that the publisher starts on the last one beside the worker.
-                pipeline.lpush(keys.BELL, games[-1])
-                pipeline.ltrim(keys.BELL, 0, MAX_MESSAGES - 1)
+                pipeline.lpush(redis_keys.BELL, games[-1])
+                pipeline.ltrim(redis_keys.BELL, 0, MAX_MESSAGES - 1)
             pipeline.execute()
 
     def sweep(self, now: float) -> None:
@@ -56,7 +55,7 @@ class Queues:
         is_calm = now - self._busy_at >= _RATE_EVERY_S
         if now - self._rated_at >= (_RATE_EVERY_S if is_calm else _RATE_AT_LEAST_EVERY_S):
             self._rated_at = now
-            if self._store.redis.exists(keys.CHANGED):
+            if self._store.redis.exists(redis_keys.CHANGED):
                 _enqueue(self.games, None, "rate")
 
     async def keep_sweeping(self, clock: Callable[[], float]) -> None:
@@ -66,7 +65,7 @@ class Queues:
 
     def backlog(self, now: float) -> int:
         """Games whose look has come, and that no job has taken yet."""
-        return int(self._store.redis.zcount(keys.LOOKS, "-inf", now))
+        return int(self._store.redis.zcount(redis_keys.LOOKS, "-inf", now))
 
     def live_workers(self) -> list[BaseWorker]:
         """RQ remembers a killed worker for over a minute, so we go by its last heartbeat."""

@@ -10,18 +10,18 @@ from tempfile import TemporaryDirectory
 import aiohttp
 import click
 
-from arbiter import nip19
 from arbiter.agents.demo import Cast, first_ruling
 from arbiter.agents.staged import StagedMatch
 from arbiter.agents.werewolf.demo import play_demo_games
 from arbiter.cli import service_options as shared
 from arbiter.cli.options import option, relay_option
 from arbiter.errors import ArbiterError
+from arbiter.nostr import nip19
 from arbiter.relay import urls
 from arbiter.relay.pool import RelayPool
 from arbiter.relay.socket import RelayError
 from arbiter.service import supervisor
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 from arbiter.text import printable
 from engine.events import Event
 from engine.gomoku.protocol import Result

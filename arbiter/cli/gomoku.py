@@ -17,7 +17,7 @@ from arbiter.agents.gomoku.reading import MAX_LISTED
 from arbiter.cli.gomoku_report import listing, report
 from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
 from arbiter.keys import Key
-from arbiter.nip19 import npub
+from arbiter.nostr.nip19 import npub
 from arbiter.text import printable
 from engine import jsontext
 from engine.evidence import DAY_S

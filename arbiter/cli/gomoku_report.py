@@ -1,6 +1,6 @@
 """A Gomoku verdict as plain text for a terminal."""
 
-from arbiter.nip19 import npub, short_npub
+from arbiter.nostr.nip19 import npub, short_npub
 from engine.events import is_hex32
 from engine.gomoku.protocol import POINTS, SIZE
 from engine.gomoku.verdict import EventsAlone, Verdict

@@ -6,7 +6,7 @@ import click
 
 from arbiter.cli.options import json_option, option
 from arbiter.keys import Key
-from arbiter.nip19 import npub
+from arbiter.nostr.nip19 import npub
 from arbiter.text import printable
 from engine import jsontext
 

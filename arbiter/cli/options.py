@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from arbiter import nip19
 from arbiter.errors import ArbiterError
+from arbiter.nostr import nip19
 from arbiter.relay import urls
 
 Command = TypeVar("Command", bound=Callable[..., Any])

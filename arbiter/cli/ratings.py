@@ -10,7 +10,7 @@ import click
 from arbiter.cli.options import hex_id, json_option, option
 from arbiter.cli.reading import read_files
 from arbiter.files import Batch
-from arbiter.nip19 import npub
+from arbiter.nostr.nip19 import npub
 from engine import games, jsontext
 from engine.events import MAX_DATE
 from engine.evidence import Evidence

@@ -11,7 +11,7 @@ from arbiter.cli import service_options as shared
 from arbiter.cli.options import option, relays_option
 from arbiter.keys import Key
 from arbiter.service import logs, roles, startup, supervisor
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 
 
 @click.command()

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import click
 
 from arbiter.cli.options import Command, hex_id, option, relay_option
-from arbiter.service.settings import DEFAULT_PORT, Settings
+from arbiter.settings import DEFAULT_PORT, Settings
 from engine.evidence import DAY_S
 from workers.store import Policy
 

@@ -4,7 +4,7 @@ import click
 
 from arbiter.cli.options import Command, option
 from arbiter.errors import ArbiterError
-from arbiter.relay.refusals import SPACING_S
+from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.urls import is_loopback
 from arbiter.text import printable
 from engine import jsontext

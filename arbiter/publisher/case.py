@@ -6,8 +6,7 @@ from engine.evidence import Evidence
 from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import NAME
 from engine.gomoku.verdict import Verdict
-from workers import archive
-from workers.store import Store
+from workers.store import Store, archive
 
 
 class Case(NamedTuple):

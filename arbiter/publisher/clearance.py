@@ -6,9 +6,8 @@ from arbiter.publisher.case import Case, Cases
 from engine.evidence import DAY_S
 from engine.gomoku import pipeline
 from engine.gomoku.protocol import SIDES
-from workers import coverage, outbox
-from workers.coverage import RelayState, TopicInfo, Want
-from workers.store import Store
+from workers.store import Store, coverage, outbox
+from workers.store.coverage import RelayState, TopicInfo, Want
 
 QUIET_S = 10
 """A timeout waits until the counted moves have not changed for this long."""

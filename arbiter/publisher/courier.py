@@ -8,17 +8,16 @@ from contextlib import suppress
 from arbiter.errors import first_of
 from arbiter.keys import Key
 from arbiter.relay.connection import Connection, Receipt, Refused, connect
-from arbiter.relay.refusals import backoff_s, was_taken
 from arbiter.relay.socket import Dial, RelayError
+from arbiter.retry import Restarts, backoff_s, keep_restarting
 from engine.events import Event, Filter
 
 log = logging.getLogger(__name__)
 
 _PROBE: Filter = {"ids": ["0" * 64]}
 _PROBE_EVERY_S = 20  # So that a dead connection is found before a ruling needs it.
-_LONGEST_RECONNECT_WAIT_S = 16
+_RECONNECTS = Restarts(first_wait_s=0.5, longest_wait_s=16, steady_after_s=30)
 _LONGEST_RATE_LIMIT_WAIT_S = 120
-_STEADY_AFTER_S = 30
 
 OnReceipt = Callable[[Receipt | None], None]
 """Gets None if the relay never answered."""
@@ -43,6 +42,7 @@ class Courier:
         self._parcel: tuple[Event, OnReceipt] | None = None
         self._has_parcel = asyncio.Event()
         self._rate_limits = 0
+        self._last_failure: str | None = None
 
     def is_free(self, now: float) -> bool:
         return self.connected and self._parcel is None and now >= self.free_at
@@ -52,20 +52,17 @@ class Courier:
         self._has_parcel.set()
 
     async def run(self) -> None:
-        failures = 0
-        while True:
-            began_at = self._clock()
-            try:
-                async with connect(self.url, self._key, dial=self._dial, clock=self._clock) as connection:
-                    await self._serve(connection)
-            except* RelayError as errors:
-                if not failures:
-                    log.warning(
-                        "cannot publish; reconnecting",
-                        extra={"relay": self.url, "reason": str(first_of(errors))},
-                    )
-            failures = 1 if self._clock() - began_at > _STEADY_AFTER_S else failures + 1
-            await asyncio.sleep(backoff_s(failures, 0.5, _LONGEST_RECONNECT_WAIT_S))
+        await keep_restarting(self._connect_and_serve, _RECONNECTS)
+
+    async def _connect_and_serve(self) -> None:
+        try:
+            async with connect(self.url, self._key, dial=self._dial, clock=self._clock) as connection:
+                await self._serve(connection)
+        except* RelayError as errors:
+            reason = str(first_of(errors))
+            if reason != self._last_failure:
+                log.warning("cannot publish; reconnecting", extra={"relay": self.url, "reason": reason})
+            self._last_failure = reason
 
     async def _serve(self, connection: Connection) -> None:
         self.connected = True
@@ -90,7 +87,7 @@ class Courier:
         self._has_parcel.clear()
         if receipt and receipt.prefix == "rate-limited":
             self._rate_limits += 1
-        elif receipt and was_taken(receipt):
+        elif receipt and receipt.was_taken:
             self._rate_limits = 0
         self.free_at = self._clock() + backoff_s(
             self._rate_limits + 1, self._spacing_s, _LONGEST_RATE_LIMIT_WAIT_S

@@ -7,10 +7,9 @@ from functools import partial
 from arbiter.publisher.case import Cases
 from arbiter.publisher.courier import Courier
 from arbiter.relay.connection import Receipt
-from arbiter.relay.refusals import backoff_s, is_permanent, was_taken
-from workers import archive, outbox
-from workers.outbox import Delivery, Signed
-from workers.store import Store
+from arbiter.retry import backoff_s
+from workers.store import Store, archive, outbox
+from workers.store.outbox import Delivery, Signed
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +88,7 @@ class Deliveries:
         delivery.attempts += 1
         delivery.message = receipt.message if receipt else "no answer"
         context = {"game": ruling.game, "relay": url, "ruling": ruling.event.id}
-        if receipt and was_taken(receipt):
+        if receipt and receipt.was_taken:
             delivery.state = "accepted"
             archive.file(self._store, [(ruling.event, None)], now, trusted=True)  # Now it is evidence.
             log.info("published a ruling", extra={**context, "says": ruling.event.tag("alt")})
@@ -119,4 +118,4 @@ def _was_accepted(ruling: Signed) -> bool:
 
 def _is_final(receipt: Receipt, delivery: Delivery) -> bool:
     passing = receipt.prefix in ("rate-limited", "error")
-    return is_permanent(receipt) or (not passing and delivery.attempts >= MAX_REFUSALS)
+    return receipt.is_permanent or (not passing and delivery.attempts >= MAX_REFUSALS)

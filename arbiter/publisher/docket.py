@@ -3,9 +3,8 @@
 from collections import Counter, deque
 from collections.abc import Iterator
 
-from workers import outbox
-from workers.outbox import Due
-from workers.store import Store
+from workers.store import Store, outbox
+from workers.store.outbox import Due
 
 _MEMORY_S = 600
 

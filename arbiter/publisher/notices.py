@@ -10,13 +10,12 @@ import msgspec
 from arbiter.keys import Key
 from arbiter.publisher.courier import Courier
 from arbiter.relay.connection import Receipt
-from arbiter.relay.refusals import is_permanent, was_taken
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 from engine import games, jsontext
 from engine.events import Event
 from engine.profiles import PROFILE
-from workers import keys, ratings
-from workers.store import Store
+from workers import ratings
+from workers.store import Store, redis_keys
 
 APP_DATA = 30078
 LEADERBOARD_SIZE = 100
@@ -41,7 +40,7 @@ class _Notice(msgspec.Struct):
 class Notices:
     def __init__(self, store: Store, settings: Settings, key: Key, clock: Callable[[], float]) -> None:
         self._store, self._settings, self._key, self._clock = store, settings, key, clock
-        stored = store.redis.hgetall(keys.NOTICES)
+        stored = store.redis.hgetall(redis_keys.NOTICES)
         self._notices = {
             name: msgspec.convert(jsontext.loads(text), _Notice) for name, text in stored.items()
         }
@@ -94,11 +93,11 @@ class Notices:
         return last.event.content != draft.content and self._clock() - last.event.created_at >= least_age_s
 
     def _note_receipt(self, name: str, notice: _Notice, url: str, receipt: Receipt | None) -> None:
-        done = receipt is not None and (was_taken(receipt) or is_permanent(receipt))
+        done = receipt is not None and (receipt.was_taken or receipt.is_permanent)
         notice.attempts_left[url] = 0 if done else notice.attempts_left.get(url, _MAX_ATTEMPTS) - 1
         if self._notices[name] is notice:
             self._save(name, notice)
 
     def _save(self, name: str, notice: _Notice) -> None:
         self._notices[name] = notice
-        self._store.redis.hset(keys.NOTICES, name, jsontext.dumps(notice))
+        self._store.redis.hset(redis_keys.NOTICES, name, jsontext.dumps(notice))

@@ -21,13 +21,12 @@ from arbiter.publisher.deliveries import Deliveries
 from arbiter.publisher.docket import Docket
 from arbiter.publisher.notices import Notices
 from arbiter.relay.socket import Dial, dial_websocket
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 from engine.gomoku import ruling
 from engine.gomoku.protocol import RULING
-from workers import outbox
 from workers.health import LATE_AFTER_S
-from workers.outbox import Due, Signed
-from workers.store import Store
+from workers.store import Store, outbox
+from workers.store.outbox import Due, Signed
 
 log = logging.getLogger(__name__)
 

@@ -42,6 +42,15 @@ class Receipt(NamedTuple):
     def prefix(self) -> str:
         return reason_prefix(self.message)
 
+    @property
+    def was_taken(self) -> bool:
+        return self.accepted or self.prefix == "duplicate"
+
+    @property
+    def is_permanent(self) -> bool:
+        """The same bytes will get the same answer, and relays ban clients that keep retrying."""
+        return self.prefix in ("blocked", "invalid", "mute", "pow", "restricted")
+
 
 class Page(NamedTuple):
     events: list[Event]

@@ -8,9 +8,10 @@ from typing import NamedTuple, Self
 
 from arbiter.keys import Key
 from arbiter.relay.connection import Connection, Receipt, Refused, connect
+from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.paging import Pager
-from arbiter.relay.refusals import SPACING_S, backoff_s, is_permanent, was_taken
 from arbiter.relay.socket import RelayError
+from arbiter.retry import backoff_s
 from engine.events import Event, Filter, is_genuine
 
 log = logging.getLogger(__name__)
@@ -64,10 +65,10 @@ class _Relay:
                     receipt = Receipt(False, str(error))
                 if connection is None:  # Nothing was sent, and a dead relay must not hold up the others.
                     break
-                self._free_at = loop.time() + self._spacing_s * (1 if was_taken(receipt) else attempt)
-                if was_taken(receipt) or is_permanent(receipt):
+                self._free_at = loop.time() + self._spacing_s * (1 if receipt.was_taken else attempt)
+                if receipt.was_taken or receipt.is_permanent:
                     break
-        return Receipt(was_taken(receipt), receipt.message)
+        return Receipt(receipt.was_taken, receipt.message)
 
     async def close(self) -> None:
         await self._stack.aclose()

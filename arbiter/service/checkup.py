@@ -10,9 +10,9 @@ from typing import Literal, NamedTuple
 
 import aiohttp
 
-from arbiter import nip19
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
+from arbiter.nostr import nip19
 from arbiter.relay.connection import connect
 from arbiter.relay.socket import RelayError
 from arbiter.service import private_redis, startup

@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from arbiter.service import logs, private_redis, roles
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 
 _PATIENCE_S = 3
 

@@ -8,8 +8,7 @@ from contextlib import suppress
 
 from redis.exceptions import LockNotOwnedError, RedisError
 
-from workers import keys
-from workers.store import Store
+from workers.store import Store, locks
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +19,7 @@ _TRY_EVERY_S = 0.25
 
 class Lease:
     def __init__(self, store: Store, role: str) -> None:
-        self._lock = store.redis.lock(keys.LOCK + role, timeout=LEASE_S, thread_local=False)
+        self._lock = locks.for_role(store, role, LEASE_S)
         self._role = role
         self._renewed_at = 0.0
 

@@ -27,11 +27,10 @@ from redis.backoff import NoBackoff
 from arbiter.errors import first_of
 from arbiter.keys import Key
 from arbiter.service.lease import Lease
-from arbiter.service.settings import Settings
-from workers import keys
-from workers.coverage import Want
+from arbiter.settings import Settings
 from workers.queue import Queues
-from workers.store import Store
+from workers.store import Store, redis_keys
+from workers.store.coverage import Want
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +48,9 @@ def run_watcher(settings: Settings) -> None:
         watcher = Watcher(store, settings, Queues(store).judge_at_once, time.time)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(watcher.run())
-            await _listen(store, keys.WANTS, lambda text: watcher.want(msgspec.json.decode(text, type=Want)))
+            await _listen(
+                store, redis_keys.WANTS, lambda text: watcher.want(msgspec.json.decode(text, type=Want))
+            )
 
     async def sweep(store: Store, _: Lease) -> None:
         await Queues(store).keep_sweeping(time.time)
@@ -68,7 +69,7 @@ def run_publisher(settings: Settings) -> None:
         publisher = Publisher(store, settings, key, time.time, confirm_lock=lease.confirm)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(publisher.run())
-            await _listen(store, keys.BELL, publisher.ring)
+            await _listen(store, redis_keys.BELL, publisher.ring)
 
     _run_until_stopped(partial(_alone, "publisher", settings, publish))
 

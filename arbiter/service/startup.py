@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.relay import urls
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 from engine.evidence import DAY_S
 from workers.store import Store, StoreError
 

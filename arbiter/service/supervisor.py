@@ -6,7 +6,6 @@ import os
 import signal
 import socket
 import sys
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -15,17 +14,16 @@ from urllib.parse import urlsplit
 import msgspec
 from msgspec.structs import replace
 
-from arbiter import nip19
 from arbiter.errors import ArbiterError
-from arbiter.relay.refusals import backoff_s
+from arbiter.nostr import nip19
+from arbiter.retry import Restarts, keep_restarting
 from arbiter.service import logs, private_redis, startup
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _STOP_TIMEOUT_S = 4
-_STEADY_AFTER_S = 5
-_LONGEST_RESTART_WAIT_S = 5
+_RESTARTS = Restarts(first_wait_s=0.1, longest_wait_s=5, steady_after_s=5)
 
 
 class _Child:
@@ -36,14 +34,12 @@ class _Child:
 
     async def keep_alive(self) -> None:
         """Until cancelled, and then the process is gone."""
-        quick_deaths = 0
-        while True:
-            began_at = time.monotonic()
-            status = await self._run_once()
-            self.deaths += 1
-            log.warning("a process ended; starting it again", extra={"child": self.role, "status": status})
-            quick_deaths = 1 if time.monotonic() - began_at > _STEADY_AFTER_S else quick_deaths + 1
-            await asyncio.sleep(backoff_s(quick_deaths, 0.1, _LONGEST_RESTART_WAIT_S))
+        await keep_restarting(self._live_and_die, _RESTARTS)
+
+    async def _live_and_die(self) -> None:
+        status = await self._run_once()
+        self.deaths += 1
+        log.warning("a process ended; starting it again", extra={"child": self.role, "status": status})
 
     async def _run_once(self) -> int:
         # -P: a folder named `engine` or `workers` in the working directory must not shadow ours.

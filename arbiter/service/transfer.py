@@ -19,9 +19,9 @@ from arbiter.errors import ArbiterError
 from arbiter.files import EXPORT_VERSION, Contents
 from engine import jsontext
 from engine.events import is_genuine
-from workers import archive, backup, outbox
-from workers.outbox import Signed
-from workers.store import Policy, Store
+from workers import backup
+from workers.store import Policy, Store, archive, outbox
+from workers.store.outbox import Signed
 
 
 class Imported(NamedTuple):

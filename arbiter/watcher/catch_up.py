@@ -12,9 +12,9 @@ from typing import NamedTuple
 from arbiter.watcher.link import Link
 from engine import games
 from engine.events import Event, Filter
-from workers import coverage
-from workers.coverage import Backfill
-from workers.limits import ACTIVE_S
+from workers.store import coverage
+from workers.store.coverage import Backfill
+from workers.store.limits import ACTIVE_S
 
 _MARGIN_S = 900  # For players' slow clocks, and events that took a while to be published.
 _PAGES_A_CHECKPOINT = 20

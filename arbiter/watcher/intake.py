@@ -12,9 +12,8 @@ from typing import Any
 
 from engine import games
 from engine.events import is_genuine
-from workers import archive
-from workers.archive import Filed, Sighted
-from workers.store import Store
+from workers.store import Store, archive
+from workers.store.archive import Filed, Sighted
 
 log = logging.getLogger(__name__)
 

@@ -9,10 +9,9 @@ from arbiter.watcher.intake import Intake
 from arbiter.watcher.live import LiveQueue
 from engine.events import Event
 from engine.games import BROADCAST_KINDS, STAGES
-from workers import archive, coverage
-from workers.coverage import PROBE_EVERY_S, RelayState
-from workers.limits import ACTIVE_S
-from workers.store import Store
+from workers.store import Store, archive, coverage
+from workers.store.coverage import PROBE_EVERY_S, RelayState
+from workers.store.limits import ACTIVE_S
 
 _PROBE_SLACK_S = 3
 _PUSH_GRACE_S = 0.25

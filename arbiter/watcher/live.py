@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 
 from engine.events import Event
-from workers.archive import Sighted
+from workers.store.archive import Sighted
 
 _MAX_BACKLOG = 2000
 

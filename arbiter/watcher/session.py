@@ -17,7 +17,7 @@ from arbiter.watcher.link import Link
 from arbiter.watcher.topics import TopicReader, Wanted
 from engine import games
 from engine.events import Event, Filter
-from workers.coverage import PROBE_EVERY_S
+from workers.store.coverage import PROBE_EVERY_S
 
 log = logging.getLogger(__name__)
 

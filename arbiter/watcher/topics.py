@@ -16,9 +16,9 @@ from arbiter.watcher.link import Link
 from engine import games
 from engine.events import Filter
 from engine.game import TopicType
-from workers import archive, coverage
-from workers.coverage import TopicInfo
-from workers.limits import MAX_MESSAGES
+from workers.store import archive, coverage
+from workers.store.coverage import TopicInfo
+from workers.store.limits import MAX_MESSAGES
 
 log = logging.getLogger(__name__)
 

@@ -3,27 +3,26 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from arbiter.errors import first_of
 from arbiter.relay.connection import connect
-from arbiter.relay.refusals import backoff_s
 from arbiter.relay.socket import Dial, RelayError, dial_websocket
-from arbiter.service.settings import Settings
+from arbiter.retry import Restarts, keep_restarting
+from arbiter.settings import Settings
 from arbiter.watcher.intake import Intake
 from arbiter.watcher.link import Link
 from arbiter.watcher.live import LiveQueue
 from arbiter.watcher.session import Post, Session
 from engine import games
-from workers import coverage
-from workers.archive import Filed, Sighted
-from workers.coverage import RelayState, Want
-from workers.store import Store
+from workers.store import Store, coverage
+from workers.store.archive import Filed, Sighted
+from workers.store.coverage import RelayState, Want
 
 log = logging.getLogger(__name__)
 
 # The longest wait is under `coverage.GRACE_S`, so that after a fault of ours no relay is left out untried.
-_FIRST_WAIT_S, _LONGEST_WAIT_S = 0.5, 16
-_STEADY_AFTER_S = 30
+_RECONNECTS = Restarts(first_wait_s=0.5, longest_wait_s=16, steady_after_s=30)
 
 
 class Watcher:
@@ -46,28 +45,23 @@ class Watcher:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._live.run())
             for url, state in self._states.items():
-                tasks.create_task(self._keep_watching(url, state))
+                tasks.create_task(keep_restarting(partial(self._watch, url, state), _RECONNECTS))
 
     def want(self, request: Want) -> None:
         for post in self._posts.values():
             (post.urgent if request.urgent else post.background).add(request.topic, request.after)
 
-    async def _keep_watching(self, url: str, state: RelayState) -> None:
-        failures = 0
-        while True:
-            began_at = self._clock()
-            try:
-                async with connect(url, dial=self._dial, clock=self._clock) as connection:
-                    link = Link(connection, state, self._store, self._intake, self._live, self._clock)
-                    try:
-                        await Session(link, self._posts[url], self._settings.round_s).run()
-                    finally:  # Before the socket is closed, which may take a while.
-                        state.live_since = None
-                        link.save()
-            except* RelayError as errors:
-                self._note_failure(url, state, errors)
-            failures = 1 if self._clock() - began_at > _STEADY_AFTER_S else failures + 1
-            await asyncio.sleep(backoff_s(failures, _FIRST_WAIT_S, _LONGEST_WAIT_S))
+    async def _watch(self, url: str, state: RelayState) -> None:
+        try:
+            async with connect(url, dial=self._dial, clock=self._clock) as connection:
+                link = Link(connection, state, self._store, self._intake, self._live, self._clock)
+                try:
+                    await Session(link, self._posts[url], self._settings.round_s).run()
+                finally:  # Before the socket is closed, which may take a while.
+                    state.live_since = None
+                    link.save()
+        except* RelayError as errors:
+            self._note_failure(url, state, errors)
 
     def _note_failure(self, url: str, state: RelayState, errors: BaseException) -> None:
         reason = str(first_of(errors))

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 from arbiter.web import catalogue, routes
 from arbiter.web.api.stream import LISTENERS, Listeners
 from arbiter.web.batcher import BATCHER, Batcher

@@ -8,8 +8,7 @@ import asyncio
 
 from aiohttp import web
 
-from workers import verdicts
-from workers.store import Store
+from workers.store import Store, verdicts
 
 
 class Batcher:

@@ -7,7 +7,7 @@ from arbiter.web.visit import Visit, game_path
 from engine import jsontext
 from engine.gomoku.pipeline import match_key
 from engine.gomoku.verdict import Verdict
-from workers import keys, outbox, verdicts
+from workers.store import locks, outbox, verdicts
 
 _STATUS_WITHIN = 120  # A stored verdict opens with its game, id and status.
 
@@ -68,7 +68,7 @@ def _waiting_for(visit: Visit, key: str, due: int | None) -> str | None:
         return None
     if (stored := verdicts.get(visit.store, key)) and stored.waiting_for:
         return stored.waiting_for
-    if visit.store.redis.exists(keys.LOCK + "publisher"):
+    if locks.is_held(visit.store, "publisher"):
         return "a publishing slot: the ruling is queued"
     return "a publisher: none is running"
 

@@ -10,8 +10,7 @@ from engine import games, jsontext
 from engine.gomoku.pipeline import match_key
 from engine.werewolf.pipeline import game_key
 from engine.werewolf.protocol import is_game_id
-from workers import archive, verdicts
-from workers.store import Store
+from workers.store import Store, archive, verdicts
 
 _MAX_GAMES_AN_EVENT = 20
 

@@ -8,8 +8,7 @@ from msgspec import Meta, Struct
 
 from arbiter.web.visit import Refusal
 from engine.events import MAX_DATE
-from workers import verdicts
-from workers.store import Store
+from workers.store import Store, verdicts
 
 MAX_LIMIT = 200
 MAX_PAGE_BYTES = 2 * 1024 * 1024

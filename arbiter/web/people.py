@@ -5,14 +5,13 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from arbiter.nip19 import npub, short_npub
+from arbiter.nostr.nip19 import npub, short_npub
 from arbiter.text import printable
 from arbiter.web.lookup import decode
 from arbiter.web.visit import Visit
 from engine.profiles import name_in, profile_topic
 from engine.werewolf.verdict import Verdict
-from workers import archive, keys, verdicts
-from workers.store import Store
+from workers.store import Store, archive, verdicts
 
 
 class Person(Struct, kw_only=True):
@@ -45,11 +44,9 @@ class People(dict[str, Person]):
 
     def _look_up(self, pubkeys: list[str]) -> None:
         store = self._visit.store
-        pipeline = store.redis.pipeline(transaction=False)
-        for pubkey in pubkeys:
-            pipeline.scard(keys.TOPIC + profile_topic(pubkey)).zcard(keys.LIST + _games_of(pubkey))
-        counts = pipeline.execute()
-        for pubkey, profile_count, game_count in zip(pubkeys, counts[::2], counts[1::2], strict=True):
+        profile_counts = archive.topic_versions(store, [profile_topic(pubkey) for pubkey in pubkeys])
+        game_counts = verdicts.list_sizes(store, [_games_of(pubkey) for pubkey in pubkeys])
+        for pubkey, profile_count, game_count in zip(pubkeys, profile_counts, game_counts, strict=True):
             name, url = (
                 _name(store, pubkey, profile_count, game_count),
                 self._visit.url(f"/players/{npub(pubkey)}"),

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from aiohttp import web
 
-from arbiter import nip19
 from arbiter.errors import ArbiterError
-from arbiter.service.settings import Settings
+from arbiter.nostr import nip19
+from arbiter.settings import Settings
 from workers.queue import Queues
 from workers.store import Store
 

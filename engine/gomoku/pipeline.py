@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
 from engine.game import Filing, Outline, TopicType
+from engine.gomoku import rating
 from engine.gomoku.judge import judge
 from engine.gomoku.protocol import (
     ACCEPT,
@@ -25,6 +26,7 @@ from engine.gomoku.verdict import Verdict
 from engine.profiles import profile_topic
 
 NAME = "gomoku"
+RATING = rating
 STAGES = ((CHALLENGE,), (ACCEPT,), (MOVE, RESULT, DISPUTE, RULING))
 ALERT_KINDS = (DISPUTE, RESULT)
 

@@ -15,6 +15,7 @@ from engine.evidence import Evidence
 from engine.game import Filing, Outline, TopicType
 from engine.nip04 import DM
 from engine.profiles import profile_topic
+from engine.werewolf import rating
 from engine.werewolf.judge import judge
 from engine.werewolf.messages import Open, PhaseStart, Result, Reveal, Start, read_announcement, type_of
 from engine.werewolf.protocol import (
@@ -31,6 +32,7 @@ from engine.werewolf.protocol import (
 from engine.werewolf.verdict import Verdict
 
 NAME = "werewolf"
+RATING = rating
 STAGES = ((ANNOUNCEMENT,), (SIGN_UP,), (SPEECH, VOTE))
 ALERT_KINDS: tuple[int, ...] = ()
 WORK_PAGES = 4

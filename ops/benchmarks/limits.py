@@ -13,7 +13,7 @@ from ops.benchmarks.bench import match_from, report, service_on, store_of
 from tests.support.matches import Match, hash_of, key
 from tests.support.relay import FaultyRelay
 from tests.support.waiting import eventually
-from workers import archive, coverage
+from workers.store import archive, coverage
 
 JUNK = 100_000
 ABANDONED = 10_000

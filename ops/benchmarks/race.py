@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from arbiter.relay.connection import Connection, connect
-from arbiter.relay.refusals import SPACING_S
+from arbiter.relay.pacing import SPACING_S
 from engine.events import Event
 from engine.gomoku.protocol import RULING
 from ops.benchmarks.bench import history, match_from, percentile, report, service_on, store_of
@@ -17,8 +17,8 @@ from tests.support.matches import hash_of
 from tests.support.relay import FaultyRelay
 from tests.support.service import ROOT
 from tests.support.waiting import eventually
-from workers import archive
 from workers.queue import Queues
+from workers.store import archive
 
 _RIVALS = {"js": "nostr-tools", "wasm": "nostr-tools with wasm", "floor": "the floor, a fixed answer"}
 _WARM_UP = 3

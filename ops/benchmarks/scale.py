@@ -21,8 +21,8 @@ from ops.benchmarks.lookups import requests_a_second
 from ops.benchmarks.race import track_on
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
-from workers import archive, backup
-from workers.store import Store
+from workers import backup
+from workers.store import Store, archive
 
 SIZES = (10_000, 100_000)
 _TEMPLATE = Match(BLACK_WINS, start=1_700_000_000)

@@ -10,8 +10,7 @@ import click
 from arbiter.cli.progress import progress
 from tests.simulation.scenario import simulate
 from tests.support.redis_server import redis_server
-from workers import coverage
-from workers.store import Store
+from workers.store import Store, coverage
 
 _SEEDS_A_TASK = 10
 

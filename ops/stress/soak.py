@@ -18,7 +18,7 @@ from typing import Any
 
 import click
 
-from arbiter.relay.refusals import SPACING_S
+from arbiter.relay.pacing import SPACING_S
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import RULING
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match, hash_of

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from arbiter.cli import main
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
-from arbiter.nip19 import npub
+from arbiter.nostr.nip19 import npub
 from engine.events import committed_work, is_genuine
 from tests.support.matches import START, key
 

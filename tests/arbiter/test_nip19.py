@@ -1,8 +1,8 @@
 import nostr_sdk
 import pytest
 
-from arbiter import nip19
 from arbiter.errors import ArbiterError
+from arbiter.nostr import nip19
 from tests.support.matches import key
 
 HEX = key("someone").pubkey

@@ -7,8 +7,7 @@ import pytest
 
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, key
-from workers import archive, coverage, outbox, verdicts
-from workers.store import FORMAT_VERSION
+from workers.store import FORMAT_VERSION, archive, coverage, outbox, verdicts
 
 FOLDERS = [Path(__file__).parent / str(version) for version in range(1, FORMAT_VERSION + 1)]
 

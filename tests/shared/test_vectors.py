@@ -7,8 +7,8 @@ from unittest.mock import Mock
 import pytest
 from msgspec.structs import replace
 
-from arbiter import nip19
 from arbiter.keys import Key
+from arbiter.nostr import nip19
 from engine.events import is_genuine, parse, signature_holds
 
 pytestmark = pytest.mark.shared

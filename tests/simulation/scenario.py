@@ -21,7 +21,7 @@ from engine.gomoku.pipeline import match_key
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match, hash_of
 from tests.support.relay import FaultyRelay
 from tests.support.world import World, now, run
-from workers import archive, outbox
+from workers.store import archive, outbox
 
 MATCHES = 8
 FAULTS_FOR_S = 300

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.simulation.scenario import MISREAD, simulate
-from workers import coverage
+from workers.store import coverage
 
 
 @pytest.mark.parametrize("seed", range(8))

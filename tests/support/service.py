@@ -15,7 +15,7 @@ from pathlib import Path
 
 import aiohttp
 
-from arbiter import nip19
+from arbiter.nostr import nip19
 from tests.support.waiting import eventually, free_port
 
 ARBITER = [sys.executable, "-m", "arbiter"]

@@ -1,6 +1,7 @@
 """Filling a store without relays or workers."""
 
-from workers import archive, jobs
+from workers import jobs
+from workers.store import archive
 
 
 def judge_all(store, now):

@@ -15,15 +15,15 @@ import redis
 
 from arbiter.publisher.publisher import Publisher
 from arbiter.relay.socket import dial_websocket
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 from arbiter.watcher.watcher import Watcher
 from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_key
 from engine.gomoku.protocol import RULING
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
-from workers import coverage, jobs, keys, verdicts
-from workers.store import Store
+from workers import jobs
+from workers.store import Store, coverage, redis_keys, verdicts
 
 EPOCH = 1_800_000_000
 _TICK_S = 0.5
@@ -168,10 +168,10 @@ class World:
             while games := self.store.run("take_looks", now(), 50):
                 self._judge(games)
             if "watcher" in self._running:
-                for text in self.store.redis.rpop(keys.WANTS, 1000) or ():
+                for text in self.store.redis.rpop(redis_keys.WANTS, 1000) or ():
                     self._running["watcher"][0].want(msgspec.json.decode(text, type=coverage.Want))
             if "publisher" in self._running:
-                for game in self.store.redis.rpop(keys.BELL, 1000) or ():
+                for game in self.store.redis.rpop(redis_keys.BELL, 1000) or ():
                     self._running["publisher"][0].ring(game)
             await asyncio.sleep(_TICK_S)
 

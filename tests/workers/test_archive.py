@@ -8,7 +8,8 @@ from engine import games, jsontext
 from engine.events import BadEvent, parse, verify
 from tests.support.matches import START, Match
 from tests.support.werewolf import Game
-from workers import archive, jobs, verdicts
+from workers import jobs
+from workers.store import archive, verdicts
 
 ODD_JSON = [
     "1e999",

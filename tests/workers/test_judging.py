@@ -8,8 +8,8 @@ from engine.gomoku import pipeline
 from engine.gomoku.pipeline import match_key
 from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.stores import fill, judge_all
-from workers import archive, jobs, keys, limits, outbox, verdicts
-from workers.store import Policy
+from workers import jobs
+from workers.store import Policy, archive, limits, outbox, redis_keys, verdicts
 
 NOW = START + 1000
 
@@ -25,8 +25,8 @@ def test_a_verdict_follows_the_events_in_any_order(store):
         archive.file(store, [(event, None)], NOW)
         judge_all(store, NOW)
     assert verdict(store, match)["outcome"]["result"] == "first"
-    assert store.redis.zcard(keys.ORPHANS) == 0
-    assert store.redis.zcard(keys.LOOKS) == 0
+    assert store.redis.zcard(redis_keys.ORPHANS) == 0
+    assert store.redis.zcard(redis_keys.LOOKS) == 0
 
 
 def test_a_match_becomes_overdue_by_itself_and_changes_lists(store):

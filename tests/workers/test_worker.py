@@ -6,8 +6,8 @@ from engine.gomoku.pipeline import match_key
 from tests.support.matches import BLACK_WINS, Match
 from tests.support.service import ARBITER
 from tests.support.waiting import eventually
-from workers import archive, verdicts
 from workers.queue import Queues
+from workers.store import archive, verdicts
 
 
 async def test_a_worker_outlives_a_failing_job_and_leaves_no_job_behind(store):

@@ -9,10 +9,9 @@ from engine.gomoku import verdict as gomoku
 from engine.ratings.results import VERDICTS, Result, Verdict, first_opener, name_of, opening_of, result_of
 from engine.werewolf import verdict as werewolf
 from engine.werewolf.pipeline import game_key
-from workers import keys, verdicts
 from workers.ratings import feed
 from workers.ratings.state import Work, fields
-from workers.store import Store
+from workers.store import Store, redis_keys, verdicts
 
 _BATCH = 200
 
@@ -22,10 +21,10 @@ _decode_result = msgspec.json.Decoder(Result).decode
 
 def take_in(work: Work) -> bool:
     """Work off some of the taken games. Returns whether there were any."""
-    taken = work.store.redis.srandmember(keys.TAKEN, _BATCH)
+    taken = work.store.redis.srandmember(redis_keys.TAKEN, _BATCH)
     if not taken:
         return False
-    work.writes.srem(keys.TAKEN, *taken)
+    work.writes.srem(redis_keys.TAKEN, *taken)
     found = dict(zip(taken, map(_decode, taken, verdicts.get_many(work.store, taken)), strict=True))
     matches = [verdict for verdict in found.values() if isinstance(verdict, gomoku.Verdict)]
     tables = [verdict for verdict in found.values() if isinstance(verdict, werewolf.Verdict)]
@@ -36,7 +35,7 @@ def take_in(work: Work) -> bool:
 
 
 def openings(store: Store, game_id: str) -> dict[str, float]:
-    return {host: float(seen) for host, seen in store.redis.hgetall(keys.OPENINGS + game_id).items()}
+    return {host: float(seen) for host, seen in store.redis.hgetall(redis_keys.OPENINGS + game_id).items()}
 
 
 def _decode(key: str, text: str | None) -> Verdict | None:
@@ -54,15 +53,15 @@ def _table_results(work: Work, tables: list[werewolf.Verdict]) -> dict[str, Resu
     for table in tables:
         if (seen := opening_of(table)) is None:
             by_id[table.id].pop(table.host, None)
-            work.writes.hdel(keys.OPENINGS + table.id, table.host)
+            work.writes.hdel(redis_keys.OPENINGS + table.id, table.host)
         else:
             by_id[table.id][table.host] = seen
-            work.writes.hset(keys.OPENINGS + table.id, table.host, seen)
+            work.writes.hset(redis_keys.OPENINGS + table.id, table.host, seen)
     firsts = {game_id: first_opener(hosts) for game_id, hosts in by_id.items()}
     for game_id, first in firsts.items():
         if first != former[game_id]:
             work.writes.sadd(
-                keys.TAKEN, *(game_key(host, game_id) for host in (first, former[game_id]) if host)
+                redis_keys.TAKEN, *(game_key(host, game_id) for host in (first, former[game_id]) if host)
             )
     return {
         name_of(game_key(table.host, table.id)): result_of(table) if firsts[table.id] == table.host else None
@@ -71,7 +70,11 @@ def _table_results(work: Work, tables: list[werewolf.Verdict]) -> dict[str, Resu
 
 
 def _store_results(work: Work, game: str, results: dict[str, Result | str | None]) -> None:
-    progress, stored, order = work.state.ladders[game], keys.RESULTS + game, keys.RESULT_ORDER + game
+    progress, stored, order = (
+        work.state.ladders[game],
+        redis_keys.RESULTS + game,
+        redis_keys.RESULT_ORDER + game,
+    )
     added = {}
     for (name, found), text in zip(results.items(), fields(work.store, stored, list(results)), strict=True):
         old, new = _decode_result(text) if text else None, found if isinstance(found, Result) else None

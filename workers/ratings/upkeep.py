@@ -10,11 +10,10 @@ from itertools import islice
 
 from redis import WatchError
 
-from workers import keys
 from workers.ratings import intake
 from workers.ratings.replay import Replay
 from workers.ratings.state import FROM_SCRATCH, Work, commit
-from workers.store import Store
+from workers.store import Store, redis_keys
 
 BUDGET_S = 1
 UNFINISHED = "ratings"
@@ -22,7 +21,7 @@ UNFINISHED = "ratings"
 
 
 def catch_up(store: Store, now: float) -> None:
-    """Work for about a second. More is left to do for as long as `keys.CHANGED` is not empty."""
+    """Work for about a second. More is left to do for as long as `redis_keys.CHANGED` is not empty."""
     stop_at = time.monotonic() + BUDGET_S
     with suppress(WatchError):  # Another job is at it.
         while commit(store, _step, now) and time.monotonic() < stop_at:
@@ -48,22 +47,22 @@ def _step_in_round(work: Work) -> bool:
 
 
 def _next_round(work: Work) -> bool:
-    if set(work.store.redis.srandmember(keys.CHANGED, 2)) - {UNFINISHED}:
-        work.writes.rename(keys.CHANGED, keys.TAKEN).srem(keys.TAKEN, UNFINISHED).sadd(
-            keys.CHANGED, UNFINISHED
+    if set(work.store.redis.srandmember(redis_keys.CHANGED, 2)) - {UNFINISHED}:
+        work.writes.rename(redis_keys.CHANGED, redis_keys.TAKEN).srem(redis_keys.TAKEN, UNFINISHED).sadd(
+            redis_keys.CHANGED, UNFINISHED
         )
         return True
     if all(progress.is_level for progress in work.state.ladders.values()):
-        work.writes.srem(keys.CHANGED, UNFINISHED)
+        work.writes.srem(redis_keys.CHANGED, UNFINISHED)
     return False
 
 
 def _start_over(work: Work) -> bool:
     for game, progress in work.state.ladders.items():
-        work.writes.unlink(keys.RESULTS + game, keys.RESULT_ORDER + game)
+        work.writes.unlink(redis_keys.RESULTS + game, redis_keys.RESULT_ORDER + game)
         progress.mark_stale(FROM_SCRATCH)
-    openings = work.store.redis.scan_iter(f"{keys.OPENINGS}*", count=5000)
+    openings = work.store.redis.scan_iter(f"{redis_keys.OPENINGS}*", count=5000)
     while names := list(islice(openings, 1000)):
         work.writes.unlink(*names)
-    work.writes.sunionstore(keys.TAKEN, [keys.GAMES]).sadd(keys.CHANGED, UNFINISHED)
+    work.writes.sunionstore(redis_keys.TAKEN, [redis_keys.GAMES]).sadd(redis_keys.CHANGED, UNFINISHED)
     return False

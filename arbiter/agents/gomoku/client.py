@@ -20,10 +20,10 @@ from arbiter.agents.gomoku.sender import Sender, Sent
 from arbiter.agents.gomoku.view import View
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
-from arbiter.nip19 import to_hex
+from arbiter.nostr.nip19 import to_hex
 from arbiter.relay import urls
+from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool
-from arbiter.relay.refusals import SPACING_S
 from engine.events import Event
 from engine.evidence import DAY_S, Evidence
 from engine.gomoku.judge import judge

@@ -18,8 +18,8 @@ from arbiter.agents.gomoku import conduct
 from arbiter.agents.gomoku.client import Client
 from arbiter.agents.gomoku.reading import find_challenges, matches_named
 from arbiter.errors import ArbiterError
-from arbiter.relay.refusals import backoff_s
 from arbiter.relay.socket import RelayError
+from arbiter.retry import backoff_s
 from arbiter.text import printable
 from engine.events import Event
 from engine.evidence import DAY_S

@@ -16,7 +16,7 @@ from arbiter.agents.werewolf.player import Player, player_in
 from arbiter.agents.werewolf.view import Seat, View
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
-from arbiter.relay.refusals import SPACING_S
+from arbiter.relay.pacing import SPACING_S
 from engine.werewolf.protocol import ANNOUNCEMENT
 from engine.werewolf.wording import short
 

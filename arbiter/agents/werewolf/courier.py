@@ -14,7 +14,6 @@ from arbiter.agents.werewolf import state
 from arbiter.agents.werewolf.moderator import Moderator
 from arbiter.errors import ArbiterError
 from arbiter.relay.pool import RelayPool
-from arbiter.relay.refusals import is_permanent
 from arbiter.relay.socket import RelayError
 from engine.events import Event, Filter
 from engine.nip04 import DM
@@ -76,7 +75,7 @@ class Courier:
         async with self._folder.turn_to_publish():
             receipts = await (self._private if event.kind == DM else self.public).publish(event)
         refusals = "; ".join(f"{url}: {each.message}" for url, each in receipts.items() if not each.accepted)
-        if all(not receipt.accepted and is_permanent(receipt) for receipt in receipts.values()):
+        if all(not receipt.accepted and receipt.is_permanent for receipt in receipts.values()):
             raise ArbiterError(f"every relay refuses our event ({refusals}): go on with another --relay")
         if not any(receipt.accepted for receipt in receipts.values()):
             raise RelayError(f"no relay took the event ({refusals})")

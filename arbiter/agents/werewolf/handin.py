@@ -10,11 +10,11 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from arbiter import nip98
 from arbiter.agents.folder import write_whole
 from arbiter.agents.werewolf.lobby import checked_id
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
+from arbiter.nostr import nip98
 from engine import jsontext
 from engine.events import BadEvent, Event, parse
 from engine.werewolf.protocol import ANNOUNCEMENT

@@ -19,9 +19,10 @@ from arbiter.agents.werewolf.courier import Courier
 from arbiter.agents.werewolf.moderator import Moderator
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
+from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool
-from arbiter.relay.refusals import SPACING_S, backoff_s
 from arbiter.relay.socket import RelayError
+from arbiter.retry import backoff_s
 from engine.events import Event
 from engine.werewolf.messages import Open
 from engine.werewolf.protocol import ANNOUNCEMENT, L1_BITS, SIGN_UP, VOTE, proves_l1

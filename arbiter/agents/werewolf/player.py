@@ -6,15 +6,15 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
-from arbiter import nip19
 from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.werewolf import lobby
 from arbiter.agents.werewolf.sealing import sealed_dm
 from arbiter.agents.werewolf.view import Seat, View
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
+from arbiter.nostr import nip19
+from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool
-from arbiter.relay.refusals import SPACING_S
 from arbiter.relay.socket import RelayError
 from engine import jsontext
 from engine.dates import utc

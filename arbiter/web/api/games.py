@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from arbiter import nip19
+from arbiter.nostr import nip19
 from arbiter.web import disputes
 from arbiter.web.batcher import BATCHER
 from arbiter.web.disputes import DisputeReport
@@ -22,7 +22,7 @@ from engine.nip04 import DM
 from engine.werewolf import verdict as werewolf
 from engine.werewolf.pipeline import game_key
 from engine.werewolf.protocol import proves_l1
-from workers import archive
+from workers.store import archive
 
 routes = Routes()
 

@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from arbiter import nip98
 from arbiter.errors import ArbiterError
 from arbiter.files import Contents
+from arbiter.nostr import nip98
 from arbiter.web.lookup import OneWerewolfGame
 from arbiter.web.routes import Routes
 from arbiter.web.visit import Refusal, Visit
 from engine import games, jsontext
 from engine.events import BadEvent, Event, parse, verify
 from engine.werewolf.messages import Open, read_announcement
-from workers import archive
+from workers.store import archive
 
 MAX_GAMES = 100
 _CHUNK = 500

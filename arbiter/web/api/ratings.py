@@ -13,8 +13,8 @@ from arbiter.web.visit import Refusal, Visit, game_path, hex_in_path
 from engine.ratings import results
 from engine.ratings.ladder import Entry, Rating
 from engine.werewolf import verdict as werewolf
-from workers import verdicts
 from workers.ratings import intake, ladders
+from workers.store import verdicts
 
 routes = Routes()
 

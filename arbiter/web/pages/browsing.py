@@ -5,8 +5,8 @@ from typing import get_args
 from aiohttp import web
 from msgspec import Struct
 
-from arbiter import nip19
 from arbiter.errors import ArbiterError
+from arbiter.nostr import nip19
 from arbiter.web import catalogue, lookup
 from arbiter.web.api import feed, games, operations, ratings
 from arbiter.web.pages.rendering import page
@@ -18,7 +18,7 @@ from engine.gomoku.pipeline import match_key
 from engine.ratings.results import GameName
 from engine.werewolf import verdict as werewolf
 from engine.werewolf.protocol import is_game_id
-from workers import verdicts
+from workers.store import verdicts
 
 _PREVIEW = 5
 _NOTHING_FOUND = "no match, event, player or Werewolf game with this id has reached this arbiter"

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from arbiter.agents.gomoku import ArbiterError, Client, Refusal
-from arbiter.nip19 import npub
+from arbiter.nostr.nip19 import npub
 from engine.evidence import DAY_S
 from tests.support.matches import BLACK_WINS, hash_of, key
 

@@ -1,5 +1,5 @@
 from arbiter.cli.gomoku_report import listing, report
-from arbiter.nip19 import npub
+from arbiter.nostr.nip19 import npub
 from tests.engine.gomoku.helpers import live
 from tests.support.matches import BLACK_WINS, Match, key
 

@@ -11,8 +11,9 @@ from engine.gomoku.protocol import RULING
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill
-from workers import archive, backup, keys, outbox, ratings, verdicts
-from workers.outbox import Delivery, Signed
+from workers import backup, ratings
+from workers.store import archive, outbox, redis_keys, verdicts
+from workers.store.outbox import Delivery, Signed
 
 ARBITER = key("arbiter")
 
@@ -102,7 +103,7 @@ def test_a_damaged_export_is_refused_and_changes_nothing(store, match, damage, c
 
 def test_rebuild_remakes_everything_from_the_kept_keys(store, match):
     before = verdict(store, match)
-    kept = (keys.META, keys.EVENTS, keys.SIGNED, keys.RELAYS)
+    kept = (redis_keys.META, redis_keys.EVENTS, redis_keys.SIGNED, redis_keys.RELAYS)
     store.redis.delete(*(name for name in store.redis.scan_iter() if not name.startswith(kept)))
     assert "Rebuilt 1 games" in arbiter("rebuild", "--redis", store.url).stdout
     assert verdict(store, match) == before

@@ -10,7 +10,7 @@ from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, RESULT, RULING
 from tests.support.matches import WHITE_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.world import EPOCH, World, now, old_match, on_skipping_clock
-from workers import archive, keys, limits
+from workers.store import archive, limits, redis_keys
 
 JUNK = 2500
 
@@ -81,7 +81,7 @@ def test_events_of_no_known_game_are_bounded_and_push_out_nothing_else(store):
         store, [spammer.sign(MOVE, [["g", f"{n:064x}"]], "x" * 60_000, EPOCH) for n in range(400)], EPOCH + 2
     )
     assert int(store.meta("orphan_bytes")) <= limits.MAX_ORPHAN_BYTES
-    assert store.redis.zcard(keys.ACTIVE) < limits.MAX_ORPHAN_TOPICS
+    assert store.redis.zcard(redis_keys.ACTIVE) < limits.MAX_ORPHAN_TOPICS
     assert shared_move in archive.load(store, match_key(match.id), EPOCH).evidence.events
 
 

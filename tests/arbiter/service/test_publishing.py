@@ -14,7 +14,8 @@ from engine.gomoku.protocol import RULING
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
-from workers import backup, outbox
+from workers import backup
+from workers.store import outbox
 
 
 def ruled_matches(world):

@@ -8,7 +8,7 @@ from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RULING
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match
 from tests.support.relay import FaultyRelay
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
-from workers import archive
+from workers.store import archive
 
 
 def all_events(matches):

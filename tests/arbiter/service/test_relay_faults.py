@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from engine.gomoku.protocol import RULING
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
-from workers import archive, outbox
+from workers.store import archive, outbox
 
 
 async def white_to_win(world):

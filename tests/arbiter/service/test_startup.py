@@ -8,13 +8,12 @@ import pytest
 from arbiter.errors import ArbiterError
 from arbiter.relay import urls
 from arbiter.service import checkup, startup
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 from tests.support.cli import arbiter
 from tests.support.matches import key
 from tests.support.redis_server import redis_server
 from tests.support.waiting import free_port
-from workers import keys
-from workers.store import FORMAT_VERSION
+from workers.store import FORMAT_VERSION, redis_keys
 
 NOWHERE = "wss://relay.invalid"
 
@@ -72,7 +71,7 @@ def test_a_redis_that_evicts(refusal):
 
 
 def test_a_store_from_a_newer_release(refusal, store):
-    store.redis.hset(keys.META, "format", FORMAT_VERSION + 1)
+    store.redis.hset(redis_keys.META, "format", FORMAT_VERSION + 1)
     assert "upgrade commons-arbiter" in refusal("--redis", store.url)
     assert "upgrade commons-arbiter" in arbiter("export", "--redis", store.url).stderr
 

@@ -9,8 +9,7 @@ from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import match_key
 from tests.support.matches import Match, key
 from tests.support.world import World, now, old_match, on_skipping_clock
-from workers import archive
-from workers.store import Policy
+from workers.store import Policy, archive
 
 
 async def arrive(world, *events):

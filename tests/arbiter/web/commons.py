@@ -12,8 +12,8 @@ from engine.werewolf.protocol import SIGN_UP
 from tests.support.matches import BLACK_WINS, START, WHITE_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers import keys, outbox, ratings
-from workers.store import Policy
+from workers import ratings
+from workers.store import Policy, outbox, redis_keys
 
 NOW = START + 10 * DAY_S
 NAMES = ["Heron", "Lantern", "Quill", "Basalt", "Juniper", "Tern"]
@@ -28,7 +28,7 @@ def profile(signer, name):
 
 
 def rate(store):
-    while store.redis.exists(keys.CHANGED):
+    while store.redis.exists(redis_keys.CHANGED):
         ratings.catch_up(store, NOW)
 
 

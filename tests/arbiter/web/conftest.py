@@ -3,7 +3,7 @@ from contextlib import AsyncExitStack
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
-from arbiter.service.settings import Settings
+from arbiter.settings import Settings
 from arbiter.web.app import create_app
 from tests.arbiter.web.commons import NOW, populate
 

@@ -5,7 +5,7 @@ import nostr_sdk
 import pytest
 
 from arbiter.files import Contents
-from arbiter.nip19 import npub
+from arbiter.nostr.nip19 import npub
 from arbiter.web import paging
 from engine import jsontext
 from engine.evidence import DAY_S
@@ -15,8 +15,7 @@ from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers import keys, outbox
-from workers.store import Policy
+from workers.store import Policy, outbox, redis_keys
 
 
 def offline(bundle):
@@ -77,7 +76,7 @@ async def test_a_due_ruling_says_what_it_waits_for(store, get, serve):
     fill(store, match.events, NOW)
     path = f"/api/v1/matches/{match.id}"
     assert "none is running" in (await get(path))["waiting_for"]
-    store.redis.set(keys.LOCK + "publisher", 1)
+    store.redis.set(redis_keys.LOCK + "publisher", 1)
     assert "slot" in (await get(path))["waiting_for"]
     outbox.hold(store, match_key(match.id), "a read of ws://relay")
     for listed in ("/api/v1/matches", "/api/v1/disputes"):

@@ -9,9 +9,8 @@ from tests.arbiter.web.commons import NOW
 from tests.support.matches import Match
 from tests.support.service import ROOT
 from tests.support.stores import fill
-from workers import coverage
 from workers.queue import Queues
-from workers.store import Store
+from workers.store import Store, coverage
 
 
 async def test_an_unchanged_answer_is_not_sent_again(store, client):

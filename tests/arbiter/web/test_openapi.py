@@ -3,7 +3,7 @@ import sys
 
 import jsonschema_rs
 
-from arbiter import nip98
+from arbiter.nostr import nip98
 from engine import jsontext
 from tests.arbiter.web.commons import NOW, populate
 

@@ -7,7 +7,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from playwright.async_api import async_playwright, expect
 
-from arbiter.nip19 import npub, short_npub
+from arbiter.nostr.nip19 import npub, short_npub
 from tests.arbiter.web.commons import NOW, rate
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from arbiter import nip98
+from arbiter.nostr import nip98
 from arbiter.web.api.posted import MAX_GAMES
 from arbiter.web.routes import MAX_BODY_BYTES
 from engine import jsontext
@@ -13,7 +13,7 @@ from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill, judge_all
 from tests.support.werewolf import Game
-from workers import archive
+from workers.store import archive
 
 
 def path_of(game):

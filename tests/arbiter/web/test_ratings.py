@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 from arbiter.cli import main
-from arbiter.nip19 import npub, short_npub
+from arbiter.nostr.nip19 import npub, short_npub
 from arbiter.web.api import stream
 from engine import jsontext
 from tests.arbiter.web.commons import NOW, profile, rate

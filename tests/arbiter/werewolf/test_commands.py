@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from arbiter import nip19
+from arbiter.nostr import nip19
 from engine.nip04 import DM
 from engine.werewolf.protocol import ANNOUNCEMENT, VOTE
 from tests.support.matches import key

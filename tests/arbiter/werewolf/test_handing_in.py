@@ -8,9 +8,9 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from arbiter import nip98
 from arbiter.agents.werewolf import handin
 from arbiter.errors import ArbiterError
+from arbiter.nostr import nip98
 from engine import jsontext
 from tests.support.matches import START, key
 from tests.support.werewolf import Game

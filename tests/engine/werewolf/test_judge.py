@@ -15,7 +15,7 @@ from engine.werewolf import timeline
 from engine.werewolf.protocol import ANNOUNCEMENT, VOTE
 from tests.support.matches import key
 from tests.support.werewolf import Game, codes
-from workers import limits
+from workers.store import limits
 
 STRANGER = key("stranger").pubkey
 

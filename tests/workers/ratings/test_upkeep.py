@@ -15,9 +15,10 @@ from engine.ratings.results import results_of
 from tests.engine.ratings.verdicts import match, table
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
-from workers import coverage, keys, ratings
+from workers import ratings
 from workers.ratings import feed, intake, ladders, replay, upkeep
 from workers.ratings.state import Copy, commit, read_state
+from workers.store import coverage, redis_keys
 
 
 @pytest.fixture(autouse=True)
@@ -30,14 +31,14 @@ def put(store, *verdicts):
     """What judging leaves behind."""
     for verdict in verdicts:
         name = "/".join([verdict.game, *([verdict.host] if verdict.game == "werewolf" else []), verdict.id])
-        store.redis.hset(keys.GAME + name, "verdict", jsontext.dumps(verdict))
-        store.redis.sadd(keys.GAMES, name)
-        store.redis.sadd(keys.CHANGED, name)
+        store.redis.hset(redis_keys.GAME + name, "verdict", jsontext.dumps(verdict))
+        store.redis.sadd(redis_keys.GAMES, name)
+        store.redis.sadd(redis_keys.CHANGED, name)
 
 
 def settle(store, *verdicts):
     put(store, *verdicts)
-    while store.redis.exists(keys.CHANGED):
+    while store.redis.exists(redis_keys.CHANGED):
         ratings.catch_up(store, START)
 
 
@@ -112,10 +113,10 @@ def test_between_any_two_steps_readers_see_the_old_ladder_or_the_new(store, late
     seen = [shown(store)]
     put(store, games[late])
     while commit(store, upkeep._step, START):
-        assert store.redis.exists(keys.CHANGED)
+        assert store.redis.exists(redis_keys.CHANGED)
         seen += [now] if (now := shown(store)) != seen[-1] else []
     assert seen[1:] == [recomputed(games)]
-    assert not store.redis.exists(keys.CHANGED)
+    assert not store.redis.exists(redis_keys.CHANGED)
 
 
 def test_a_read_that_spans_a_swap_is_made_again(store):
@@ -209,8 +210,8 @@ def test_an_earlier_ruling_replaces_a_later_one_in_the_feed(store):
 
 
 def test_an_unreadable_verdict_stops_nothing(store):
-    store.redis.hset(keys.GAME + "gomoku/broken", "verdict", '{"id":5}')
-    store.redis.sadd(keys.CHANGED, "gomoku/broken", "gomoku/missing")
+    store.redis.hset(redis_keys.GAME + "gomoku/broken", "verdict", '{"id":5}')
+    store.redis.sadd(redis_keys.CHANGED, "gomoku/broken", "gomoku/missing")
     settle(store, *league(20))
     assert shown(store) == recomputed(league(20))
 

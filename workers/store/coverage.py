@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping, Sequence
 import msgspec
 
 from engine import games
-from workers import keys, limits
-from workers.archive import floor_ms
-from workers.store import Store
+from workers.store import limits, redis_keys
+from workers.store.archive import floor_ms
+from workers.store.connection import Store
 
 PROBE_EVERY_S = 10
 TRUST_S = 25
@@ -80,7 +80,7 @@ class Want(msgspec.Struct):
 
 def watch(store: Store, urls: Sequence[str]) -> dict[str, RelayState]:
     """Name the relays that rulings need, and give their states. What an earlier watcher had live is gone."""
-    store.redis.hset(keys.META, "relays", " ".join(urls))
+    store.redis.hset(redis_keys.META, "relays", " ".join(urls))
     found = states(store)
     for url, state in found.items():
         state.live_since, state.error = None, None
@@ -90,12 +90,12 @@ def watch(store: Store, urls: Sequence[str]) -> dict[str, RelayState]:
 
 def states(store: Store) -> dict[str, RelayState]:
     pipeline = store.redis.pipeline(transaction=False)
-    urls, stored = pipeline.hget(keys.META, "relays").hgetall(keys.RELAYS).execute()
+    urls, stored = pipeline.hget(redis_keys.META, "relays").hgetall(redis_keys.RELAYS).execute()
     return {url: msgspec.json.decode(stored.get(url, "{}"), type=RelayState) for url in (urls or "").split()}
 
 
 def save(store: Store, url: str, state: RelayState) -> None:
-    store.redis.hset(keys.RELAYS, url, msgspec.json.encode(state))
+    store.redis.hset(redis_keys.RELAYS, url, msgspec.json.encode(state))
 
 
 def left_out(relays: Mapping[str, RelayState], now: float) -> set[str]:
@@ -128,7 +128,7 @@ def is_covered(topic: TopicInfo, url: str, state: RelayState, now: float, read_a
 def topic_infos(store: Store, topics: Iterable[str]) -> list[TopicInfo]:
     pipeline = store.redis.pipeline(transaction=False)
     for topic in topics:
-        pipeline.hgetall(keys.TOPIC_INFO + topic)
+        pipeline.hgetall(redis_keys.TOPIC_INFO + topic)
     return [_topic_info(fields) for fields in pipeline.execute()]
 
 
@@ -153,22 +153,22 @@ def mark_read(store: Store, url: str, began_at: float, topics: Mapping[str, Topi
 
 
 def mark_crowded(store: Store, topic: str) -> None:
-    store.redis.hset(keys.TOPIC_INFO + topic, "crowded", 1)
+    store.redis.hset(redis_keys.TOPIC_INFO + topic, "crowded", 1)
 
 
 def active_topics(store: Store, since: float) -> list[str]:
-    return list(store.redis.zrangebyscore(keys.ACTIVE, since, "+inf"))
+    return list(store.redis.zrangebyscore(redis_keys.ACTIVE, since, "+inf"))
 
 
 def requested_topics(store: Store) -> list[str]:
     """Topics that no read by kind brings."""
     prefixes = (prefix for prefix, topic_type in games.TOPIC_TYPES.items() if not topic_type.broadcast)
-    scans = (store.redis.zscan_iter(keys.ACTIVE, f"{prefix}/*", count=5000) for prefix in prefixes)
+    scans = (store.redis.zscan_iter(redis_keys.ACTIVE, f"{prefix}/*", count=5000) for prefix in prefixes)
     return [topic for scan in scans for topic, _ in scan]
 
 
 def want(store: Store, request: Want) -> None:
     pipeline = store.redis.pipeline(transaction=False)
-    pipeline.lpush(keys.WANTS, msgspec.json.encode(request)).ltrim(
-        keys.WANTS, 0, limits.MAX_MESSAGES - 1
+    pipeline.lpush(redis_keys.WANTS, msgspec.json.encode(request)).ltrim(
+        redis_keys.WANTS, 0, limits.MAX_MESSAGES - 1
     ).execute()

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from workers import keys
-from workers.store import Store
+from workers.store import redis_keys
+from workers.store.connection import Store
 
 
 class Stored(NamedTuple):
@@ -21,7 +21,9 @@ class Listing(NamedTuple):
 
 
 def get(store: Store, key: str) -> Stored | None:
-    text, judged_at, waiting_for = store.redis.hmget(keys.GAME + key, "verdict", "judged_at", "waiting_for")
+    text, judged_at, waiting_for = store.redis.hmget(
+        redis_keys.GAME + key, "verdict", "judged_at", "waiting_for"
+    )
     return Stored(text, int(float(judged_at)), waiting_for) if text else None
 
 
@@ -29,7 +31,7 @@ def get_many(store: Store, games: list[str]) -> list[str | None]:
     """Each game's verdict as JSON."""
     pipeline = store.redis.pipeline(transaction=False)
     for key in games:
-        pipeline.hget(keys.GAME + key, "verdict")
+        pipeline.hget(redis_keys.GAME + key, "verdict")
     return list(pipeline.execute())
 
 
@@ -38,15 +40,22 @@ def listing(
 ) -> Listing:
     """A page of one of the lists that `Outline.lists` names, newest first. The times are inclusive."""
     upper = min(after or "~", "~" if until is None else f"{until + 1:012d}")
-    entries = store.redis.zrevrangebylex(keys.LIST + name, f"({upper}", f"[{since:012d}", 0, limit + 1)
+    entries = store.redis.zrevrangebylex(redis_keys.LIST + name, f"({upper}", f"[{since:012d}", 0, limit + 1)
     page = entries[:limit]
     return Listing([entry.partition(" ")[2] for entry in page], page[-1] if len(entries) > limit else None)
 
 
 def list_size(store: Store, name: str) -> int:
-    return int(store.redis.zcard(keys.LIST + name))
+    return int(store.redis.zcard(redis_keys.LIST + name))
+
+
+def list_sizes(store: Store, names: list[str]) -> list[int]:
+    pipeline = store.redis.pipeline(transaction=False)
+    for name in names:
+        pipeline.zcard(redis_keys.LIST + name)
+    return list(pipeline.execute())
 
 
 def set_aside(store: Store) -> dict[str, str]:
     """The games whose job keeps failing, with the error."""
-    return dict(store.redis.hgetall(keys.SET_ASIDE))
+    return dict(store.redis.hgetall(redis_keys.SET_ASIDE))

@@ -11,8 +11,8 @@ import msgspec
 
 from engine.events import Event
 from engine.gomoku.verdict import Verdict
-from workers import keys
-from workers.store import Store
+from workers.store import redis_keys
+from workers.store.connection import Store
 
 DeliveryState = Literal["pending", "accepted", "refused", "dropped"]
 
@@ -69,8 +69,8 @@ def decision_of(verdict: Verdict) -> str | None:
 
 def due(store: Store, now: float) -> Iterator[Due]:
     """The most recently due first."""
-    first = store.redis.zcount(keys.DUE, f"({now}", "+inf")
-    while page := store.redis.zrevrange(keys.DUE, first, first + _PAGE - 1, withscores=True):
+    first = store.redis.zcount(redis_keys.DUE, f"({now}", "+inf")
+    while page := store.redis.zrevrange(redis_keys.DUE, first, first + _PAGE - 1, withscores=True):
         yield from (_due(entry, at) for entry, at in page if at <= now)
         if len(page) < _PAGE:
             return
@@ -78,7 +78,7 @@ def due(store: Store, now: float) -> Iterator[Due]:
 
 
 def next_due(store: Store, after: float) -> float | None:
-    found = store.redis.zrangebyscore(keys.DUE, f"({after}", "+inf", 0, 1, withscores=True)
+    found = store.redis.zrangebyscore(redis_keys.DUE, f"({after}", "+inf", 0, 1, withscores=True)
     return float(found[0][1]) if found else None
 
 
@@ -89,9 +89,9 @@ def waited_s(store: Store, entry: Due, now: float) -> float:
 
 def overdue(store: Store, now: float) -> tuple[int, float]:
     """How many rulings are due, and for how long the oldest has waited."""
-    oldest = store.redis.zrangebyscore(keys.DUE, "-inf", now, 0, _PAGE, withscores=True)
+    oldest = store.redis.zrangebyscore(redis_keys.DUE, "-inf", now, 0, _PAGE, withscores=True)
     waits_s = (waited_s(store, _due(entry, at), now) for entry, at in oldest)
-    return store.redis.zcount(keys.DUE, "-inf", now), max(waits_s, default=0)
+    return store.redis.zcount(redis_keys.DUE, "-inf", now), max(waits_s, default=0)
 
 
 def _due(entry: str, at: float) -> Due:
@@ -101,12 +101,12 @@ def _due(entry: str, at: float) -> Due:
 
 def races(store: Store) -> tuple[int, int]:
     """Matches settled by our ruling, and by another arbiter's."""
-    return store.redis.scard(keys.RACES + "won"), store.redis.scard(keys.RACES + "lost")
+    return store.redis.scard(redis_keys.RACES + "won"), store.redis.scard(redis_keys.RACES + "lost")
 
 
 def standing(store: Store, game: str) -> Standing:
     progress, progress_at, due_since = store.redis.hmget(
-        keys.GAME + game, "progress", "progress_at", "due_since"
+        redis_keys.GAME + game, "progress", "progress_at", "due_since"
     )
     return Standing(progress, float(progress_at or 0), float(due_since or 0))
 
@@ -118,40 +118,40 @@ def hold(store: Store, game: str, reason: str, until_version_after: int | None =
 
 def signed(store: Store, game: str) -> list[Signed]:
     """Oldest first."""
-    rulings = (msgspec.json.decode(text, type=Signed) for text in store.redis.hvals(keys.SIGNED + game))
+    rulings = (msgspec.json.decode(text, type=Signed) for text in store.redis.hvals(redis_keys.SIGNED + game))
     return sorted(rulings, key=lambda ruling: ruling.event.created_at)
 
 
 def all_signed(store: Store) -> Iterator[Signed]:
-    for name in store.redis.scan_iter(f"{keys.SIGNED}*", count=5000):
-        yield from signed(store, name.removeprefix(keys.SIGNED))
+    for name in store.redis.scan_iter(f"{redis_keys.SIGNED}*", count=5000):
+        yield from signed(store, name.removeprefix(redis_keys.SIGNED))
 
 
 def unsent(store: Store) -> list[Signed]:
-    decisions = (entry.partition(" ") for entry in store.redis.smembers(keys.UNSENT))
-    texts = (store.redis.hget(keys.SIGNED + game, decision) for game, _, decision in decisions)
+    decisions = (entry.partition(" ") for entry in store.redis.smembers(redis_keys.UNSENT))
+    texts = (store.redis.hget(redis_keys.SIGNED + game, decision) for game, _, decision in decisions)
     return [msgspec.json.decode(text, type=Signed) for text in texts]
 
 
 def unsent_count(store: Store) -> int:
-    return int(store.redis.scard(keys.UNSENT))
+    return int(store.redis.scard(redis_keys.UNSENT))
 
 
 def add(store: Store, ruling: Signed) -> bool:
     """Store a new ruling, unless this decision has one."""
     pipeline = store.redis.pipeline()
-    pipeline.hsetnx(keys.SIGNED + ruling.game, ruling.decision, msgspec.json.encode(ruling))
+    pipeline.hsetnx(redis_keys.SIGNED + ruling.game, ruling.decision, msgspec.json.encode(ruling))
     if ruling.is_pending:
-        pipeline.sadd(keys.UNSENT, ruling.name)
+        pipeline.sadd(redis_keys.UNSENT, ruling.name)
     return bool(pipeline.execute()[0])
 
 
 def update(store: Store, ruling: Signed) -> None:
     pipeline = store.redis.pipeline()
-    pipeline.hset(keys.SIGNED + ruling.game, ruling.decision, msgspec.json.encode(ruling))
-    (pipeline.sadd if ruling.is_pending else pipeline.srem)(keys.UNSENT, ruling.name)
+    pipeline.hset(redis_keys.SIGNED + ruling.game, ruling.decision, msgspec.json.encode(ruling))
+    (pipeline.sadd if ruling.is_pending else pipeline.srem)(redis_keys.UNSENT, ruling.name)
     pipeline.execute()
 
 
 def note_unsent(store: Store, ruling: Signed) -> None:
-    store.redis.sadd(keys.UNSENT, ruling.name)
+    store.redis.sadd(redis_keys.UNSENT, ruling.name)

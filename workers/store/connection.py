@@ -16,7 +16,7 @@ from redis.commands.core import Script
 from redis.retry import Retry
 
 from engine.evidence import DAY_S
-from workers import keys, limits
+from workers.store import limits, redis_keys
 
 FORMAT_VERSION = 1
 _TIMEOUT_S = 20
@@ -58,7 +58,7 @@ class Store:
     def open(cls, url: str) -> Self:
         store = cls(url)
         store.check_usable()
-        store.redis.hsetnx(keys.META, "format", FORMAT_VERSION)
+        store.redis.hsetnx(redis_keys.META, "format", FORMAT_VERSION)
         return store
 
     def check_usable(self) -> None:
@@ -77,12 +77,12 @@ class Store:
         return self._scripts[script](args=args)
 
     def meta(self, field: str) -> str | None:
-        value: str | None = self.redis.hget(keys.META, field)
+        value: str | None = self.redis.hget(redis_keys.META, field)
         return value
 
     def claim_for(self, pubkey: str) -> None:
         """A store serves one key, since its outbox is what that key has signed."""
-        self.redis.hsetnx(keys.META, "pubkey", pubkey)
+        self.redis.hsetnx(redis_keys.META, "pubkey", pubkey)
         if (owner := self.meta("pubkey")) != pubkey:
             raise StoreError(
                 f"this store belongs to the key {owner}: give that --sk-file, or use another store"
@@ -91,11 +91,11 @@ class Store:
     def note_source(self, *, loopback: bool) -> None:
         """Trial games must never reach public ratings."""
         if loopback:
-            self.redis.hsetnx(keys.META, "source", "loopback")
+            self.redis.hsetnx(redis_keys.META, "source", "loopback")
         elif self.meta("source") == "loopback":
             raise StoreError("this store was filled from loopback relays: use another store for public ones")
         else:
-            self.redis.hset(keys.META, "source", "public")
+            self.redis.hset(redis_keys.META, "source", "public")
 
     def policy(self) -> Policy:
         return decode_policy(self.meta("policy"))
@@ -103,7 +103,7 @@ class Store:
     def set_policy(self, policy: Policy, now: float) -> None:
         if policy == self.policy():
             return
-        self.redis.hset(keys.META, "policy", msgspec.json.encode(policy))
+        self.redis.hset(redis_keys.META, "policy", msgspec.json.encode(policy))
         for games in self.games():
             self.run("touch", now, *games)
 
@@ -111,7 +111,7 @@ class Store:
         """Every game's key, in batches. One may come twice."""
         cursor = None
         while cursor != 0:
-            cursor, games = self.redis.sscan(keys.GAMES, cursor or 0, count=500)
+            cursor, games = self.redis.sscan(redis_keys.GAMES, cursor or 0, count=500)
             if games:
                 yield games
 
@@ -121,9 +121,9 @@ def decode_policy(text: str | None) -> Policy:
 
 
 def _source(script: str) -> str:
-    folder = resources.files("workers") / "lua"
+    folder = resources.files("workers.store") / "lua"
     parts = [
-        _constants(keys),
+        _constants(redis_keys),
         _constants(limits),
         *((folder / f"{name}.lua").read_text() for name in ("common", script)),
     ]

@@ -9,8 +9,8 @@ from engine import games, jsontext
 from engine.events import Event
 from engine.evidence import Evidence
 from engine.game import Filing
-from workers import keys
-from workers.store import Store, decode_policy
+from workers.store import redis_keys
+from workers.store.connection import Store, decode_policy
 
 Sighted = tuple[Event, float | None]
 """An event and its `seen`."""
@@ -79,24 +79,24 @@ def _flag(filing: Filing) -> str:
 
 def held(store: Store, ids: Sequence[str]) -> set[str]:
     """Those of these ids that we have."""
-    records = store.redis.hmget(keys.EVENTS, ids) if ids else []
+    records = store.redis.hmget(redis_keys.EVENTS, ids) if ids else []
     return {event_id for event_id, record in zip(ids, records, strict=True) if record}
 
 
 def get(store: Store, event_id: str) -> Event | None:
-    record = store.redis.hget(keys.EVENTS, event_id)
+    record = store.redis.hget(redis_keys.EVENTS, event_id)
     return _decode([event_id], record)[0][0] if record else None
 
 
 def count(store: Store) -> int:
-    return int(store.redis.hlen(keys.EVENTS))
+    return int(store.redis.hlen(redis_keys.EVENTS))
 
 
 def scan(store: Store) -> Iterator[list[Sighted]]:
     """Every event, in batches. One may come twice."""
     cursor = None
     while cursor != 0:
-        cursor, records = store.redis.hscan(keys.EVENTS, cursor or 0, count=500)
+        cursor, records = store.redis.hscan(redis_keys.EVENTS, cursor or 0, count=500)
         yield _decode(list(records), "],[".join(records.values()))
 
 
@@ -105,9 +105,17 @@ def in_topics(store: Store, topics: Sequence[str]) -> list[Event]:
     return [event for event, _ in _decode(ids.split(), records)]
 
 
+def topic_versions(store: Store, topics: Sequence[str]) -> list[int]:
+    """For each topic, a number that changes with its events, and is 0 while it has had none."""
+    pipeline = store.redis.pipeline(transaction=False)
+    for topic in topics:
+        pipeline.scard(redis_keys.TOPIC + topic)
+    return list(pipeline.execute())
+
+
 def version(store: Store, key: str) -> int:
     """It rises with every change to a game's evidence."""
-    return int(store.redis.hget(keys.GAME + key, "version") or 0)
+    return int(store.redis.hget(redis_keys.GAME + key, "version") or 0)
 
 
 def load(store: Store, key: str, now: float, *, follow: bool = False) -> Loaded | None:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from arbiter.relay.refusals import SPACING_S
+from arbiter.relay.pacing import SPACING_S
 from workers.store import Policy
 
 DEFAULT_PORT = 8080

@@ -1,0 +1,1 @@
+"""Nostr's encodings and authorisation, which are no part of any game."""

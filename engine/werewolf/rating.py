@@ -1,0 +1,5 @@
+"""What is rated in Werewolf, and how."""
+
+from engine.werewolf.verdict import Verdict
+
+VERDICT = Verdict
