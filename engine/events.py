@@ -24,7 +24,7 @@ Tag = list[str | int | _Finite | bool | None]
 Filter = dict[str, Any]
 
 _HEX_32 = re.compile(r"[0-9a-f]{64}")
-_HEX_64 = re.compile(r"[0-9a-f]{128}")
+_SIGNATURE = re.compile(r"[0-9a-fA-F]{128}")
 _as_javascript = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False)
 
 
@@ -64,9 +64,13 @@ def parse(value: object) -> Event:
         event = msgspec.convert(value, Event)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise BadEvent(f"malformed event: {error}") from None
-    if not (_HEX_32.fullmatch(event.id) and _HEX_32.fullmatch(event.pubkey) and _HEX_64.fullmatch(event.sig)):
-        raise BadEvent("malformed event: id, pubkey and sig must be 64, 64 and 128 lower-case hex digits")
-    return event
+    if not (_HEX_32.fullmatch(event.id) and _HEX_32.fullmatch(event.pubkey)):
+        raise BadEvent("malformed event: id and pubkey must each be 64 lower-case hex digits")
+    if not _SIGNATURE.fullmatch(event.sig):
+        raise BadEvent("malformed event: sig must be 128 hex digits")
+    # The id does not cover `sig`, so copies in either case are one event, and must compare equal (E1).
+    sig = event.sig.lower()
+    return event if sig == event.sig else msgspec.structs.replace(event, sig=sig)
 
 
 def serialise(pubkey: str, created_at: int, kind: int, tags: list[Tag], content: str) -> bytes:

@@ -22,6 +22,8 @@ class Evidence(msgspec.Struct, frozen=True):
     dispute_wait_s: int = DAY_S
     listed_hosts: list[str] = []
     """Werewolf hosts that the operator lists without proof of work."""
+    arrived: dict[str, float] = {}
+    """By event id, when the event reached us. Only events whose `seen` came from a read have an entry."""
 
     def is_far_future(self, event: Event) -> bool:
         """E3."""

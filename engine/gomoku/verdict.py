@@ -159,6 +159,8 @@ class Verdict(Struct, kw_only=True):
     ignored: list[Ignored] = []
     readings: list[Reading] = []
     events_alone: EventsAlone | None = None
+    omitted: int = 0
+    """How many ignored events, results and rulings a running arbiter left out of these lists."""
 
     @property
     def players(self) -> list[str]:

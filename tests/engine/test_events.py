@@ -16,9 +16,17 @@ def test_a_signed_event_parses_and_verifies_whatever_else_it_carries():
     assert is_genuine(EVENT)
 
 
+@pytest.mark.parametrize("sig", [EVENT.sig.upper(), EVENT.sig[:64].upper() + EVENT.sig[64:]])
+def test_e1_a_signature_in_any_case_gives_the_same_event(sig):
+    assert sig != EVENT.sig
+    assert parse(FIELDS | {"sig": sig}) == EVENT
+
+
 @pytest.mark.parametrize(
     "change",
     [
+        {"sig": "G" * 128},
+        {"pubkey": EVENT.pubkey.upper()},
         {"id": EVENT.id.upper()},
         {"id": EVENT.id + "\n"},
         {"id": "\ud83d" * 64},
