@@ -66,7 +66,7 @@ def _match_result(verdict: gomoku.Verdict) -> Result | str:
     outcome = verdict.outcome
     if outcome is None or verdict.second is None or verdict.ended_at is None:
         return "It has no outcome yet (F3)."
-    if outcome.plies < MIN_PLIES:
+    if min(outcome.plies, len(verdict.moves)) < MIN_PLIES:  # Two players can sign any `plies`.
         return f"It has under {MIN_PLIES} plies (F3)."
     played = f"{verdict.first} {verdict.second} {outcome.final_hash}".encode("utf-8", "surrogatepass")
     score = {"first": 1.0, "draw": 0.5, "second": 0.0}[outcome.result]

@@ -6,6 +6,7 @@ from engine.ratings import elo
 from engine.ratings.ladder import Ladder
 from engine.ratings.results import result_of, results_of
 from tests.engine.ratings.verdicts import match, pubkey, table
+from tests.support.matches import Match
 
 
 def rows(*verdicts):
@@ -47,6 +48,14 @@ def test_short_matches_and_repeats_are_not_rated():
     again = [match(1, "a", "b", plies=4, moves="m"), match(2, "a", "b", "second", moves="m")]
     assert rows(*again)["a"].games == 1
     assert rows(*again, match(3, "b", "a", moves="m"))["a"].games == 2
+
+
+def test_a_match_with_no_moves_is_not_rated_whatever_its_players_sign():
+    game = Match()
+    for player in (game.black, game.white):
+        game.result(player, "first", plies=9)
+    assert game.verdict().outcome.plies == 9
+    assert "under 4 plies" in result_of(game.verdict())
 
 
 def test_a_rank_takes_five_games_and_three_opponents():

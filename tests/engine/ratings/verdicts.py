@@ -15,6 +15,7 @@ def match(n, black, white, result="first", at=None, plies=9, moves=None):
         first=pubkey(black),
         second=pubkey(white),
         opened_at=0,
+        moves=[f"a{row + 1}" for row in range(plies)],
         ended_at=n if at is None else at,
         outcome=gomoku.Outcome(result, "five", plies, moves or str(n)),
     )
