@@ -22,7 +22,8 @@ from engine.ratings.ladder import Entry
 from engine.ratings.results import VERDICTS, key_of
 from workers.ratings import ladders
 from workers.ratings.state import Copy, Work, fields, name_at
-from workers.store import Store, redis_keys
+from workers.store import Store
+from workers.store.ratings import rating_keys
 
 MAX_NEWS = 10_000
 
@@ -100,16 +101,16 @@ def page(
             found += ladders.reading(store, game, partial(rated, game))
         if "ladder-revised" in types:
             found += (
-                Item("ladder-revised", game, position) for position in latest(redis_keys.REVISIONS + game)
+                Item("ladder-revised", game, position) for position in latest(rating_keys.REVISIONS + game)
             )
     if "ruling" in types and "gomoku" in games:
-        found += _rulings(store, [position.split()[1] for position in latest(redis_keys.RULING_ORDER)])
+        found += _rulings(store, [position.split()[1] for position in latest(rating_keys.RULING_ORDER)])
     items = heapq.nlargest(limit, found, key=lambda item: item.position)
     return Items(items, items[-1].position if len(found) > limit else None)
 
 
 def latest_news(store: Store) -> Mark:
-    latest = store.redis.zrange(redis_keys.NEWS, -1, -1, withscores=True)
+    latest = store.redis.zrange(rating_keys.NEWS, -1, -1, withscores=True)
     return Mark(latest[0][0], int(latest[0][1])) if latest else _BEGINNING
 
 
@@ -117,29 +118,29 @@ def mark_of(store: Store, item_id: str) -> Mark | None:
     """None if the news after this item is no longer whole."""
     if item_id == _BEGINNING.id:
         return _BEGINNING if latest_news(store).place <= MAX_NEWS else None
-    place = store.redis.zscore(redis_keys.NEWS, item_id)
+    place = store.redis.zscore(rating_keys.NEWS, item_id)
     return None if place is None else Mark(item_id, int(place))
 
 
 def news(store: Store, after: int, limit: int) -> tuple[list[Item], int]:
     """The items after a place, oldest first, and the place reached. Withdrawn items are passed over."""
-    told = store.redis.zrangebyscore(redis_keys.NEWS, f"({after}", "+inf", 0, limit, withscores=True)
+    told = store.redis.zrangebyscore(rating_keys.NEWS, f"({after}", "+inf", 0, limit, withscores=True)
     items = [item for item_id, _ in told for item in _with_id(store, item_id) if item.id == item_id]
     return items, int(told[-1][1]) if told else after
 
 
 def note_rulings(work: Work, matches: Sequence[Verdict]) -> None:
-    stored = fields(work.store, redis_keys.RULINGS, [match.id for match in matches])
+    stored = fields(work.store, rating_keys.RULINGS, [match.id for match in matches])
     fresh = []
     for match, text in zip(matches, stored, strict=True):
         old, new = _decode_ruling(text) if text else None, _ruling_on(match)
         if old and old != new:
-            work.writes.hdel(redis_keys.RULINGS, match.id).zrem(
-                redis_keys.RULING_ORDER, old.position(match.id)
+            work.writes.hdel(rating_keys.RULINGS, match.id).zrem(
+                rating_keys.RULING_ORDER, old.position(match.id)
             )
         if new:
-            work.writes.hset(redis_keys.RULINGS, match.id, jsontext.dumps(new))
-            work.writes.zadd(redis_keys.RULING_ORDER, {new.position(match.id): 0})
+            work.writes.hset(rating_keys.RULINGS, match.id, jsontext.dumps(new))
+            work.writes.zadd(rating_keys.RULING_ORDER, {new.position(match.id): 0})
         if new and old != new:
             fresh.append(Item("ruling", "gomoku", new.position(match.id)).id)
     _tell(work, fresh)
@@ -148,16 +149,18 @@ def note_rulings(work: Work, matches: Sequence[Verdict]) -> None:
 def hold_news(work: Work, game: str, positions: list[str]) -> None:
     """Newly rated games become news once readers can see them."""
     if ids := [Item("rating", game, position).id for position in positions]:
-        work.writes.rpush(redis_keys.HELD_NEWS + game, *ids).ltrim(redis_keys.HELD_NEWS + game, -MAX_NEWS, -1)
+        work.writes.rpush(rating_keys.HELD_NEWS + game, *ids).ltrim(
+            rating_keys.HELD_NEWS + game, -MAX_NEWS, -1
+        )
 
 
 def release_news(work: Work, game: str, *, revised: bool) -> None:
-    ids = work.store.redis.lrange(redis_keys.HELD_NEWS + game, 0, -1)
-    work.writes.delete(redis_keys.HELD_NEWS + game)
+    ids = work.store.redis.lrange(rating_keys.HELD_NEWS + game, 0, -1)
+    work.writes.delete(rating_keys.HELD_NEWS + game)
     if revised:
         time = int(work.now)
         notice = Item("ladder-revised", game, f"{time:012d} {time}-{work.state.steps}")
-        work.writes.zadd(redis_keys.REVISIONS + game, {notice.position: 0})
+        work.writes.zadd(rating_keys.REVISIONS + game, {notice.position: 0})
         ids.append(notice.id)
     _tell(work, ids)
 
@@ -165,7 +168,7 @@ def release_news(work: Work, game: str, *, revised: bool) -> None:
 def _tell(work: Work, ids: list[str]) -> None:
     if ids:
         numbered = {item_id: number for number, item_id in enumerate(ids, latest_news(work.store).place + 1)}
-        work.writes.zadd(redis_keys.NEWS, numbered).zremrangebyrank(redis_keys.NEWS, 0, -MAX_NEWS - 1)
+        work.writes.zadd(rating_keys.NEWS, numbered).zremrangebyrank(rating_keys.NEWS, 0, -MAX_NEWS - 1)
 
 
 def _ruling_on(match: Verdict) -> Ruling | None:
@@ -195,7 +198,7 @@ def _ratings(store: Store, game: str, names: list[str], copy: Copy) -> list[Item
 
 
 def _rulings(store: Store, match_ids: list[str]) -> list[Item]:
-    found = zip(match_ids, fields(store, redis_keys.RULINGS, match_ids), strict=True)
+    found = zip(match_ids, fields(store, rating_keys.RULINGS, match_ids), strict=True)
     rulings = {match_id: _decode_ruling(text) for match_id, text in found if text}
     return [Item("ruling", "gomoku", each.position(match_id), each) for match_id, each in rulings.items()]
 

@@ -11,7 +11,8 @@ from engine.werewolf import verdict as werewolf
 from engine.werewolf.pipeline import game_key
 from workers.ratings import feed
 from workers.ratings.state import Work, fields
-from workers.store import Store, redis_keys, verdicts
+from workers.store import Store, verdicts
+from workers.store.ratings import rating_keys
 
 _BATCH = 200
 
@@ -21,10 +22,10 @@ _decode_result = msgspec.json.Decoder(Result).decode
 
 def take_in(work: Work) -> bool:
     """Work off some of the taken games. Returns whether there were any."""
-    taken = work.store.redis.srandmember(redis_keys.TAKEN, _BATCH)
+    taken = work.store.redis.srandmember(rating_keys.TAKEN, _BATCH)
     if not taken:
         return False
-    work.writes.srem(redis_keys.TAKEN, *taken)
+    work.writes.srem(rating_keys.TAKEN, *taken)
     found = dict(zip(taken, map(_decode, taken, verdicts.get_many(work.store, taken)), strict=True))
     matches = [verdict for verdict in found.values() if isinstance(verdict, gomoku.Verdict)]
     tables = [verdict for verdict in found.values() if isinstance(verdict, werewolf.Verdict)]
@@ -35,7 +36,7 @@ def take_in(work: Work) -> bool:
 
 
 def openings(store: Store, game_id: str) -> dict[str, float]:
-    return {host: float(seen) for host, seen in store.redis.hgetall(redis_keys.OPENINGS + game_id).items()}
+    return {host: float(seen) for host, seen in store.redis.hgetall(rating_keys.OPENINGS + game_id).items()}
 
 
 def _decode(key: str, text: str | None) -> Verdict | None:
@@ -53,15 +54,15 @@ def _table_results(work: Work, tables: list[werewolf.Verdict]) -> dict[str, Resu
     for table in tables:
         if (seen := opening_of(table)) is None:
             by_id[table.id].pop(table.host, None)
-            work.writes.hdel(redis_keys.OPENINGS + table.id, table.host)
+            work.writes.hdel(rating_keys.OPENINGS + table.id, table.host)
         else:
             by_id[table.id][table.host] = seen
-            work.writes.hset(redis_keys.OPENINGS + table.id, table.host, seen)
+            work.writes.hset(rating_keys.OPENINGS + table.id, table.host, seen)
     firsts = {game_id: first_opener(hosts) for game_id, hosts in by_id.items()}
     for game_id, first in firsts.items():
         if first != former[game_id]:
             work.writes.sadd(
-                redis_keys.TAKEN, *(game_key(host, game_id) for host in (first, former[game_id]) if host)
+                rating_keys.TAKEN, *(game_key(host, game_id) for host in (first, former[game_id]) if host)
             )
     return {
         name_of(game_key(table.host, table.id)): result_of(table) if firsts[table.id] == table.host else None
@@ -72,8 +73,8 @@ def _table_results(work: Work, tables: list[werewolf.Verdict]) -> dict[str, Resu
 def _store_results(work: Work, game: str, results: dict[str, Result | str | None]) -> None:
     progress, stored, order = (
         work.state.ladders[game],
-        redis_keys.RESULTS + game,
-        redis_keys.RESULT_ORDER + game,
+        rating_keys.RESULTS + game,
+        rating_keys.RESULT_ORDER + game,
     )
     added = {}
     for (name, found), text in zip(results.items(), fields(work.store, stored, list(results)), strict=True):

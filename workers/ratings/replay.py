@@ -13,7 +13,8 @@ from engine.ratings.ladder import Entry, Ladder, Standing, counters_of, table_pl
 from engine.ratings.results import Result
 from workers.ratings import feed
 from workers.ratings.state import FROM_SCRATCH, FROM_THE_FIRST, Copy, Work, fields, name_at
-from workers.store import coverage, redis_keys
+from workers.store import coverage
+from workers.store.ratings import rating_keys
 
 CHUNK = 500
 MAX_WAIT_S = 3600
@@ -82,13 +83,15 @@ class Replay:
     def _play_forward(self, start: str) -> None:
         copy, writes = self._hidden, self._writes
         positions = self._redis.zrangebylex(
-            redis_keys.RESULT_ORDER + self._game, f"[{start}", "+", 0, CHUNK + 1
+            rating_keys.RESULT_ORDER + self._game, f"[{start}", "+", 0, CHUNK + 1
         )
         self._progress.hidden_stale_from = positions.pop() if len(positions) > CHUNK else None
         if not positions:
             return
         names = [name_at(position) for position in positions]
-        results = [_decode_result(text) for text in self._redis.hmget(redis_keys.RESULTS + self._game, names)]
+        results = [
+            _decode_result(text) for text in self._redis.hmget(rating_keys.RESULTS + self._game, names)
+        ]
         players = (player for result in results for player in result.players)
         ladder, loaded = self._load(players, (name for result in results for name in counters_of(result)))
         entries = [ladder.apply(result) for result in results]

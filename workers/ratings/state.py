@@ -15,7 +15,8 @@ from msgspec import Struct, field
 from redis import WatchError
 
 from engine.ratings.results import VERDICTS
-from workers.store import Store, redis_keys
+from workers.store import Store
+from workers.store.ratings import rating_keys
 
 FROM_SCRATCH, FROM_THE_FIRST = "", "0"
 """Positions before every game's. A copy that is stale from scratch is not even trusted to wind back."""
@@ -41,7 +42,7 @@ class Copy(NamedTuple):
 
     @classmethod
     def of(cls, game: str, number: int) -> "Copy":
-        return cls(*(f"{redis_keys.LADDER}{game}:{number % 2}:{part}" for part in cls._fields))
+        return cls(*(f"{rating_keys.LADDER}{game}:{number % 2}:{part}" for part in cls._fields))
 
 
 class Progress(Struct):
@@ -81,14 +82,14 @@ class Work(NamedTuple):
 
 
 def read_state(store: Store) -> State:
-    text = store.redis.get(redis_keys.RATINGS)
+    text = store.redis.get(rating_keys.RATINGS)
     return msgspec.json.decode(text, type=State) if text else State()
 
 
 def commit(store: Store, step: Callable[[Work], bool], now: float) -> bool:
     """Take one step, and return what it returns. Raises WatchError, with nothing written, if overtaken."""
     with store.redis.pipeline() as writes:
-        writes.watch(redis_keys.RATINGS)
+        writes.watch(rating_keys.RATINGS)
         state = read_state(store)
         before = msgspec.json.encode(state)
         writes.multi()
@@ -100,7 +101,7 @@ def commit(store: Store, step: Callable[[Work], bool], now: float) -> bool:
             raise
         if len(writes) or msgspec.json.encode(state) != before:
             state.steps += 1
-            writes.set(redis_keys.RATINGS, msgspec.json.encode(state)).execute()
+            writes.set(rating_keys.RATINGS, msgspec.json.encode(state)).execute()
         return more
 
 

@@ -14,6 +14,7 @@ from workers.ratings import intake
 from workers.ratings.replay import Replay
 from workers.ratings.state import FROM_SCRATCH, Work, commit
 from workers.store import Store, redis_keys
+from workers.store.ratings import rating_keys
 
 BUDGET_S = 1
 UNFINISHED = "ratings"
@@ -48,7 +49,7 @@ def _step_in_round(work: Work) -> bool:
 
 def _next_round(work: Work) -> bool:
     if set(work.store.redis.srandmember(redis_keys.CHANGED, 2)) - {UNFINISHED}:
-        work.writes.rename(redis_keys.CHANGED, redis_keys.TAKEN).srem(redis_keys.TAKEN, UNFINISHED).sadd(
+        work.writes.rename(redis_keys.CHANGED, rating_keys.TAKEN).srem(rating_keys.TAKEN, UNFINISHED).sadd(
             redis_keys.CHANGED, UNFINISHED
         )
         return True
@@ -59,10 +60,10 @@ def _next_round(work: Work) -> bool:
 
 def _start_over(work: Work) -> bool:
     for game, progress in work.state.ladders.items():
-        work.writes.unlink(redis_keys.RESULTS + game, redis_keys.RESULT_ORDER + game)
+        work.writes.unlink(rating_keys.RESULTS + game, rating_keys.RESULT_ORDER + game)
         progress.mark_stale(FROM_SCRATCH)
-    openings = work.store.redis.scan_iter(f"{redis_keys.OPENINGS}*", count=5000)
+    openings = work.store.redis.scan_iter(f"{rating_keys.OPENINGS}*", count=5000)
     while names := list(islice(openings, 1000)):
         work.writes.unlink(*names)
-    work.writes.sunionstore(redis_keys.TAKEN, [redis_keys.GAMES]).sadd(redis_keys.CHANGED, UNFINISHED)
+    work.writes.sunionstore(rating_keys.TAKEN, [redis_keys.GAMES]).sadd(redis_keys.CHANGED, UNFINISHED)
     return False

@@ -53,32 +53,6 @@ RACES = "arbiter:races:"
 NOTICES = "arbiter:notices"
 """Hash: name to the last profile or leaderboard that we signed, and the relays that have it."""
 
-# Rating.
-RATINGS = "arbiter:ratings"
-"""Where the work on the ladders stands, and which copy of each is shown."""
-TAKEN = "arbiter:taken"
-"""Set: the changed games that the ratings are now working off."""
-OPENINGS = "arbiter:openings:"
-"""Hash for each Werewolf game id: listed host to when its `open` was seen."""
-RESULTS = "arbiter:results:"
-"""Hash for each ladder: a game's name to its result."""
-RESULT_ORDER = "arbiter:result-order:"
-"""Sorted set for each ladder: `<end time> <name>`, in lexical order."""
-LADDER = "arbiter:ladder:"
-"""The two copies of each ladder: `<game>:<0 or 1>:<part>`, with the parts of `ratings.state.Copy`."""
-
-# The feed.
-RULINGS = "arbiter:rulings"
-"""Hash: match id to the ruling that settled it."""
-RULING_ORDER = "arbiter:ruling-order"
-"""Sorted set: `<time> <match id> <ruling id>`, in lexical order."""
-REVISIONS = "arbiter:revisions:"
-"""Sorted set for each ladder: the times at which its past changed. A rebuild keeps it."""
-NEWS = "arbiter:news"
-"""Sorted set: the latest items' ids, in the order in which we learnt of them. A rebuild keeps it."""
-HELD_NEWS = "arbiter:held-news:"
-"""List for each ladder: ids of items that become news when its copies swap."""
-
 # Between processes.
 WANTS = "arbiter:wants"
 """List: topics for the watcher to read."""

@@ -1,0 +1,1 @@
+"""What the ladders and the feed keep in Redis."""
