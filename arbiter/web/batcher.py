@@ -34,7 +34,7 @@ class Batcher:
                 answer.set_exception(error)
         else:
             for (_, answer), text in zip(waiting, texts, strict=True):
-                answer.set_result(text)
+                answer.set_result(text.json if text else None)
 
 
 BATCHER = web.AppKey("batcher", Batcher)

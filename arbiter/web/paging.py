@@ -59,7 +59,8 @@ def verdict_page(
     while len(texts) < asked.limit and read_bytes < MAX_PAGE_BYTES:
         count = min(_CHUNK, asked.limit - len(texts))
         games, after = verdicts.listing(store, name, count, after, asked.since, asked.until)
-        for text in filter(None, verdicts.get_many(store, games)):
+        for stored in filter(None, verdicts.get_many(store, games)):
+            text = stored.json
             read_bytes += len(text)
             if keep(text):
                 texts.append(text)

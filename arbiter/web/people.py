@@ -59,10 +59,10 @@ def _name(store: Store, pubkey: str, profile_count: int, game_count: int) -> str
     """From the newest profile, else the latest Werewolf sign-up. The counts tell when to look again."""
     name = name_in(archive.in_topics(store, [profile_topic(pubkey)])) if profile_count else None
     if name is None and game_count:
-        for text in filter(
+        for stored in filter(
             None, verdicts.get_many(store, verdicts.listing(store, _games_of(pubkey), 1).games)
         ):
-            name = decode(text, Verdict).names.get(pubkey)
+            name = decode(stored.json, Verdict).names.get(pubkey)
     return name and printable(name)
 
 

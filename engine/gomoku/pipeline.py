@@ -98,7 +98,8 @@ def _rival_acceptances(verdict: Verdict) -> Filter:
 def _lists(verdict: Verdict) -> list[str]:
     names = ["matches", "disputes"] if verdict.claimed or verdict.dispute else ["matches"]
     by_player = ["", *(f"/player/{player}" for player in verdict.players)]
-    return [
+    accepted = ["matches/accepted"] if verdict.second else []
+    return accepted + [
         name + player + status
         for name in names
         for player in by_player

@@ -26,7 +26,8 @@ def take_in(work: Work) -> bool:
     if not taken:
         return False
     work.writes.srem(rating_keys.TAKEN, *taken)
-    found = dict(zip(taken, map(_decode, taken, verdicts.get_many(work.store, taken)), strict=True))
+    texts = [stored.json if stored else None for stored in verdicts.get_many(work.store, taken)]
+    found = dict(zip(taken, map(_decode, taken, texts), strict=True))
     matches = [verdict for verdict in found.values() if isinstance(verdict, gomoku.Verdict)]
     tables = [verdict for verdict in found.values() if isinstance(verdict, werewolf.Verdict)]
     feed.note_rulings(work, matches)

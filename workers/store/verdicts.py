@@ -5,9 +5,12 @@ from typing import NamedTuple
 from workers.store import redis_keys
 from workers.store.connection import Store
 
+_STORED_FIELDS = ("verdict", "status", "judged_at", "waiting_for")
+
 
 class Stored(NamedTuple):
     json: str
+    status: str
     judged_at: int
     """The `now` of the verdict."""
     waiting_for: str | None
@@ -20,19 +23,27 @@ class Listing(NamedTuple):
     """Give it as `after` for the next page."""
 
 
-def get(store: Store, key: str) -> Stored | None:
-    text, judged_at, waiting_for = store.redis.hmget(
-        redis_keys.GAME + key, "verdict", "judged_at", "waiting_for"
-    )
-    return Stored(text, int(float(judged_at)), waiting_for) if text else None
+def get(store: Store, game_ref: str) -> Stored | None:
+    return _stored(*store.redis.hmget(redis_keys.GAME + game_ref, _STORED_FIELDS))
 
 
-def get_many(store: Store, games: list[str]) -> list[str | None]:
-    """Each game's verdict as JSON."""
+def get_many(store: Store, game_refs: list[str]) -> list[Stored | None]:
     pipeline = store.redis.pipeline(transaction=False)
-    for key in games:
-        pipeline.hget(redis_keys.GAME + key, "verdict")
+    for game_ref in game_refs:
+        pipeline.hmget(redis_keys.GAME + game_ref, _STORED_FIELDS)
+    return [_stored(*values) for values in pipeline.execute()]
+
+
+def sizes(store: Store, game_refs: list[str]) -> list[int]:
+    """The bytes in each game's verdict, without loading it. A game that has none gives 0."""
+    pipeline = store.redis.pipeline(transaction=False)
+    for game_ref in game_refs:
+        pipeline.hstrlen(redis_keys.GAME + game_ref, "verdict")
     return list(pipeline.execute())
+
+
+def _stored(text: str | None, status: str, judged_at: str, waiting_for: str | None) -> Stored | None:
+    return Stored(text, status, int(float(judged_at)), waiting_for) if text else None
 
 
 def listing(

@@ -31,7 +31,7 @@ def put(store, *verdicts):
     """What judging leaves behind."""
     for verdict in verdicts:
         name = "/".join([verdict.game, *([verdict.host] if verdict.game == "werewolf" else []), verdict.id])
-        store.redis.hset(redis_keys.GAME + name, "verdict", jsontext.dumps(verdict))
+        store.redis.hset(redis_keys.GAME + name, "verdict", jsontext.dumps(verdict), {"judged_at": 0})
         store.redis.sadd(redis_keys.GAMES, name)
         store.redis.sadd(redis_keys.CHANGED, name)
 
@@ -210,7 +210,7 @@ def test_an_earlier_ruling_replaces_a_later_one_in_the_feed(store):
 
 
 def test_an_unreadable_verdict_stops_nothing(store):
-    store.redis.hset(redis_keys.GAME + "gomoku/broken", "verdict", '{"id":5}')
+    store.redis.hset(redis_keys.GAME + "gomoku/broken", "verdict", '{"id":5}', {"judged_at": 0})
     store.redis.sadd(redis_keys.CHANGED, "gomoku/broken", "gomoku/missing")
     settle(store, *league(20))
     assert shown(store) == recomputed(league(20))
