@@ -1,1 +1,1 @@
-"""Programs that take part in games: players, the Werewolf host and the demo."""
+"""Programs that take part in games: the players, and the Werewolf host. They need no Redis."""

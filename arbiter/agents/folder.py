@@ -1,7 +1,7 @@
 """One key's private folder, which carries its games and its spacing across commands and crashes.
 
     werewolf-<game id>.json   a hosted game's state
-    gomoku-<match id>.json    a match's page of the journal
+    gomoku-<match id>.json    a match's entry of the journal
     _published                when the key last published, in either game; empty while it is publishing
 
 A game's file is read and written under a lock of its own.

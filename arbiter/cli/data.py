@@ -10,8 +10,8 @@ from typing import IO
 import click
 
 from arbiter.cli import service_options as shared
+from arbiter.cli.file_arguments import read_files
 from arbiter.cli.progress import progress
-from arbiter.cli.reading import read_files
 from arbiter.errors import ArbiterError
 from arbiter.service import private_redis, startup, transfer
 from workers import backup, ratings

@@ -7,8 +7,8 @@ from itertools import groupby
 
 import click
 
+from arbiter.cli.file_arguments import read_files
 from arbiter.cli.options import hex_id, json_option, option
-from arbiter.cli.reading import read_files
 from arbiter.files import Batch
 from arbiter.nostr.nip19 import npub
 from engine import games, jsontext

@@ -8,9 +8,10 @@ from typing import Any
 
 import click
 
-from arbiter.cli import gomoku_report, werewolf_report
+from arbiter.cli.file_arguments import read_files
+from arbiter.cli.gomoku import report as gomoku_report
 from arbiter.cli.options import hex_id, json_option, option, relays_option
-from arbiter.cli.reading import read_files
+from arbiter.cli.werewolf import report as werewolf_report
 from arbiter.errors import ArbiterError
 from arbiter.text import printable
 from engine import games, jsontext

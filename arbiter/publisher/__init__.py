@@ -4,6 +4,6 @@ publisher  the loop that gives each free slot to what needs it most
 docket     which due ruling is next
 clearance  whether the record is complete enough to rule
 deliveries signed rulings, until every relay has answered
-courier    one relay's connection and its 3 s spacing
+relay_sender  one relay's connection and its 3 s spacing
 notices    the profile and the leaderboards, in slots that no ruling needs
 """

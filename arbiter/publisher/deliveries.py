@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from arbiter.publisher.case import Cases
-from arbiter.publisher.courier import Courier
+from arbiter.publisher.relay_sender import RelaySender
 from arbiter.relay.connection import Receipt
 from arbiter.retry import backoff_s
 from workers.store import Store, archive, outbox
@@ -51,7 +51,7 @@ class Deliveries:
     def waits_for(self, url: str) -> bool:
         return any(ruling.relays[url].state == "pending" for ruling in self._unsent.values())
 
-    def send_next(self, courier: Courier, now: float) -> bool:
+    def send_next(self, courier: RelaySender, now: float) -> bool:
         """Use a free slot for the most recently due ruling that this relay lacks, if it still stands."""
         waiting = [ruling for ruling in self._unsent.values() if _is_ready(ruling.relays[courier.url], now)]
         for ruling in sorted(waiting, key=lambda ruling: -ruling.due):
@@ -61,7 +61,7 @@ class Deliveries:
             self._drop(ruling)
         return False
 
-    def send(self, ruling: Signed, courier: Courier) -> None:
+    def send(self, ruling: Signed, courier: RelaySender) -> None:
         courier.send(ruling.event, partial(self._note_receipt, ruling, courier.url))
 
     def drop_expired(self, now: float) -> None:

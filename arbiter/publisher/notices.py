@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from arbiter.keys import Key
-from arbiter.publisher.courier import Courier
+from arbiter.publisher.relay_sender import RelaySender
 from arbiter.relay.connection import Receipt
 from arbiter.settings import Settings
 from engine import games, jsontext
@@ -59,7 +59,7 @@ class Notices:
     def has_one_for(self, url: str) -> bool:
         return self._next_for(url) is not None
 
-    def send_next(self, courier: Courier) -> None:
+    def send_next(self, courier: RelaySender) -> None:
         if name := self._next_for(courier.url):
             notice = self._notices[name]
             courier.send(notice.event, partial(self._note_receipt, name, notice, courier.url))

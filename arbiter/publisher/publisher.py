@@ -16,10 +16,10 @@ from redis import RedisError
 from arbiter.keys import Key
 from arbiter.publisher.case import Case, Cases
 from arbiter.publisher.clearance import Clearance, Hold
-from arbiter.publisher.courier import Courier
 from arbiter.publisher.deliveries import Deliveries
 from arbiter.publisher.docket import Docket
 from arbiter.publisher.notices import Notices
+from arbiter.publisher.relay_sender import RelaySender
 from arbiter.relay.socket import Dial, dial_websocket
 from arbiter.settings import Settings
 from engine.gomoku import ruling
@@ -50,7 +50,9 @@ class Publisher:
         self._confirm_lock = confirm_lock
         self._bell = asyncio.Event()
         urls = [] if settings.dry_run else settings.relays
-        self._couriers = [Courier(url, key, settings.spacing_s, self._bell.set, clock, dial) for url in urls]
+        self._couriers = [
+            RelaySender(url, key, settings.spacing_s, self._bell.set, clock, dial) for url in urls
+        ]
         self._docket = Docket(store)
         self._cases = Cases(store)
         self._last_rung: str | None = None
@@ -165,10 +167,10 @@ class Publisher:
                 self._deliveries.send(signed, courier)
         return True
 
-    def _free(self, now: float) -> list[Courier]:
+    def _free(self, now: float) -> list[RelaySender]:
         return [courier for courier in self._couriers if courier.is_free(now)]
 
-    def _ruling_needs(self, courier: Courier, now: float) -> bool:
+    def _ruling_needs(self, courier: RelaySender, now: float) -> bool:
         """A ruling that has been stuck for minutes does not keep the notices waiting for ever."""
         soon = next(outbox.due(self._store, now + self._settings.spacing_s), None)
         is_due = soon is not None and outbox.waited_s(self._store, soon, now) < LATE_AFTER_S

@@ -20,7 +20,7 @@ _PUBLISH_ATTEMPTS = 3
 _MAX_RECONNECT_WAIT_S = 30
 
 
-class Reading(NamedTuple):
+class ReadResult(NamedTuple):
     events: list[Event]
     """Verified, and each once."""
     failures: dict[str, str]
@@ -87,7 +87,7 @@ class RelayPool:
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(*(relay.close() for relay in self._relays))
 
-    async def read(self, filters: Sequence[Filter], max_pages: int | None = None) -> Reading:
+    async def read(self, filters: Sequence[Filter], max_pages: int | None = None) -> ReadResult:
         """Everything that matches, from every relay. Raises RelayError if none could be read."""
         found: dict[str, Event] = {}
         failures: dict[str, str] = {}
@@ -109,7 +109,7 @@ class RelayPool:
         await asyncio.gather(*map(read_from, self._relays))
         if len(unread) == len(self._relays):
             raise RelayError(f"no relay could be read; check --relay ({'; '.join(unread)})")
-        return Reading(list(found.values()), failures)
+        return ReadResult(list(found.values()), failures)
 
     async def publish(self, event: Event) -> dict[str, Receipt]:
         """Send to every relay, keeping the spacing and retrying passing refusals. Returns receipts by URL."""

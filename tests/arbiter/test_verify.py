@@ -3,7 +3,7 @@ import json
 import pytest
 from msgspec import to_builtins
 
-from arbiter import files
+from arbiter.files import scanning
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, START, Match, hash_of
 
@@ -95,7 +95,7 @@ def test_a_match_can_be_picked_by_its_note_id():
         (json.dumps(EVENTS[1:]).encode(), "no game was found"),
         (json.dumps(BUNDLE | {"now": "today"}).encode(), "$.now"),
         (json.dumps(BUNDLE | {"id": "0" * 64}).encode(), "no game was found"),
-        (b"{\n" * (files.MAX_BROKEN_VALUES + 1), "values are not JSON"),
+        (b"{\n" * (scanning.MAX_BROKEN_VALUES + 1), "values are not JSON"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

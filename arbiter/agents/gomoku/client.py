@@ -13,11 +13,11 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
-from arbiter.agents.gomoku.journal import Journal, Page
-from arbiter.agents.gomoku.reading import NoSuchMatch, list_matches
+from arbiter.agents.gomoku.fetching import NoSuchMatch, list_matches
+from arbiter.agents.gomoku.journal import Journal, JournalEntry
 from arbiter.agents.gomoku.seat import Refusal, Seat
 from arbiter.agents.gomoku.sender import Sender, Sent
-from arbiter.agents.gomoku.view import View
+from arbiter.agents.gomoku.view import MatchView
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.nostr.nip19 import to_hex
@@ -77,7 +77,7 @@ class Client:
         if self._keyed:
             async with self.seat(match) as seat:
                 return seat.verdict
-        return (await self._read(to_hex(match), Page())).verdict
+        return (await self._read(to_hex(match), JournalEntry())).verdict
 
     async def challenge(self, invite: str | None = None) -> Sent:
         """Open a new match as Black, to anyone or to one player."""
@@ -123,10 +123,10 @@ class Client:
     async def seat(self, match: str) -> AsyncIterator[Seat]:
         """The match, read and locked, for the house player. This is not part of the public API."""
         match_id, journal = to_hex(match), self._sender.journal
-        async with journal.open(match_id) as page:
-            view = await self._read(match_id, page)
+        async with journal.open(match_id) as entry:
+            view = await self._read(match_id, entry)
             if self.pubkey in view.verdict.players:
-                journal.save(match_id, page)
+                journal.save(match_id, entry)
             yield Seat(view, self._sender)
 
     @asynccontextmanager
@@ -141,8 +141,8 @@ class Client:
             raise ArbiterError("this needs a key: pass one to Client")
         return self._keyed
 
-    async def _read(self, match_id: str, page: Page) -> View:
-        view = View(match_id, page, self.clock, self.dispute_wait_s)
+    async def _read(self, match_id: str, entry: JournalEntry) -> MatchView:
+        view = MatchView(match_id, entry, self.clock, self.dispute_wait_s)
         await view.read(self.relays)
         return view
 

@@ -14,9 +14,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 
-from arbiter.agents.gomoku import conduct
+from arbiter.agents.gomoku import strategy
 from arbiter.agents.gomoku.client import Client
-from arbiter.agents.gomoku.reading import find_challenges, matches_named
+from arbiter.agents.gomoku.fetching import find_challenges, matches_named
 from arbiter.errors import ArbiterError
 from arbiter.relay.socket import RelayError
 from arbiter.retry import backoff_s
@@ -109,14 +109,14 @@ class HousePlayer:
                 "since": _ago(now, _MATCH_LIFE_S),
             }
             try:
-                reading = await self._client.relays.read([own], _HISTORY_PAGES)
+                fetched = await self._client.relays.read([own], _HISTORY_PAGES)
             except RelayError as error:
                 log.warning("Cannot look for our matches: %s", error)
             else:
-                for match_id in filter(self._is_new, matches_named(reading.events)):
+                for match_id in filter(self._is_new, matches_named(fetched.events)):
                     self._start(_Match(match_id, None, now + _TIME_TO_ACCEPT_S, now + _MATCH_LIFE_S))
                 resumed.set()
-                if not reading.failures:
+                if not fetched.failures:
                     return
             most_s = self._poll_s * (_IDLE_POLLS if resumed.is_set() else 1)
             await asyncio.sleep(backoff_s(attempts, self._least_rest_s, most_s))
@@ -190,8 +190,8 @@ class HousePlayer:
             self._note(match, seat.verdict)
             await seat.resend_missing()
             # Judged before we act, since a move may cross with our timeout claim and need an answer.
-            was_finished = conduct.is_finished(seat)
-            while sent := await conduct.act(seat, self._client, self._depth, self._chance):
+            was_finished = strategy.is_finished(seat)
+            while sent := await strategy.act(seat, self._client, self._depth, self._chance):
                 self._note(match, sent.verdict)
                 log.info("%s: %s", match.id, sent.summary)
             return not was_finished and self._client.clock() <= match.give_up_at
@@ -202,7 +202,7 @@ class HousePlayer:
         match.verdict = verdict
         match.opponent = next((player for player in verdict.players if player != self._me), None)
         match.place_until = verdict.turn.deadline if verdict.turn and verdict.status == "playing" else 0
-        match.give_up_at = conduct.last_activity(verdict) + self._client.dispute_wait_s + _MATCH_LIFE_S
+        match.give_up_at = strategy.last_activity(verdict) + self._client.dispute_wait_s + _MATCH_LIFE_S
 
     @property
     def _least_rest_s(self) -> float:

@@ -19,7 +19,7 @@ from engine.events import Event
 VERSION = 1
 
 
-class Page(msgspec.Struct, kw_only=True):
+class JournalEntry(msgspec.Struct, kw_only=True):
     """One match, as one player knows it."""
 
     version: int = VERSION
@@ -39,27 +39,31 @@ class Journal:
         self._queue = asyncio.Lock()  # A file lock is polled, so it does not serve in order.
 
     @asynccontextmanager
-    async def open(self, match_id: str) -> AsyncIterator[Page]:
-        """The match's page, which nobody else can open meanwhile."""
+    async def open(self, match_id: str) -> AsyncIterator[JournalEntry]:
+        """The match's entry, which nobody else can open meanwhile."""
         async with self._folder.locked(match_id):
             yield self._load(f"gomoku-{match_id}.json")
 
-    def save(self, match_id: str, page: Page) -> None:
-        self._folder.write(f"gomoku-{match_id}.json", jsontext.dumps(page))
+    def save(self, match_id: str, entry: JournalEntry) -> None:
+        self._folder.write(f"gomoku-{match_id}.json", jsontext.dumps(entry))
 
     @asynccontextmanager
     async def turn_to_publish(self) -> AsyncIterator[None]:
         async with self._queue, self._folder.turn_to_publish():
             yield
 
-    def _load(self, name: str) -> Page:
+    def _load(self, name: str) -> JournalEntry:
         data, path = self._folder.read(name), self._folder.path / name
         try:
-            page = Page() if data is None else msgspec.convert(jsontext.loads(data.decode("utf-8-sig")), Page)
+            entry = (
+                JournalEntry()
+                if data is None
+                else msgspec.convert(jsontext.loads(data.decode("utf-8-sig")), JournalEntry)
+            )
         except ValueError:
             raise ArbiterError(
                 f"the journal {path} is damaged: remove it once the relays hold all your moves"
             ) from None
-        if page.version != VERSION:
-            raise ArbiterError(f"the journal {path} has format {page.version}: upgrade commons-arbiter")
-        return page
+        if entry.version != VERSION:
+            raise ArbiterError(f"the journal {path} has format {entry.version}: upgrade commons-arbiter")
+        return entry

@@ -1,11 +1,11 @@
-"""What a player can do in one match, while it holds that match's journal page.
+"""What a player can do in one match, while it holds that match's journal entry.
 
 Each action drafts its event and asks the judge what would come of it, so the rules are not repeated
 here. A draft that would not count is thrown away, and an action already taken is sent again.
 """
 
 from arbiter.agents.gomoku.sender import Sender, Sent
-from arbiter.agents.gomoku.view import View
+from arbiter.agents.gomoku.view import MatchView
 from arbiter.errors import ArbiterError
 from arbiter.relay.socket import RelayError
 from engine import jsontext
@@ -33,7 +33,7 @@ class Refusal(ArbiterError):
 
 
 class Seat:
-    def __init__(self, view: View, sender: Sender) -> None:
+    def __init__(self, view: MatchView, sender: Sender) -> None:
         self._view, self._sender, self._me = view, sender, sender.key.pubkey
         self._failures: dict[str, dict[str, str]] = {}
         """For each event that this seat has sent, the relays that did not take it."""
@@ -134,9 +134,9 @@ class Seat:
 
     def _earlier_move(self, ply: int, verdict: Verdict, replace: bool) -> Event | None:
         """Our move for this ply: one that counts, or else one that we journalled."""
-        ignored = {entry.id for entry in verdict.ignored}
+        ignored = {each.id for each in verdict.ignored}
         own = [event for event in self._own(MOVE) if event.id not in ignored]
-        candidates = own if replace else own + self._view.page.signed
+        candidates = own if replace else own + self._view.entry.signed
         moves = (event for event in candidates if event.kind == MOVE and move_text(event) != RESIGN)
         return next((move for move in moves if ply_of(move) == ply), None)
 
@@ -151,7 +151,7 @@ class Seat:
 
     def _try(self, event: Event) -> Verdict:
         verdict = self._view.verdict_with(event, *(self._stand_in() if event.kind == MOVE else ()))
-        if ignored := next((entry for entry in verdict.ignored if entry.id == event.id), None):
+        if ignored := next((each for each in verdict.ignored if each.id == event.id), None):
             raise Refusal(ignored.why, ignored.detail)
         return verdict
 
@@ -184,7 +184,7 @@ class Seat:
 
     async def _send(self, event: Event) -> Sent:
         self._view.note_signed(event)
-        self._sender.journal.save(self.verdict.id, self._view.page)
+        self._sender.journal.save(self.verdict.id, self._view.entry)
         await self._deliver(event)
         return Sent(self.verdict.id, event, False, self._failures[event.id], self.verdict)
 
@@ -199,4 +199,4 @@ class Seat:
         except RelayError as error:
             raise RelayError(f"{error}; it is saved, and the next action sends it again") from None
         self._view.note_delivered(event, sent_at)
-        self._sender.journal.save(self.verdict.id, self._view.page)
+        self._sender.journal.save(self.verdict.id, self._view.entry)

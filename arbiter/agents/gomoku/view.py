@@ -1,4 +1,4 @@
-"""One player's view of one match: what the relays hold now, and what its journal page remembers.
+"""One player's view of one match: what the relays hold now, and what its journal entry remembers.
 
 The player witnesses as an arbiter does, though only when it looks. An event that was not there at the
 last complete read counts as seen then. So the judge, given this view, does not let the opponent swap a
@@ -8,8 +8,8 @@ move that we have answered (W2), or answer our timeout claim with a move dated y
 import math
 from collections.abc import Callable, Iterable
 
-from arbiter.agents.gomoku.journal import Page
-from arbiter.agents.gomoku.reading import NoSuchMatch, read_match
+from arbiter.agents.gomoku.fetching import NoSuchMatch, read_match
+from arbiter.agents.gomoku.journal import JournalEntry
 from arbiter.relay.pool import RelayPool
 from engine.events import Event
 from engine.evidence import Evidence
@@ -18,24 +18,26 @@ from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE
 from engine.gomoku.verdict import Verdict
 
 
-class View:
+class MatchView:
     verdict: Verdict
 
-    def __init__(self, match_id: str, page: Page, clock: Callable[[], float], dispute_wait_s: int) -> None:
-        self.match_id, self.page, self._clock, self._dispute_wait_s = match_id, page, clock, dispute_wait_s
-        self.events = {event.id: event for event in page.counted + page.signed}
+    def __init__(
+        self, match_id: str, entry: JournalEntry, clock: Callable[[], float], dispute_wait_s: int
+    ) -> None:
+        self.match_id, self.entry, self._clock, self._dispute_wait_s = match_id, entry, clock, dispute_wait_s
+        self.events = {event.id: event for event in entry.counted + entry.signed}
         self.failures: dict[str, str] = {}
         """By URL, why a relay was not read completely."""
         self._on_relays: set[str] = set()
 
     async def read(self, relays: RelayPool) -> None:
-        page, started_at = self.page, self._clock()
-        absent_at = page.read_at if page.read_from == relays.urls else None
+        entry, started_at = self.entry, self._clock()
+        absent_at = entry.read_at if entry.read_from == relays.urls else None
 
         def take_in(_: str, events: list[Event]) -> Verdict | None:
             for event in events:
                 self.events[event.id] = event
-                page.seen.setdefault(event.id, absent_at)
+                entry.seen.setdefault(event.id, absent_at)
             return self._judge(())
 
         events, self.failures = await read_match(relays, self.match_id, take_in)
@@ -43,13 +45,13 @@ class View:
             raise NoSuchMatch(self.match_id)
         self.verdict, self._on_relays = verdict, {event.id for event in events}
         if not self.failures:
-            page.read_at, page.read_from = started_at, relays.urls
-        signed = {event.id for event in page.signed}
-        page.counted = [event for event in self.counted(CHALLENGE, ACCEPT, MOVE) if event.id not in signed]
+            entry.read_at, entry.read_from = started_at, relays.urls
+        signed = {event.id for event in entry.signed}
+        entry.counted = [event for event in self.counted(CHALLENGE, ACCEPT, MOVE) if event.id not in signed]
 
     def counted(self, *kinds: int) -> list[Event]:
         """The players' events of these kinds that are not ignored."""
-        ignored, players = {entry.id for entry in self.verdict.ignored}, self.verdict.players
+        ignored, players = {each.id for each in self.verdict.ignored}, self.verdict.players
         return [
             event
             for event in self.events.values()
@@ -58,8 +60,8 @@ class View:
 
     def missing(self) -> list[Event]:
         """What we have signed that would count, and no relay has."""
-        settled = self._on_relays | {entry.id for entry in self.verdict.ignored}
-        return [event for event in self.page.signed if event.id not in settled]
+        settled = self._on_relays | {each.id for each in self.verdict.ignored}
+        return [event for event in self.entry.signed if event.id not in settled]
 
     def verdict_with(self, *events: Event) -> Verdict:
         """The verdict, were these events published now."""
@@ -68,25 +70,25 @@ class View:
     def note_published(self, event: Event) -> None:
         """Take in another's event without reading the match again."""
         self.events[event.id] = event
-        self.page.seen.setdefault(event.id, self._clock())
+        self.entry.seen.setdefault(event.id, self._clock())
         self.verdict = self.verdict_with()
 
     def note_signed(self, event: Event) -> None:
-        self.page.signed.append(event)
+        self.entry.signed.append(event)
         self.events[event.id] = event
 
     def note_delivered(self, event: Event, sent_at: float) -> None:
         self._on_relays.add(event.id)
-        if event.id not in self.page.seen:
-            self.page.seen[event.id] = sent_at
+        if event.id not in self.entry.seen:
+            self.entry.seen[event.id] = sent_at
             if event.kind == MOVE and not self.failures:
                 # The position that we answered stands: whatever turns up next came after our answer.
-                self.page.read_at = math.nextafter(sent_at, math.inf)
+                self.entry.read_at = math.nextafter(sent_at, math.inf)
         self.verdict = self.verdict_with()
 
     def _judge(self, extra: Iterable[Event]) -> Verdict | None:
         now, events = self._clock(), [*self.events.values(), *extra]
-        # Only our own events can be without an entry, and they reach a relay now at the earliest.
-        sightings = ((event.id, self.page.seen.get(event.id, now)) for event in events)
+        # Only our own events can be missing from `seen`, and they reach a relay now at the earliest.
+        sightings = ((event.id, self.entry.seen.get(event.id, now)) for event in events)
         seen = {event_id: moment for event_id, moment in sightings if moment is not None}
         return judge(self.match_id, Evidence(events, int(now), seen, self._dispute_wait_s))

@@ -11,9 +11,9 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from arbiter.agents.werewolf.alarm import alarm
 from arbiter.agents.werewolf.player import Player, player_in
-from arbiter.agents.werewolf.view import Seat, View
+from arbiter.agents.werewolf.view import PlayerView, Seat
+from arbiter.agents.werewolf.wake_up import sleep_until_news
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.relay.pacing import SPACING_S
@@ -39,10 +39,10 @@ async def play_bots(
     relays: list[str],
     host: str | None,
     spacing_s: float = SPACING_S,
-) -> list[View]:
+) -> list[PlayerView]:
     """Play to the end, and give each bot's last view. None stands for a throwaway key."""
 
-    async def play_one(key: Key | None, name: str) -> View:
+    async def play_one(key: Key | None, name: str) -> PlayerView:
         home = None if key else Path(scratch)
         async with player_in(game_id, key or Key.generate(), relays, host, spacing_s, home) as player:
             return await play(player, name)
@@ -58,15 +58,15 @@ async def play_bots(
             await asyncio.wait(bots)
 
 
-async def play(player: Player, name: str) -> View:
+async def play(player: Player, name: str) -> PlayerView:
     """Join, and play until the game ends or starts without us."""
     await player.join(name)
     log.info("%s (%s) signed up.", name, short(player.key.pubkey))
     news = [{"kinds": [ANNOUNCEMENT], "authors": [player.host], "#g": [player.game_id]}]
-    async with alarm(player.pool, news) as sleep:
+    async with sleep_until_news(player.pool, news) as sleep:
         while True:
             try:
-                seat = await player.look()
+                seat = await player.read()
                 view = seat.view
                 if view.status in ("ended", "cancelled") or (view.players and view.me not in view.players):
                     return view
@@ -92,7 +92,7 @@ async def _take_turn(player: Player, seat: Seat) -> None:
     await player.vote(seat, target)
 
 
-def choose(view: View) -> str:
+def choose(view: PlayerView) -> str:
     """A legal target for what is due."""
     suspects = sorted(view.alive)
     if view.due == "protect":
@@ -105,5 +105,5 @@ def choose(view: View) -> str:
     return min(legal, key=lambda each: (each not in wolves, each in cleared))
 
 
-def _found(view: View, sight: str) -> list[str]:
+def _found(view: PlayerView, sight: str) -> list[str]:
     return [answer.target for answer in view.seer_results if answer.result == sight]

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.werewolf import lobby, state
-from arbiter.agents.werewolf.alarm import alarm
-from arbiter.agents.werewolf.courier import Courier
+from arbiter.agents.werewolf.host_relays import HostRelays
 from arbiter.agents.werewolf.moderator import Moderator
+from arbiter.agents.werewolf.wake_up import sleep_until_news
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.relay.pacing import SPACING_S
@@ -73,32 +73,32 @@ class Host:
                 bits = L1_BITS if mine and not proof else 0
                 await asyncio.to_thread(moderator.open, settings, int(time.time()), bits)
                 moderator.state.kept += [proof] if proof else []
-            async with Courier(moderator, self._relays, self._folder) as courier:
-                await courier.deliver()
+            async with HostRelays(moderator, self._relays, self._folder) as relays:
+                await relays.deliver()
             return proof is not None or proves_l1(moderator.state.signed[0])
 
     async def start(self) -> None:
         """Deal now, to those who have signed up."""
-        async with self._courier() as courier, self._turn(courier) as moderator:
-            heard = await courier.listen()
+        async with self._host_relays() as relays, self._turn(relays) as moderator:
+            heard = await relays.listen()
             moderator.start(heard, int(time.time()))
 
     async def cancel(self, reason: str) -> None:
-        async with self._courier() as courier, self._folder.locked(self._game_id):
-            courier.moderator = self._load()
-            courier.moderator.cancel(reason, int(time.time()))
-            await courier.deliver()
+        async with self._host_relays() as relays, self._folder.locked(self._game_id):
+            relays.moderator = self._load()
+            relays.moderator.cancel(reason, int(time.time()))
+            await relays.deliver()
 
     async def run(self, interval_s: float) -> list[Event]:
         """Host the game to its end, and give its whole record. Relays that fail are tried for ever."""
         news = [{"kinds": [ANNOUNCEMENT, SIGN_UP, VOTE], "#g": [self._game_id]}]
         failures = 0
-        async with self._courier() as courier, alarm(courier.public, news) as sleep:
+        async with self._host_relays() as relays, sleep_until_news(relays.public, news) as sleep:
             while True:
                 try:
-                    wait_s = await self._step(courier)
+                    wait_s = await self._step(relays)
                     if wait_s is None:
-                        return await courier.collect()
+                        return await relays.collect()
                     failures = 0
                     await sleep(min(wait_s, interval_s))
                 except RelayError as error:
@@ -106,32 +106,32 @@ class Host:
                     log.warning("Trying again: %s", error)
                     await asyncio.sleep(backoff_s(failures, _RETRY_S, _MAX_RETRY_S))
 
-    async def _step(self, courier: Courier) -> float | None:
+    async def _step(self, relays: HostRelays) -> float | None:
         """How long until the next step is due, or None once the game is over."""
-        async with self._turn(courier) as moderator:
+        async with self._turn(relays) as moderator:
             if moderator.is_over:
                 return None
             await self._folder.rested()  # First, so that a phase loses none of its time to the spacing.
             # A player's event may wait out a spacing after it is signed, and a date is a whole second.
             lag_s = self._folder.spacing_s + 1
             heard_until = int(time.time() - lag_s)
-            heard = await courier.listen()
-            if courier.awaits_a_relay:
+            heard = await relays.listen()
+            if relays.awaits_a_relay:
                 return _RETRY_S
             if moderator.advance(heard, heard_until, int(time.time())):
                 return 0
             return moderator.due_at(heard) + lag_s - time.time()
 
-    def _courier(self) -> Courier:
-        return Courier(self._load(), self.relays, self._folder)
+    def _host_relays(self) -> HostRelays:
+        return HostRelays(self._load(), self.relays, self._folder)
 
     @asynccontextmanager
-    async def _turn(self, courier: Courier) -> AsyncIterator[Moderator]:
+    async def _turn(self, relays: HostRelays) -> AsyncIterator[Moderator]:
         async with self._folder.locked(self._game_id):
-            courier.moderator = self._load()
-            await courier.resume()
-            yield courier.moderator
-            await courier.deliver()
+            relays.moderator = self._load()
+            await relays.resume()
+            yield relays.moderator
+            await relays.deliver()
 
     def _load(self) -> Moderator:
         saved = state.load(self._folder, self._game_id)

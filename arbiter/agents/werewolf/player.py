@@ -9,7 +9,7 @@ from pathlib import Path
 from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.werewolf import lobby
 from arbiter.agents.werewolf.sealing import sealed_dm
-from arbiter.agents.werewolf.view import Seat, View
+from arbiter.agents.werewolf.view import PlayerView, Seat
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.nostr import nip19
@@ -40,7 +40,7 @@ class Player:
     def __init__(self, key: Key, host: str, game_id: str, pool: RelayPool, folder: KeyFolder) -> None:
         self.key, self.host, self.game_id, self.pool, self._folder = key, host, game_id, pool, folder
 
-    async def look(self) -> Seat:
+    async def read(self) -> Seat:
         wanted: Filter = {"#g": [self.game_id]}
         announcements = {**wanted, "kinds": [ANNOUNCEMENT], "authors": [self.host]}
         events = (await self.pool.read([announcements, {**wanted, "kinds": [SIGN_UP]}])).events
@@ -58,7 +58,7 @@ class Player:
         return self._seat(events)
 
     async def join(self, name: str | None) -> Event:
-        seat = await self.look()
+        seat = await self.read()
         settings = seat.view.settings
         if self.key.pubkey == self.host:
             raise ArbiterError("the host does not play: use another key")
@@ -148,7 +148,7 @@ async def player_in(
         yield Player(key, host or await lobby.find_host(pool, game_id), game_id, pool, folder)
 
 
-def _phase_to_play(view: View, kind: str) -> str:
+def _phase_to_play(view: PlayerView, kind: str) -> str:
     if view.status != "playing":
         raise ArbiterError(f"the game is not being played: it is {view.status}")
     if view.me not in view.alive:
@@ -160,7 +160,7 @@ def _phase_to_play(view: View, kind: str) -> str:
     return view.phase
 
 
-def _legal_target(view: View, text: str) -> str:
+def _legal_target(view: PlayerView, text: str) -> str:
     if not view.targets:
         raise ArbiterError(f"{view.phase} ended at {utc(view.deadline or 0)}")
     target = ABSTAIN if text.lower() == ABSTAIN else _player_called(view, text)
@@ -173,7 +173,7 @@ def _legal_target(view: View, text: str) -> str:
     return target
 
 
-def _player_called(view: View, text: str) -> str:
+def _player_called(view: PlayerView, text: str) -> str:
     """By key, the start of a key, or name. A name that apes another's key or name is refused as ambiguous."""
     with suppress(ArbiterError):
         if (pubkey := nip19.to_hex(text)) in view.players:

@@ -16,7 +16,7 @@ from engine.werewolf.verdict import Period, Settings, Verdict
 Status = Literal["open", "playing", "cancelled", "ended"]
 
 
-class View(Struct, kw_only=True):
+class PlayerView(Struct, kw_only=True):
     """What `arbiter werewolf status --json` prints."""
 
     id: str
@@ -52,7 +52,7 @@ class Seat:
 
     def __init__(self, key: Key, record: Record, verdict: Verdict, now: float) -> None:
         self.record, self.verdict = record, verdict
-        self.view = View(
+        self.view = PlayerView(
             id=verdict.id,
             host=verdict.host,
             status=_status(verdict),

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager, suppress
 import pytest
 
 from arbiter.agents.gomoku import HousePlayer
-from arbiter.agents.gomoku.demo import play_demo_match
+from arbiter.demo.gomoku import play_demo_match
 from engine.evidence import DAY_S
 from tests.support.matches import BLACK_WINS, key
 from tests.support.waiting import eventually

@@ -1,4 +1,4 @@
-from arbiter.cli.gomoku_report import listing, report
+from arbiter.cli.gomoku.report import listing, report
 from arbiter.nostr.nip19 import npub
 from tests.engine.gomoku.helpers import live
 from tests.support.matches import BLACK_WINS, Match, key

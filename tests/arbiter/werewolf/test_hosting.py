@@ -9,9 +9,10 @@ from itertools import pairwise
 import pytest
 
 from arbiter.agents.folder import KeyFolder, state_home
-from arbiter.agents.werewolf import courier, demo, state
+from arbiter.agents.werewolf import host_relays, state
 from arbiter.agents.werewolf.bot import play_bots
 from arbiter.agents.werewolf.host import Host
+from arbiter.demo import werewolf as demo
 from arbiter.errors import ArbiterError
 from engine import games
 from engine.evidence import Evidence
@@ -56,7 +57,7 @@ class Killed(BaseException):
 async def test_a_host_killed_before_and_after_every_send_says_everything_once(relay, monkeypatch):
     await host_on(relay.url).open(settings(max_strikes=1))
     sign_up(relay)
-    send, attempts = courier.Courier._send, Counter()
+    send, attempts = host_relays.HostRelays._send, Counter()
 
     async def dying(self, event):
         gist = event.content if event.kind == DM else json.loads(event.content)["type"]
@@ -67,7 +68,7 @@ async def test_a_host_killed_before_and_after_every_send_says_everything_once(re
         if attempts[gist] == 2:
             raise Killed
 
-    monkeypatch.setattr(courier.Courier, "_send", dying)
+    monkeypatch.setattr(host_relays.HostRelays, "_send", dying)
     for _ in range(2 * 10):
         with pytest.raises(Killed):
             await host_on().run(60)
@@ -106,7 +107,7 @@ async def test_bots_finish_a_game_on_a_relay_that_wants_a_sign_in_and_withholds_
 
 
 async def test_too_few_sign_ups_cancel_the_game_although_one_relay_is_down(relay, monkeypatch):
-    monkeypatch.setattr(courier, "PATIENCE_S", 0.1)
+    monkeypatch.setattr(host_relays, "PATIENCE_S", 0.1)
     await host_on(relay.url, f"ws://127.0.0.1:{free_port()}").open(settings(signup_s=1))
     sign_up(relay, 4)
     await host_on().run(60)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arbiter.agents.werewolf.sealing import sealed_dm
-from arbiter.cli.werewolf_report import report
+from arbiter.cli.werewolf.report import report
 from engine import jsontext
 from engine.nip04 import DM
 from engine.werewolf import timeline

@@ -7,8 +7,8 @@ from itertools import combinations, count
 
 from msgspec.structs import replace
 
-from arbiter.agents.gomoku.demo import play_demo_match
-from arbiter.agents.staged import AGE_S, StagedMatch, sign
+from arbiter.demo.gomoku import play_demo_match
+from arbiter.demo.staged import AGE_S, StagedMatch, sign
 from arbiter.keys import Key
 from arbiter.relay.pool import RelayPool
 from engine import jsontext

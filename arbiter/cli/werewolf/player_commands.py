@@ -12,8 +12,8 @@ from arbiter.agents.werewolf.bot import play_bots
 from arbiter.agents.werewolf.player import Player, player_in
 from arbiter.agents.werewolf.view import Seat
 from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
-from arbiter.cli.werewolf_options import answer, checked_spacing, game_options
-from arbiter.cli.werewolf_status import status_lines
+from arbiter.cli.werewolf.options import answer, checked_spacing, game_options
+from arbiter.cli.werewolf.status import status_lines
 from arbiter.keys import Key
 from arbiter.relay.pool import RelayPool
 from engine.events import Event
@@ -55,10 +55,10 @@ def _as_player(
 def _send(
     move: Callable[[Player, Seat, str], Awaitable[Event]], text: str, what: str, as_json: bool, **table: Any
 ) -> None:
-    async def look_and_move(player: Player) -> Event:
-        return await move(player, await player.look(), text)
+    async def read_and_move(player: Player) -> Event:
+        return await move(player, await player.read(), text)
 
-    event = _as_player(look_and_move, **table)
+    event = _as_player(read_and_move, **table)
     answer(as_json, event, f"Sent your {what} as event {event.id}.")
 
 
@@ -98,7 +98,7 @@ def join(name: str | None, as_json: bool, **table: Any) -> None:
 @sk_file_option
 def status(as_json: bool, **table: Any) -> None:
     """Show your role, the game so far, and what is due from you."""
-    seat = _as_player(Player.look, **table)
+    seat = _as_player(Player.read, **table)
     answer(as_json, seat.view, *status_lines(seat))
 
 

@@ -4,7 +4,7 @@ import logging
 
 import click
 
-from arbiter.cli import werewolf_host, werewolf_play
+from arbiter.cli.werewolf import host_commands, player_commands
 from arbiter.text import printable
 
 
@@ -18,7 +18,7 @@ class _Progress(logging.Handler):
 _PROGRESS = _Progress()
 
 
-@click.group(commands=[*werewolf_host.COMMANDS, *werewolf_play.COMMANDS])
+@click.group(commands=[*host_commands.COMMANDS, *player_commands.COMMANDS])
 def werewolf() -> None:
     """Host or play Werewolf.
 

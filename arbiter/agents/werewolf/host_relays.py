@@ -28,7 +28,7 @@ PATIENCE_S = 60
 """How long a decision waits for a relay that has just stopped answering."""
 
 
-class Courier:
+class HostRelays:
     def __init__(self, moderator: Moderator, relays: list[str], folder: KeyFolder) -> None:
         self.moderator, self._folder = moderator, folder
         self.public = RelayPool(relays, moderator.key, folder.spacing_s)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import cycle
 from tempfile import TemporaryDirectory
 
-from arbiter.agents.gomoku import conduct
+from arbiter.agents.gomoku import strategy
 from arbiter.agents.gomoku.client import Client
 from arbiter.keys import Key
 from engine.gomoku.search import DEPTH
@@ -40,7 +40,7 @@ async def play_demo_match(
                 )
                 while not (as_black.verdict.settled_by if sign_results else as_black.verdict.outcome):
                     seat, client, depth, opponent = next(turns)
-                    if (sent := await conduct.act(seat, client, depth, chance)) is None:
+                    if (sent := await strategy.act(seat, client, depth, chance)) is None:
                         break
                     opponent.note_published(sent.event)
             return await first.show(match)

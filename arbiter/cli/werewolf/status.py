@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from arbiter.agents.werewolf.view import Seat
-from arbiter.cli.werewolf_report import label, story_lines
+from arbiter.cli.werewolf.report import label, story_lines
 from engine.dates import utc
 from engine.werewolf.protocol import ABSTAIN
 

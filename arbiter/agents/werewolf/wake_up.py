@@ -11,7 +11,9 @@ _LEAST_SLEEP_S = 0.2  # A flood of news must not become a flood of requests.
 
 
 @asynccontextmanager
-async def alarm(pool: RelayPool, news: Sequence[Filter]) -> AsyncIterator[Callable[[float], Awaitable[None]]]:
+async def sleep_until_news(
+    pool: RelayPool, news: Sequence[Filter]
+) -> AsyncIterator[Callable[[float], Awaitable[None]]]:
     """Gives a `sleep(seconds)` that ends early if a matching event has come since the last one."""
     rung = asyncio.Event()
 

@@ -10,7 +10,7 @@ from msgspec import UNSET
 from arbiter.agents.werewolf import handin
 from arbiter.agents.werewolf.host import Host
 from arbiter.cli.options import Command, json_option, option, relay_option, relays_option, sk_file_option
-from arbiter.cli.werewolf_options import answer, checked_spacing, game_options
+from arbiter.cli.werewolf.options import answer, checked_spacing, game_options
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from engine.evidence import DAY_S, Evidence

@@ -12,9 +12,9 @@ from typing import Any, TypeVar, get_args
 import click
 
 from arbiter.agents.gomoku import Client, HousePlayer, Refusal, Sent
+from arbiter.agents.gomoku.fetching import MAX_LISTED
 from arbiter.agents.gomoku.house import MAX_MATCHES, OPEN_WAIT_S
-from arbiter.agents.gomoku.reading import MAX_LISTED
-from arbiter.cli.gomoku_report import listing, report
+from arbiter.cli.gomoku.report import listing, report
 from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
 from arbiter.keys import Key
 from arbiter.nostr.nip19 import npub

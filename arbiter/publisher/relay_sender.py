@@ -23,7 +23,7 @@ OnReceipt = Callable[[Receipt | None], None]
 """Gets None if the relay never answered."""
 
 
-class Courier:
+class RelaySender:
     def __init__(
         self,
         url: str,

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 
 from arbiter.errors import ArbiterError
-from arbiter.relay.pool import Reading, RelayPool
+from arbiter.relay.pool import ReadResult, RelayPool
 from engine.events import Event, Filter, is_hex32
 from engine.games import group_by_game
 from engine.gomoku.pipeline import match_filters, match_key, outline
@@ -23,12 +23,12 @@ class NoSuchMatch(ArbiterError):
         super().__init__(f"no Gomoku challenge {match_id} on these relays: check the id, and --relay")
 
 
-async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> Reading:
+async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> ReadResult:
     """A match's events. If strangers have buried it, those that can still change its outcome."""
-    reading = await relays.read(match_filters([match_id]), MAX_PAGES)
-    if not _is_crowded(reading):
-        return reading
-    found = {event.id: event for event in reading.events}
+    fetched = await relays.read(match_filters([match_id]), MAX_PAGES)
+    if not _is_crowded(fetched):
+        return fetched
+    found = {event.id: event for event in fetched.events}
     asked: list[Filter] = []
     for _ in range(3):  # An earlier acceptance may turn up, and with it another player to ask about.
         verdict = judge(match_id, list(found.values()))
@@ -37,16 +37,16 @@ async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> Reading:
         if (narrow := _deciding_filters(verdict)) == asked:
             rulings = await relays.read([{"kinds": [RULING], "#g": [match_id]}], MAX_PAGES)
             found.update((event.id, event) for event in rulings.events)
-            return Reading(list(found.values()), reading.failures)
-        asked, reading = narrow, await relays.read(narrow, MAX_PAGES)
-        found.update((event.id, event) for event in reading.events)
-    return Reading(list(found.values()), dict.fromkeys(relays.urls, "the match is buried in junk"))
+            return ReadResult(list(found.values()), fetched.failures)
+        asked, fetched = narrow, await relays.read(narrow, MAX_PAGES)
+        found.update((event.id, event) for event in fetched.events)
+    return ReadResult(list(found.values()), dict.fromkeys(relays.urls, "the match is buried in junk"))
 
 
 async def find_challenges(relays: RelayPool, filters: Sequence[Filter]) -> list[Event]:
     """Gomoku challenges, newest first."""
-    reading = await relays.read([{"kinds": [CHALLENGE], **wanted} for wanted in filters], MAX_PAGES)
-    return sorted(filter(is_challenge, reading.events), key=lambda event: (-event.created_at, event.id))
+    fetched = await relays.read([{"kinds": [CHALLENGE], **wanted} for wanted in filters], MAX_PAGES)
+    return sorted(filter(is_challenge, fetched.events), key=lambda event: (-event.created_at, event.id))
 
 
 def matches_named(events: Iterable[Event]) -> list[str]:
@@ -76,16 +76,16 @@ async def list_matches(
 
 
 async def _judge_batch(relays: RelayPool, match_ids: list[str], judge: Judge) -> list[Verdict]:
-    reading = await relays.read(match_filters(match_ids), MAX_PAGES)
-    by_key = dict(group_by_game(reading.events))
-    if _is_crowded(reading):
+    fetched = await relays.read(match_filters(match_ids), MAX_PAGES)
+    by_key = dict(group_by_game(fetched.events))
+    if _is_crowded(fetched):
         by_key = {match_key(one): (await read_match(relays, one, judge)).events for one in match_ids}
     verdicts = (judge(match_id, by_key.get(match_key(match_id), [])) for match_id in match_ids)
     return [verdict for verdict in verdicts if verdict]
 
 
-def _is_crowded(reading: Reading) -> bool:
-    return bool(reading.failures) and len(reading.events) >= _SMALLEST_PAGE
+def _is_crowded(fetched: ReadResult) -> bool:
+    return bool(fetched.failures) and len(fetched.events) >= _SMALLEST_PAGE
 
 
 def _deciding_filters(verdict: Verdict) -> list[Filter]:

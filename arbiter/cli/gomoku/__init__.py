@@ -1,0 +1,1 @@
+"""Gomoku at the terminal: its commands, and a verdict as text."""

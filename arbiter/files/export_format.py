@@ -1,0 +1,22 @@
+"""What an export holds beside its events, and which versions of the format we read."""
+
+from typing import Any
+
+import msgspec
+
+from arbiter.errors import ArbiterError
+
+EXPORT_VERSION = 1
+
+
+class Export(msgspec.Struct):
+    """What an export holds beside its events and terms."""
+
+    pubkey: str | None = None
+    source: str | None = None
+    signed_rulings: list[Any] = []
+
+
+def check_export_version(version: object) -> None:
+    if version != EXPORT_VERSION:
+        raise ArbiterError(f"this export has format {version}, not {EXPORT_VERSION}: upgrade commons-arbiter")
