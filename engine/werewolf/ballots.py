@@ -33,12 +33,22 @@ class Window(NamedTuple):
     opens: int
     deadline: int
     closed: float = math.inf
+    """The time of the phase's `result`."""
     closed_seen: float = math.inf
+    """The `seen` of the phase's `result`."""
 
     def holds(self, ballot: Ballot, reading: Reading) -> bool:
+        return self.covers(ballot.time, ballot.seen, reading)
+
+    def covers(self, time: int, seen: float, reading: Reading) -> bool:
+        """Whether an event with this time and this `seen` was sent within the phase (V3, W2)."""
         slack_s = SLACK_S if reading.wide_window else 0
-        in_time = self.opens - slack_s <= ballot.time <= min(self.deadline, self.closed) + slack_s
-        return in_time and ballot.seen <= self.closed_seen  # W2
+        in_time = self.opens - slack_s <= time <= min(self.deadline, self.closed) + slack_s
+        return in_time and seen <= max(self.closed, self.closed_seen)
+
+    def is_uncertain(self, seen: float) -> bool:
+        """W2: seen after the result was, but not after its time. Either of them may have come first."""
+        return self.closed_seen < seen <= self.closed
 
 
 class BallotBox:
@@ -73,20 +83,37 @@ class BallotBox:
                 if wish and wish.game == game_id:
                     add(event, wish.phase, wish.action, wish.target)
 
+    def sent_in(self, phase: Phase) -> list[Ballot]:
+        """All that name the phase, earliest first."""
+        return self._by_phase.get(str(phase), [])
+
     def legal(self, table: Table, phase: Phase) -> list[Ballot]:
         """Earliest first, whenever they were sent."""
-        ballots = self._by_phase.get(str(phase), [])
-        return [each for each in ballots if table.allows(phase, each.player, each.action, each.target)]
+        return [
+            each for each in self.sent_in(phase) if table.allows(phase, each.player, each.action, each.target)
+        ]
+
+    def legal_by_player(self, table: Table, phase: Phase) -> dict[str, list[Ballot]]:
+        by_player = defaultdict(list)
+        for ballot in self.legal(table, phase):
+            by_player[ballot.player].append(ballot)
+        return by_player
 
     def is_flooded(self, player: str, phase: Phase) -> bool:
         """Whether the player sent so much, legal or not, that a change of mind may not have been kept."""
         sort = (player, nip04.DM, None) if phase.is_night else (player, VOTE, str(phase))
         return self._sent[sort] >= FLOOD
 
-    def standing(self, table: Table, phase: Phase, window: Window, reading: Reading) -> dict[str, Ballot]:
+    def standing(
+        self, table: Table, phase: Phase, window: Window, reading: Reading, counts_uncertain: bool = True
+    ) -> dict[str, Ballot]:
         """By player, the one that counts."""
         timely = [ballot for ballot in self.legal(table, phase) if window.holds(ballot, reading)]
-        return {ballot.player: ballot for ballot in (timely[::-1] if reading.first_choice_stands else timely)}
+        if not counts_uncertain:
+            timely = [ballot for ballot in timely if not window.is_uncertain(ballot.seen)]
+        if reading.first_choice_stands:
+            timely.reverse()
+        return {ballot.player: ballot for ballot in timely}
 
 
 def targets_of(standing: Mapping[str, Ballot]) -> dict[str, str]:

@@ -11,14 +11,15 @@ from itertools import islice
 from msgspec.structs import replace
 
 from engine.evidence import Evidence
-from engine.werewolf import conduct
+from engine.werewolf import announcements
 from engine.werewolf.deal import Deal
 from engine.werewolf.messages import Open, ruleset_of
 from engine.werewolf.protocol import RULESET, proves_l1
 from engine.werewolf.record import Record
-from engine.werewolf.replay import Replay, best_replay
+from engine.werewolf.replay import Finding, WerewolfReplay, best_replay
 from engine.werewolf.timeline import MAX_SEATS, Timeline
 from engine.werewolf.verdict import Check, Problem, Settings, Status, Verdict
+from engine.werewolf.winner import false_winner
 from engine.werewolf.wording import summarise
 
 CLAIMS = {
@@ -46,13 +47,19 @@ def judge(host: str, game_id: str, evidence: Evidence) -> Verdict | None:
     if record is None:
         return None
     audit = _Audit(record)
-    alone = audit.status
-    if audit.found and evidence.seen and (unseen := Record.of(host, game_id, replace(evidence, seen={}))):
-        alone = _Audit(unseen).status
-        if alone != "failed":
+    status_alone = audit.status
+    if audit.found and evidence.seen:
+        unwitnessed = Record.of(host, game_id, replace(evidence, seen={}, arrived={}))
+        assert unwitnessed, "`seen` takes no announcement out of the record"
+        alone = _Audit(unwitnessed)
+        status_alone = alone.status
+        # V7: when we saw an event is our word, so it neither spoils a game nor convicts a host.
+        if status_alone == "verified" and audit.status != "verified":
+            audit = alone
+        elif status_alone != "failed":
             audit.acquit()
     verdict = _describe(record, audit, evidence)
-    verdict.events_alone = alone if alone != verdict.status else None
+    verdict.events_alone = status_alone if status_alone != verdict.status else None
     verdict.summary = summarise(verdict)
     return verdict
 
@@ -61,9 +68,10 @@ class _Audit:
     """The problems that each check found. A check that could not run has no entry."""
 
     def __init__(self, record: Record) -> None:
+        self.record = record
         self.found: dict[str, list[Problem]] = {}
         self.deal: Deal | None = None
-        self.replay: Replay | None = None
+        self.replay: WerewolfReplay | None = None
         self._stage = _stage(record)
         if self._stage is None and record.start and record.reveal:
             self.deal = Deal(record, record.start, record.reveal)
@@ -76,26 +84,36 @@ class _Audit:
             message = f"The game was not opened under {RULESET}, the only ruleset that we know."
             self._run("announcements", [Problem("ruleset", message, [record.opening.id])])
             return
-        self._run("announcements", conduct.completeness(record))
-        self._run("consistency", conduct.equivocation(record))
-        self._run("dm-key", conduct.dm_key(record))
-        self._run("order", conduct.phase_order(record))
+        self._run("announcements", announcements.completeness(record))
+        self._run("consistency", announcements.equivocation(record))
+        self._run("dm-key", announcements.dm_key(record))
+        self._run("order", announcements.phase_order(record))
         if record.start:
-            self._run("players", conduct.seating(record, record.start))
+            self._run("players", announcements.seating(record, record.start))
         if record.settings:
-            self._run("timing", conduct.timing(record, record.settings))
-        if self.deal is None:
-            return
-        self._run("commit", self.deal.commitment())
-        self._run("deck", self.deal.deck())
-        if not self.deal.covers_the_players or len(record.players) > MAX_SEATS:
-            return
-        self._run("keys", self.deal.conversation_keys())
-        self._run("roles", self.deal.role_notices())
-        self._run("seer", self.deal.seer_answers())
-        if record.settings:
-            self.replay = best_replay(record, record.settings, self.deal, self.box)
-            self._run("replay", self.replay.problems)
+            self._run("timing", announcements.timing(record, record.settings))
+        findings = self._check_the_deal(record, self.deal) if self.deal else None
+        lie = false_winner(record) if record.opening else None
+        if lie:
+            # The replay may have found the same lie, and may even have excused it.
+            others = [finding.problem for finding in findings or [] if finding.code != "winner"]
+            self._run("replay", [lie, *others])
+        elif findings is not None:
+            self._run("replay", [finding.problem for finding in findings])
+
+    def _check_the_deal(self, record: Record, deal: Deal) -> list[Finding] | None:
+        """Returns what the replay found, or None if the game cannot be replayed."""
+        self._run("commit", deal.commitment())
+        self._run("deck", deal.deck())
+        if not deal.covers_the_players or len(record.players) > MAX_SEATS:
+            return None
+        self._run("keys", deal.conversation_keys())
+        self._run("roles", deal.role_notices())
+        self._run("seer", deal.seer_answers())
+        if record.settings is None:
+            return None
+        self.replay, findings = best_replay(record, record.settings, deal, self.box)
+        return findings
 
     def _run(self, name: str, problems: Iterable[Problem]) -> None:
         worst = islice(sorted(problems, key=lambda problem: not problem.convicts), _MAX_PROBLEMS_A_CHECK)
@@ -119,9 +137,10 @@ class _Audit:
     def status(self) -> Status:
         if self._stage:
             return self._stage
-        if problems := self.problems:
-            return "failed" if problems[0].convicts else "unverifiable"
-        return "verified"
+        problems = self.problems
+        if not problems:
+            return "verified"
+        return "failed" if problems[0].convicts else "unverifiable"
 
     @property
     def checks(self) -> list[Check]:
@@ -146,7 +165,8 @@ def _stage(record: Record) -> Status | None:
 
 
 def _describe(record: Record, audit: _Audit, evidence: Evidence) -> Verdict:
-    status, story = audit.status, Timeline(record, audit.box, audit.deal, audit.replay)
+    status = audit.status
+    story = Timeline(audit.record, audit.box, audit.deal, audit.replay)
     announced_winner = record.end.says.winner if record.end else None
     running = record.running
     roles = audit.deal.roles if audit.deal else None
@@ -168,7 +188,7 @@ def _describe(record: Record, audit: _Audit, evidence: Evidence) -> Verdict:
         settings=_settings(record.settings) if record.settings else None,
         dm_pubkey=record.dm_pubkey,
         signups=story.sign_ups(),
-        signup_count=len(record.sign_ups),
+        signup_count=len(audit.record.sign_ups),
         players=story.players,
         alive=story.alive,
         removed=story.removed,

@@ -1,5 +1,6 @@
 """One game's events, sorted into what the host announced and what the players sent (V1)."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -103,28 +104,39 @@ class Record:
 
     @cached_property
     def sign_ups(self) -> dict[str, Event]:
-        """Each key's earliest, in order."""
-        earliest: dict[str, Event] = {}
-        for event in self.table_events:
-            if event.kind == SIGN_UP:
-                earliest.setdefault(event.pubkey, event)
-        return earliest
+        """Each key's earliest that counts, in order. A seated player's counts whenever it was sent (V11)."""
+        opens = self.opening.time if self.opening else 0
+        closes = self.start.time if self.start else math.inf
+        if self.settings and self.settings.signup_deadline is not None:
+            closes = min(closes, self.settings.signup_deadline)
+        sent = [event for event in self.table_events if event.kind == SIGN_UP]
+        timely = [event for event in sent if opens <= self.witness.time(event) <= closes]
+        seated = set(self.players)
+        chosen: dict[str, Event] = {}
+        for event in timely + [event for event in sent if event.pubkey in seated]:
+            chosen.setdefault(event.pubkey, event)
+        return {event.pubkey: event for event in self.witness.in_order(chosen.values())}
 
     @cached_property
     def night_first(self) -> bool:
-        """Either may come first (V3): the order that fits the dates, else the one with fewer holes."""
+        """Either may come first (V3): the order that fits the times, else the one with fewer holes."""
+        if self.shows_first_phase:
+            return self._steps_back(night_first=True) < self._steps_back(night_first=False)
+        return self._last_place(night_first=True) <= self._last_place(night_first=False)
 
-        def misfit(night_first: bool) -> tuple[int, int]:
-            phases = self._in_order(night_first)
-            times = [(self.phases.get(phase) or self.results[phase]).time for phase in phases]
-            return sum(a > b for a, b in pairwise(times)), phases[-1].place(night_first) if phases else 0
-
-        return misfit(True) <= misfit(False)
+    @cached_property
+    def shows_first_phase(self) -> bool:
+        """Whether the times of the phases tell if a night or a day came first."""
+        return self._steps_back(night_first=True) != self._steps_back(night_first=False)
 
     @cached_property
     def sequence(self) -> list[Phase]:
         """The phases that were begun or closed, in the order of play."""
         return self._in_order(self.night_first)
+
+    def first_word_on(self, phase: Phase) -> Said[PhaseStart | Result]:
+        """The start of a phase in `sequence`, or its result if the start is lost."""
+        return self.phases.get(phase) or self.results[phase]
 
     def window(self, phase: Phase) -> Window | None:
         began, result = self.phases.get(phase), self.results.get(phase)
@@ -158,6 +170,14 @@ class Record:
 
     def _in_order(self, night_first: bool) -> list[Phase]:
         return sorted({*self.phases, *self.results}, key=lambda phase: phase.place(night_first))
+
+    def _steps_back(self, night_first: bool) -> int:
+        """How often time would run backwards, had the phases come in this order."""
+        times = [self.first_word_on(phase).time for phase in self._in_order(night_first)]
+        return sum(earlier > later for earlier, later in pairwise(times))
+
+    def _last_place(self, night_first: bool) -> int:
+        return max((phase.place(night_first) for phase in (*self.phases, *self.results)), default=0)
 
     def _dms_were_served(self) -> bool:
         """V7: where relays withhold DMs, the moment at which we got one says nothing of when it was sent."""

@@ -1,8 +1,16 @@
 """Playing a revealed game again, phase by phase, and comparing each result with the host's.
 
-The replay stops at the first wrong result, since all that follows rests on it. A wrong result
-convicts the host only if no lost or late event could explain it (V7).
+The protocol leaves four points open (V5), so a game is replayed under each reading of them until one
+explains it all. A replay stops at the first wrong result, since all that follows rests on it. A wrong
+result convicts the host only if no lost or late event could explain it (V7).
+
+Say that day 1 is tied 2 to 2 with one player silent, and the host eliminates nobody. The reading in
+which a tie eliminates someone stops there, in doubt: the silent player's vote may have been lost. Our
+host's reading explains day 1, and finds day 2 wrong. The first contradicts nothing, so the host is not
+convicted. The second gets further, so the doubt that we report is about day 2.
 """
+
+from typing import NamedTuple
 
 from engine.werewolf import rules
 from engine.werewolf.ballots import Ballot, BallotBox, Window, targets_of
@@ -15,38 +23,75 @@ from engine.werewolf.verdict import Code, Contradiction, Problem
 from engine.werewolf.wording import short, short_list
 
 
-class Replay:
-    """The game under one reading."""
+class Finding(NamedTuple):
+    """Something that a replay found wrong or missing."""
 
-    def __init__(self, record: Record, settings: Open, deal: Deal, box: BallotBox, reading: Reading) -> None:
+    place: int
+    """How many phases had been replayed before it."""
+    code: Code
+    message: str
+    events: list[str]
+    excuse: str | None = None
+    """Why an honest host could have done this."""
+
+    @property
+    def problem(self) -> Problem:
+        if self.excuse:
+            return Problem("doubt", f"{self.message} That proves nothing, as {self.excuse}.", self.events)
+        return Problem(self.code, self.message, self.events)
+
+
+class WerewolfReplay:
+    """The game under one reading, with all of its uncertain ballots counted or with none (W2)."""
+
+    def __init__(
+        self,
+        record: Record,
+        settings: Open,
+        deal: Deal,
+        box: BallotBox,
+        reading: Reading,
+        counts_uncertain: bool,
+    ) -> None:
         self._record, self._settings, self._deal, self._box = record, settings, deal, box
-        self.reading = reading
-        self.problems: list[Problem] = []
+        self.reading, self.counts_uncertain = reading, counts_uncertain
+        self.findings: list[Finding] = []
         self.removed: dict[Phase, list[str]] = {}
+        """For each phase that was replayed to its end, whom strikes removed."""
         self._table = Table(deal.roles, record.players)
-        self._lateness: str | None = None
-        """Set once anything was sent so late that the host may have counted a strike which we do not."""
+        self._strike_excuse: str | None = None
+        """Set once a ballot was so late, or so uncertain, that the host may have a strike which we lack."""
         self._guess: str | None = None
         """Set once we removed a player whom the host may not have."""
-        if all(self._play(Phase.at(place, record.night_first)) for place in range(len(record.sequence))):
-            self._check_the_end()
+        for place in range(len(record.sequence)):
+            if not self._play(Phase.at(place, record.night_first)):
+                return
+        self._check_the_end()
+
+    @property
+    def convicts(self) -> bool:
+        return any(finding.problem.convicts for finding in self.findings)
+
+    @property
+    def explained(self) -> int:
+        """How many phases, from the first, came out as the host announced them."""
+        wrong = (finding.place for finding in self.findings if finding.code != "missing")
+        return min(wrong, default=len(self.removed))
 
     def _play(self, phase: Phase) -> bool:
         """Whether the replay can go on."""
         record, table = self._record, self._table
         window, result = record.window(phase), record.results.get(phase)
         if table.winner:
-            later = next(each for each in record.sequence if each not in self.removed)
-            evidence = [(record.phases.get(later) or record.results[later]).id]
-            return self._accuse(
-                "winner", f"The host went on to {later} after the {table.winner} had won.", evidence
-            )
+            later = record.sequence[len(self.removed)]
+            message = f"The host went on to {later} after the {table.winner} had won."
+            self._accuse("winner", message, [record.first_word_on(later).id])
+            return False
         if window is None or result is None:
-            return self._note(
-                "missing", f"The {'result' if window else 'start'} of {phase} is not in the record."
-            )
+            self._note("missing", f"The {'result' if window else 'start'} of {phase} is not in the record.")
+            return False
 
-        standing = self._box.standing(table, phase, window, self.reading)
+        standing = self._box.standing(table, phase, window, self.reading, self.counts_uncertain)
         absent = [player for player in table.owing(phase) if player not in standing]
         excuse = self._excuse(phase, window, absent)
         closing = rules.close(table, phase, targets_of(standing), self._settings.max_strikes, self.reading)
@@ -61,7 +106,8 @@ class Replay:
                 f"The host announced the death of {short(result.says.victim)} in {phase}, "
                 f"but the {'actions' if phase.is_night else 'votes'} give {short(closing.victim)}."
             )
-            return self._accuse(code, message, evidence, excuse)
+            self._accuse(code, message, evidence, excuse)
+            return False
         if phase.is_night:
             self._check_the_seer(phase, standing, closing, excuse)
         if not self._removals_hold(phase, result, closing):
@@ -72,17 +118,19 @@ class Replay:
     def _excuse(self, phase: Phase, window: Window, absent: list[str]) -> str | None:
         """Why an honest host could have counted this phase differently (V7)."""
         what = "action" if phase.is_night else "vote"
-        first_targets: dict[str, str] = {}
-        excuse = f"the record has no {what} by {short_list(absent)} that counts" if absent else None
-        for ballot in self._box.legal(self._table, phase):
-            if ballot.time > window.deadline - SLACK_S:
-                self._lateness = f"{short(ballot.player)} sent a late {what} in {phase}"
-                excuse = excuse or self._lateness
-            if first_targets.setdefault(ballot.player, ballot.target) != ballot.target:
-                excuse = excuse or f"{short(ballot.player)} sent differing {what}s"
-            if self._box.is_flooded(ballot.player, phase):
-                excuse = excuse or f"{short(ballot.player)} sent more than an arbiter is sure to keep"
-        return excuse
+        excuses = [f"the record has no {what} by {short_list(absent)} that counts"] if absent else []
+        for player, ballots in self._box.legal_by_player(self._table, phase).items():
+            if ballots[-1].time > window.deadline - SLACK_S:
+                self._strike_excuse = f"{short(player)} sent a late {what} in {phase}"
+                excuses.append(self._strike_excuse)
+            if any(window.is_uncertain(ballot.seen) for ballot in ballots):
+                self._strike_excuse = f"{short(player)}'s {what} may have come after the result of {phase}"
+                excuses.append(self._strike_excuse)
+            if any(ballot.target != ballots[0].target for ballot in ballots):
+                excuses.append(f"{short(player)} sent differing {what}s")
+            if self._box.is_flooded(player, phase):
+                excuses.append(f"{short(player)} sent more than an arbiter is sure to keep")
+        return excuses[0] if excuses else None
 
     def _check_the_seer(
         self, phase: Phase, standing: dict[str, Ballot], closing: Closing, excuse: str | None
@@ -90,15 +138,16 @@ class Replay:
         check = next((ballot for ballot in standing.values() if ballot.action == "see"), None)
         answers = self._deal.answers.get(phase.n, [])
         if check and not answers and check.player in closing.table.alive:
-            self._note(
-                "missing", f"The answer to the seer's check in {phase} is not in the record.", [check.id]
-            )
+            message = f"The answer to the seer's check in {phase} is not in the record."
+            self._note("missing", message, [check.id])
         asked = check.target if check else None
-        if stray := next((answer for answer in answers if answer.says.target != asked), None):
+        stray = next((answer for answer in answers if answer.says.target != asked), None)
+        if stray:
             message = (
                 f"In {phase} the seer asked about {short(asked)}, and was told of {short(stray.says.target)}."
             )
-            self._accuse("seer-result", message, [stray.id, *([check.id] if check else [])], excuse)
+            events = [stray.id, check.id] if check else [stray.id]
+            self._accuse("seer-result", message, events, excuse)
 
     def _removals_hold(self, phase: Phase, result: Said[Result], closing: Closing) -> bool:
         announced = result.says.removed
@@ -116,16 +165,16 @@ class Replay:
         too_few = any(
             closing.table.strikes.get(player, 0) < self._settings.max_strikes for player in announced
         )
-        excuse = self._lateness if too_few else "a vote or action may have been lost"
-        return self._accuse("strikes", message, [result.id], excuse)
+        excuse = self._strike_excuse if too_few else "a vote or action may have been lost"
+        self._accuse("strikes", message, [result.id], excuse)
+        return False
 
     def _check_the_end(self) -> None:
         record, winner = self._record, self._table.winner
         for n, answers in self._deal.answers.items():
             if Phase(True, n) not in self.removed:
-                self._note(
-                    "doubt", "The seer was answered for a night that is not in the record.", [answers[0].id]
-                )
+                message = "The seer was answered for a night that is not in the record."
+                self._note("doubt", message, [answers[0].id])
         if record.end is None or record.end.says.winner == winner:
             return
         following = Phase.at(len(record.sequence), record.night_first)
@@ -134,29 +183,54 @@ class Replay:
             self._note("missing", f"The start and the result of {following} are not in the record.")
             return
         truth = f"the {winner} won" if winner else "neither side had won yet"
+        message = f"The host gave the game to the {record.end.says.winner}, but {truth}."
         evidence = [record.end.id, *(record.results[phase].id for phase in record.sequence)]
-        self._accuse(
-            "winner", f"The host gave the game to the {record.end.says.winner}, but {truth}.", evidence
-        )
+        self._accuse("winner", message, evidence)
 
     def _accuse(
         self, code: Contradiction, message: str, events: list[str], excuse: str | None = None
-    ) -> bool:
-        if excuse := excuse or self._guess:
-            return self._note("doubt", f"{message} That proves nothing, as {excuse}.", events)
-        return self._note(code, message, events)
+    ) -> None:
+        self.findings.append(Finding(len(self.removed), code, message, events, excuse or self._guess))
 
-    def _note(self, code: Code, message: str, events: list[str] | None = None) -> bool:
-        self.problems.append(Problem(code, message, events or []))
-        return False
+    def _note(self, code: Code, message: str, events: list[str] | None = None) -> None:
+        self.findings.append(Finding(len(self.removed), code, message, events or []))
 
 
-def best_replay(record: Record, settings: Open, deal: Deal, box: BallotBox) -> Replay:
-    """V5: the reading that explains everything, else one that contradicts nothing, else our host's."""
+def best_replay(
+    record: Record, settings: Open, deal: Deal, box: BallotBox
+) -> tuple[WerewolfReplay, list[Finding]]:
+    """The replay by which the game is judged, and what to report of it (V5)."""
     replays = []
-    for reading in READINGS:
-        replays.append(Replay(record, settings, deal, box, reading))
-        if not replays[-1].problems:
-            return replays[-1]
-    innocent = [each for each in replays if not any(problem.convicts for problem in each.problems)]
-    return min(innocent, key=lambda each: sum(p.code == "doubt" for p in each.problems), default=replays[0])
+    for counts_uncertain in (True, False) if _has_uncertain_ballots(record, box) else (True,):
+        for reading in READINGS:
+            replay = WerewolfReplay(record, settings, deal, box, reading, counts_uncertain)
+            if not replay.findings:
+                return replay, []
+            replays.append(replay)
+
+    # On a tie `min` takes the first, and our host's reading is the first of all.
+    furthest = min(replays, key=lambda each: (-each.explained, each.convicts, _count_doubts(each)))
+    if all(replay.convicts for replay in replays):
+        ours, explained = replays[0], furthest.explained
+        return ours, [each for each in ours.findings if not _is_doubt(each) or each.place >= explained]
+    excuse = "under another reading of the rules a lost or late event could explain the game"
+    return furthest, [
+        finding._replace(excuse=excuse) if finding.problem.convicts else finding
+        for finding in furthest.findings
+    ]
+
+
+def _has_uncertain_ballots(record: Record, box: BallotBox) -> bool:
+    for phase in record.sequence:
+        window = record.window(phase)
+        if window and any(window.is_uncertain(ballot.seen) for ballot in box.sent_in(phase)):
+            return True
+    return False
+
+
+def _is_doubt(finding: Finding) -> bool:
+    return finding.problem.code == "doubt"
+
+
+def _count_doubts(replay: WerewolfReplay) -> int:
+    return sum(_is_doubt(finding) for finding in replay.findings)

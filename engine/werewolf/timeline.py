@@ -11,7 +11,7 @@ from engine.werewolf.deal import Deal
 from engine.werewolf.messages import name_in
 from engine.werewolf.protocol import ABSTAIN, SPEECH, Phase
 from engine.werewolf.record import Record
-from engine.werewolf.replay import Replay
+from engine.werewolf.replay import WerewolfReplay
 from engine.werewolf.rules import OUR_READING, Table
 from engine.werewolf.verdict import Announced, Deed, Period, SignUp, Speech, Vote
 
@@ -26,7 +26,9 @@ _LEAST_SPEECH_COST = 200
 
 
 class Timeline:
-    def __init__(self, record: Record, box: BallotBox, deal: Deal | None, replay: Replay | None) -> None:
+    def __init__(
+        self, record: Record, box: BallotBox, deal: Deal | None, replay: WerewolfReplay | None
+    ) -> None:
         self._record, self._box, self._deal, self._replay = record, box, deal, replay
         self._speeches: defaultdict[str | None, list[Event]] = defaultdict(list)
         for event in record.table_events:
@@ -65,8 +67,19 @@ class Timeline:
         window = self._record.window(phase)
         table = Table(self._deal.roles if self._deal else {}, self.alive)
         reading = self._replay.reading if self._replay else OUR_READING
-        ballots = sorted(self._box.standing(table, phase, window, reading).values()) if window else []
-        spoken = [] if phase.is_night else [e for e in self._speeches[str(phase)] if e.pubkey in self.alive]
+        counts_uncertain = self._replay.counts_uncertain if self._replay else True
+        witness = self._record.witness
+        ballots: list[Ballot] = []
+        spoken: list[Event] = []
+        if window:
+            ballots = sorted(self._box.standing(table, phase, window, reading, counts_uncertain).values())
+        if window and not phase.is_night:
+            spoken = [
+                event
+                for event in self._speeches[str(phase)]
+                if event.pubkey in self.alive
+                and window.covers(witness.time(event), witness.seen(event), reading)
+            ]
         speeches = self._shown(spoken)
         return Period(
             phase=str(phase),

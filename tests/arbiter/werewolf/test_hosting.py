@@ -173,7 +173,6 @@ async def test_the_demo_has_an_honest_game_and_a_cheat(relay, monkeypatch):
         for name, events in games.group_by_game(relay.events.values())
     )
     assert (honest.status, cheated.status) == ("verified", "failed")
-    # After a tied vote, some reading of V5 stops the replay before it reaches the false winner.
-    assert codes(cheated) & {"winner", "seer-result"}
+    assert "winner" in codes(cheated)
     assert {Table(cheated.roles, cheated.alive).winner, cheated.announced_winner} == {"village", "wolves"}
     assert all(game.listed and not game.test and len(game.names) == 6 for game in (honest, cheated))

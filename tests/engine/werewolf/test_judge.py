@@ -6,13 +6,16 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from arbiter.agents.werewolf.sealing import sealed_dm
 from arbiter.cli.werewolf.report import report
 from engine import jsontext
+from engine.evidence import BEFORE_ALL, Evidence
 from engine.nip04 import DM
 from engine.werewolf import timeline
 from engine.werewolf.protocol import ANNOUNCEMENT, VOTE
+from engine.werewolf.record import Record
 from tests.support.matches import key
 from tests.support.werewolf import Game, codes
 from workers.store import limits
@@ -202,16 +205,28 @@ def test_votes_sent_after_the_result_do_not_count_where_we_saw_them_come():
     )
 
 
+def test_a_game_that_verifies_on_events_alone_is_verified_whatever_we_saw(game):
+    seen = arrivals(game) | {game.announced("phase", "night-1").id: game.now}
+    assert replace(game.verdict(seen=seen), open_seen=None) == game.verdict()
+
+
 def test_when_we_saw_an_event_never_convicts(game):
-    verdict = game.verdict(seen=arrivals(game) | {game.announced("phase", "night-1").id: game.now})
-    assert (verdict.status, verdict.events_alone) == ("unverifiable", "verified")
+    seen = arrivals(game) | {game.announced("phase", "night-1").id: game.now}
+    verdict = game.verdict([game.told(holder(game, "seer"))[0]], seen=seen)
+    assert verdict.status == "unverifiable"
+    assert any("when the events reached us" in problem.message for problem in verdict.problems)
 
 
 def test_dms_that_came_only_at_the_end_have_no_time_of_arrival(game):
     seen = arrivals(game) | {event.id: game.now + 5 for event in game.events if event.kind == DM}
-    assert game.verdict(seen=seen).ok
     served = game.told(holder(game, "seer"))[0]
-    assert not game.verdict(seen=seen | {served.id: served.created_at}).ok
+
+    def seen_of_a_dm(seen):
+        record = Record.of(game.host.pubkey, game.id, Evidence(game.events, game.now, seen))
+        return record.witness.seen(game.told(holder(game, "wolf"))[0])
+
+    assert seen_of_a_dm(seen) == BEFORE_ALL
+    assert seen_of_a_dm(seen | {served.id: served.created_at}) == game.now + 5
 
 
 def test_speeches_are_bounded_and_stay_text():
