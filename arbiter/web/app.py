@@ -11,23 +11,25 @@ from arbiter.settings import Settings
 from arbiter.web import catalogue, routes
 from arbiter.web.api.stream import LISTENERS, Listeners
 from arbiter.web.batcher import BATCHER, Batcher
-from arbiter.web.gate import gate
-from arbiter.web.pages import browsing, records, rendering
-from arbiter.web.visit import SITE, Site
+from arbiter.web.context import SITE, Site
+from arbiter.web.game_types import GAME_VIEWS
+from arbiter.web.middleware import middleware
+from arbiter.web.pages import browsing, players, rendering, search
 from workers.queue import Queues
 from workers.store import Store
 
 
 def create_app(store: Store, settings: Settings, clock: Callable[[], float] = time.time) -> web.Application:
-    site = Site(store, settings, clock, Queues(store))
+    site = Site(store, settings, clock, Queues(store), GAME_VIEWS)
     app = web.Application(
-        middlewares=[gate(site, rendering.error_page)], client_max_size=routes.MAX_BODY_BYTES
+        middlewares=[middleware(site, rendering.error_page)], client_max_size=routes.MAX_BODY_BYTES
     )
     app[SITE], app[BATCHER] = site, Batcher(store)
-    app[LISTENERS] = listeners = Listeners()
-    app.on_shutdown.append(listeners.dismiss)
-    routes.install(app, [*catalogue.routes, *browsing.routes, *records.routes])
-    rendering.install(app)
+    app[LISTENERS] = Listeners()
+    app.on_shutdown.append(app[LISTENERS].dismiss)
+    game_pages = [route for views in GAME_VIEWS.values() for route in views.page_routes]
+    routes.install(app, [*catalogue.routes, *browsing.routes, *players.routes, *search.routes, *game_pages])
+    rendering.install(app, GAME_VIEWS.values())
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     return app
 

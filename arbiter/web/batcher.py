@@ -14,27 +14,28 @@ from workers.store import Store, verdicts
 class Batcher:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._waiting: list[tuple[str, asyncio.Future[str | None]]] = []
+        self._waiting: list[tuple[str, asyncio.Future[verdicts.Stored | None]]] = []
 
-    def fetch(self, key: str) -> asyncio.Future[str | None]:
-        """A game's verdict as JSON."""
+    def fetch(self, game_ref: str) -> asyncio.Future[verdicts.Stored | None]:
         loop = asyncio.get_running_loop()
         if not self._waiting:
             loop.call_soon(self._deliver)
-        self._waiting.append((key, answer := loop.create_future()))
+        answer: asyncio.Future[verdicts.Stored | None] = loop.create_future()
+        self._waiting.append((game_ref, answer))
         return answer
 
     def _deliver(self) -> None:
-        waiting = [(key, answer) for key, answer in self._waiting if not answer.cancelled()]
+        waiting = [(game_ref, answer) for game_ref, answer in self._waiting if not answer.cancelled()]
         self._waiting = []
+        game_refs = list({game_ref for game_ref, _ in waiting})
         try:
-            texts = verdicts.get_many(self._store, [key for key, _ in waiting])
+            found = dict(zip(game_refs, verdicts.get_many(self._store, game_refs), strict=True))
         except Exception as error:
             for _, answer in waiting:
                 answer.set_exception(error)
         else:
-            for (_, answer), text in zip(waiting, texts, strict=True):
-                answer.set_result(text.json if text else None)
+            for game_ref, answer in waiting:
+                answer.set_result(found[game_ref])
 
 
 BATCHER = web.AppKey("batcher", Batcher)

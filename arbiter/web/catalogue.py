@@ -3,15 +3,20 @@
 from functools import cache
 
 from arbiter.web import openapi
-from arbiter.web.api import feed, games, operations, posted, ratings, stream
+from arbiter.web.api import feed, operations, ratings, stream, verify
+from arbiter.web.context import RequestContext
+from arbiter.web.game_types import GAME_VIEWS
 from arbiter.web.routes import Routes
-from arbiter.web.visit import Visit
 
-routes = Routes(route for part in (games, posted, ratings, feed, stream, operations) for route in part.routes)
+routes = Routes("catalogue")
+for views in GAME_VIEWS.values():
+    routes.extend(views.api_routes)
+for shared in (verify, ratings, feed, stream, operations):
+    routes.extend(shared.routes)
 
 
 @routes.get("/openapi.json")
-def get_openapi(visit: Visit) -> openapi.Schema:
+def get_openapi(context: RequestContext) -> openapi.Schema:
     """This API in OpenAPI 3.1."""
     return document()
 

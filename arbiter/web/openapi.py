@@ -9,8 +9,9 @@ from typing import Any, get_type_hints
 
 import msgspec
 
-from arbiter.web.gate import PROBLEM_JSON, Trouble
+from arbiter.web.middleware import PROBLEM_JSON, HttpProblem
 from arbiter.web.routes import JSON, Route
+from engine.games import GAMES
 
 Schema = dict[str, Any]
 
@@ -19,18 +20,26 @@ _DESCRIPTION = (
     "what does not apply is null. Ratings are for fun and never affect credit."
 )
 _SCHEMAS = "#/components/schemas/"
+_RELEASED_NAMES = {
+    "HandInSummary": "Receipt",
+    "HttpProblem": "Trouble",
+    "ListPage": "Page",
+    "PlayerRecord": "Player",
+}
+"""Classes that have been renamed, with the schema names that clients were generated from."""
 
 
 def document(routes: Sequence[Route]) -> Schema:
     types = [each for route in routes for each in (_answer_type(route), route.body or str)]
-    (trouble, *schemas), components = msgspec.json.schema_components(
-        [Trouble, *types], ref_template=_SCHEMAS + "{name}"
+    (problem, *schemas), components = msgspec.json.schema_components(
+        [HttpProblem, *types], ref_template=_SCHEMAS + "{name}"
     )
     for component in components.values():
         _as_sent(component)
+        component["title"] = _as_released(component["title"])
     paths: Schema = {}
     for route, answer, body in zip(routes, schemas[::2], schemas[1::2], strict=True):
-        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, answer, body, trouble)
+        paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, answer, body, problem)
     described = {
         "openapi": "3.1.0",
         "info": {
@@ -44,7 +53,7 @@ def document(routes: Sequence[Route]) -> Schema:
             "securitySchemes": {"nip98": {"type": "http", "scheme": "nostr", "description": "NIP-98"}},
         },
     }
-    return _with_plain_names(described, list(components))
+    return _with_public_names(described, list(components))
 
 
 def _answer_type(route: Route) -> Any:
@@ -58,17 +67,17 @@ def _as_sent(component: Schema) -> None:
         field.pop("default", None)
 
 
-def _operation(route: Route, answer: Schema, body: Schema, trouble: Schema) -> Schema:
+def _operation(route: Route, answer: Schema, body: Schema, problem: Schema) -> Schema:
     summary, _, description = (inspect.getdoc(route.handler) or "").partition("\n\n")
     operation: Schema = {
         "operationId": route.handler.__name__,
-        "tags": [route.handler.__module__.rpartition(".")[2]],
+        "tags": [route.tag],
         "summary": summary,
         "description": description.replace("\n", " "),
         "parameters": _parameters(route),
         "responses": {
             "200": {"description": "The answer.", "content": {route.media_type: {"schema": answer}}},
-            "default": {"description": "A problem.", "content": {PROBLEM_JSON: {"schema": trouble}}},
+            "default": {"description": "A problem.", "content": {PROBLEM_JSON: {"schema": problem}}},
         },
     }
     if route.method == "GET":
@@ -84,27 +93,39 @@ def _parameters(route: Route) -> list[Schema]:
     if route.parameters is None:
         return []
     [fields] = msgspec.json.schema(route.parameters)["$defs"].values()
-    parameters = [
-        {
-            "name": name,
-            "in": "path" if (in_path := f"{{{name}}}" in route.path) else "query",
-            "required": in_path,
-            "description": schema.pop("description", ""),
-            "schema": schema,
-        }
-        for name, schema in fields["properties"].items()
-    ]
+    parameters = []
+    for name, schema in fields["properties"].items():
+        in_path = "{" + name + "}" in route.path
+        parameters.append(
+            {
+                "name": name,
+                "in": "path" if in_path else "query",
+                "required": in_path,
+                "description": schema.pop("description", ""),
+                "schema": schema,
+            }
+        )
     return sorted(parameters, key=lambda parameter: not parameter["required"])
 
 
-def _with_plain_names(described: Schema, names: list[str]) -> Schema:
-    """Where two types share a name, msgspec writes out their modules: make that `GomokuVerdict`."""
+def _with_public_names(described: Schema, names: list[str]) -> Schema:
     text = json.dumps(described)
     for name in names:
-        words = re.findall(r"gomoku|werewolf|[A-Z][A-Za-z]*", name)
-        plain = "".join(word[0].upper() + word[1:] for word in words)
-        text = text.replace(f'"{name}": {{"title"', f'"{plain}": {{"title"').replace(
-            f'{_SCHEMAS}{name}"', f'{_SCHEMAS}{plain}"'
-        )
+        text = text.replace(f'"{_SCHEMAS}{name}"', f'"{_SCHEMAS}{_public_name(name)}"')
     renamed: Schema = json.loads(text)
+    schemas = renamed["components"]["schemas"]
+    renamed["components"]["schemas"] = {_public_name(name): schema for name, schema in schemas.items()}
     return renamed
+
+
+def _public_name(name: str) -> str:
+    """msgspec tells two classes of one name apart by their modules. We keep only the game type.
+
+    So `engine.gomoku.verdict.Verdict` becomes `GomokuVerdict`, and `ListPage_Row_` becomes `PageRow`.
+    """
+    words = re.findall("[A-Za-z]+", _as_released(name))
+    return "".join(word[0].upper() + word[1:] for word in words if word in GAMES or word[0].isupper())
+
+
+def _as_released(name: str) -> str:
+    return re.sub("[A-Za-z]+", lambda word: _RELEASED_NAMES.get(word[0], word[0]), name)

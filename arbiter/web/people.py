@@ -7,10 +7,9 @@ from msgspec import Struct
 
 from arbiter.nostr.nip19 import npub, short_npub
 from arbiter.text import printable
-from arbiter.web.lookup import decode
-from arbiter.web.visit import Visit
+from arbiter.web.context import RequestContext
+from arbiter.web.game_views import GameViews
 from engine.profiles import name_in, profile_topic
-from engine.werewolf.verdict import Verdict
 from workers.store import Store, archive, verdicts
 
 
@@ -32,10 +31,10 @@ class Person(Struct, kw_only=True):
 
 
 class People(dict[str, Person]):
-    """By key. Those named at the start are looked up in one go, and others when first asked for."""
+    """By pubkey. Those named at the start are looked up in one go, and others when first asked for."""
 
-    def __init__(self, visit: Visit, pubkeys: Iterable[str] = ()) -> None:
-        self._visit = visit
+    def __init__(self, context: RequestContext, pubkeys: Iterable[str] = ()) -> None:
+        self._context = context
         self._look_up(list(set(pubkeys)))
 
     def __missing__(self, pubkey: str) -> Person:
@@ -43,28 +42,47 @@ class People(dict[str, Person]):
         return self[pubkey]
 
     def _look_up(self, pubkeys: list[str]) -> None:
-        store = self._visit.store
-        profile_counts = archive.topic_versions(store, [profile_topic(pubkey) for pubkey in pubkeys])
-        game_counts = verdicts.list_sizes(store, [_games_of(pubkey) for pubkey in pubkeys])
-        for pubkey, profile_count, game_count in zip(pubkeys, profile_counts, game_counts, strict=True):
-            name, url = (
-                _name(store, pubkey, profile_count, game_count),
-                self._visit.url(f"/players/{npub(pubkey)}"),
+        store = self._context.store
+        names = _profile_names(store, pubkeys)
+        for views in self._context.game_views.values():
+            names |= _names_in_games(
+                store, views, [pubkey for pubkey in pubkeys if names.get(pubkey) is None]
             )
-            self[pubkey] = Person(pubkey=pubkey, npub=npub(pubkey), name=name, url=url)
+        for pubkey in pubkeys:
+            name = names.get(pubkey)
+            url = self._context.url(f"/players/{npub(pubkey)}")
+            self[pubkey] = Person(pubkey=pubkey, npub=npub(pubkey), name=name and printable(name), url=url)
+
+
+def _profile_names(store: Store, pubkeys: list[str]) -> dict[str, str | None]:
+    versions = archive.topic_versions(store, [profile_topic(pubkey) for pubkey in pubkeys])
+    return {
+        pubkey: _profile_name(store, pubkey, version)
+        for pubkey, version in zip(pubkeys, versions, strict=True)
+        if version
+    }
+
+
+def _names_in_games(store: Store, views: GameViews, pubkeys: list[str]) -> dict[str, str | None]:
+    lists = {}
+    for pubkey in pubkeys:
+        list_name = views.naming_list(pubkey)
+        if list_name:
+            lists[pubkey] = list_name
+    game_counts = verdicts.list_sizes(store, list(lists.values()))
+    return {
+        pubkey: _name_in_games(store, views, pubkey, game_count)
+        for pubkey, game_count in zip(lists, game_counts, strict=True)
+        if game_count
+    }
+
+
+# The last argument of these two is there for the cache: when it changes, the name is looked up again.
+@lru_cache(maxsize=4096)
+def _profile_name(store: Store, pubkey: str, _version: int) -> str | None:
+    return name_in(archive.in_topics(store, [profile_topic(pubkey)]))
 
 
 @lru_cache(maxsize=4096)
-def _name(store: Store, pubkey: str, profile_count: int, game_count: int) -> str | None:
-    """From the newest profile, else the latest Werewolf sign-up. The counts tell when to look again."""
-    name = name_in(archive.in_topics(store, [profile_topic(pubkey)])) if profile_count else None
-    if name is None and game_count:
-        for stored in filter(
-            None, verdicts.get_many(store, verdicts.listing(store, _games_of(pubkey), 1).games)
-        ):
-            name = decode(stored.json, Verdict).names.get(pubkey)
-    return name and printable(name)
-
-
-def _games_of(pubkey: str) -> str:
-    return f"werewolf/player/{pubkey}"
+def _name_in_games(store: Store, views: GameViews, pubkey: str, _game_count: int) -> str | None:
+    return views.player_name(store, pubkey)

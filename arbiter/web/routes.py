@@ -1,6 +1,6 @@
 """Routes as plain typed functions.
 
-A handler takes the visit and, if it has parameters, a struct that the path and the query fill. It
+A handler takes the request context and, if it has parameters, a struct that the path and the query fill. It
 returns a struct, JSON text or a response. The same types describe the route in /openapi.json, so the
 two cannot drift apart. A handler that is not async runs in a thread, as the Redis client blocks.
 """
@@ -18,7 +18,7 @@ from typing import Any, TypeVar, get_type_hints
 import msgspec
 from aiohttp import web
 
-from arbiter.web.visit import Refusal, Visit
+from arbiter.web.context import HttpError, RequestContext
 from engine import jsontext
 
 JSON = "application/json"
@@ -46,7 +46,7 @@ class Lanes:
 
     async def post(self, function: Callable[..., Answer], *arguments: Any) -> Answer:
         if self._places_to_post.locked():
-            raise Refusal(503, "too many files are being checked: try again shortly", {"Retry-After": "5"})
+            raise HttpError(503, "too many files are being checked: try again shortly", {"Retry-After": "5"})
         async with self._places_to_post:
             return await asyncio.get_running_loop().run_in_executor(self._posting, function, *arguments)
 
@@ -63,6 +63,8 @@ class Route:
     method: str
     path: str
     handler: Callable[..., Any]
+    tag: str
+    """Its group in /openapi.json. Generated clients name modules after it, so it must not change."""
     answer: Any = None
     """The type of the JSON, where the handler returns it as text."""
     body: Any = None
@@ -82,34 +84,37 @@ class Route:
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
         arguments = [self._asked(request)] if self.parameters else []
-        visit = Visit(request, await _read_body(request) if self.body else b"")
+        context = RequestContext(request, await _read_body(request) if self.body else b"")
         if self._is_async:
-            return self._response(visit, await self.handler(visit, *arguments))
+            return self._response(context, await self.handler(context, *arguments))
         lane = request.app[LANES].post if self.body else request.app[LANES].read
-        return await lane(lambda: self._response(visit, self.handler(visit, *arguments)))
+        return await lane(lambda: self._response(context, self.handler(context, *arguments)))
 
     def _asked(self, request: web.Request) -> Any:
         values = dict(request.match_info)
         if request.query_string:
             values = {**request.query, **values}
             if any(len(request.query.getall(name, ())) > 1 for name in self.parameters.__struct_fields__):
-                raise Refusal(400, "a parameter is given twice: give each once")
+                raise HttpError(400, "a parameter is given twice: give each once")
         try:
             return msgspec.convert(values, self.parameters, strict=False)
         except (msgspec.ValidationError, UnicodeError) as error:
             in_path = any(f"`$.{name}`" in str(error) for name in request.match_info)
-            raise Refusal(404 if in_path else 400, f"bad parameter: {error}") from None
+            raise HttpError(404 if in_path else 400, f"bad parameter: {error}") from None
 
-    def _response(self, visit: Visit, answer: object) -> web.StreamResponse:
+    def _response(self, context: RequestContext, answer: object) -> web.StreamResponse:
         if isinstance(answer, web.StreamResponse):
             return answer
         text = answer if isinstance(answer, str) else jsontext.dumps(answer)
         if self.media_type == JSON and not self.exact:
             text = _ESCAPE.sub(lambda escape: r"\ufffd" if escape[1] else escape[0], text)
-        return respond(visit, text, self.media_type)
+        return respond(context, text, self.media_type)
 
 
 class Routes(list[Route]):
+    def __init__(self, tag: str = "") -> None:
+        self._tag = tag
+
     def get(self, path: str, **details: Any) -> Callable[[Handler], Handler]:
         return self._declare("GET", path, details)
 
@@ -118,7 +123,7 @@ class Routes(list[Route]):
 
     def _declare(self, method: str, path: str, details: dict[str, Any]) -> Callable[[Handler], Handler]:
         def declare(handler: Handler) -> Handler:
-            self.append(Route(method, path, handler, **details))
+            self.append(Route(method, path, handler, **{"tag": self._tag, **details}))
             return handler
 
         return declare
@@ -130,13 +135,15 @@ def install(app: web.Application, routes: Iterable[Route]) -> None:
     app.add_routes(web.route(route.method, route.path, route.serve) for route in routes)
 
 
-def respond(visit: Visit, text: str, media_type: str, headers: dict[str, str] | None = None) -> web.Response:
+def respond(
+    context: RequestContext, text: str, media_type: str, headers: dict[str, str] | None = None
+) -> web.Response:
     """A 200 with an ETag, or a 304 if the client has this very answer."""
     body = text.encode()
     tag = f'"{hashlib.sha256(body).hexdigest()[:24]}"'
     headers = {**_HEADERS, "ETag": tag, **(headers or {})}
-    known = visit.request.headers.get("If-None-Match")
-    if known and (tag in known or known == "*") and visit.request.method != "POST":
+    known = context.request.headers.get("If-None-Match")
+    if known and (tag in known or known == "*") and context.request.method != "POST":
         return web.Response(status=304, headers=headers)
     headers["Content-Type"] = media_type if media_type == JSON else f"{media_type}; charset=utf-8"
     return web.Response(body=body, headers=headers)
@@ -147,8 +154,8 @@ async def _read_body(request: web.Request) -> bytes:
         async with asyncio.timeout(BODY_TIMEOUT_S):
             return await request.read()
     except web.HTTPRequestEntityTooLarge:
-        raise Refusal(413, f"the body is over {MAX_BODY_BYTES // 2**20} MiB: send it in parts") from None
+        raise HttpError(413, f"the body is over {MAX_BODY_BYTES // 2**20} MiB: send it in parts") from None
     except TimeoutError:
-        raise Refusal(408, f"the body took over {BODY_TIMEOUT_S} s to arrive") from None
+        raise HttpError(408, f"the body took over {BODY_TIMEOUT_S} s to arrive") from None
     except (web.RequestPayloadError, ConnectionError):
-        raise Refusal(400, "the body is cut short, or is not in the encoding that it names") from None
+        raise HttpError(400, "the body is cut short, or is not in the encoding that it names") from None

@@ -10,21 +10,21 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from arbiter.web.api.ratings import Change, changes_in
-from arbiter.web.paging import Page, Paged, cursor_at
+from arbiter.web.context import RequestContext
+from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
 from arbiter.web.people import People, Person
 from arbiter.web.routes import Routes
-from arbiter.web.visit import Visit, game_path
 from engine.ratings.ladder import Entry
 from engine.ratings.results import VERDICTS, GameName
 from workers.ratings import feed, ladders
 
-routes = Routes()
+routes = Routes("feed")
 
 OnlyType = Annotated[Literal["", feed.Type], Meta(description="Only items of this type.")]
 OnlyGame = Annotated[Literal["", GameName], Meta(description="Only items of this game.")]
 
 
-class FeedPage(Paged, kw_only=True):
+class FeedQuery(ListQuery, kw_only=True):
     type: OnlyType = ""
     game: OnlyGame = ""
 
@@ -60,27 +60,27 @@ class FeedItem(Struct, kw_only=True):
 
 
 @routes.get("/api/v1/feed")
-def get_feed(visit: Visit, asked: FeedPage) -> Page[FeedItem]:
+def get_feed(context: RequestContext, asked: FeedQuery) -> ListPage[FeedItem]:
     """Rating changes and rulings, newest first."""
     types, games = [asked.type] if asked.type else feed.TYPES, [asked.game] if asked.game else list(VERDICTS)
-    page = feed.page(visit.store, asked.limit, asked.after, types, games)
-    return Page(describe(visit, page.items), cursor_at(page.next))
+    page = feed.page(context.store, asked.limit, asked.after, types, games)
+    return ListPage(describe(context, page.items), cursor_at(page.next))
 
 
 @routes.get("/api/v1/feed.atom", media_type="application/atom+xml")
-def get_atom(visit: Visit, asked: FeedPage) -> str:
+def get_atom(context: RequestContext, asked: FeedQuery) -> str:
     """The same feed, for feed readers."""
-    page = get_feed(visit, asked)
+    page = get_feed(context, asked)
     root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     updated = _date(page.items[0].time if page.items else 0)
     _fill(root, id=_urn(f"feed:{asked.game}:{asked.type}"), title="Commons Arbiter", updated=updated)
     _fill(root, subtitle="Rulings and ratings. They are for fun and never affect credit.")
     _fill(SubElement(root, "author"), name="Commons Arbiter")
-    address = visit.request.rel_url
-    SubElement(root, "link", href=visit.url("/feed"))
-    SubElement(root, "link", rel="self", href=visit.url(str(address)))
+    address = context.request.rel_url
+    SubElement(root, "link", href=context.url("/feed"))
+    SubElement(root, "link", rel="self", href=context.url(str(address)))
     if page.next:
-        SubElement(root, "link", rel="next", href=visit.url(str(address.update_query(cursor=page.next))))
+        SubElement(root, "link", rel="next", href=context.url(str(address.update_query(cursor=page.next))))
     for item in page.items:
         entry = SubElement(root, "entry")
         _fill(entry, id=_urn(item.id), title=item.title, updated=_date(item.time), summary=_summary(item))
@@ -89,41 +89,39 @@ def get_atom(visit: Visit, asked: FeedPage) -> str:
     return tostring(root, "unicode")
 
 
-def describe(visit: Visit, items: list[feed.Item]) -> list[FeedItem]:
+def describe(context: RequestContext, items: list[feed.Item]) -> list[FeedItem]:
     players: dict[str, set[str]] = {item.game: set() for item in items}
     for item in items:
         if isinstance(item.detail, Entry):
             players[item.game].update(step.player for step in item.detail.steps)
-    people = People(visit, chain(*players.values()))
+    people = People(context, chain(*players.values()))
     ranks = {
-        game: {row.pubkey: row.rank for row in ladders.ratings(visit.store, game, list(pubkeys))}
+        game: {row.pubkey: row.rank for row in ladders.ratings(context.store, game, list(pubkeys))}
         for game, pubkeys in players.items()
     }
-    return [_describe(visit, item, people, ranks[item.game]) for item in items]
+    return [_describe(context, item, people, ranks[item.game]) for item in items]
 
 
-def _describe(visit: Visit, item: feed.Item, people: People, ranks: dict[str, int | None]) -> FeedItem:
+def _describe(
+    context: RequestContext, item: feed.Item, people: People, ranks: dict[str, int | None]
+) -> FeedItem:
     told = partial(FeedItem, id=item.id, type=item.type, game=item.game, time=item.time)
-    if (found := item.detail) is None:
+    found = item.detail
+    if found is None:
         title = f"The {item.game.title()} ladder was revised for a late or corrected result"
-        return told(title=title, url=visit.url(f"/ratings/{item.game}"))
-    url = visit.url(game_path(item.game_key))
+        return told(title=title, url=context.url(f"/ratings/{item.game}"))
+    url = context.game_url(item.game_key)
     if isinstance(found, Entry):
         changes = [
             RankedChange(**asdict(each), rank=ranks.get(each.pubkey)) for each in changes_in(found, people)
         ]
-        return told(title=_rating_title(item, changes), url=url, changes=changes)
-    black, white = players = [people[player] for player in found.players]
+        title = context.views(item.game).rating_title(item.game_key.partition("/")[2], changes)
+        return told(title=title, url=url, changes=changes)
+    players = [people[player] for player in found.players]
+    sides = " v ".join(player.label for player in players)
     match_id = item.game_key.rpartition("/")[2]
     ruling = FeedRuling(found.id, match_id, people[found.author], players, found.result, found.finding)
-    return told(title=f"Ruling on {black.label} v {white.label}: {found.finding}", url=url, ruling=ruling)
-
-
-def _rating_title(item: feed.Item, changes: list[RankedChange]) -> str:
-    if item.game == "werewolf":
-        return f"The {'wolves' if changes[0].score else 'village'} won {item.game_key.rpartition('/')[2]}"
-    winner, loser = sorted(changes, key=lambda change: -change.score)
-    return f"{winner.label} {'beat' if winner.score == 1 else 'drew with'} {loser.label}"
+    return told(title=f"Ruling on {sides}: {found.finding}", url=url, ruling=ruling)
 
 
 def _summary(item: FeedItem) -> str:

@@ -7,12 +7,12 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from arbiter.web.context import HttpError, RequestContext
 from arbiter.web.routes import Routes
-from arbiter.web.visit import Refusal, Visit
 from workers import health
 from workers.health import Health
 
-routes = Routes()
+routes = Routes("operations")
 
 
 class Fine(Struct):
@@ -20,36 +20,37 @@ class Fine(Struct):
 
 
 @routes.get("/healthz")
-async def get_liveness(visit: Visit) -> Fine:
+async def get_liveness(context: RequestContext) -> Fine:
     """Whether this process is alive. It does not ask Redis."""
     return Fine(True)
 
 
 @routes.get("/readyz")
-def get_readiness(visit: Visit) -> Fine:
+def get_readiness(context: RequestContext) -> Fine:
     """503 until the relays are caught up and the workers are warm."""
-    state = get_status(visit)
+    state = get_status(context)
     if state.ready:
         return Fine(True)
-    behind = [
+    causes = [
         f"{relay.url} is {relay.status}" for relay in state.relays if relay.status in ("down", "catching-up")
     ]
-    causes = (
-        behind + ["no relay is watched"] * (not state.relays) + ["no worker is warm"] * (not state.workers)
-    )
-    raise Refusal(503, "not ready: " + "; ".join(causes))
+    if not state.relays:
+        causes.append("no relay is watched")
+    if not state.workers:
+        causes.append("no worker is warm")
+    raise HttpError(503, "not ready: " + "; ".join(causes))
 
 
 @routes.get("/api/v1/status")
-def get_status(visit: Visit) -> Health:
+def get_status(context: RequestContext) -> Health:
     """Whether rulings are going out on time, and the state of each part."""
-    return health.check(visit.store, visit.queues, visit.clock())
+    return health.check(context.store, context.queues, context.clock())
 
 
 @routes.get("/metrics", media_type="text/plain; version=0.0.4")
-def get_metrics(visit: Visit) -> str:
+def get_metrics(context: RequestContext) -> str:
     """The same state, for Prometheus."""
-    return generate_latest(_Gauges(get_status(visit), visit.clock())).decode()
+    return generate_latest(_Gauges(get_status(context), context.clock())).decode()
 
 
 class _Gauges(Collector):
@@ -79,7 +80,9 @@ class _Gauges(Collector):
         up = {url: relay.status in ("caught-up", "catching-up") for url, relay in relays.items()}
         left_out = {url: relay.status == "left-out" for url, relay in relays.items()}
         gaps = {url: relay.has_gap for url, relay in relays.items()}
-        ages = {url: max(self._now - at, 0) for url, relay in relays.items() if (at := relay.caught_up_at)}
+        ages = {
+            url: max(self._now - relay.caught_up_at, 0) for url, relay in relays.items() if relay.caught_up_at
+        }
         races = {"won": state.races_won, "lost": state.races_lost}
         for name, meaning, label, values in (
             ("relay_up", "The relay is connected and answering", "relay", up),

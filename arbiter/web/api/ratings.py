@@ -5,23 +5,22 @@ from typing import Annotated
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from arbiter.web.lookup import OneMatch, OneWerewolfGame, decode, failed_games
-from arbiter.web.paging import Page, Paged, cursor_at
+from arbiter.web.context import HttpError, RequestContext, hex_in_path
+from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
 from arbiter.web.people import People, Person
 from arbiter.web.routes import Routes
-from arbiter.web.visit import Refusal, Visit, game_path, hex_in_path
 from engine.ratings import results
 from engine.ratings.ladder import Entry, Rating
 from engine.werewolf import verdict as werewolf
 from workers.ratings import intake, ladders
 from workers.store import verdicts
 
-routes = Routes()
+routes = Routes("ratings")
 
 Pubkey = Annotated[str, Meta(description="The player's key: hex or npub.")]
 
 
-class OneLadder(Paged, kw_only=True):
+class OneLadder(ListQuery, kw_only=True):
     game: results.GameName
 
 
@@ -70,7 +69,7 @@ class GameRating(Struct):
     changes: list[Change]
 
 
-class Player(Person, kw_only=True):
+class PlayerRecord(Person, kw_only=True):
     """A key's record. A host with a failed game is flagged."""
 
     ratings: dict[str, Rating | None]
@@ -81,36 +80,36 @@ class Player(Person, kw_only=True):
 
 
 @routes.get("/api/v1/ratings/{game}")
-def get_ladder(visit: Visit, asked: OneLadder) -> Page[Row]:
+def get_ladder(context: RequestContext, asked: OneLadder) -> ListPage[Row]:
     """A ladder: the ranked players, and then the provisional ones."""
-    table = ladders.table(visit.store, asked.game, asked.limit, asked.after)
-    people = People(visit, (row.pubkey for row in table.rows))
+    table = ladders.table(context.store, asked.game, asked.limit, asked.after)
+    people = People(context, (row.pubkey for row in table.rows))
     rows = [Row(**asdict(row) | asdict(people[row.pubkey])) for row in table.rows]
-    return Page(rows, cursor_at(table.next))
+    return ListPage(rows, cursor_at(table.next))
 
 
 @routes.get("/api/v1/players/{pubkey}")
-def get_player(visit: Visit, asked: OnePlayer) -> Player:
+def get_player(context: RequestContext, asked: OnePlayer) -> PlayerRecord:
     """A player's name, ratings and numbers of games."""
-    player = record_of(visit, hex_in_path(asked.pubkey))
+    player = record_of(context, hex_in_path(asked.pubkey))
     if not has_played(player):
-        raise Refusal(404, "no game of this key has reached this arbiter")
+        raise HttpError(404, "no game of this key has reached this arbiter")
     return player
 
 
 @routes.get("/api/v1/players/{pubkey}/history/{game}")
-def get_history(visit: Visit, asked: OneHistory) -> Page[RatedGame]:
+def get_history(context: RequestContext, asked: OneHistory) -> ListPage[RatedGame]:
     """A player's rated games, the latest first."""
     pubkey = hex_in_path(asked.pubkey)
-    history = ladders.history(visit.store, asked.game, pubkey, asked.limit, asked.after)
-    people = People(visit, (step.player for entry in history.entries for step in entry.steps))
+    history = ladders.history(context.store, asked.game, pubkey, asked.limit, asked.after)
+    people = People(context, (step.player for entry in history.entries for step in entry.steps))
     games = []
     for entry in history.entries:
         own, key = entry.step_of(pubkey), results.key_of(asked.game, entry.name)
         games.append(
             RatedGame(
                 id=key.rpartition("/")[2],
-                url=visit.url(game_path(key)),
+                url=context.game_url(key),
                 time=entry.ended_at,
                 score=own.score,
                 change=own.change,
@@ -118,32 +117,18 @@ def get_history(visit: Visit, asked: OneHistory) -> Page[RatedGame]:
                 opponents=[people[step.player] for step in entry.opposing(own)],
             )
         )
-    return Page(games, cursor_at(history.next))
+    return ListPage(games, cursor_at(history.next))
 
 
-@routes.get("/api/v1/matches/{id}/rating")
-def get_match_rating(visit: Visit, asked: OneMatch) -> GameRating:
-    """What a match did to the ratings, or why it is unrated."""
-    key, stored = asked.find(visit.store)
-    return rating_of(visit, key, decode(stored.json, results.VERDICTS["gomoku"]))
-
-
-@routes.get("/api/v1/werewolf/{host}/{id}/rating")
-def get_werewolf_rating(visit: Visit, asked: OneWerewolfGame) -> GameRating:
-    """What a Werewolf game did to the ratings, or why it is unrated."""
-    key, stored = asked.find(visit.store)
-    return rating_of(visit, key, decode(stored.json, werewolf.Verdict))
-
-
-def rating_of(visit: Visit, key: str, verdict: results.Verdict) -> GameRating:
+def rating_of(context: RequestContext, key: str, verdict: results.Verdict) -> GameRating:
     if isinstance(why_not := results.result_of(verdict), str):
         return GameRating(False, why_not, [])
-    if entry := ladders.entry(visit.store, key):
+    if entry := ladders.entry(context.store, key):
         return GameRating(
-            bool(entry.steps), None if entry.steps else results.REPEAT, changes_in(entry, People(visit))
+            bool(entry.steps), None if entry.steps else results.REPEAT, changes_in(entry, People(context))
         )
     if isinstance(verdict, werewolf.Verdict):
-        openings = intake.openings(visit.store, verdict.id)
+        openings = intake.openings(context.store, verdict.id)
         if verdict.host in openings and results.first_opener(openings) != verdict.host:
             return GameRating(False, results.NOT_FIRST, [])
     return GameRating(False, "The ladder has not reached it yet.", [])
@@ -162,17 +147,18 @@ def changes_in(entry: Entry, people: People) -> list[Change]:
     ]
 
 
-def record_of(visit: Visit, pubkey: str) -> Player:
-    store = visit.store
-    return Player(
-        **asdict(People(visit)[pubkey]),
+def record_of(context: RequestContext, pubkey: str) -> PlayerRecord:
+    store = context.store
+    return PlayerRecord(
+        **asdict(People(context)[pubkey]),
         ratings={game: next(iter(ladders.ratings(store, game, [pubkey])), None) for game in results.VERDICTS},
         matches=verdicts.list_size(store, f"matches/player/{pubkey}"),
         disputes=verdicts.list_size(store, f"disputes/player/{pubkey}"),
         werewolf_games=verdicts.list_size(store, f"werewolf/player/{pubkey}"),
-        failed_games_hosted=failed_games(store, pubkey),
+        failed_games_hosted=verdicts.list_size(store, f"werewolf-host/{pubkey}/status/failed"),
     )
 
 
-def has_played(player: Player) -> bool:
-    return bool(player.matches or player.werewolf_games or player.failed_games_hosted)
+def has_played(player: PlayerRecord) -> bool:
+    rated = any(player.ratings.values())
+    return rated or bool(player.matches or player.werewolf_games or player.failed_games_hosted)

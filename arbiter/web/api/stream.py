@@ -1,4 +1,4 @@
-"""The feed as it happens, in server-sent events. Each stream looks at the news twice a second."""
+"""The feed as it happens, in server-sent events. Each stream polls the store twice a second."""
 
 import asyncio
 from collections import Counter
@@ -10,25 +10,25 @@ from aiohttp_sse import EventSourceResponse, sse_response
 from msgspec import Struct
 
 from arbiter.web.api.feed import FeedItem, OnlyGame, OnlyType, describe
+from arbiter.web.context import HttpError, RequestContext
 from arbiter.web.ratelimit import client_of
 from arbiter.web.routes import CORS, LANES, Routes
-from arbiter.web.visit import Refusal, Visit
 from engine import jsontext
 from workers.ratings import feed
 
 MAX_STREAMS = 200
 MAX_STREAMS_A_CLIENT = 20
-_LOOK_EVERY_S = 0.5
+_POLL_EVERY_S = 0.5
 _BATCH = 50
 
-routes = Routes()
+routes = Routes("stream")
 
 
 class Selection(Struct):
     type: OnlyType = ""
     game: OnlyGame = ""
 
-    def wants(self, item: feed.Item) -> bool:
+    def includes(self, item: feed.Item) -> bool:
         return self.type in ("", item.type) and self.game in ("", item.game)
 
 
@@ -45,55 +45,54 @@ LISTENERS = web.AppKey("listeners", Listeners)
 
 
 @routes.get("/api/v1/feed/stream", media_type="text/event-stream")
-async def stream_feed(visit: Visit, asked: Selection) -> web.StreamResponse:
+async def stream_feed(context: RequestContext, asked: Selection) -> web.StreamResponse:
     """New feed items as server-sent events, in the order in which the arbiter learns of them.
 
     It resumes after `Last-Event-ID`. If that is no longer among the latest 10,000 items, the first
     event is a `reset`: read the feed afresh.
     """
-    request, listeners = visit.request, visit.request.app[LISTENERS]
+    request, listeners = context.request, context.request.app[LISTENERS]
     if request.method == "HEAD":
         return web.Response(content_type="text/event-stream", headers=CORS)
-    client = client_of(request, visit.settings.proxy_hops)
-    if visit.settings.rate_limit and listeners.by_client[client] >= MAX_STREAMS_A_CLIENT:
-        raise Refusal(429, f"over {MAX_STREAMS_A_CLIENT} streams: close one", {"Retry-After": "30"})
+    client = client_of(request, context.settings.proxy_hops)
+    if context.settings.rate_limit and listeners.by_client[client] >= MAX_STREAMS_A_CLIENT:
+        raise HttpError(429, f"over {MAX_STREAMS_A_CLIENT} streams: close one", {"Retry-After": "30"})
     if listeners.by_client.total() >= MAX_STREAMS:
-        raise Refusal(503, "too many streams are open: poll the feed instead", {"Retry-After": "30"})
+        raise HttpError(503, "too many streams are open: poll the feed instead", {"Retry-After": "30"})
     listeners.by_client[client] += 1
     try:
-        mark, lost = await request.app[LANES].read(_starting_mark, visit)
+        mark, lost = await request.app[LANES].read(_starting_mark, context)
         async with sse_response(request, headers=CORS, sep="\n") as stream:
             with suppress(ConnectionError, TimeoutError, redis.RedisError):  # The client will come back.
-                # An id alone is no event, but a client that is cut off before its first resumes from it.
-                await (
-                    stream.send("{}", mark.id, "reset")
-                    if lost
-                    else stream.write(f"id: {mark.id}\n\n".encode())
-                )
-                await _tell(visit, asked, stream, mark.place)
+                if lost:
+                    await stream.send("{}", mark.id, "reset")
+                else:
+                    # An id alone is no event, but a client that is cut off before its first resumes from it.
+                    await stream.write(f"id: {mark.id}\n\n".encode())
+                await _tell(context, asked, stream, mark.place)
         return stream
     finally:
         listeners.by_client -= Counter([client])
 
 
-def _starting_mark(visit: Visit) -> tuple[feed.Mark, bool]:
+def _starting_mark(context: RequestContext) -> tuple[feed.Mark, bool]:
     """Where to begin, and whether the client has missed something that we cannot give."""
-    last_id = visit.request.headers.get("Last-Event-ID", "")
-    mark = feed.mark_of(visit.store, last_id) if last_id and last_id.isascii() else None
-    return mark or feed.latest_news(visit.store), bool(last_id) and mark is None
+    last_id = context.request.headers.get("Last-Event-ID", "")
+    mark = feed.mark_of(context.store, last_id) if last_id and last_id.isascii() else None
+    return mark or feed.latest_news(context.store), bool(last_id) and mark is None
 
 
-async def _tell(visit: Visit, asked: Selection, stream: EventSourceResponse, place: int) -> None:
-    app = visit.request.app
-    while visit.request.transport and not app[LISTENERS].dismissed:
-        items, reached = await app[LANES].read(_news, visit, asked, place)
+async def _tell(context: RequestContext, asked: Selection, stream: EventSourceResponse, place: int) -> None:
+    app = context.request.app
+    while context.request.transport and not app[LISTENERS].dismissed:
+        items, reached = await app[LANES].read(_news, context, asked, place)
         for item in items:
             await stream.send(jsontext.dumps(item), item.id)
         if reached == place:
-            await asyncio.sleep(_LOOK_EVERY_S)
+            await asyncio.sleep(_POLL_EVERY_S)
         place = reached
 
 
-def _news(visit: Visit, asked: Selection, place: int) -> tuple[list[FeedItem], int]:
-    items, reached = feed.news(visit.store, place, _BATCH)
-    return describe(visit, [item for item in items if asked.wants(item)]), reached
+def _news(context: RequestContext, asked: Selection, place: int) -> tuple[list[FeedItem], int]:
+    items, reached = feed.news(context.store, place, _BATCH)
+    return describe(context, [item for item in items if asked.includes(item)]), reached

@@ -1,6 +1,7 @@
 """From a template to a response. Every string that a template prints is made printable, and escaped."""
 
 import re
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -12,10 +13,12 @@ from aiohttp import web
 from markupsafe import Markup
 
 from arbiter.text import printable
-from arbiter.web.gate import Trouble
+from arbiter.web.context import RequestContext
+from arbiter.web.game_views import GameViews
+from arbiter.web.list_pages import PlayerQuery
+from arbiter.web.middleware import HttpProblem
 from arbiter.web.people import People
 from arbiter.web.routes import respond
-from arbiter.web.visit import Visit
 from engine.dates import utc
 from engine.events import is_hex32
 
@@ -28,10 +31,14 @@ _CODE_OR_SHORT_KEY = re.compile(r"(`[^`]+`|\b[0-9a-f]{8}\b)")
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
-def install(app: web.Application) -> None:
+def install(app: web.Application, game_views: Iterable[GameViews]) -> None:
+    shared = jinja2.FileSystemLoader(_FOLDER / "templates")
+    by_game_type = {
+        views.game_type: jinja2.FileSystemLoader(views.templates) for views in game_views if views.templates
+    }
     environment = aiohttp_jinja2.setup(
         app,
-        loader=jinja2.FileSystemLoader(_FOLDER / "templates"),
+        loader=jinja2.ChoiceLoader([shared, jinja2.PrefixLoader(by_game_type)]),
         autoescape=True,
         finalize=_as_text,
         undefined=jinja2.StrictUndefined,
@@ -45,18 +52,35 @@ def install(app: web.Application) -> None:
     app.router.add_static("/static", _FOLDER / "static")
 
 
-def page(visit: Visit, template: str, **context: Any) -> web.Response:
-    context = {"visit": visit, "people": People(visit), "now": visit.clock(), **context}
+def page(context: RequestContext, template: str, **values: Any) -> web.Response:
+    values = {"context": context, "people": People(context), "now": context.clock(), **values}
     return respond(
-        visit, aiohttp_jinja2.render_string(template, visit.request, context), "text/html", _POLICY
+        context, aiohttp_jinja2.render_string(template, context.request, values), "text/html", _POLICY
     )
 
 
-def error_page(request: web.Request, trouble: Trouble) -> web.Response | None:
+def list_page(
+    context: RequestContext,
+    heading: str,
+    found: object,
+    asked: PlayerQuery | None = None,
+    statuses: Sequence[str] = (),
+) -> web.Response:
+    """One `ListPage` of verdicts, with links that filter it by these statuses."""
+    return page(context, "games.html", heading=heading, found=found, asked=asked, statuses=statuses)
+
+
+def redirect(path: str) -> web.Response:
+    return web.Response(status=303, headers={"Location": path})
+
+
+def error_page(request: web.Request, problem: HttpProblem) -> web.Response | None:
     """For a browser that asked for a page. Programs get problem+json."""
     if "text/html" not in request.headers.get("Accept", "") or request.path.startswith("/api/v1"):
         return None
-    text = aiohttp_jinja2.render_string("error.html", request, {"visit": Visit(request), "trouble": trouble})
+    text = aiohttp_jinja2.render_string(
+        "error.html", request, {"context": RequestContext(request), "problem": problem}
+    )
     return web.Response(text=text, content_type="text/html", headers=_POLICY)
 
 

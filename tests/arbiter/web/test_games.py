@@ -6,7 +6,7 @@ import pytest
 
 from arbiter.files import Contents
 from arbiter.nostr.nip19 import npub
-from arbiter.web import paging
+from arbiter.web import list_pages
 from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_key
@@ -141,7 +141,7 @@ async def test_lists_are_paged_and_filtered(store, get, monkeypatch):
     assert await walk(get, "/api/v1/matches", player=npub(ann.pubkey), status="overdue") == ids[40::2]
     assert await walk(get, "/api/v1/matches", since=START + 3, until=START + 5, limit=2) == ids[-6:-3]
 
-    monkeypatch.setattr(paging, "MAX_PAGE_BYTES", 1)
+    monkeypatch.setattr(list_pages, "MAX_PAGE_BYTES", 1)
     assert len((await get("/api/v1/matches"))["items"]) < 50
     assert await walk(get, "/api/v1/matches") == ids
 

@@ -1,3 +1,4 @@
+import os
 import re
 import shutil
 from pathlib import Path
@@ -21,6 +22,8 @@ async def page(client):
     """Chromium at the site. A script error, a blocked resource or a call to another host fails the test."""
     chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if chromium is None:
+        if os.environ.get("CI"):
+            pytest.fail("Chromium is not installed, and CI must run the browser tests")
         pytest.skip("Chromium is not installed")
     faults = []
     async with async_playwright() as playwright:

@@ -4,7 +4,7 @@ import json
 import pytest
 
 from arbiter.nostr import nip98
-from arbiter.web.api.posted import MAX_GAMES
+from arbiter.web.api.verify import MAX_GAMES
 from arbiter.web.routes import MAX_BODY_BYTES
 from engine import jsontext
 from engine.gomoku.protocol import MOVE

@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from arbiter.errors import ArbiterError
 from arbiter.text import printable
+from arbiter.web.context import HttpError, Site
 from arbiter.web.ratelimit import RateLimit, client_of
 from arbiter.web.routes import CORS
-from arbiter.web.visit import Refusal, Site
 from engine import jsontext
 
 PROBLEM_JSON = "application/problem+json"
@@ -30,7 +30,7 @@ _PREFLIGHT = {
 log = logging.getLogger(__name__)
 
 
-class Trouble(Struct):
+class HttpProblem(Struct):
     """Why a request was not answered, as RFC 9457 has it."""
 
     type: str
@@ -39,55 +39,58 @@ class Trouble(Struct):
     detail: str
 
 
-def gate(site: Site, error_page: Callable[[web.Request, Trouble], web.Response | None]) -> Middleware:
+def middleware(
+    site: Site, error_page: Callable[[web.Request, HttpProblem], web.Response | None]
+) -> Middleware:
     settings, clock = site.settings, site.clock
     limit = RateLimit(settings.rate_limit) if settings.rate_limit else None
 
+    def count_request(request: web.Request) -> None:
+        if limit is None or request.path in UNLIMITED_PATHS:
+            return
+        wait_s = limit.wait_s(client_of(request, settings.proxy_hops), clock())
+        if wait_s:
+            detail = f"over {settings.rate_limit} requests a minute: slow down"
+            raise HttpError(429, detail, {"Retry-After": str(math.ceil(wait_s))})
+
     @web.middleware
-    async def admit(
+    async def handle(
         request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
         try:
-            limited = limit is not None and request.path not in UNLIMITED_PATHS
-            if (
-                limit
-                and limited
-                and (wait_s := limit.wait_s(client_of(request, settings.proxy_hops), clock()))
-            ):
-                detail = f"over {settings.rate_limit} requests a minute: slow down"
-                raise Refusal(429, detail, {"Retry-After": str(math.ceil(wait_s))})
+            count_request(request)
             if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
                 return web.Response(status=204, headers=_PREFLIGHT)
             return await handler(request)
         except Exception as error:
-            refusal = _as_refusal(error)
-        status = HTTPStatus(refusal.status)
-        trouble = Trouble("about:blank", status.phrase, status.value, printable(str(refusal)))
-        response = error_page(request, trouble)
+            failure = _as_http_error(error)
+        status = HTTPStatus(failure.status)
+        problem = HttpProblem("about:blank", status.phrase, status.value, printable(str(failure)))
+        response = error_page(request, problem)
         if response is None:
-            response = web.Response(body=jsontext.dumps(trouble).encode(), content_type=PROBLEM_JSON)
+            response = web.Response(body=jsontext.dumps(problem).encode(), content_type=PROBLEM_JSON)
         response.set_status(status)
-        response.headers.update({**CORS, "Cache-Control": "no-store", **refusal.headers})
+        response.headers.update({**CORS, "Cache-Control": "no-store", **failure.headers})
         return response
 
-    return admit
+    return handle
 
 
-def _as_refusal(error: Exception) -> Refusal:
+def _as_http_error(error: Exception) -> HttpError:
     match error:
-        case Refusal():
+        case HttpError():
             return error
         case ArbiterError():
-            return Refusal(400, str(error))
+            return HttpError(400, str(error))
         case web.HTTPMethodNotAllowed():
             allowed = ", ".join(sorted(error.allowed_methods))
-            return Refusal(405, f"this address takes {allowed}", {"Allow": allowed})
+            return HttpError(405, f"this address takes {allowed}", {"Allow": allowed})
         case web.HTTPNotFound():
-            return Refusal(404, "there is nothing at this address")
+            return HttpError(404, "there is nothing at this address")
         case web.HTTPException():
-            return Refusal(error.status, error.reason)
+            return HttpError(error.status, error.reason)
         case redis.RedisError():
             log.warning("a request failed for want of Redis", extra={"error": type(error).__name__})
-            return Refusal(503, "the store cannot be reached: try again shortly", {"Retry-After": "5"})
+            return HttpError(503, "the store cannot be reached: try again shortly", {"Retry-After": "5"})
     log.error("a request failed", exc_info=error)
-    return Refusal(500, "the arbiter failed to answer, and its log says why")
+    return HttpError(500, "the arbiter failed to answer, and its log says why")

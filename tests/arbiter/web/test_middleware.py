@@ -83,7 +83,7 @@ async def test_without_redis_it_answers_503_and_lives(serve, tmp_path):
 
 
 async def test_our_own_fault_is_a_500_that_tells_nothing(client, get, monkeypatch):
-    monkeypatch.setattr("workers.verdicts.listing", lambda *_: {}["secret"])
+    monkeypatch.setattr("workers.store.verdicts.listing", lambda *_: {}["secret"])
     assert "secret" not in str(await get("/api/v1/matches", 500))
 
 

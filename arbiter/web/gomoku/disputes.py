@@ -2,14 +2,12 @@
 
 from msgspec import Struct, field
 
+from arbiter.web.context import RequestContext
 from arbiter.web.lookup import decode
-from arbiter.web.visit import Visit, game_path
 from engine import jsontext
 from engine.gomoku.pipeline import match_key
 from engine.gomoku.verdict import Verdict
 from workers.store import locks, outbox, verdicts
-
-_STATUS_WITHIN = 120  # A stored verdict opens with its game, id and status.
 
 
 class RelayAnswer(Struct):
@@ -37,20 +35,20 @@ class DisputeReport(Verdict, kw_only=True):
     """Null if a ruling is due, will be, or has settled the match."""
 
 
-def with_waiting(visit: Visit, text: str) -> str:
-    """A stored verdict, which is parsed only if it is disputed."""
-    if '"status":"disputed"' not in text[:_STATUS_WITHIN]:
-        return text
-    verdict = jsontext.loads(text)
-    waiting_for = _waiting_for(visit, match_key(verdict["id"]), verdict["ruling_due"])
-    return jsontext.dumps({**verdict, "waiting_for": waiting_for}) if waiting_for else text
+def verdict_json(context: RequestContext, stored: verdicts.Stored) -> str:
+    """A stored verdict, with `waiting_for` filled in. Only a disputed one needs to be parsed for that."""
+    if stored.status != "disputed":
+        return stored.json
+    verdict = jsontext.loads(stored.json)
+    waiting_for = _waiting_for(context, stored, verdict["ruling_due"])
+    return jsontext.dumps({**verdict, "waiting_for": waiting_for}) if waiting_for else stored.json
 
 
-def report(visit: Visit, text: str) -> DisputeReport:
-    found = decode(text, DisputeReport)
-    key = match_key(found.id)
-    found.url = visit.url(game_path(key))
-    found.waiting_for = _waiting_for(visit, key, found.ruling_due)
+def report(context: RequestContext, stored: verdicts.Stored) -> DisputeReport:
+    found = decode(stored.json, DisputeReport)
+    game_ref = match_key(found.id)
+    found.url = context.game_url(game_ref)
+    found.waiting_for = _waiting_for(context, stored, found.ruling_due)
     found.no_ruling_because = _no_ruling_because(found)
     found.our_rulings = [
         OurRuling(
@@ -58,17 +56,17 @@ def report(visit: Visit, text: str) -> DisputeReport:
             signed.event.created_at,
             [RelayAnswer(url, delivery.state, delivery.message) for url, delivery in signed.relays.items()],
         )
-        for signed in outbox.signed(visit.store, key)
+        for signed in outbox.signed(context.store, game_ref)
     ]
     return found
 
 
-def _waiting_for(visit: Visit, key: str, due: int | None) -> str | None:
-    if due is None or due > visit.clock():
+def _waiting_for(context: RequestContext, stored: verdicts.Stored, due: int | None) -> str | None:
+    if due is None or due > context.clock():
         return None
-    if (stored := verdicts.get(visit.store, key)) and stored.waiting_for:
+    if stored.waiting_for:
         return stored.waiting_for
-    if locks.is_held(visit.store, "publisher"):
+    if locks.is_held(context.store, "publisher"):
         return "a publishing slot: the ruling is queued"
     return "a publisher: none is running"
 

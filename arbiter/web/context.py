@@ -1,7 +1,7 @@
 """What every handler is given, and how it refuses a request."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,13 +10,14 @@ from aiohttp import web
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip19
 from arbiter.settings import Settings
+from arbiter.web.game_views import GameViews
 from workers.queue import Queues
 from workers.store import Store
 
 _HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:[0-9]{1,5})?")
 
 
-class Refusal(ArbiterError):
+class HttpError(ArbiterError):
     """A request that we do not answer, with its HTTP status. A plain ArbiterError is a 400."""
 
     def __init__(self, status: int, detail: str, headers: dict[str, str] | None = None) -> None:
@@ -29,29 +30,49 @@ class Site(NamedTuple):
     settings: Settings
     clock: Callable[[], float]
     queues: Queues
+    game_views: Mapping[str, GameViews]
+    """By game type, for those that have a folder here."""
 
 
 SITE = web.AppKey("site", Site)
 
 
-class Visit:
-    """One request to the site."""
+class RequestContext:
+    """One request, with the store, the settings and the clock that its answer needs."""
 
     def __init__(self, request: web.Request, body: bytes = b"") -> None:
         self.request, self.body = request, body
-        self.store, self.settings, self.clock, self.queues = request.app[SITE]
+        self.store, self.settings, self.clock, self.queues, self.game_views = request.app[SITE]
 
     @cached_property
     def origin(self) -> str:
         """The address at which the client reached us."""
         headers = self.request.headers
-        if not _HOST.fullmatch(host := headers.get("Host", "")):
+        host = headers.get("Host", "")
+        if not _HOST.fullmatch(host):
             return self.settings.local_url
         secure = self.settings.proxy_hops and headers.get("X-Forwarded-Proto", "").startswith("https")
         return f"{'https' if secure else 'http'}://{host}"
 
+    @property
+    def body_text(self) -> str:
+        try:
+            return self.body.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise HttpError(400, "the body is not UTF-8 text") from None
+
     def url(self, path: str) -> str:
         return (self.settings.public_url or self.origin).rstrip("/") + path
+
+    def views(self, game_type: str) -> GameViews:
+        return self.game_views.get(game_type) or GameViews(game_type)
+
+    def game_path(self, game_ref: str) -> str:
+        game_type, _, game_id = game_ref.partition("/")
+        return self.views(game_type).path(game_id)
+
+    def game_url(self, game_ref: str) -> str:
+        return self.url(self.game_path(game_ref))
 
 
 def hex_in_path(text: str) -> str:
@@ -59,9 +80,4 @@ def hex_in_path(text: str) -> str:
     try:
         return nip19.to_hex(text)
     except ArbiterError as error:
-        raise Refusal(404, str(error)) from None
-
-
-def game_path(key: str) -> str:
-    """Where a game's page is. Its verdict is at the same path under /api/v1."""
-    return "/matches/" + key.removeprefix("gomoku/") if key.startswith("gomoku/") else "/" + key
+        raise HttpError(404, str(error)) from None

@@ -1,9 +1,8 @@
-"""Coordinates for the pictures. The templates draw them as SVG."""
+"""Coordinates for the chart of a player's rating, which its template draws as SVG."""
 
 from typing import NamedTuple
 
 from arbiter.web.api.ratings import RatedGame
-from engine.gomoku.protocol import SIZE
 
 _GRID_STEPS = (10, 25, 50, 100, 250, 500, 1000)
 _MOST_GRID_LINES = 5
@@ -23,12 +22,7 @@ class Chart(NamedTuple):
     """Rating to height."""
 
 
-def spot(point: str) -> Spot:
-    """In board lines from 1. Row 1 is at the bottom."""
-    return Spot(ord(point[0]) - ord("a") + 1, SIZE + 1 - int(point[1:]))
-
-
-def chart(games: list[RatedGame]) -> Chart:
+def rating_chart(games: list[RatedGame]) -> Chart:
     """From rated games, the earliest first."""
     ratings = [games[0].rating - games[0].change, *(game.rating for game in games)]
     low, high = min(ratings), max(ratings)

@@ -1,0 +1,58 @@
+"""Judging a file that someone posts. Nothing of it is kept."""
+
+from itertools import islice
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+from arbiter.files import Contents
+from arbiter.web.context import HttpError, RequestContext
+from arbiter.web.routes import Routes
+from engine import games
+from engine.events import Event
+
+MAX_GAMES = 100
+# msgspec cannot describe a union of untagged structs.
+_EITHER_VERDICT = {
+    "oneOf": [{"$ref": f"#/components/schemas/{game}Verdict"} for game in ("Gomoku", "Werewolf")]
+}
+
+routes = Routes("posted")
+
+
+class Events(Struct):
+    """Signed Nostr events."""
+
+    events: list[Event]
+
+
+class Judged(Struct):
+    """A verdict for each game found, and the number of forged or malformed events that were skipped."""
+
+    items: list[Annotated[Any, Meta(extra_json_schema=_EITHER_VERDICT)]]
+    skipped: int
+
+
+@routes.post("/api/v1/verify", body=Events, exact=True)
+def verify_file(context: RequestContext) -> Judged:
+    """Judge a file as `arbiter verify` would, and store nothing.
+
+    The body is a bundle, or any other file that the command reads, of at most 4 MiB and 100 games.
+    """
+    contents = Contents()
+    contents.read("the body", context.body_text)
+    contents.verify()
+    now = int(context.clock())
+    every = (pair for batch in contents.batches for pair in batch.evidence_by_game(None, now))
+    cases = list(islice(every, MAX_GAMES + 1))
+    if len(cases) > MAX_GAMES:
+        raise HttpError(413, f"the body holds over {MAX_GAMES} games: use `arbiter verify`")
+    found = []
+    for game_ref, evidence in cases:
+        game, game_id = games.split_key(game_ref)
+        verdict = game.verdict(game_id, evidence)
+        if verdict:
+            found.append(verdict)
+    if not found:
+        raise HttpError(422, f"the body holds no game. {contents.skipped_note() or ''}".strip())
+    return Judged(found, contents.skipped.total())

@@ -1,0 +1,1 @@
+"""Gomoku's routes, pages and templates."""

@@ -1,0 +1,67 @@
+"""The pages of a match, and of the lists of matches and disputes."""
+
+from typing import Annotated, get_args
+
+from aiohttp import web
+from msgspec import Meta
+
+from arbiter.web.api import ratings
+from arbiter.web.context import RequestContext
+from arbiter.web.gomoku import api, disputes
+from arbiter.web.gomoku.queries import MatchFilter, MatchQuery, OneMatch
+from arbiter.web.list_pages import ListPage
+from arbiter.web.lookup import decode
+from arbiter.web.pages.chart import Spot
+from arbiter.web.pages.rendering import list_page, page
+from arbiter.web.routes import Routes
+from engine.gomoku.protocol import SIZE
+from engine.gomoku.verdict import Status, Verdict
+from engine.gomoku.wording import COLOURS, describe
+
+routes = Routes()
+
+
+class MatchAtPly(OneMatch):
+    ply: Annotated[int, Meta(ge=0)] = 225
+
+
+@routes.get("/matches")
+def match_list(context: RequestContext, asked: MatchQuery) -> web.Response:
+    found = asked.page(context.store)
+    matches = ListPage([decode(stored.json, Verdict) for stored in found.items], found.next)
+    heading = "Accepted Gomoku matches" if asked.accepted else "Gomoku matches"
+    statuses = [status for status in get_args(Status) if not (asked.accepted and status == "open")]
+    return list_page(context, heading, matches, asked, statuses)
+
+
+@routes.get("/disputes")
+def dispute_list(context: RequestContext, asked: MatchFilter) -> web.Response:
+    statuses = ("disputed", "final", "overdue", "playing")
+    return list_page(context, "Disputes", api.list_disputes(context, asked), asked, statuses)
+
+
+@routes.get("/matches/{id}")
+def match(context: RequestContext, asked: MatchAtPly) -> web.Response:
+    game_ref, stored = asked.find(context.store)
+    report = disputes.report(context, stored)
+    # Anyone can add a stranger's events, and they must not push the ones that matter out of view.
+    ours = {ruling.id for ruling in report.our_rulings} | {report.ruling}
+    return page(
+        context,
+        "gomoku/match.html",
+        match=report,
+        ply=min(asked.ply, len(report.moves)),
+        stones=[_spot(move) for move in report.moves],
+        line=[_spot(move) for move in report.winning_line or ()],
+        results=sorted(report.results, key=lambda result: result.grade == "not-a-player"),
+        rulings=sorted(report.rulings, key=lambda ruling: ruling.id not in ours),
+        ignored=sorted(report.ignored, key=lambda entry: entry.why in ("not-a-player", "not-invited")),
+        rating=ratings.rating_of(context, game_ref, report),
+        colours=COLOURS,
+        describe=describe,
+    )
+
+
+def _spot(point: str) -> Spot:
+    """In board lines from 1. Row 1 is at the bottom."""
+    return Spot(ord(point[0]) - ord("a") + 1, SIZE + 1 - int(point[1:]))

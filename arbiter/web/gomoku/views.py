@@ -1,0 +1,76 @@
+"""Gomoku's part in the shared routes and pages."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from arbiter.nostr.nip19 import npub
+from arbiter.web.api.ratings import Change
+from arbiter.web.context import RequestContext
+from arbiter.web.game_views import GameViews, Link, Preview
+from arbiter.web.gomoku import api, pages
+from arbiter.web.list_pages import (
+    ON_HOME_PAGE,
+    ON_PLAYER_PAGE,
+    DatedQuery,
+    verdict_page,
+)
+from arbiter.web.lookup import decode
+from engine.gomoku.verdict import Verdict
+from workers.store import verdicts
+
+
+class GomokuViews(GameViews):
+    api_routes = api.routes
+    page_routes = pages.routes
+    navigation = (Link("Gomoku", "/matches"), Link("Disputes", "/disputes"))
+    templates = Path(__file__).parent / "templates"
+
+    def path(self, game_id: str) -> str:
+        return f"/matches/{game_id}"
+
+    def rating_title(self, game_id: str, changes: Sequence[Change]) -> str:
+        winner, loser = sorted(changes, key=lambda change: -change.score)
+        return f"{winner.label} {'beat' if winner.score == 1 else 'drew with'} {loser.label}"
+
+    def home_previews(self, context: RequestContext) -> list[Preview]:
+        """Challenges are free, so they have a section of their own and can crowd no other."""
+        return [
+            Preview(
+                "Latest disputes",
+                _latest(context, "disputes"),
+                Link("All disputes", "/disputes"),
+                "No match has been disputed yet.",
+            ),
+            Preview(
+                "Matches in play",
+                _latest(context, "matches/status/playing"),
+                Link("All in play", "/matches?status=playing"),
+                "Nobody is playing just now.",
+            ),
+            Preview(
+                "Latest matches",
+                _latest(context, "matches/accepted"),
+                Link("All matches", "/matches?accepted=true"),
+                "No challenge has been accepted yet.",
+            ),
+            Preview(
+                "Open challenges",
+                _latest(context, "matches/status/open"),
+                Link("All challenges", "/matches?status=open"),
+                "Nobody is waiting for an opponent.",
+            ),
+        ]
+
+    def player_previews(self, context: RequestContext, pubkey: str) -> list[Preview]:
+        list_name = f"matches/player/{pubkey}"
+        total = verdicts.list_size(context.store, list_name)
+        if not total:
+            return []
+        matches = _latest(context, list_name, ON_PLAYER_PAGE)
+        more = Link(f"All {total}", f"/matches?player={npub(pubkey)}") if total > len(matches) else None
+        return [Preview("Latest matches", matches, more)]
+
+
+def _latest(context: RequestContext, list_name: str, limit: int = ON_HOME_PAGE) -> list[Verdict]:
+    page = verdict_page(context.store, list_name, DatedQuery(limit=limit))
+    return [decode(stored.json, Verdict) for stored in page.items]

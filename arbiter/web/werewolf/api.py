@@ -1,0 +1,69 @@
+"""Werewolf games in the API: their verdicts, evidence, ratings and list."""
+
+from arbiter.web import bundles
+from arbiter.web.api.ratings import GameRating, rating_of
+from arbiter.web.context import RequestContext, hex_in_path
+from arbiter.web.list_pages import ListPage
+from arbiter.web.lookup import decode
+from arbiter.web.routes import Routes
+from arbiter.web.werewolf.queries import OneWerewolfGame, WerewolfQuery
+from engine.events import Event
+from engine.nip04 import DM
+from engine.werewolf.pipeline import game_key
+from engine.werewolf.protocol import proves_l1
+from engine.werewolf.verdict import Verdict
+from workers.store import verdicts
+
+routes = Routes("games")
+
+
+class ListedGame(Verdict, kw_only=True):
+    """A Werewolf verdict, and whether any game of its host has failed."""
+
+    url: str = ""
+    host_flagged: bool = False
+
+
+@routes.get("/api/v1/werewolf")
+def list_werewolf_games(context: RequestContext, asked: WerewolfQuery) -> ListPage[ListedGame]:
+    """Listed hosts' Werewolf games, the most recently opened first."""
+    page = asked.page(context.store)
+    return ListPage([listed_game(context, stored) for stored in page.items], page.next)
+
+
+@routes.get("/api/v1/werewolf/{host}/{id}", answer=Verdict, exact=True)
+def get_werewolf_game(context: RequestContext, asked: OneWerewolfGame) -> str:
+    """A Werewolf game's verdict, listed or not."""
+    return asked.find(context.store).json
+
+
+@routes.get("/api/v1/werewolf/{host}/{id}/evidence", exact=True)
+def get_werewolf_evidence(context: RequestContext, asked: OneWerewolfGame) -> bundles.Bundle:
+    """The events behind a Werewolf verdict. DMs are left out until the reveal."""
+    stored, host = asked.find(context.store), hex_in_path(asked.host)
+    # Even sealed, they show who acts at night. The verdict does not read them before the reveal.
+    sealed = stored.status in ("open", "playing", "cancelled")
+
+    def show(event: Event) -> bool:
+        if sealed and event.kind == DM:
+            return event.pubkey == host and proves_l1(event)  # Its proof of work lists the host.
+        return True
+
+    return bundles.load(context, asked.game_ref, stored.judged_at, host, show)
+
+
+@routes.get("/api/v1/werewolf/{host}/{id}/rating", tag="ratings")
+def get_werewolf_rating(context: RequestContext, asked: OneWerewolfGame) -> GameRating:
+    """What a Werewolf game did to the ratings, or why it is unrated."""
+    return rating_of(context, asked.game_ref, decode(asked.find(context.store).json, Verdict))
+
+
+def listed_game(context: RequestContext, stored: verdicts.Stored) -> ListedGame:
+    game = decode(stored.json, ListedGame)
+    game.url = context.game_url(game_key(game.host, game.id))
+    game.host_flagged = verdicts.list_size(context.store, failed_games_list(game.host)) > 0
+    return game
+
+
+def failed_games_list(host: str) -> str:
+    return f"werewolf-host/{host}/status/failed"

@@ -1,0 +1,96 @@
+"""A host hands in the DMs that the relays withhold, and we keep those that belong to its game."""
+
+from contextlib import suppress
+
+from msgspec import Struct
+
+from arbiter.errors import ArbiterError
+from arbiter.nostr import nip98
+from arbiter.web.api.verify import Events
+from arbiter.web.context import HttpError, RequestContext, hex_in_path
+from arbiter.web.routes import Routes
+from arbiter.web.werewolf.queries import OneWerewolfGame
+from engine import games, jsontext
+from engine.events import BadEvent, Event, parse, verify
+from engine.werewolf.messages import Open, read_announcement
+from workers.store import archive
+
+_CHUNK = 500
+
+routes = Routes("posted")
+
+
+class HandInSummary(Struct):
+    """What became of the events that were handed in."""
+
+    received: int
+    invalid: int
+    unrelated: int
+    kept: int
+    new: int
+
+
+@routes.post("/api/v1/werewolf/{host}/{id}/events", body=Events, signed=True)
+def hand_in(context: RequestContext, asked: OneWerewolfGame) -> HandInSummary:
+    """Hand in a game's events, where the relays withhold its DMs.
+
+    Only the host may, with NIP-98 authorisation that has a `payload` tag. The body is at most 4 MiB.
+    """
+    game_ref = asked.game_ref
+    if _signer(context) != hex_in_path(asked.host):
+        raise HttpError(403, "only the game's host can hand in its events")
+    values = (jsontext.loads_object(context.body_text) or {}).get("events")
+    if not isinstance(values, list):
+        raise HttpError(400, 'the body must be JSON: {"events": […]}')
+    genuine = _genuine(values)
+
+    # The announcements name the DM key, and the store keeps DMs only for a game that follows their key.
+    new = _file(context, [event for event in genuine if _belongs(event, {game_ref})])
+    loaded = archive.load(context.store, game_ref, context.clock(), follow=True)
+    if loaded is None:
+        raise HttpError(404, "no announcement of this game has reached this arbiter: send them too")
+    kept = [event for event in genuine if _belongs(event, {game_ref, *loaded.further_topics})]
+    new += _file(context, kept)
+    return HandInSummary(
+        received=len(values),
+        invalid=len(values) - len(genuine),
+        unrelated=len(genuine) - len(kept),
+        kept=len(kept),
+        new=new,
+    )
+
+
+def _signer(context: RequestContext) -> str:
+    """The host may know us by our public address or by the one that it called."""
+    header, path = context.request.headers.get("Authorization", ""), context.request.raw_path
+    with suppress(ArbiterError):
+        return nip98.authorised_key(header, context.origin + path, "POST", context.body, context.clock())
+    try:
+        return nip98.authorised_key(header, context.url(path), "POST", context.body, context.clock())
+    except ArbiterError as error:
+        raise HttpError(401, str(error), {"WWW-Authenticate": "Nostr"}) from None
+
+
+def _genuine(values: list[object]) -> list[Event]:
+    events = []
+    for value in values:
+        with suppress(BadEvent):
+            event = parse(value)
+            verify(event)
+            events.append(event)
+    return events
+
+
+def _belongs(event: Event, topics: set[str]) -> bool:
+    """It is this game's and no other's. Nobody witnesses a hand-in, so it must not carry a Gomoku move in."""
+    filed = [filing.topic for filing in games.filings(event)]
+    foreign = (topic for topic in filed if topic not in topics and games.topic_type(topic).broadcast)
+    return not topics.isdisjoint(filed) and not any(foreign)
+
+
+def _file(context: RequestContext, events: list[Event]) -> int:
+    """Nobody witnessed them. But an `open` with no `seen` would be first of all to claim its id (F4)."""
+    now = context.clock()
+    sighted = [(event, now if isinstance(read_announcement(event), Open) else None) for event in events]
+    chunks = (sighted[at : at + _CHUNK] for at in range(0, len(sighted), _CHUNK))
+    return sum(archive.file(context.store, chunk, now).new_events for chunk in chunks)
