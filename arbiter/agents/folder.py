@@ -1,7 +1,7 @@
 """One key's private folder, which carries its games and its spacing across commands and crashes.
 
     werewolf-<game id>.json   a hosted game's state
-    gomoku-<match id>.json    a match's entry of the journal
+    gomoku-<match id>.json    a match's entry in the journal
     _published                when the key last published, in either game; empty while it is publishing
 
 A game's file is read and written under a lock of its own.
@@ -18,6 +18,7 @@ from pathlib import Path
 from filelock import AsyncFileLock, Timeout
 
 from arbiter.errors import ArbiterError
+from arbiter.relay.pacing import Slot
 
 _LOCK_TIMEOUT_S = 600
 _STAMP = "_published"
@@ -44,6 +45,7 @@ class KeyFolder:
     def __init__(self, home: Path, pubkey: str, spacing_s: float) -> None:
         self.path = home / pubkey
         self.spacing_s = spacing_s
+        self._publishing = asyncio.Lock()  # A file lock is polled, so it does not serve in order.
 
     def read(self, name: str) -> bytes | None:
         with self._explained():
@@ -64,18 +66,26 @@ class KeyFolder:
         finally:
             await lock.release()
 
-    async def rested(self) -> None:
-        """Wait until the spacing has passed since any process last published with this key."""
+    async def until_slot_is_free(self) -> None:
+        """Wait until the spacing has passed since any process last published with this key.
+
+        The stamp is a time of day, as no monotonic clock outlasts a reboot. So it is trusted only to
+        shorten the wait, which is never longer than one spacing.
+        """
         stamp = self.read(_STAMP)
-        if stamp is not None:
-            # An empty stamp means a process that was killed, and may have published up to this moment.
-            since_s = time.time() - int(stamp) / 1e9 if stamp.isdigit() else 0
-            await asyncio.sleep(self.spacing_s - max(since_s, 0))
+        if stamp is None:
+            return
+        # An empty stamp means a process that was killed, and may have published up to this moment.
+        since_s = time.time() - int(stamp) / 1e9 if stamp.isdigit() else 0
+        slot = Slot()
+        slot.block_for(self.spacing_s - max(since_s, 0))
+        await slot.until_free()
 
     @asynccontextmanager
     async def turn_to_publish(self) -> AsyncIterator[None]:
-        async with self.locked(_STAMP):
-            await self.rested()
+        """Every agent publishes inside this, so that all processes with this key share one slot."""
+        async with self._publishing, self.locked(_STAMP):
+            await self.until_slot_is_free()
             self._stamp("")
             try:
                 yield

@@ -28,6 +28,7 @@ def read_files(names: Sequence[str]) -> tuple[Contents, bool]:
         contents.verify(advance, threads=min(os.cpu_count() or 1, _MAX_THREADS))
     gc.freeze()
     gc.enable()
-    if note := contents.skipped_note():
+    note = contents.skipped_note()
+    if note:
         click.echo(printable(note), err=True)
     return contents, all_read

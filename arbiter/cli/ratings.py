@@ -41,10 +41,10 @@ def ratings(files: Sequence[str], as_json: bool, game: str, now: int | None, lis
         sys.exit(2)  # A ladder from some of the files would look right and be wrong.
     for batch in contents.batches:
         batch.terms.listed_hosts = [*batch.terms.listed_hosts, *listed_hosts]
-    table = Ladder(results_of(_verdicts(contents.batches, game, now))).table()
-    if not table:
+    ranking = Ladder(results_of(_verdicts(contents.batches, game, now))).table()
+    if not ranking:
         click.echo(f"No rated {game} game was found.", err=True)
-    for line in map(jsontext.dumps, table) if as_json else _lines(table):
+    for line in map(jsontext.dumps, ranking) if as_json else _lines(ranking):
         print(line)
 
 
@@ -52,12 +52,15 @@ def _verdicts(batches: list[Batch], game: str, now: int | None) -> Iterator[Verd
     """One for each game. Where several bundles hold it, the fullest counts, and then the latest."""
     fullest: dict[str, Evidence] = {}
     for batch in batches:
-        for key, evidence in batch.evidence_by_game(now, int(time.time())):
-            if key.startswith(f"{game}/"):
-                fullest[key] = max(fullest[key], evidence, key=_fullness) if key in fullest else evidence
-    for key, evidence in fullest.items():
-        rules, game_id = games.split_key(key)
-        if verdict := rules.verdict(game_id, evidence):
+        for game_ref, evidence in batch.evidence_by_game(now, int(time.time())):
+            if game_ref.startswith(f"{game}/"):
+                fullest[game_ref] = (
+                    max(fullest[game_ref], evidence, key=_fullness) if game_ref in fullest else evidence
+                )
+    for game_ref, evidence in fullest.items():
+        rules, game_id = games.split_key(game_ref)
+        verdict = rules.verdict(game_id, evidence)
+        if verdict:
             yield verdict
 
 
@@ -65,10 +68,10 @@ def _fullness(evidence: Evidence) -> tuple[int, int, int]:
     return len({event.id for event in evidence.events}), len(evidence.seen), evidence.now
 
 
-def _lines(table: list[Rating]) -> Iterator[str]:
-    if table:
+def _lines(ranking: list[Rating]) -> Iterator[str]:
+    if ranking:
         yield "Rank  Rating  Games   Won  Drawn   Lost  Player"
-    for provisional, rows in groupby(table, lambda row: row.provisional):
+    for provisional, rows in groupby(ranking, lambda row: row.provisional):
         if provisional:
             yield f"Provisional, until {MIN_GAMES} games and {MIN_OPPONENTS} different opponents:"
         for row in rows:

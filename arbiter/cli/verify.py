@@ -44,9 +44,12 @@ def verify(
     statuses: set[str] = set()
     unused_files = {name: {event.id for event in events} for name, events in contents.by_file.items()}
     for batch in contents.batches:
-        for key, evidence in batch.evidence_by_game(now, int(time.time())):
-            game, game_id = games.split_key(key)
-            if match in (None, game_id) and (verdict := game.verdict(game_id, evidence)):
+        for game_ref, evidence in batch.evidence_by_game(now, int(time.time())):
+            game_type, game_id = games.split_key(game_ref)
+            if match not in (None, game_id):
+                continue
+            verdict = game_type.verdict(game_id, evidence)
+            if verdict:
                 _show(verdict, as_json, is_first=not statuses)
                 statuses.add(verdict.status)
                 used = [event.id for event in evidence.events] if unused_files else []
@@ -58,7 +61,9 @@ def verify(
         raise ArbiterError(
             f"no game was found in {', '.join(unused_files)}: a game needs its signed opening event"
         )
-    sys.exit(2 if not all_read else 1 if statuses & {"failed", "unverifiable"} else 0)
+    if not all_read:
+        sys.exit(2)
+    sys.exit(1 if statuses & {"failed", "unverifiable"} else 0)
 
 
 def _show(verdict: Any, as_json: bool, *, is_first: bool) -> None:

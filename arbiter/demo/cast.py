@@ -39,16 +39,18 @@ class Cast:
 
     async def honest_matches(self) -> list[str]:
         """Each bot plays each other with both colours, and both sign the result."""
-        pairs = [order for pair in combinations(self._bots, 2) for order in (pair, pair[::-1])]
+        pairs = []
+        for one, other in combinations(self._bots, 2):
+            pairs += [(one, other), (other, one)]
         return [(await self._play(black, white)).id for black, white in pairs]
 
     async def contested_match(self) -> str:
         """The loser signs a win, and the winner disputes it."""
-        players = self._bots[0], self._bots[1]
-        verdict = await self._play(*players, sign_results=False)
+        black, white = self._bots[:2]
+        verdict = await self._play(black, white, sign_results=False)
         assert verdict.outcome and verdict.result_content
-        winner, loser = players[::-1] if verdict.outcome.result == "second" else players
-        lie = replace(verdict.outcome, result="first" if loser is players[0] else "second")
+        winner, loser = (white, black) if verdict.outcome.result == "second" else (black, white)
+        lie = replace(verdict.outcome, result="first" if loser is black else "second")
         await self._publish(
             [
                 sign(loser, RESULT, verdict.id, jsontext.dumps(lie), time.time()),
@@ -88,6 +90,8 @@ class Cast:
 
 async def first_ruling(relays: RelayPool, match_id: str) -> Event:
     """Wait for a ruling to appear on the relays."""
-    while not (rulings := (await relays.read([{"kinds": [RULING], "#g": [match_id]}])).events):
+    while True:
+        rulings, _ = await relays.read([{"kinds": [RULING], "#g": [match_id]}])
+        if rulings:
+            return min(rulings, key=lambda ruling: ruling.created_at)
         await asyncio.sleep(_POLL_S)
-    return min(rulings, key=lambda ruling: ruling.created_at)

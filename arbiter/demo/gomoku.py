@@ -40,7 +40,8 @@ async def play_demo_match(
                 )
                 while not (as_black.verdict.settled_by if sign_results else as_black.verdict.outcome):
                     seat, client, depth, opponent = next(turns)
-                    if (sent := await strategy.act(seat, client, depth, chance)) is None:
+                    sent = await strategy.act(seat, client, depth, chance)
+                    if sent is None:
                         break
                     opponent.note_published(sent.event)
             return await first.show(match)

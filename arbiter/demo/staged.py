@@ -49,7 +49,8 @@ class StagedMatch:
         ]
         for ply, point in enumerate(moves, 1):
             self.events.append(self.move(ply, point, start + (ply + 1) * _MOVE_EVERY_S))
-            if ignored := self.verdict().ignored:
+            ignored = self.verdict().ignored
+            if ignored:
                 raise ArbiterError(f"move {ply}, {point!r}, would be ignored: {ignored[0].detail}")
 
     def move(self, ply: int, point: str, at: int) -> Event:
@@ -71,9 +72,11 @@ class StagedMatch:
             )
         outcome = verdict.outcome or Outcome(waiting, "timeout", plies, final_hash(verdict.moves))
         if claim is None:
-            claim = waiting if timeout else "second" if outcome.result == "first" else "first"
-        claimant = self.players[claim == "second"]
+            loser: Result = "second" if outcome.result == "first" else "first"
+            claim = waiting if timeout else loser
+        black, white = self.players
+        claimant = white if claim == "second" else black
         said = replace(outcome, result=claim, reason="timeout" if timeout else outcome.reason)
-        disputer = self.players[waiting == "second"] if timeout else claimant
+        disputer = self.players[SIDES.index(waiting)] if timeout else claimant
         self.events.append(sign(claimant, RESULT, self.id, jsontext.dumps(said), time.time()))
         self.events.append(sign(disputer, DISPUTE, self.id, "", time.time()))

@@ -26,13 +26,27 @@ class Terms(msgspec.Struct):
     listed_hosts: list[str] = []
     witness: bool = True
 
-    def wants(self, key: str) -> bool:
-        """Whether a game is the one that the bundle names, if it names one."""
-        *_, host, game_id = key.split("/")
-        wanted = self.id or (None if self.game in games.GAMES and self.game != game_id else self.game)
-        if self.host and key.count("/") > 1 and nip19.to_hex(self.host) != host:
+    def seen_of(self, events: list[Event]) -> dict[str, float]:
+        """By id, the `seen` of each of these events that was witnessed."""
+        if not self.witness or not self.seen:
+            return {}
+        moments = {event.id: self.seen.get(event.id) for event in events}
+        return {event_id: moment for event_id, moment in moments.items() if moment is not None}
+
+    def selects(self, game_ref: str) -> bool:
+        """Whether a game is the one that the bundle names, if it names one.
+
+        A `game_ref` is `<game type>/<event id>`, or `<game type>/<host>/<id>` for a hosted game.
+        """
+        _game_type, _, rest = game_ref.partition("/")
+        host, _, game_id = rest.rpartition("/")
+        if host and self.host and nip19.to_hex(self.host) != host:
             return False
-        return not wanted or wanted == game_id or (key.count("/") == 1 and _as_hex(wanted) == game_id)
+        # Bundles use `game` for an id or for a game type, and a game type selects nothing.
+        named_id = self.id or (None if self.game in games.GAMES else self.game)
+        if not named_id or named_id == game_id:
+            return True
+        return not host and _as_hex(named_id) == game_id
 
 
 class Batch(msgspec.Struct):
@@ -42,17 +56,18 @@ class Batch(msgspec.Struct):
     def evidence_by_game(self, now: int | None, clock_now: int) -> Iterator[tuple[str, Evidence]]:
         """`now` is the user's choice, which comes before the bundle's, and that before the clock's."""
         terms = self.terms
-        seen = (terms.witness and terms.seen) or {}
-        now = now if now is not None else int(clock_now if terms.now is None else terms.now)
-        for key, events in games.group_by_game(self.events):
-            if terms.wants(key):
-                sightings = {event.id: at for event in events if (at := seen.get(event.id)) is not None}
-                yield key, Evidence(events, now, sightings, int(terms.dispute_wait_s), terms.listed_hosts)
+        if now is None:
+            now = clock_now if terms.now is None else int(terms.now)
+        for game_ref, events in games.group_by_game(self.events):
+            if terms.selects(game_ref):
+                seen = terms.seen_of(events)
+                yield game_ref, Evidence(events, now, seen, int(terms.dispute_wait_s), terms.listed_hosts)
 
     def verdicts(self, now: int | None, clock_now: int) -> Iterator[Any]:
-        for key, evidence in self.evidence_by_game(now, clock_now):
-            game, game_id = games.split_key(key)
-            if verdict := game.verdict(game_id, evidence):
+        for game_ref, evidence in self.evidence_by_game(now, clock_now):
+            game_type, game_id = games.split_key(game_ref)
+            verdict = game_type.verdict(game_id, evidence)
+            if verdict:
                 yield verdict
 
 

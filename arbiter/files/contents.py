@@ -77,11 +77,8 @@ class Contents:
                 raise BadEvent(f"not JSON: {value}")
             case {"sig": _}:
                 event = parse(value)
-                if (
-                    self._in_export
-                    and isinstance(seen := value.get("seen"), int | float)
-                    and 0 <= seen <= MAX_DATE
-                ):
+                seen = value.get("seen")
+                if self._in_export and isinstance(seen, int | float) and 0 <= seen <= MAX_DATE:
                     assert self.loose.terms.seen is not None
                     self.loose.terms.seen[event.id] = seen
                 self.loose.events.append(event)

@@ -4,10 +4,12 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 from arbiter.errors import first_of
 from arbiter.keys import Key
 from arbiter.relay.connection import Connection, Receipt, Refused, connect
+from arbiter.relay.pacing import Slot
 from arbiter.relay.socket import Dial, RelayError
 from arbiter.retry import Restarts, backoff_s, keep_restarting
 from engine.events import Event, Filter
@@ -23,7 +25,14 @@ OnReceipt = Callable[[Receipt | None], None]
 """Gets None if the relay never answered."""
 
 
+class _Outgoing(NamedTuple):
+    event: Event
+    on_receipt: OnReceipt
+
+
 class RelaySender:
+    """It has no queue: the publisher chooses what to `send` only once the sender `is_free`."""
+
     def __init__(
         self,
         url: str,
@@ -35,23 +44,28 @@ class RelaySender:
     ) -> None:
         self.url = url
         self.connected = False
-        self.free_at = clock() + spacing_s
-        """An earlier publisher may have used the slot just now."""
+        self._slot = Slot()
         self._key, self._spacing_s, self._on_change = key, spacing_s, on_change
         self._clock, self._dial = clock, dial
-        self._parcel: tuple[Event, OnReceipt] | None = None
-        self._has_parcel = asyncio.Event()
+        self._outgoing: _Outgoing | None = None
+        self._has_outgoing = asyncio.Event()
         self._rate_limits = 0
         self._last_failure: str | None = None
 
+    @property
+    def free_at(self) -> float:
+        """When the slot is free, on the publisher's clock."""
+        return self._clock() + self._slot.free_in_s()
+
     def is_free(self, now: float) -> bool:
-        return self.connected and self._parcel is None and now >= self.free_at
+        return self.connected and self._outgoing is None and now >= self.free_at
 
     def send(self, event: Event, on_receipt: OnReceipt) -> None:
-        self._parcel = event, on_receipt
-        self._has_parcel.set()
+        self._outgoing = _Outgoing(event, on_receipt)
+        self._has_outgoing.set()
 
     async def run(self) -> None:
+        self._slot.block_for(self._spacing_s)  # An earlier publisher may have used it just now.
         await keep_restarting(self._connect_and_serve, _RECONNECTS)
 
     async def _connect_and_serve(self) -> None:
@@ -72,26 +86,26 @@ class RelaySender:
                 tasks.create_task(connection.until_lost())
                 tasks.create_task(_keep_probing(connection))
                 while True:
-                    await self._has_parcel.wait()
-                    assert self._parcel
-                    self._finish(await connection.publish(self._parcel[0]))
+                    await self._has_outgoing.wait()
+                    assert self._outgoing
+                    await self._slot.until_free()
+                    self._finish(await connection.publish(self._outgoing.event))
         finally:
             self.connected = False
-            if self._parcel:
+            if self._outgoing:
                 self._finish(None)
 
     def _finish(self, receipt: Receipt | None) -> None:
-        """The spacing counts from the answer, as only then do we know that the relay has had the event."""
-        assert self._parcel
-        on_receipt, self._parcel = self._parcel[1], None
-        self._has_parcel.clear()
+        """Block the slot for a spacing, which doubles with each `rate-limited` in a row."""
+        assert self._outgoing
+        on_receipt = self._outgoing.on_receipt
+        self._outgoing = None
+        self._has_outgoing.clear()
         if receipt and receipt.prefix == "rate-limited":
             self._rate_limits += 1
         elif receipt and receipt.was_taken:
             self._rate_limits = 0
-        self.free_at = self._clock() + backoff_s(
-            self._rate_limits + 1, self._spacing_s, _LONGEST_RATE_LIMIT_WAIT_S
-        )
+        self._slot.block_for(backoff_s(self._rate_limits + 1, self._spacing_s, _LONGEST_RATE_LIMIT_WAIT_S))
         on_receipt(receipt)
         self._on_change()
 

@@ -1,23 +1,21 @@
 """Several relays as one, for players, hosts and one-off commands. It needs no Redis."""
 
 import asyncio
-import logging
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from functools import partial
 from typing import NamedTuple, Self
 
 from arbiter.keys import Key
 from arbiter.relay.connection import Connection, Receipt, Refused, connect
-from arbiter.relay.pacing import SPACING_S
+from arbiter.relay.pacing import SPACING_S, Slot
 from arbiter.relay.paging import Pager
 from arbiter.relay.socket import RelayError
-from arbiter.retry import backoff_s
+from arbiter.retry import Restarts, keep_restarting
 from engine.events import Event, Filter, is_genuine
 
-log = logging.getLogger(__name__)
-
 _PUBLISH_ATTEMPTS = 3
-_MAX_RECONNECT_WAIT_S = 30
+_RESUBSCRIBES = Restarts(first_wait_s=1, longest_wait_s=30, steady_after_s=10)
 
 
 class ReadResult(NamedTuple):
@@ -25,6 +23,15 @@ class ReadResult(NamedTuple):
     """Verified, and each once."""
     failures: dict[str, str]
     """By URL, why a relay was not read completely."""
+
+
+def failures_in(receipts: dict[str, Receipt]) -> dict[str, str]:
+    """By URL, why a relay did not take an event."""
+    return {url: receipt.message for url, receipt in receipts.items() if not receipt.accepted}
+
+
+def describe_failures(failures: dict[str, str]) -> str:
+    return "; ".join(f"{url}: {why}" for url, why in failures.items())
 
 
 class _Relay:
@@ -35,7 +42,7 @@ class _Relay:
         self._stack = AsyncExitStack()
         self._open: tuple[Connection, Pager] | None = None
         self._connecting, self._publishing = asyncio.Lock(), asyncio.Lock()
-        self._free_at = 0.0
+        self._slot = Slot()
 
     @asynccontextmanager
     async def use(self) -> AsyncIterator[tuple[Connection, Pager]]:
@@ -53,10 +60,9 @@ class _Relay:
             raise
 
     async def publish(self, event: Event) -> Receipt:
-        loop = asyncio.get_running_loop()
         async with self._publishing:
             for attempt in range(1, _PUBLISH_ATTEMPTS + 1):
-                await asyncio.sleep(self._free_at - loop.time())
+                await self._slot.until_free()
                 connection = None
                 try:
                     async with self.use() as (connection, _):
@@ -65,7 +71,8 @@ class _Relay:
                     receipt = Receipt(False, str(error))
                 if connection is None:  # Nothing was sent, and a dead relay must not hold up the others.
                     break
-                self._free_at = loop.time() + self._spacing_s * (1 if receipt.was_taken else attempt)
+                spacings = 1 if receipt.was_taken else attempt
+                self._slot.block_for(spacings * self._spacing_s)
                 if receipt.was_taken or receipt.is_permanent:
                     break
         return Receipt(receipt.was_taken, receipt.message)
@@ -99,8 +106,8 @@ class RelayPool:
         async def read_from(relay: _Relay) -> None:
             try:
                 async with relay.use() as (_, pager):
-                    for wanted in filters:
-                        if await pager.read(wanted, keep, max_pages):
+                    for one_filter in filters:
+                        if await pager.read(one_filter, keep, max_pages):
                             failures[relay.url] = "it holds more events than could be paged through"
             except RelayError as error:
                 failures[relay.url] = str(error)
@@ -120,8 +127,7 @@ class RelayPool:
         """As `publish`, but raises RelayError if no relay took the event."""
         receipts = await self.publish(event)
         if not any(receipt.accepted for receipt in receipts.values()):
-            reasons = "; ".join(f"{url}: {receipt.message}" for url, receipt in receipts.items())
-            raise RelayError(f"no relay took the event ({reasons})")
+            raise RelayError(f"no relay took the event ({describe_failures(failures_in(receipts))})")
         return receipts
 
     async def follow(self, filters: Sequence[Filter], on_event: Callable[[Event], None]) -> None:
@@ -134,20 +140,16 @@ class RelayPool:
             if is_genuine(event):
                 on_event(event)
 
-        async def follow_on(relay: _Relay) -> None:
-            failures = 0
-            while True:
-                with suppress(RelayError):
-                    async with relay.use() as (connection, _):
-                        subscription = await connection.subscribe(
-                            [{**f, "limit": 0} for f in filters], pass_on
-                        )
-                        failures = 0
-                        try:
-                            await subscription.until_broken()
-                        finally:
-                            await connection.unsubscribe(subscription)
-                failures += 1
-                await asyncio.sleep(backoff_s(failures, 1, _MAX_RECONNECT_WAIT_S))
+        async def follow_until_broken(relay: _Relay) -> None:
+            with suppress(RelayError):
+                async with relay.use() as (connection, _):
+                    live_only = [{**one_filter, "limit": 0} for one_filter in filters]
+                    subscription = await connection.subscribe(live_only, pass_on)
+                    try:
+                        await subscription.until_broken()
+                    finally:
+                        await connection.unsubscribe(subscription)
 
-        await asyncio.gather(*map(follow_on, self._relays))
+        await asyncio.gather(
+            *(keep_restarting(partial(follow_until_broken, relay), _RESUBSCRIBES) for relay in self._relays)
+        )

@@ -1,9 +1,10 @@
 """The Gomoku client. It keeps nothing in memory between calls: each one reads the match afresh.
 
-reading   finding and reading matches on the relays
+fetching  finding and reading matches on the relays
 journal   what this key has signed and seen, on disk
 view      those two together, judged
 seat      the actions, each tried on the judge before it is sent
+sender    signing and publishing
 """
 
 import secrets
@@ -32,7 +33,7 @@ from engine.gomoku.verdict import Verdict
 
 
 class Client:
-    """Use as `async with Client(relays, key) as client`. Without a key it can only look.
+    """Use as `async with Client(relays, key) as client`. Without a key it can only read.
 
     Ids and keys may be hex, npub, note or nevent. An action that would not count raises `Refusal`.
     """
@@ -52,7 +53,7 @@ class Client:
             raise ArbiterError("--dispute-wait is for trying things out: every relay must be on loopback")
         self.clock, self.dispute_wait_s = clock, dispute_wait_s
         self.relays = RelayPool(relays, key, spacing_s)
-        self._keyed = (
+        self._sender_if_any = (
             Sender(key, self.relays, Journal(journal, key.pubkey, spacing_s), clock) if key else None
         )
 
@@ -74,7 +75,7 @@ class Client:
 
     async def show(self, match: str) -> Verdict:
         """Where a match stands. This publishes nothing."""
-        if self._keyed:
+        if self._sender_if_any:
             async with self.seat(match) as seat:
                 return seat.verdict
         return (await self._read(to_hex(match), JournalEntry())).verdict
@@ -87,7 +88,8 @@ class Client:
         # Without the nonce, two challenges in one second would be one match.
         event = self._sender.sign(CHALLENGE, [*invited, ["nonce", secrets.token_hex(8)]], '{"game":"gomoku"}')
         _, failures = await self._sender.publish(event)
-        if (verdict := self._judge(event.id, [event])) is None:
+        verdict = self._judge(event.id, [event])
+        if verdict is None:
             raise NoSuchMatch(event.id)
         return Sent(event.id, event, False, failures, verdict)
 
@@ -137,9 +139,9 @@ class Client:
 
     @property
     def _sender(self) -> Sender:
-        if self._keyed is None:
+        if self._sender_if_any is None:
             raise ArbiterError("this needs a key: pass one to Client")
-        return self._keyed
+        return self._sender_if_any
 
     async def _read(self, match_id: str, entry: JournalEntry) -> MatchView:
         view = MatchView(match_id, entry, self.clock, self.dispute_wait_s)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+from arbiter.agents.crowded import read_by_players
 from arbiter.errors import ArbiterError
 from arbiter.relay.pool import ReadResult, RelayPool
 from engine.events import Event, Filter, is_hex32
@@ -28,24 +29,21 @@ async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> ReadResu
     fetched = await relays.read(match_filters([match_id]), MAX_PAGES)
     if not _is_crowded(fetched):
         return fetched
-    found = {event.id: event for event in fetched.events}
-    asked: list[Filter] = []
-    for _ in range(3):  # An earlier acceptance may turn up, and with it another player to ask about.
-        verdict = judge(match_id, list(found.values()))
-        if verdict is None:
-            break
-        if (narrow := _deciding_filters(verdict)) == asked:
-            rulings = await relays.read([{"kinds": [RULING], "#g": [match_id]}], MAX_PAGES)
-            found.update((event.id, event) for event in rulings.events)
-            return ReadResult(list(found.values()), fetched.failures)
-        asked, fetched = narrow, await relays.read(narrow, MAX_PAGES)
-        found.update((event.id, event) for event in fetched.events)
-    return ReadResult(list(found.values()), dict.fromkeys(relays.urls, "the match is buried in junk"))
+
+    def players_filters(events: list[Event]) -> list[Filter] | None:
+        verdict = judge(match_id, events)
+        return _deciding_filters(verdict) if verdict else None
+
+    events, failures = await read_by_players(relays, fetched.events, players_filters, MAX_PAGES)
+    # Anyone may sign a ruling, so these cannot be asked for by author.
+    rulings = await relays.read([{"kinds": [RULING], "#g": [match_id]}], MAX_PAGES)
+    each_once = {event.id: event for event in events + rulings.events}
+    return ReadResult(list(each_once.values()), failures)
 
 
 async def find_challenges(relays: RelayPool, filters: Sequence[Filter]) -> list[Event]:
     """Gomoku challenges, newest first."""
-    fetched = await relays.read([{"kinds": [CHALLENGE], **wanted} for wanted in filters], MAX_PAGES)
+    fetched = await relays.read([{"kinds": [CHALLENGE], **each} for each in filters], MAX_PAGES)
     return sorted(filter(is_challenge, fetched.events), key=lambda event: (-event.created_at, event.id))
 
 
@@ -77,14 +75,15 @@ async def list_matches(
 
 async def _judge_batch(relays: RelayPool, match_ids: list[str], judge: Judge) -> list[Verdict]:
     fetched = await relays.read(match_filters(match_ids), MAX_PAGES)
-    by_key = dict(group_by_game(fetched.events))
+    by_game_ref = dict(group_by_game(fetched.events))
     if _is_crowded(fetched):
-        by_key = {match_key(one): (await read_match(relays, one, judge)).events for one in match_ids}
-    verdicts = (judge(match_id, by_key.get(match_key(match_id), [])) for match_id in match_ids)
+        by_game_ref = {match_key(one): (await read_match(relays, one, judge)).events for one in match_ids}
+    verdicts = (judge(match_id, by_game_ref.get(match_key(match_id), [])) for match_id in match_ids)
     return [verdict for verdict in verdicts if verdict]
 
 
 def _is_crowded(fetched: ReadResult) -> bool:
+    """An incomplete read that brought less than a page failed for some other reason."""
     return bool(fetched.failures) and len(fetched.events) >= _SMALLEST_PAGE
 
 

@@ -35,15 +35,16 @@ _CHALLENGE_LIFE_S = 3 * DAY_S
 _MATCH_LIFE_S = 14 * DAY_S  # Without any progress.
 _TIME_TO_ACCEPT_S = 600
 _HISTORY_PAGES = 100
-_LOOKS_AT_ONCE = 16
+_READS_AT_ONCE = 16
 _IDLE_POLLS = 10  # A match that is not in play is read this many times less often.
 
 
 @dataclass
-class _Match:
+class _HouseMatch:
     id: str
     opponent: str | None
     place_until: float
+    """Until when it holds one of the places. 0 if it is not in play."""
     give_up_at: float
     may_accept: bool = False
     verdict: Verdict | None = None
@@ -66,33 +67,33 @@ class HousePlayer:
         self._client, self._me = client, client.pubkey
         self._max_matches, self._open_wait_s, self._poll_s = max_matches, open_wait_s, poll_s
         self._depth, self._chance = depth, random.Random(seed)
-        self._matches: dict[str, _Match] = {}
+        self._matches: dict[str, _HouseMatch] = {}
         self._left: set[str] = set()
         self._tasks = asyncio.TaskGroup()
-        self._looks = asyncio.Semaphore(_LOOKS_AT_ONCE)
-        self._look_around = asyncio.Event()
+        self._reads = asyncio.Semaphore(_READS_AT_ONCE)
+        self._wake_up = asyncio.Event()
 
     async def run(self) -> None:
         """Play until cancelled."""
         self._matches, self._tasks = {}, asyncio.TaskGroup()
         async with self._tasks:
-            wanted = {"kinds": [CHALLENGE, *MATCH_KINDS]}
-            self._tasks.create_task(self._client.relays.follow([wanted], self._on_event))
+            game_events = {"kinds": [CHALLENGE, *MATCH_KINDS]}
+            self._tasks.create_task(self._client.relays.follow([game_events], self._on_event))
             resumed = asyncio.Event()
             self._tasks.create_task(self._resume(resumed))
             await resumed.wait()  # Matches under way have the first call on the places.
             for rounds in count(1):
-                self._look_around.clear()
+                self._wake_up.clear()
                 try:
                     await self._take_challenges()
                 except RelayError as error:
                     log.warning("Cannot look for challenges: %s", error)
-                await self._rest(self._look_around, rounds, self._poll_s, throttle=True)
+                await self._rest(self._wake_up, rounds, self._poll_s, throttle=True)
 
     def _on_event(self, event: Event) -> None:
         if event.kind == CHALLENGE:
             if self._is_for_us(event):
-                self._look_around.set()
+                self._wake_up.set()
         elif event.pubkey != self._me:
             for match_id in event.tag_values("g"):
                 match = self._matches.get(match_id)
@@ -114,7 +115,7 @@ class HousePlayer:
                 log.warning("Cannot look for our matches: %s", error)
             else:
                 for match_id in filter(self._is_new, matches_named(fetched.events)):
-                    self._start(_Match(match_id, None, now + _TIME_TO_ACCEPT_S, now + _MATCH_LIFE_S))
+                    self._start(_HouseMatch(match_id, None, now + _TIME_TO_ACCEPT_S, now + _MATCH_LIFE_S))
                 resumed.set()
                 if not fetched.failures:
                     return
@@ -130,10 +131,10 @@ class HousePlayer:
             if not (self._is_new(challenge.id) and self._is_for_us(challenge)):
                 continue
             if challenge.pubkey == self._me:
-                self._start(_Match(challenge.id, None, now, now + _MATCH_LIFE_S))
+                self._start(_HouseMatch(challenge.id, None, now, now + _MATCH_LIFE_S))
             elif self._has_place_for(challenge.pubkey):
                 until = now + _TIME_TO_ACCEPT_S
-                self._start(_Match(challenge.id, challenge.pubkey, until, until, may_accept=True))
+                self._start(_HouseMatch(challenge.id, challenge.pubkey, until, until, may_accept=True))
 
     def _is_new(self, match_id: str) -> bool:
         return match_id not in self._matches and match_id not in self._left
@@ -149,18 +150,18 @@ class HousePlayer:
         taken = [match.opponent for match in self._matches.values() if now <= match.place_until]
         return len(taken) < self._max_matches and taken.count(opponent) < max(self._max_matches // 2, 1)
 
-    def _start(self, match: _Match) -> None:
+    def _start(self, match: _HouseMatch) -> None:
         self._matches[match.id] = match
         self._tasks.create_task(self._attend(match))
 
-    async def _attend(self, match: _Match) -> None:
-        quiet_looks, failures, out_of_reach = 0, 0, False
+    async def _attend(self, match: _HouseMatch) -> None:
+        quiet_reads, failures, out_of_reach = 0, 0, False
         while True:
             match.news.clear()
             before = match.verdict
             try:
-                async with self._looks:
-                    if not await self._look(match):
+                async with self._reads:
+                    if not await self._read_and_act(match):
                         break
             except Exception as error:  # Whatever one match holds, the others go on.
                 failures += 1
@@ -172,16 +173,18 @@ class HousePlayer:
                     break
                 await asyncio.sleep(backoff_s(failures, self._least_rest_s, self._poll_s * _IDLE_POLLS))
                 continue
-            failures, quiet_looks = 0, 1 if _progress(match.verdict) != _progress(before) else quiet_looks + 1
+            failures = 0
+            has_moved_on = _progress(match.verdict) != _progress(before)
+            quiet_reads = 1 if has_moved_on else quiet_reads + 1
             most_s = self._poll_s * (1 if match.place_until else _IDLE_POLLS)
-            await self._rest(match.news, quiet_looks, most_s, throttle=quiet_looks > 2)
+            await self._rest(match.news, quiet_reads, most_s, throttle=quiet_reads > 2)
         del self._matches[match.id]
         if not out_of_reach:  # An outage must not cost us an invitation for good.
             self._left.add(match.id)
-        self._look_around.set()
+        self._wake_up.set()
 
-    async def _look(self, match: _Match) -> bool:
-        """Read a match and do what it needs. Tell whether it is worth another look."""
+    async def _read_and_act(self, match: _HouseMatch) -> bool:
+        """Read a match and do what it needs. Tell whether it is worth reading again."""
         async with self._client.seat(match.id) as seat:
             if match.may_accept and seat.verdict.status == "open":
                 log.info("%s: %s", match.id, (await seat.accept()).summary)
@@ -191,14 +194,17 @@ class HousePlayer:
             await seat.resend_missing()
             # Judged before we act, since a move may cross with our timeout claim and need an answer.
             was_finished = strategy.is_finished(seat)
-            while sent := await strategy.act(seat, self._client, self._depth, self._chance):
+            while True:
+                sent = await strategy.act(seat, self._client, self._depth, self._chance)
+                if sent is None:
+                    break
                 self._note(match, sent.verdict)
                 log.info("%s: %s", match.id, sent.summary)
             return not was_finished and self._client.clock() <= match.give_up_at
 
-    def _note(self, match: _Match, verdict: Verdict) -> None:
+    def _note(self, match: _HouseMatch, verdict: Verdict) -> None:
         if match.place_until and verdict.status != "playing":
-            self._look_around.set()
+            self._wake_up.set()
         match.verdict = verdict
         match.opponent = next((player for player in verdict.players if player != self._me), None)
         match.place_until = verdict.turn.deadline if verdict.turn and verdict.status == "playing" else 0

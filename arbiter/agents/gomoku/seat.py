@@ -7,6 +7,7 @@ here. A draft that would not count is thrown away, and an action already taken i
 from arbiter.agents.gomoku.sender import Sender, Sent
 from arbiter.agents.gomoku.view import MatchView
 from arbiter.errors import ArbiterError
+from arbiter.relay.pool import describe_failures
 from arbiter.relay.socket import RelayError
 from engine import jsontext
 from engine.events import Event
@@ -50,7 +51,8 @@ class Seat:
             await self._deliver(event)
 
     async def accept(self) -> Sent:
-        if own := self._own(ACCEPT):
+        own = self._own(ACCEPT)
+        if own:
             return await self._send_again(own[0])
         draft = self._draft(ACCEPT, "", self.verdict.opened_at, ["p", self.verdict.first])
         self._try(draft)
@@ -68,7 +70,8 @@ class Seat:
         draft = self._draft(MOVE, point.strip().lower(), turn.earliest_date if turn else 0, ["ply", str(ply)])
         if move_text(draft) == RESIGN:
             raise Refusal("malformed", "`resign` is not a point: use the resign command")
-        if earlier := self._earlier_move(ply, verdict, replace):
+        earlier = self._earlier_move(ply, verdict, replace)
+        if earlier:
             if move_text(earlier) != draft.content:
                 raise Refusal("already-moved", f"you signed {move_text(earlier)} for ply {ply}")
             self._try(earlier)
@@ -79,7 +82,8 @@ class Seat:
 
     async def resign(self) -> Sent:
         self._require_player()
-        if own := [event for event in self._own(MOVE) if move_text(event) == RESIGN]:
+        own = [event for event in self._own(MOVE) if move_text(event) == RESIGN]
+        if own:
             return await self._send_again(own[0])
         turn = self.verdict.turn
         if turn is None:
@@ -91,7 +95,8 @@ class Seat:
 
     async def result(self) -> Sent:
         self._require_player()
-        if signed := self.signed_result():
+        signed = self.signed_result()
+        if signed:
             return await self._send_again(signed)
         if self.verdict.result_content is None:
             raise self._wrong_moment("no-outcome")
@@ -115,7 +120,8 @@ class Seat:
 
     async def dispute(self) -> Sent:
         self._require_player()
-        if signed := self.signed_dispute():
+        signed = self.signed_dispute()
+        if signed:
             return await self._send_again(signed)
         self._require_whole_read()
         draft = self._draft(DISPUTE, "", 0, *self._to_opponent())
@@ -151,7 +157,8 @@ class Seat:
 
     def _try(self, event: Event) -> Verdict:
         verdict = self._view.verdict_with(event, *(self._stand_in() if event.kind == MOVE else ()))
-        if ignored := next((each for each in verdict.ignored if each.id == event.id), None):
+        ignored = next((each for each in verdict.ignored if each.id == event.id), None)
+        if ignored:
             raise Refusal(ignored.why, ignored.detail)
         return verdict
 
@@ -166,8 +173,8 @@ class Seat:
 
     def _require_whole_read(self) -> None:
         """These actions rest on a move that is not there, and it may be on the relay that we missed."""
-        if failures := self._view.failures:
-            reasons = "; ".join(f"{url}: {why}" for url, why in failures.items())
+        if self._view.failures:
+            reasons = describe_failures(self._view.failures)
             raise Refusal("partial-read", f"try again, or leave that relay out ({reasons})")
 
     def _wrong_moment(self, why: str) -> Refusal:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from arbiter.agents.gomoku.journal import Journal
 from arbiter.keys import Key
-from arbiter.relay.pool import RelayPool
+from arbiter.relay.pool import RelayPool, failures_in
 from engine.events import Event
 from engine.gomoku.protocol import (
     ACCEPT,
@@ -59,7 +59,7 @@ class Sender:
 
     async def publish(self, event: Event) -> tuple[float, dict[str, str]]:
         """When the event went out, and why any relay did not take it. Raises RelayError if none did."""
-        async with self.journal.turn_to_publish():
+        async with self.journal.folder.turn_to_publish():
             sent_at = self.clock()
             receipts = await self.relays.publish_or_raise(event)
-        return sent_at, {url: receipt.message for url, receipt in receipts.items() if not receipt.accepted}
+        return sent_at, failures_in(receipts)

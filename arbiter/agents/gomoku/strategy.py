@@ -1,4 +1,4 @@
-"""What the house player does when it looks at one of its matches."""
+"""What the house player does when it has read one of its matches."""
 
 import asyncio
 import random

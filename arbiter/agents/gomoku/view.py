@@ -1,6 +1,6 @@
 """One player's view of one match: what the relays hold now, and what its journal entry remembers.
 
-The player witnesses as an arbiter does, though only when it looks. An event that was not there at the
+The player witnesses as an arbiter does, though only when it reads. An event that was not there at the
 last complete read counts as seen then. So the judge, given this view, does not let the opponent swap a
 move that we have answered (W2), or answer our timeout claim with a move dated yesterday (W1).
 """
@@ -41,7 +41,8 @@ class MatchView:
             return self._judge(())
 
         events, self.failures = await read_match(relays, self.match_id, take_in)
-        if (verdict := take_in(self.match_id, events)) is None:
+        verdict = take_in(self.match_id, events)
+        if verdict is None:
             raise NoSuchMatch(self.match_id)
         self.verdict, self._on_relays = verdict, {event.id for event in events}
         if not self.failures:

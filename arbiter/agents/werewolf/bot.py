@@ -97,12 +97,18 @@ def choose(view: PlayerView) -> str:
     suspects = sorted(view.alive)
     if view.due == "protect":
         return random.choice(suspects)
-    (random.Random(f"{view.id} {view.phase}") if view.due == "vote" else random).shuffle(suspects)
-    wolves, cleared = _found(view, "wolf"), [view.me, *view.wolves, *_found(view, "not-wolf")]
-    if view.due == "see":
-        wolves, cleared = [], cleared + wolves
+    if view.due == "vote":  # The same seed for every bot, so that their votes agree.
+        random.Random(f"{view.id} {view.phase}").shuffle(suspects)
+    else:
+        random.shuffle(suspects)
+    known_wolves = _found(view, "wolf")
+    avoided = [view.me, *view.wolves, *_found(view, "not-wolf")]
+    if view.due == "see":  # Checking a known wolf again would teach the seer nothing.
+        preferred, avoided = [], avoided + known_wolves
+    else:
+        preferred = known_wolves
     legal = [each for each in suspects if each in view.targets]
-    return min(legal, key=lambda each: (each not in wolves, each in cleared))
+    return min(legal, key=lambda each: (each not in preferred, each in avoided))
 
 
 def _found(view: PlayerView, sight: str) -> list[str]:

@@ -30,13 +30,18 @@ def write_game(path: Path, host: str, game_id: str, events: list[Event]) -> Path
     """Write the protocol's `{events, game}` file, and say where: it never replaces another game's."""
     text = jsontext.dumps({"game": game_id, "host": host, "events": events}) + "\n"
     try:
-        if path.exists() and not path.read_bytes().startswith(text[: text.index('"events":')].encode()):
+        if path.exists() and not _holds_game(path, host, game_id):
             path = path.with_name(f"{path.stem}-{game_id}{path.suffix}")
         write_whole(path, text)
         path.chmod(0o644)
     except OSError as error:
         raise ArbiterError(f"cannot write {path} ({error.strerror}): run `loop` again with --out") from None
     return path
+
+
+def _holds_game(path: Path, host: str, game_id: str) -> bool:
+    content = jsontext.loads_object(path.read_text("utf-8-sig", "replace")) or {}
+    return (content.get("host"), content.get("game")) == (host, game_id)
 
 
 def read_game(path: Path) -> tuple[str, list[Event]]:

@@ -111,7 +111,8 @@ class Host:
         async with self._turn(relays) as moderator:
             if moderator.is_over:
                 return None
-            await self._folder.rested()  # First, so that a phase loses none of its time to the spacing.
+            # First, so that a phase loses none of its time to the spacing.
+            await self._folder.until_slot_is_free()
             # A player's event may wait out a spacing after it is signed, and a date is a whole second.
             lag_s = self._folder.spacing_s + 1
             heard_until = int(time.time() - lag_s)

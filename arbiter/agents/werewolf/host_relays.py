@@ -13,7 +13,7 @@ from arbiter.agents.folder import KeyFolder
 from arbiter.agents.werewolf import state
 from arbiter.agents.werewolf.moderator import Moderator
 from arbiter.errors import ArbiterError
-from arbiter.relay.pool import RelayPool
+from arbiter.relay.pool import RelayPool, describe_failures, failures_in
 from arbiter.relay.socket import RelayError
 from engine.events import Event, Filter
 from engine.nip04 import DM
@@ -74,7 +74,7 @@ class HostRelays:
     async def _send(self, event: Event) -> None:
         async with self._folder.turn_to_publish():
             receipts = await (self._private if event.kind == DM else self.public).publish(event)
-        refusals = "; ".join(f"{url}: {each.message}" for url, each in receipts.items() if not each.accepted)
+        refusals = describe_failures(failures_in(receipts))
         if all(not receipt.accepted and receipt.is_permanent for receipt in receipts.values()):
             raise ArbiterError(f"every relay refuses our event ({refusals}): go on with another --relay")
         if not any(receipt.accepted for receipt in receipts.values()):
@@ -102,8 +102,8 @@ class HostRelays:
         """One that could not be read may hold a vote. But one that stays down must not stop the game."""
         return self._failing_since is not None and time.monotonic() - self._failing_since < PATIENCE_S
 
-    async def _read(self, pool: RelayPool, wanted: Filter) -> list[Event]:
-        events, failures = await pool.read([wanted])
+    async def _read(self, pool: RelayPool, event_filter: Filter) -> list[Event]:
+        events, failures = await pool.read([event_filter])
         if not failures:
             self._failing_since = None
         elif self._failing_since is None:
@@ -118,18 +118,19 @@ class HostRelays:
         events = game.signed + game.kept
         if game.table:
             players, dm_key = list(game.table.roles), self.moderator.dm_key.pubkey
-            for pool, wanted in (
+            for pool, event_filter in (
                 (self.public, {"kinds": list(TABLE_KINDS), "#g": [game.game_id]}),
                 (self._private, {"kinds": [DM], "#p": [dm_key]}),
             ):
                 with suppress(RelayError):  # The game verifies without them.
-                    events += (await pool.read([{**wanted, "authors": players}])).events
+                    events += (await pool.read([{**event_filter, "authors": players}])).events
         return sorted({event.id: event for event in events}.values(), key=lambda event: event.created_at)
 
 
 def _describe(announcement: Event) -> str:
     """For the host's log. It says no more than the announcement does."""
-    match message := read_announcement(announcement):
+    message = read_announcement(announcement)
+    match message:
         case Start():
             return f"Started with {len(message.players)} players."
         case PhaseStart():

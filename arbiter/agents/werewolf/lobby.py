@@ -36,8 +36,12 @@ async def require_unused(pool: RelayPool, game_id: str, ours: Sequence[Event]) -
 
 async def find_host(pool: RelayPool, game_id: str) -> str:
     """The one host that has a game with this id."""
-    keys = (key.split("/") for key, _ in games.group_by_game(await announcements(pool, game_id)))
-    hosts = sorted(host for _, host, opened in keys if opened == game_id)
+    hosts = []
+    for game_ref, _ in games.group_by_game(await announcements(pool, game_id)):
+        _game_type, host, opened_id = game_ref.split("/")
+        if opened_id == game_id:
+            hosts.append(host)
+    hosts.sort()
     if not hosts:
         raise ArbiterError(
             f"these relays have no game {game_id}: see `arbiter werewolf list`, and check --relay"
@@ -59,17 +63,19 @@ async def unfinished_games(pool: RelayPool, limit: int) -> list[Verdict]:
     """Those that are open or being played, newest first."""
     now = int(time.time())
     announced = (await pool.read([{"kinds": [ANNOUNCEMENT]}], _LIST_PAGES)).events
-    found = [
-        (verdict, events)
-        for key, events in games.group_by_game(e for e in announced if e.kind == ANNOUNCEMENT)
-        if (verdict := pipeline.verdict(games.split_key(key)[1], Evidence(events, now)))
-        if verdict.status in ("open", "playing")
-    ]
+    found = []
+    for game_ref, events in games.group_by_game(event for event in announced if event.kind == ANNOUNCEMENT):
+        _, host_and_id = games.split_key(game_ref)
+        verdict = pipeline.verdict(host_and_id, Evidence(events, now))
+        if verdict and verdict.status in ("open", "playing"):
+            found.append((verdict, events))
     found = sorted(found, key=lambda pair: (-pair[0].opened_at, pair[0].id))[:limit]
     if not found:
         return []
     more = (await pool.read([{"kinds": [SIGN_UP], "#g": sorted({game.id for game, _ in found})}])).events
     for host in {game.host for game, _ in found}:
-        more += filter(None, [await l1_proof(pool, host)])
+        proof = await l1_proof(pool, host)
+        if proof:
+            more.append(proof)
     verdicts = (judge(game.host, game.id, Evidence(events + more, now)) for game, events in found)
     return [verdict for verdict in verdicts if verdict]

@@ -80,7 +80,8 @@ class Moderator:
         if table is None:
             deadline, seated = self.settings.signup_deadline or 0, self._sign_ups(record)
             return min(deadline, seated[-1].created_at) if len(seated) == self.settings.max else deadline
-        if (running := record.running) is None:
+        running = record.running
+        if running is None:
             return 0
         phase, window = running
         if phase.is_night:
@@ -104,8 +105,9 @@ class Moderator:
             self.cancel("too few players signed up", now)
         elif table is None:
             self.start(heard, now)
-        elif running := record.running:
-            self._close(record, table, *running, heard_until)
+        elif record.running:
+            phase, window = record.running
+            self._close(record, table, phase, window, heard_until)
         elif table.winner:
             self._announce(End(winner=table.winner), now)
             self._announce(self._reveal(record, table), now)

@@ -1,4 +1,7 @@
-"""Playing over relays. Each act reads the game first, and refuses what would not count."""
+"""Playing over relays. Each action starts from a fresh read of the game, and refuses what would not count.
+
+A player saves no event. A repeated vote is a new event, which is safe as the latest choice stands.
+"""
 
 import logging
 import time
@@ -18,7 +21,7 @@ from arbiter.relay.pool import RelayPool
 from arbiter.relay.socket import RelayError
 from engine import jsontext
 from engine.dates import utc
-from engine.events import Event, Filter
+from engine.events import Event
 from engine.evidence import Evidence
 from engine.nip04 import DM
 from engine.werewolf.judge import judge
@@ -41,21 +44,27 @@ class Player:
         self.key, self.host, self.game_id, self.pool, self._folder = key, host, game_id, pool, folder
 
     async def read(self) -> Seat:
-        wanted: Filter = {"#g": [self.game_id]}
-        announcements = {**wanted, "kinds": [ANNOUNCEMENT], "authors": [self.host]}
-        events = (await self.pool.read([announcements, {**wanted, "kinds": [SIGN_UP]}])).events
+        """The game as it stands on the relays now."""
+        announcements = {"#g": [self.game_id], "kinds": [ANNOUNCEMENT], "authors": [self.host]}
+        sign_ups = {"#g": [self.game_id], "kinds": [SIGN_UP]}
+        events, _ = await self.pool.read([announcements, sign_ups])
         seat = self._seat(events)
         players, dm_pubkey = seat.view.players, seat.record.dm_pubkey
-        if players:
-            events += (await self.pool.read([{**wanted, "kinds": [SPEECH, VOTE], "authors": players}])).events
+        if players:  # By author, so that strangers cannot bury them.
+            by_day = {"#g": [self.game_id], "kinds": [SPEECH, VOTE], "authors": players}
+            events += (await self.pool.read([by_day])).events
         if dm_pubkey and self.key.pubkey in players:
-            ends = [dm_pubkey], [self.key.pubkey]
-            both_ways = [{"kinds": [DM], "authors": sender, "#p": to} for sender, to in (ends, ends[::-1])]
-            try:
-                events += (await self.pool.read(both_ways)).events
-            except RelayError as error:  # The days can be played without them.
-                log.warning("Your DMs could not be read: %s", error)
+            events += await self._read_dms(dm_pubkey)
         return self._seat(events)
+
+    async def _read_dms(self, dm_pubkey: str) -> list[Event]:
+        to_us = {"kinds": [DM], "authors": [dm_pubkey], "#p": [self.key.pubkey]}
+        from_us = {"kinds": [DM], "authors": [self.key.pubkey], "#p": [dm_pubkey]}
+        try:
+            return (await self.pool.read([to_us, from_us])).events
+        except RelayError as error:  # The days can be played without them.
+            log.warning("Your DMs could not be read: %s", error)
+            return []
 
     async def join(self, name: str | None) -> Event:
         seat = await self.read()
@@ -111,7 +120,9 @@ class Player:
     async def _publish(self, seat: Seat, sign: Callable[[int], Event]) -> Event:
         """The date is no earlier than the phase, in case our clock is slow, and after our last choice."""
         window = seat.record.running[1] if seat.record.running else None
-        earliest = seat.last_ballot.time + 1 if seat.last_ballot else window.opens if window else 0
+        earliest = window.opens if window else 0
+        if seat.last_ballot:
+            earliest = seat.last_ballot.time + 1
         async with self._folder.turn_to_publish():
             event = sign(max(int(time.time()), earliest))
             if window and event.created_at > window.deadline:
@@ -121,10 +132,8 @@ class Player:
 
     def _seat(self, events: list[Event]) -> Seat:
         evidence = Evidence(events, int(time.time()))
-        record, verdict = (
-            Record.of(self.host, self.game_id, evidence),
-            judge(self.host, self.game_id, evidence),
-        )
+        record = Record.of(self.host, self.game_id, evidence)
+        verdict = judge(self.host, self.game_id, evidence)
         if record is None or verdict is None:
             raise ArbiterError(
                 f"these relays have no game {self.game_id} by that host: check --host and --relay"
@@ -176,7 +185,8 @@ def _legal_target(view: PlayerView, text: str) -> str:
 def _player_called(view: PlayerView, text: str) -> str:
     """By key, the start of a key, or name. A name that apes another's key or name is refused as ambiguous."""
     with suppress(ArbiterError):
-        if (pubkey := nip19.to_hex(text)) in view.players:
+        pubkey = nip19.to_hex(text)
+        if pubkey in view.players:
             return pubkey
     wanted = text.strip().casefold()
     found = [

@@ -3,8 +3,7 @@
 import msgspec
 
 from arbiter.agents.folder import KeyFolder
-from arbiter.errors import ArbiterError
-from engine import jsontext
+from arbiter.agents.state_file import StateFile
 from engine.events import Event
 from engine.werewolf.messages import Hex32
 from engine.werewolf.rules import Table
@@ -31,21 +30,18 @@ class HostState(msgspec.Struct, kw_only=True):
         return f"<HostState of {self.game_id}>"
 
 
+_FILE = StateFile(
+    "werewolf",
+    HostState,
+    version_field="format",
+    version=FORMAT,
+    advice_if_damaged="restore it from a backup",
+)
+
+
 def load(folder: KeyFolder, game_id: str) -> HostState | None:
-    name = f"werewolf-{game_id}.json"
-    data = folder.read(name)
-    if data is None:
-        return None
-    try:
-        content = jsontext.loads(data.decode("utf-8-sig"))
-        if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
-            raise ArbiterError(
-                f"{folder.path / name} is in another release's format: upgrade commons-arbiter"
-            )
-        return msgspec.convert(content, HostState)
-    except (ValueError, msgspec.ValidationError):
-        raise ArbiterError(f"{folder.path / name} is damaged: restore it from a backup") from None
+    return _FILE.load(folder, game_id)
 
 
 def save(folder: KeyFolder, state: HostState) -> None:
-    folder.write(f"werewolf-{state.game_id}.json", jsontext.dumps(state))
+    _FILE.save(folder, state.game_id, state)

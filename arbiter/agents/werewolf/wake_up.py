@@ -15,16 +15,16 @@ async def sleep_until_news(
     pool: RelayPool, news: Sequence[Filter]
 ) -> AsyncIterator[Callable[[float], Awaitable[None]]]:
     """Gives a `sleep(seconds)` that ends early if a matching event has come since the last one."""
-    rung = asyncio.Event()
+    has_news = asyncio.Event()
 
     async def sleep(duration_s: float) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(duration_s):
                 await asyncio.sleep(_LEAST_SLEEP_S)
-                await rung.wait()
-        rung.clear()
+                await has_news.wait()
+        has_news.clear()
 
-    following = asyncio.create_task(pool.follow(news, lambda _: rung.set()))
+    following = asyncio.create_task(pool.follow(news, lambda _: has_news.set()))
     try:
         yield sleep
     finally:

@@ -19,7 +19,12 @@ def report(verdict: Verdict) -> str:
 def listing(verdict: Verdict) -> str:
     """One line of a list of matches."""
     white = verdict.second or verdict.invited
-    against = short_npub(white) if is_hex32(white) else "nobody" if white else "anyone"
+    if not white:
+        against = "anyone"
+    elif is_hex32(white):
+        against = short_npub(white)
+    else:
+        against = "nobody"
     return f"{verdict.id}  {verdict.status:10}  {short_npub(verdict.first)} v {against:15}  {verdict.summary}"
 
 
@@ -38,10 +43,13 @@ def _board(verdict: Verdict) -> list[str]:
         return []
     cells = dict.fromkeys(POINTS, " . ")
     for index, point in enumerate(verdict.moves):
-        marks = (
-            "()" if point == verdict.moves[-1] else "[]" if point in (verdict.winning_line or ()) else "  "
-        )
-        cells[point] = marks[0] + _STONES[index % 2] + marks[1]
+        stone = _STONES[index % 2]
+        if point == verdict.moves[-1]:
+            cells[point] = f"({stone})"
+        elif point in (verdict.winning_line or ()):
+            cells[point] = f"[{stone}]"
+        else:
+            cells[point] = f" {stone} "
     lines = ["   " + "  ".join(point[0] for point in POINTS[:SIZE]).rjust(3 * SIZE - 1)]
     for row in range(SIZE, 0, -1):
         points = POINTS[(row - 1) * SIZE : row * SIZE]
@@ -70,6 +78,7 @@ def _ignored(verdict: Verdict) -> list[str]:
     # Anyone can add a stranger's events, and they must not push the players' own out of view.
     ignored = sorted(verdict.ignored, key=lambda entry: entry.why in ("not-a-player", "not-invited"))
     lines = [f"  {entry.id}  {entry.why}: {entry.detail}" for entry in ignored[:MAX_IGNORED_SHOWN]]
-    if (rest := len(ignored) - MAX_IGNORED_SHOWN) > 0:
+    rest = len(ignored) - MAX_IGNORED_SHOWN
+    if rest > 0:
         lines.append(f"  and {rest:,} more, which --json lists")
     return ["Ignored events:", *lines]

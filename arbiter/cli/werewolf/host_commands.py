@@ -119,7 +119,9 @@ def loop(
     as_json: bool,
 ) -> None:
     """Host an open game to its end. Run it again after any interruption."""
-    key, arbiter_url = Key.load(sk_file), arbiter_url and handin.checked_url(arbiter_url)
+    key = Key.load(sk_file)
+    if arbiter_url:  # A mistake in it must show now, and not after the game.
+        arbiter_url = handin.checked_url(arbiter_url)
     events = asyncio.run(_host(key, game_id, relays, spacing_s).run(interval_s))
     path = handin.write_game(out, key.pubkey, game_id, events)
     click.echo(f"Wrote {path}.", err=True)

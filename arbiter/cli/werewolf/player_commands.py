@@ -53,12 +53,12 @@ def _as_player(
 
 
 def _send(
-    move: Callable[[Player, Seat, str], Awaitable[Event]], text: str, what: str, as_json: bool, **table: Any
+    move: Callable[[Player, Seat, str], Awaitable[Event]], text: str, what: str, as_json: bool, **options: Any
 ) -> None:
     async def read_and_move(player: Player) -> Event:
         return await move(player, await player.read(), text)
 
-    event = _as_player(read_and_move, **table)
+    event = _as_player(read_and_move, **options)
     answer(as_json, event, f"Sent your {what} as event {event.id}.")
 
 
@@ -85,9 +85,9 @@ def list_games(limit: int, relays: list[str], as_json: bool) -> None:
 @_at_a_table
 @sk_file_option
 @option("--name", help="What the others call you.")
-def join(name: str | None, as_json: bool, **table: Any) -> None:
+def join(name: str | None, as_json: bool, **options: Any) -> None:
     """Sign up for an open game."""
-    event = _as_player(lambda player: player.join(name), **table)
+    event = _as_player(lambda player: player.join(name), **options)
     answer(
         as_json, event, f"You are signed up as {event.pubkey}. `status` shows your role once the game starts."
     )
@@ -96,9 +96,9 @@ def join(name: str | None, as_json: bool, **table: Any) -> None:
 @click.command()
 @_at_a_table
 @sk_file_option
-def status(as_json: bool, **table: Any) -> None:
+def status(as_json: bool, **options: Any) -> None:
     """Show your role, the game so far, and what is due from you."""
-    seat = _as_player(Player.read, **table)
+    seat = _as_player(Player.read, **options)
     answer(as_json, seat.view, *status_lines(seat))
 
 
@@ -106,27 +106,27 @@ def status(as_json: bool, **table: Any) -> None:
 @_at_a_table
 @click.argument("text")
 @sk_file_option
-def say(text: str, **table: Any) -> None:
+def say(text: str, **options: Any) -> None:
     """Speak to the village, by day."""
-    _send(Player.say, text, "speech", **table)
+    _send(Player.say, text, "speech", **options)
 
 
 @click.command()
 @_at_a_table
 @click.argument("target")
 @sk_file_option
-def vote(target: str, **table: Any) -> None:
+def vote(target: str, **options: Any) -> None:
     """Vote by day. TARGET is a player's key, its first digits, a name, or `abstain`."""
-    _send(Player.vote, target, "vote", **table)
+    _send(Player.vote, target, "vote", **options)
 
 
 @click.command()
 @_at_a_table
 @click.argument("target")
 @sk_file_option
-def act(target: str, **table: Any) -> None:
+def act(target: str, **options: Any) -> None:
     """Kill, see or protect by night, as your role has it. TARGET is as for `vote`."""
-    _send(Player.act, target, "night action", **table)
+    _send(Player.act, target, "night action", **options)
 
 
 @click.command()

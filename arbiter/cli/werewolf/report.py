@@ -39,7 +39,8 @@ def _lines(verdict: Verdict) -> Iterator[str]:
 
 def story_lines(verdict: Verdict) -> Iterator[str]:
     """The players and the timeline. The lines hold strangers' text, not yet made printable."""
-    if seated := verdict.players or [entry.pubkey for entry in verdict.signups]:
+    seated = verdict.players or [entry.pubkey for entry in verdict.signups]
+    if seated:
         yield from ("", "Players" if verdict.players else "Signed up")
     for player in seated:
         role = (verdict.roles or {}).get(player)
@@ -59,9 +60,10 @@ def _period_lines(verdict: Verdict, period: Period) -> Iterator[str]:
     for vote in period.votes:
         choice = f"votes for {label(verdict, vote.target)}" if vote.target else "abstains"
         yield f"{label(verdict, vote.player)} {choice}"
-    for deed in period.actions:
-        answer = f", and is told {deed.answer}" if deed.answer else ""
-        yield f"{label(verdict, deed.player)} {_VERBS[deed.action]} {label(verdict, deed.target)}{answer}"
+    for action in period.actions:
+        answer = f", and is told {action.answer}" if action.answer else ""
+        verb = _VERBS[action.action]
+        yield f"{label(verdict, action.player)} {verb} {label(verdict, action.target)}{answer}"
     if period.result:
         fate = "killed" if period.kind == "night" else "eliminated"
         yield f"Result: {label(verdict, period.result.victim)} is {fate}"

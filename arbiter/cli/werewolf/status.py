@@ -22,7 +22,8 @@ def status_lines(seat: Seat) -> Iterator[str]:
     else:
         yield verdict.summary
     yield _standing(seat)
-    if fellows := [label(verdict, wolf) for wolf in view.wolves if wolf != view.me]:
+    fellows = [label(verdict, wolf) for wolf in view.wolves if wolf != view.me]
+    if fellows:
         yield f"Your fellow wolves: {', '.join(fellows)}"
     for answer in view.seer_results:
         yield f"In night-{answer.n} you saw {label(verdict, answer.target)}: {answer.result}"
