@@ -11,8 +11,11 @@ from arbiter.settings import Settings
 from arbiter.web import catalogue, routes
 from arbiter.web.api.stream import LISTENERS, Listeners
 from arbiter.web.batcher import BATCHER, Batcher
+from arbiter.web.bodies import BODIES, Bodies
 from arbiter.web.context import SITE, Site
+from arbiter.web.downloads import DOWNLOADS, Downloads
 from arbiter.web.game_types import GAME_VIEWS
+from arbiter.web.lanes import LANES, Lanes
 from arbiter.web.middleware import middleware
 from arbiter.web.pages import browsing, players, rendering, search
 from workers.queue import Queues
@@ -21,12 +24,15 @@ from workers.store import Store
 
 def create_app(store: Store, settings: Settings, clock: Callable[[], float] = time.time) -> web.Application:
     site = Site(store, settings, clock, Queues(store), GAME_VIEWS)
-    app = web.Application(
-        middlewares=[middleware(site, rendering.error_page)], client_max_size=routes.MAX_BODY_BYTES
-    )
-    app[SITE], app[BATCHER] = site, Batcher(store)
+    app = web.Application(middlewares=[middleware(site, rendering.error_page)])
+    app[SITE] = site
+    app[BATCHER] = Batcher(store)
+    app[BODIES] = Bodies()
+    app[DOWNLOADS] = Downloads()
+    app[LANES] = Lanes()
     app[LISTENERS] = Listeners()
     app.on_shutdown.append(app[LISTENERS].dismiss)
+    app.on_cleanup.extend([app[DOWNLOADS].close, app[LANES].close])
     game_pages = [route for views in GAME_VIEWS.values() for route in views.page_routes]
     routes.install(app, [*catalogue.routes, *browsing.routes, *players.routes, *search.routes, *game_pages])
     rendering.install(app, GAME_VIEWS.values())

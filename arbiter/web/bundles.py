@@ -18,6 +18,7 @@ class Bundle(Struct):
     dispute_wait_s: int
     listed_hosts: list[str]
     seen: dict[str, float]
+    arrived: dict[str, float]
     events: list[Event]
 
 
@@ -40,5 +41,6 @@ def load(
         dispute_wait_s=evidence.dispute_wait_s,
         listed_hosts=evidence.listed_hosts,
         seen={event.id: evidence.seen[event.id] for event in events if event.id in evidence.seen},
+        arrived={event.id: evidence.arrived[event.id] for event in events if event.id in evidence.arrived},
         events=events,
     )

@@ -40,7 +40,7 @@ SITE = web.AppKey("site", Site)
 class RequestContext:
     """One request, with the store, the settings and the clock that its answer needs."""
 
-    def __init__(self, request: web.Request, body: bytes = b"") -> None:
+    def __init__(self, request: web.Request, body: bytes | bytearray = b"") -> None:
         self.request, self.body = request, body
         self.store, self.settings, self.clock, self.queues, self.game_views = request.app[SITE]
 

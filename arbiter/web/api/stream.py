@@ -11,8 +11,9 @@ from msgspec import Struct
 
 from arbiter.web.api.feed import FeedItem, OnlyGame, OnlyType, describe
 from arbiter.web.context import HttpError, RequestContext
+from arbiter.web.lanes import LANES
 from arbiter.web.ratelimit import client_of
-from arbiter.web.routes import CORS, LANES, Routes
+from arbiter.web.routes import CORS, Routes
 from engine import jsontext
 from workers.ratings import feed
 

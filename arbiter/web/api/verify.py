@@ -6,24 +6,19 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from arbiter.files import Contents
+from arbiter.web.bodies import Events
 from arbiter.web.context import HttpError, RequestContext
+from arbiter.web.game_types import GAME_VIEWS
 from arbiter.web.routes import Routes
 from engine import games
-from engine.events import Event
 
 MAX_GAMES = 100
 # msgspec cannot describe a union of untagged structs.
 _EITHER_VERDICT = {
-    "oneOf": [{"$ref": f"#/components/schemas/{game}Verdict"} for game in ("Gomoku", "Werewolf")]
+    "oneOf": [{"$ref": f"#/components/schemas/{game_type.title()}Verdict"} for game_type in GAME_VIEWS]
 }
 
 routes = Routes("posted")
-
-
-class Events(Struct):
-    """Signed Nostr events."""
-
-    events: list[Event]
 
 
 class Judged(Struct):

@@ -1,16 +1,20 @@
 """Matches and disputes in the API: their verdicts, evidence, ratings and lists."""
 
+from aiohttp import web
+
 from arbiter.web import bundles
 from arbiter.web.api.ratings import GameRating, rating_of
 from arbiter.web.batcher import BATCHER
 from arbiter.web.context import RequestContext, hex_in_path
+from arbiter.web.downloads import DOWNLOADS
 from arbiter.web.gomoku import disputes
 from arbiter.web.gomoku.disputes import DisputeReport
 from arbiter.web.gomoku.queries import MatchFilter, MatchQuery, OneMatch
+from arbiter.web.lanes import LANES
 from arbiter.web.list_pages import ListPage, verdict_page
 from arbiter.web.lookup import decode
 from arbiter.web.people import People
-from arbiter.web.routes import LANES, Routes
+from arbiter.web.routes import Routes
 from engine import jsontext
 from engine.gomoku.pipeline import match_key
 from engine.gomoku.sgf import sgf
@@ -44,11 +48,16 @@ async def get_match(context: RequestContext, asked: OneMatch) -> str:
     return await app[LANES].read(disputes.verdict_json, context, stored)
 
 
-@routes.get("/api/v1/matches/{id}/evidence", exact=True)
-def get_match_evidence(context: RequestContext, asked: OneMatch) -> bundles.Bundle:
+@routes.get("/api/v1/matches/{id}/evidence", answer=bundles.Bundle)
+async def get_match_evidence(context: RequestContext, asked: OneMatch) -> web.StreamResponse:
     """The events behind a match's verdict."""
-    game_ref, stored = asked.find(context.store)
-    return bundles.load(context, game_ref, stored.judged_at)
+    game_ref, _ = await context.request.app[LANES].read(asked.find, context.store)
+
+    def load() -> bundles.Bundle:
+        _, stored = asked.find(context.store)  # It may have changed while the request waited.
+        return bundles.load(context, game_ref, stored.judged_at)
+
+    return await context.request.app[DOWNLOADS].serve(context.request, game_ref, load)
 
 
 @routes.get("/api/v1/matches/{id}/sgf", media_type="application/x-go-sgf")

@@ -1,8 +1,11 @@
 """Werewolf games in the API: their verdicts, evidence, ratings and list."""
 
+from aiohttp import web
+
 from arbiter.web import bundles
 from arbiter.web.api.ratings import GameRating, rating_of
 from arbiter.web.context import RequestContext, hex_in_path
+from arbiter.web.downloads import DOWNLOADS
 from arbiter.web.list_pages import ListPage
 from arbiter.web.lookup import decode
 from arbiter.web.routes import Routes
@@ -37,9 +40,14 @@ def get_werewolf_game(context: RequestContext, asked: OneWerewolfGame) -> str:
     return asked.find(context.store).json
 
 
-@routes.get("/api/v1/werewolf/{host}/{id}/evidence", exact=True)
-def get_werewolf_evidence(context: RequestContext, asked: OneWerewolfGame) -> bundles.Bundle:
+@routes.get("/api/v1/werewolf/{host}/{id}/evidence", answer=bundles.Bundle)
+async def get_werewolf_evidence(context: RequestContext, asked: OneWerewolfGame) -> web.StreamResponse:
     """The events behind a Werewolf verdict. DMs are left out until the reveal."""
+    request = context.request
+    return await request.app[DOWNLOADS].serve(request, asked.game_ref, lambda: _bundle(context, asked))
+
+
+def _bundle(context: RequestContext, asked: OneWerewolfGame) -> bundles.Bundle:
     stored, host = asked.find(context.store), hex_in_path(asked.host)
     # Even sealed, they show who acts at night. The verdict does not read them before the reveal.
     sealed = stored.status in ("open", "playing", "cancelled")

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip98
-from arbiter.web.api.verify import Events
+from arbiter.web.bodies import Events
 from arbiter.web.context import HttpError, RequestContext, hex_in_path
 from arbiter.web.routes import Routes
 from arbiter.web.werewolf.queries import OneWerewolfGame
@@ -63,10 +63,11 @@ def hand_in(context: RequestContext, asked: OneWerewolfGame) -> HandInSummary:
 def _signer(context: RequestContext) -> str:
     """The host may know us by our public address or by the one that it called."""
     header, path = context.request.headers.get("Authorization", ""), context.request.raw_path
+    body = bytes(context.body)
     with suppress(ArbiterError):
-        return nip98.authorised_key(header, context.origin + path, "POST", context.body, context.clock())
+        return nip98.authorised_key(header, context.origin + path, "POST", body, context.clock())
     try:
-        return nip98.authorised_key(header, context.url(path), "POST", context.body, context.clock())
+        return nip98.authorised_key(header, context.url(path), "POST", body, context.clock())
     except ArbiterError as error:
         raise HttpError(401, str(error), {"WWW-Authenticate": "Nostr"}) from None
 

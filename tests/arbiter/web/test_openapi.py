@@ -60,3 +60,10 @@ async def test_schemathesis_finds_no_server_error_or_mismatch(store, client, tmp
     )
     output, _ = await run.communicate()
     assert run.returncode == 0, output.decode()
+
+
+async def test_renamed_classes_keep_their_released_schema_names(get):
+    schemas = (await get("/openapi.json"))["components"]["schemas"]
+    for name in ("Trouble", "Receipt", "Player", "Deed"):
+        assert schemas[name]["title"] == name
+    assert {"PageVerdict", "PageRow", "GomokuVerdict", "GomokuReading", "WerewolfReading"} <= set(schemas)

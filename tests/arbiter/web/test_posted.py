@@ -5,7 +5,7 @@ import pytest
 
 from arbiter.nostr import nip98
 from arbiter.web.api.verify import MAX_GAMES
-from arbiter.web.routes import MAX_BODY_BYTES
+from arbiter.web.bodies import MAX_BODY_BYTES
 from engine import jsontext
 from engine.gomoku.protocol import MOVE
 from engine.nip04 import DM
