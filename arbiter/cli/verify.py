@@ -70,7 +70,8 @@ def _show(verdict: Any, as_json: bool, *, is_first: bool) -> None:
     if as_json:
         print(jsontext.dumps(verdict))
     else:
-        click.echo(("" if is_first else "\n") + _REPORTS[verdict.game](verdict))
+        report = _REPORTS.get(verdict.game, jsontext.dumps)  # A game type need not have a report.
+        click.echo(("" if is_first else "\n") + report(verdict))
 
 
 async def _fetch(urls: list[str], match: str) -> list[Event]:

@@ -12,6 +12,7 @@ from collections.abc import Iterable
 from functools import partial
 
 from arbiter.relay.connection import Refused
+from arbiter.relay.crowded import only_by
 from arbiter.watcher.link import Link
 from engine import games
 from engine.events import Filter
@@ -93,7 +94,7 @@ class TopicReader:
         link, began_at = self._link, self._link.clock()
         whole = topic_type.filters(_names([topic]))
         authors = [*info.members, *filter(None, [link.store.meta("pubkey")])]
-        narrow = [wanted if "ids" in wanted else {"authors": authors, **wanted} for wanted in whole]
+        narrow = only_by(authors, whole)
         if await self._read_all(narrow + self._entry_filters(topic), topic_type.max_pages or _NARROW_PAGES):
             self._mark_read(began_at, {topic: info})
         else:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from arbiter.agents.crowded import read_by_players
 from arbiter.errors import ArbiterError
+from arbiter.relay.crowded import only_by, read_by_players
 from arbiter.relay.pool import ReadResult, RelayPool
 from engine.events import Event, Filter, is_hex32
 from engine.games import group_by_game
 from engine.gomoku.pipeline import match_filters, match_key, outline
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, MATCH_KINDS, RULING, is_challenge
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, RULING, is_challenge
 from engine.gomoku.verdict import Verdict
 
 MAX_PAGES = 10
@@ -89,4 +89,4 @@ def _is_crowded(fetched: ReadResult) -> bool:
 
 def _deciding_filters(verdict: Verdict) -> list[Filter]:
     match = outline(verdict)
-    return [{"kinds": list(MATCH_KINDS), "#g": [verdict.id], "authors": match.members}, *match.entry_filters]
+    return only_by(match.members, match_filters([verdict.id])) + match.entry_filters

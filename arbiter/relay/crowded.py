@@ -6,6 +6,8 @@ the players from what we have, ask for their events, and stop when that names no
 
 For example, a match seems to be Ann against Ben. Asking for their events and for earlier acceptances
 turns up Cy's, so the next round asks for Ann's and Cy's. That changes nothing, and the read is done.
+
+The watcher needs only `only_by`, as it takes the players from the stored verdict.
 """
 
 from collections.abc import Callable
@@ -17,6 +19,11 @@ _MAX_ROUNDS = 3
 
 PlayersFilters = Callable[[list[Event]], list[Filter] | None]
 """From the events so far, the filters that reach the players' events. None if no game is among them."""
+
+
+def only_by(authors: list[str], filters: list[Filter]) -> list[Filter]:
+    """A game's filters, for these authors alone. One that names ids or authors is narrow already."""
+    return [each if "ids" in each else {"authors": authors, **each} for each in filters]
 
 
 async def read_by_players(
