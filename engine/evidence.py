@@ -1,4 +1,21 @@
-"""What a judge is given, and the time that it gives each event."""
+"""What a judge is given, and the time that it gives each event.
+
+Whoever signs an event chooses its date. A running arbiter therefore notes `seen`: the last moment at
+which the relay that brought the event was known not to have it. For an event that the relay pushes,
+that is the moment it arrives. For one that we find by reading, it is our previous complete read, and
+`arrived` says when it reached us.
+
+Say that we lose a relay at 50, and read it again at 300. It has a move dated 105, so `seen` is 50 and
+`arrived` is 300. Another relay pushed an acceptance at 100, whose `seen` is 100. The move has the lower
+`seen`, and yet it may well have come second.
+
+The invariant is `seen` <= the moment of publication <= `arrived`. So `seen` can show that an event came
+late, but not that it came early. To say that B came after A, compare `Witness.seen(B)` with
+`Witness.there_by(A)`, which for the move above is 105.
+
+An event from a first backfill or from somebody else's file has no `seen`, and counts as seen before
+all others. Without any `seen`, a verdict goes by dates alone.
+"""
 
 import math
 from collections.abc import Iterable
@@ -31,24 +48,39 @@ class Evidence(msgspec.Struct, frozen=True):
 
     def next_change(self) -> int | None:
         """When an event dated ahead next starts to count, or stops being ahead."""
-        moments = (
-            event.created_at - TOLERANCE_S if self.is_far_future(event) else event.created_at
-            for event in self.events
-            if event.created_at > self.now
-        )
+        moments = []
+        for event in self.events:
+            if self.is_far_future(event):
+                moments.append(event.created_at - TOLERANCE_S)
+            elif event.created_at > self.now:
+                moments.append(event.created_at)
         return min(moments, default=None)
 
 
 class Witness:
     """When the events of one game happened, by their dates and by what we saw."""
 
-    def __init__(self, seen: dict[str, float], first_event: Event) -> None:
+    def __init__(
+        self, seen: dict[str, float], first_event: Event, arrived: dict[str, float] | None = None
+    ) -> None:
         self._seen = seen
+        self._arrived = arrived or {}
         self._game_seen = seen.get(first_event.id, BEFORE_ALL)
 
     def seen(self, event: Event) -> float:
         """An event that we did not witness counts as seen before all others."""
         return self._seen.get(event.id, BEFORE_ALL)
+
+    def there_by(self, event: Event) -> float:
+        """The moment by which we take the event to have been published (W2). Never before its `seen`.
+
+        For an event that came from a read, we believe its date as far as `seen` and `arrived` allow.
+        Believing a date past `arrived` would let a move that is dated ahead be rewritten until then.
+        """
+        seen = self.seen(event)
+        if seen == BEFORE_ALL or event.id not in self._arrived:
+            return seen
+        return max(seen, min(event.created_at, self._arrived[event.id]))
 
     def time(self, event: Event) -> int:
         """Its date, unless it reached the relays much later than that and than its game (E4, W1)."""

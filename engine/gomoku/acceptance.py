@@ -9,16 +9,21 @@ from engine.gomoku.record import Record
 
 
 def find_acceptance(record: Record) -> Event | None:
-    valid = [event for event in record.by_kind[ACCEPT] if _is_valid(record, event)]
+    invited = invitee(record.challenge)
+    valid = [event for event in record.by_kind[ACCEPT] if _is_valid(record, event, invited)]
     if len(valid) < 2:
         return valid[0] if valid else None
 
-    taken_up_at = _taken_up_at(record, valid)
+    replies = _first_replies(record)
+    taken_up_at = min(_taken_up_at(record, event, replies.get(event.pubkey)) for event in valid)
     chosen = next(event for event in valid if record.witness.seen(event) <= taken_up_at)
     for event in valid:
         if record.witness.seen(event) > taken_up_at:
             record.ignore(event, "rewrite", "seen after another player had accepted and moved")
             record.rely_on("W2", "An acceptance cannot be replaced once its signer has moved.")
+            if chosen.pubkey in replies:
+                reply = replies[chosen.pubkey]
+                record.answers[reply.id] = reply
         elif event is not chosen:
             record.ignore(event, "superseded", "an earlier acceptance counts")
             if event.pubkey != chosen.pubkey:
@@ -26,24 +31,31 @@ def find_acceptance(record: Record) -> Event | None:
     return chosen
 
 
-def _is_valid(record: Record, event: Event) -> bool:
-    challenge = record.challenge
-    if event.pubkey == challenge.pubkey:
+def _is_valid(record: Record, event: Event, invited: str | None) -> bool:
+    early_s = record.challenge.created_at - event.created_at
+    if event.pubkey == record.challenge.pubkey:
         record.ignore(event, "self-accept", "signed by the challenger")
-    elif invitee(challenge) not in (None, event.pubkey):
+    elif invited not in (None, event.pubkey):
         record.ignore(event, "not-invited", "the challenge invites another player")
-    elif (early_s := challenge.created_at - event.created_at) > 0:
+    elif early_s > 0:
         record.ignore(event, "backdated", f"dated {early_s} s before the challenge")
     else:
         return True
     return False
 
 
-def _taken_up_at(record: Record, valid: list[Event]) -> float:
-    """When we had first seen both an acceptance and its signer's ply 2 (W2)."""
-    replied_at: dict[str, float] = {}
-    for move in record.by_kind[MOVE]:
-        seen = record.witness.seen(move)
-        if seen > BEFORE_ALL and ply_of(move) == 2:
-            replied_at[move.pubkey] = min(seen, replied_at.get(move.pubkey, math.inf))
-    return min(max(record.witness.seen(event), replied_at.get(event.pubkey, math.inf)) for event in valid)
+def _first_replies(record: Record) -> dict[str, Event]:
+    """By signer, the witnessed move tagged ply 2 that was there first."""
+    witness = record.witness
+    replies = [move for move in record.by_kind[MOVE] if ply_of(move) == 2 and witness.seen(move) > BEFORE_ALL]
+    first: dict[str, Event] = {}
+    for move in sorted(replies, key=witness.there_by):
+        first.setdefault(move.pubkey, move)
+    return first
+
+
+def _taken_up_at(record: Record, acceptance: Event, reply: Event | None) -> float:
+    """The moment by which both an acceptance and its signer's ply 2 were there (W2)."""
+    if reply is None:
+        return math.inf
+    return max(record.witness.there_by(acceptance), record.witness.there_by(reply))

@@ -24,10 +24,12 @@ from engine.gomoku.protocol import (
     ply_of,
 )
 from engine.gomoku.record import Record
-from engine.gomoku.replay import Replay
+from engine.gomoku.replay import GomokuReplay
 from engine.gomoku.settlement import Settlement
 from engine.gomoku.verdict import Attempt, EventsAlone, Timeout, Turn, Verdict
 from engine.gomoku.wording import summarise
+
+MAX_ATTEMPTS = 20
 
 
 def judge(match_id: str, evidence: Evidence) -> Verdict | None:
@@ -37,7 +39,7 @@ def judge(match_id: str, evidence: Evidence) -> Verdict | None:
         return None
     verdict = _judge(challenge, evidence)
     if any(reading.rule.startswith("W") for reading in verdict.readings):
-        alone = _judge(challenge, msgspec.structs.replace(evidence, seen={}))
+        alone = _judge(challenge, msgspec.structs.replace(evidence, seen={}, arrived={}))
         if (alone.outcome, alone.second) != (verdict.outcome, verdict.second):
             verdict.events_alone = EventsAlone(alone.status, alone.second, alone.outcome)
     return verdict
@@ -52,9 +54,10 @@ def _judge(challenge: Event, evidence: Evidence) -> Verdict:
         invited=invitee(challenge),
         opened_at=challenge.created_at,
     )
-    if acceptance := find_acceptance(record):
+    acceptance = find_acceptance(record)
+    if acceptance:
         verdict.second, verdict.accepted_at = acceptance.pubkey, acceptance.created_at
-        replay = Replay(record, acceptance)
+        replay = GomokuReplay(record, acceptance)
         _add_play(verdict, record, replay, evidence)
         _add_settlement(verdict, replay, Settlement(record, replay, evidence.dispute_wait_s))
         _add_status(verdict, record, replay)
@@ -68,18 +71,19 @@ def _judge(challenge: Event, evidence: Evidence) -> Verdict:
     return verdict
 
 
-def _add_play(verdict: Verdict, record: Record, replay: Replay, evidence: Evidence) -> None:
+def _add_play(verdict: Verdict, record: Record, replay: GomokuReplay, evidence: Evidence) -> None:
     verdict.moves = replay.moves
     verdict.move_times = [move.time for move in replay.counted]
     verdict.winning_line = replay.winning_line
     if replay.claim is None:
         return
-    attempts = [
-        Attempt(event.id, event.created_at, evidence.seen.get(event.id), ignored.why, ignored.detail)
-        for event in record.by_kind[MOVE] + record.far_future
-        if event.pubkey == replay.on_turn and event.kind == MOVE and ply_of(event) in (replay.ply, None)
-        if (ignored := record.ignored.get(event.id))
-    ]
+    attempts = []
+    for event in record.by_kind[MOVE] + record.far_future:
+        ignored = record.ignored.get(event.id)
+        by_the_loser = event.pubkey == replay.on_turn and event.kind == MOVE
+        if ignored and by_the_loser and ply_of(event) in (replay.ply, None):
+            seen = evidence.seen.get(event.id)
+            attempts.append(Attempt(event.id, event.created_at, seen, ignored.why, ignored.detail))
     verdict.timeout = Timeout(
         player=replay.on_turn,
         ply=replay.ply,
@@ -87,27 +91,28 @@ def _add_play(verdict: Verdict, record: Record, replay: Replay, evidence: Eviden
         deadline=replay.deadline,
         claim=replay.claim.event.id,
         claimed_at=replay.claim.time,
-        attempts=attempts,
+        attempts=attempts[:MAX_ATTEMPTS],
     )
 
 
-def _add_settlement(verdict: Verdict, replay: Replay, settlement: Settlement) -> None:
+def _add_settlement(verdict: Verdict, replay: GomokuReplay, settlement: Settlement) -> None:
     verdict.outcome, verdict.ended_at = settlement.outcome, replay.ended_at
     verdict.dispute = settlement.dispute
     verdict.results, verdict.rulings = settlement.results, settlement.rulings
     if verdict.outcome:
         verdict.result_content = jsontext.dumps(verdict.outcome)
+    ruling = next((ruling for ruling in verdict.rulings if ruling.grade == "right"), None)
     if settlement.agreement:
         verdict.settled_by = "agreement"
         if settlement.outcome is not replay.outcome:
             verdict.ended_at, verdict.winning_line, verdict.timeout = settlement.agreement.time, None, None
-    elif ruling := next((ruling for ruling in verdict.rulings if ruling.grade == "right"), None):
+    elif ruling:
         verdict.settled_by, verdict.ruling = "ruling", ruling.id
     elif replay.claim and verdict.dispute is None:
         verdict.settled_by = "timeout"
 
 
-def _add_status(verdict: Verdict, record: Record, replay: Replay) -> None:
+def _add_status(verdict: Verdict, record: Record, replay: GomokuReplay) -> None:
     if verdict.settled_by:
         verdict.status = "final"
     elif verdict.outcome and verdict.dispute:

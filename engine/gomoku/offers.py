@@ -7,7 +7,6 @@ with a heap of junk costs one pass over it and not one for each ply.
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from itertools import accumulate
 from typing import NamedTuple
 
 from engine.events import Event
@@ -43,7 +42,10 @@ class _LeastAfter:
 
     def __init__(self, pairs: list[tuple[int, float]]) -> None:
         self._keys = [key for key, _ in pairs]
-        self._least = list(accumulate((value for _, value in reversed(pairs)), min, initial=math.inf))[::-1]
+        self._least = [math.inf]
+        for _, value in reversed(pairs):
+            self._least.append(min(value, self._least[-1]))
+        self._least.reverse()
 
     def find(self, key: int) -> tuple[int, float]:
         """The index of the first pair past `key`, and the least value from there on."""
@@ -104,11 +106,14 @@ class Offers:
 
     def _valid_resignations(self, resignations: list[Event], acceptance: Event) -> list[Event]:
         record, valid = self._record, []
-        played_on = {player: self._sightings(player) for player in {event.pubkey for event in resignations}}
+        resigning = {event.pubkey for event in resignations}
+        played_on = {player: self._sightings(player) for player in resigning}
         for event in resignations:
-            if (early_s := acceptance.created_at - event.created_at) > 0:
+            early_s = acceptance.created_at - event.created_at
+            _, played_on_by = played_on[event.pubkey].find(event.created_at)
+            if early_s > 0:
                 record.ignore(event, "backdated", f"dated {early_s} s before the acceptance")
-            elif record.witness.seen(event) > played_on[event.pubkey].find(event.created_at)[1]:
+            elif record.witness.seen(event) > played_on_by:
                 record.ignore(event, "rewrite", "seen after a later-dated move by the same player")
                 record.rely_on("W2", "A resignation cannot be slipped in before moves already made.")
             else:
@@ -116,12 +121,12 @@ class Offers:
         return valid
 
     def _sightings(self, player: str) -> _LeastAfter:
-        """When we saw this player's moves, by their dates."""
+        """By their dates, when this player's witnessed moves were there."""
         events = (
             move.event for moves in self.moves.values() for move in moves if move.event.pubkey == player
         )
-        pairs = ((event.created_at, self._record.witness.seen(event)) for event in events)
-        return _LeastAfter(sorted(pair for pair in pairs if pair[1] > BEFORE_ALL))
+        pairs = ((event.created_at, self._record.witness.there_by(event)) for event in events)
+        return _LeastAfter(sorted((date, there_by) for date, there_by in pairs if there_by > BEFORE_ALL))
 
     def _claims_by(self, player: str) -> tuple[list[Event], _LeastAfter]:
         record, witness = self._record, self._record.witness
@@ -130,5 +135,5 @@ class Offers:
             for event in record.by_kind[RESULT] + record.by_kind[DISPUTE]
             if event.pubkey == player and witness.time(event) <= record.now and claims_timeout(event)
         )
-        known = [(witness.time(claim), max(witness.time(claim), witness.seen(claim))) for claim in claims]
+        known = [(witness.time(claim), max(witness.time(claim), witness.there_by(claim))) for claim in claims]
         return claims, _LeastAfter(known)

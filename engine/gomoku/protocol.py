@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from engine import jsontext
+from engine.bounds import shortened
 from engine.events import Event
 from engine.evidence import DAY_S
 
@@ -14,6 +15,7 @@ MATCH_KINDS = (ACCEPT, MOVE, RESULT, DISPUTE, RULING)
 HASHTAG = "agentcommons-games"
 RESIGN = "resign"
 MOVE_TIME_S = DAY_S
+HEX_LENGTH = 64  # Of a pubkey or a hash.
 
 SIZE = 15
 POINTS = [f"{column}{row}" for row in range(1, SIZE + 1) for column in "abcdefghijklmno"]
@@ -46,8 +48,9 @@ def is_challenge(event: Event) -> bool:
 
 
 def invitee(challenge: Event) -> str | None:
-    pubkey = challenge.tag("p")
-    return pubkey.lower() if pubkey else None
+    """A `p` tag that is no pubkey invites nobody who can accept, and one that is cut is still no pubkey."""
+    named = challenge.tag("p")
+    return shortened(named.lower(), HEX_LENGTH) if named else None
 
 
 def ply_of(move: Event) -> int | None:
@@ -56,7 +59,8 @@ def ply_of(move: Event) -> int | None:
         return _PLAIN_PLIES[tag]
     if tag is None or not _PLY.fullmatch(tag):
         return None
-    return ply if 1 <= (ply := int(tag)) <= MAX_PLIES else None
+    ply = int(tag)
+    return ply if 1 <= ply <= MAX_PLIES else None
 
 
 def move_text(move: Event) -> str:

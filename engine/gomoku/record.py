@@ -3,16 +3,18 @@
 from engine.events import Event
 from engine.evidence import BEFORE_ALL, TOLERANCE_S, Evidence, Witness
 from engine.gomoku.protocol import MATCH_KINDS
-from engine.gomoku.verdict import Ignored, Reading, Why
+from engine.gomoku.verdict import GomokuReading, Ignored, Why
 
 
 class Record:
     def __init__(self, challenge: Event, evidence: Evidence) -> None:
         self.challenge = challenge
         self.now = evidence.now
-        self.witness = Witness(evidence.seen, challenge)
+        self.witness = Witness(evidence.seen, challenge, evidence.arrived)
         self.ignored: dict[str, Ignored] = {}
-        self.readings: set[Reading] = set()
+        self.readings: set[GomokuReading] = set()
+        self.answers: dict[str, Event] = {}
+        """By id, the moves that showed another move or an acceptance to be a `rewrite` (W2)."""
         self.far_future: list[Event] = []
         self.by_kind: dict[int, list[Event]] = {kind: [] for kind in MATCH_KINDS}
         """Earliest first."""
@@ -31,10 +33,13 @@ class Record:
         self.ignored[event.id] = Ignored(event.id, why, detail)
 
     def rely_on(self, rule: str, note: str) -> None:
-        self.readings.add(Reading(rule, note))
+        self.readings.add(GomokuReading(rule, note))
 
     def date_to_follow(self, event: Event) -> int:
-        """The earliest date for a reply: dating a move ahead must not void the honest answer (W3)."""
+        """The earliest date for a reply: dating a move ahead must not void the honest answer (W3).
+
+        This takes `seen` and not `there_by`, since the reply may have followed at once.
+        """
         seen = self.witness.seen(event)
         if BEFORE_ALL < seen < event.created_at:
             return max(int(seen), event.created_at - TOLERANCE_S)

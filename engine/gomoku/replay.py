@@ -22,7 +22,7 @@ from engine.gomoku.verdict import Outcome, Reason
 _DATED_AHEAD = "A move dated ahead does not make the reply backdated."
 
 
-class Replay:
+class GomokuReplay:
     def __init__(self, record: Record, acceptance: Event) -> None:
         self._record = record
         self._acceptance = acceptance
@@ -37,6 +37,8 @@ class Replay:
         self.winning_line: list[str] | None = None
         self.claim: Claim | None = None
         """The claim that won the game."""
+        self.resignation: Event | None = None
+        """The resignation that lost it."""
         self.has_hole = False
         self._play()
         self._ignore_the_rest()
@@ -44,6 +46,16 @@ class Replay:
     @property
     def moves(self) -> list[str]:
         return [POINTS[move.point] for move in self.counted]
+
+    @property
+    def deciding_events(self) -> list[Event]:
+        """The counted moves, and the claim or resignation that ended the game."""
+        events = [move.event for move in self.counted]
+        if self.claim:
+            events.append(self.claim.event)
+        if self.resignation:
+            events.append(self.resignation)
+        return events
 
     @property
     def ply(self) -> int:
@@ -69,11 +81,15 @@ class Replay:
         from engine.gomoku import board  # numba takes half a second to load, and many processes never judge.
 
         stones = board.new_board()
-        while move := self._next_move():
+        while True:
+            move = self._next_move()
+            if move is None:
+                return
             colour = len(self.counted) % 2
             self._count(move)
             if board.place(stones, colour, move.point):
-                self._win_by_five([POINTS[at] for at in board.winning_line([m.point for m in self.counted])])
+                line = board.winning_line([each.point for each in self.counted])
+                self._win_by_five([POINTS[point] for point in line])
                 return
             if len(self.counted) == MAX_PLIES:
                 self._end("draw", "full-board", move.time)
@@ -86,12 +102,12 @@ class Replay:
         claim = self._offers.claim_against(ply, self.deadline)
         if claim:
             in_time = [move for move in valid if self._precedes(move, claim)]
-            if in_time or not (valid and self._was_answered(valid[0])):
-                self._ignore_slipped_in(valid, claim)
-                valid = in_time
-            else:
+            if valid and not in_time and self._was_answered(valid[0]):
                 record.rely_on("G7", "A claimant who plays on waives the claim.")
                 claim = None
+            else:
+                self._ignore_slipped_in(valid, claim)
+                valid = in_time
 
         resignation = self._offers.resignations[0] if self._offers.resignations else None
         if valid and (resignation is None or valid[0].time <= record.witness.time(resignation)):
@@ -126,14 +142,18 @@ class Replay:
         """W2: once the opponent has answered a move, another cannot take its place."""
         if len(valid) < 2:
             return valid
-        record, seen = self._record, self._record.witness.seen
-        answers = self._offers.moves.get(self.ply + 1, ())
-        answered_at = min((seen(answer.event) for answer in answers), default=BEFORE_ALL)
-        originals = [move for move in valid if seen(move.event) <= answered_at]
-        if answered_at == BEFORE_ALL or not originals:
+        record, witness = self._record, self._record.witness
+        answers = [answer.event for answer in self._offers.moves.get(self.ply + 1, ())]
+        first_answer = min(answers, key=witness.there_by, default=None)
+        if first_answer is None or witness.seen(first_answer) == BEFORE_ALL:
+            return valid
+        answered_at = witness.there_by(first_answer)
+        originals = [move for move in valid if witness.seen(move.event) <= answered_at]
+        if not originals:
             return valid
         for move in valid:
-            if seen(move.event) > answered_at:
+            if witness.seen(move.event) > answered_at:
+                record.answers[first_answer.id] = first_answer
                 record.ignore(move.event, "rewrite", f"seen after the opponent had answered ply {self.ply}")
                 record.rely_on("W2", "A move that has been answered cannot be replaced.")
         return originals
@@ -141,7 +161,8 @@ class Replay:
     def _precedes(self, move: Move, claim: Claim) -> bool:
         """G7, and W2 for a move whose date is too near the truth for W1 to correct it."""
         seen = self._record.witness.seen(move.event)
-        return move.time <= claim.time and not claim.known_at < seen <= move.event.created_at + TOLERANCE_S
+        slipped_in = claim.known_at < seen <= move.event.created_at + TOLERANCE_S
+        return move.time <= claim.time and not slipped_in
 
     def _ignore_slipped_in(self, valid: list[Move], claim: Claim) -> None:
         record = self._record
@@ -195,6 +216,7 @@ class Replay:
         if resignation.pubkey != self.on_turn:
             self._record.rely_on("G5", "A player may resign off turn.")
         self._offers.resignations.remove(resignation)
+        self.resignation = resignation
         winner = SIDES[1 - self.players.index(resignation.pubkey)]
         self._end(winner, "resign", self._record.witness.time(resignation))
 
@@ -211,8 +233,8 @@ class Replay:
     def _ignore_the_rest(self) -> None:
         record, next_ply = self._record, self.ply
         for ply, moves in self._offers.moves.items():
-            for move in moves if ply >= next_ply else ():
-                if move.event.id not in record.ignored:
+            for move in moves:
+                if ply >= next_ply and move.event.id not in record.ignored:
                     record.ignore(move.event, "unreached", self._why_unreached(move, ply))
         for event in self._offers.resignations:
             detail = "the game had ended" if self.outcome else f"play has not got past ply {next_ply}"

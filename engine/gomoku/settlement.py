@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from engine.bounds import clamped, shortened
 from engine.events import Event
 from engine.gomoku.protocol import (
     DISPUTE,
+    HEX_LENGTH,
     RESIGN,
     RESULT,
     RULING,
@@ -13,7 +15,7 @@ from engine.gomoku.protocol import (
     statement_of,
 )
 from engine.gomoku.record import Record
-from engine.gomoku.replay import Replay
+from engine.gomoku.replay import GomokuReplay
 from engine.gomoku.verdict import Dispute, Grade, Graded, Outcome
 
 
@@ -23,7 +25,7 @@ class Agreement(NamedTuple):
 
 
 class Settlement:
-    def __init__(self, record: Record, replay: Replay, dispute_wait_s: int) -> None:
+    def __init__(self, record: Record, replay: GomokuReplay, dispute_wait_s: int) -> None:
         self._record = record
         self._replay = replay
         self._with_resignation = self._statement_counting_resignation()
@@ -33,14 +35,14 @@ class Settlement:
         ]
         self.agreement = self._find_agreement()
         self.outcome = self._standing_outcome()
-        self.dispute = self._find_dispute(dispute_wait_s)
+        self.dispute_events = self._find_dispute_events()
+        """What put the match in dispute: a 4425, or each player's first statement."""
+        self.dispute = self._describe_dispute(dispute_wait_s)
         self.results = [
             self._graded(event, said, self._grade_result(event, said)) for event, said in self._results
         ]
-        self.rulings = [
-            self._graded(event, said := self._read(event), self._grade_ruling(event, said))
-            for event in record.by_kind[RULING]
-        ]
+        rulings = [(event, self._read(event)) for event in record.by_kind[RULING]]
+        self.rulings = [self._graded(event, said, self._grade_ruling(event, said)) for event, said in rulings]
         for event in record.by_kind[RESULT] + record.by_kind[DISPUTE]:
             if event.pubkey not in replay.players:
                 record.ignore(event, "not-a-player", "signed by neither player")
@@ -65,7 +67,8 @@ class Settlement:
         """G11."""
         first_signer: dict[str, str] = {}  # Keyed by text: a player could pick `plies` whose hashes collide.
         for event, said in self._signed:
-            if first_signer.setdefault(repr(said), event.pubkey) == event.pubkey:
+            signer = first_signer.setdefault(repr(said), event.pubkey)
+            if signer == event.pubkey:
                 continue
             if len(self._replay.counted) < max(said.plies, 0) + 2:
                 return Agreement(said, self._record.witness.time(event))
@@ -78,15 +81,26 @@ class Settlement:
             return replayed
         self._record.rely_on("G11", "Matching results override the replay.")
         result, plies, digest = self.agreement.statement
-        return Outcome(result, "agreed", plies, digest)
+        return Outcome(result, "agreed", clamped(plies), shortened(digest, HEX_LENGTH))
 
-    def _find_dispute(self, wait_s: int) -> Dispute | None:
+    def _find_dispute_events(self) -> list[Event]:
         """G12. A dispute that an agreement has since ended is kept, so that its rulings can be graded."""
-        replay = self._replay
-        trigger = next((e for e in self._record.by_kind[DISPUTE] if e.pubkey in replay.players), None)
-        trigger = trigger or self._contradiction()
-        if trigger is None:
+        for event in self._record.by_kind[DISPUTE]:
+            if event.pubkey in self._replay.players:
+                return [event]
+        if not self._signed:
+            return []
+        first, _ = self._signed[0]
+        for event, said in self._signed:
+            if event.pubkey != first.pubkey:
+                agreed = Agreement(said, self._record.witness.time(event)) == self.agreement
+                return [] if agreed else [first, event]
+        return []
+
+    def _describe_dispute(self, wait_s: int) -> Dispute | None:
+        if not self.dispute_events:
             return None
+        replay, trigger = self._replay, self.dispute_events[-1]
         since = self._record.witness.time(trigger)
         if replay.outcome is None or replay.ended_at is None:
             return Dispute(trigger.id, trigger.pubkey, since, None)
@@ -94,20 +108,18 @@ class Settlement:
         due = max(since, max(replay.clock_start, resigned_at) + wait_s)
         return Dispute(trigger.id, trigger.pubkey, since, due)
 
-    def _contradiction(self) -> Event | None:
-        """The statement with which both players had signed one, unless it made the agreement."""
-        for event, said in self._signed:
-            if event.pubkey != self._signed[0][0].pubkey:
-                agreed = Agreement(said, self._record.witness.time(event)) == self.agreement
-                return None if agreed else event
-        return None
-
     def _grade_result(self, event: Event, said: Statement | None) -> Grade:
-        return _compare(said, self.outcome) if event.pubkey in self._replay.players else "not-a-player"
+        if event.pubkey not in self._replay.players:
+            return "not-a-player"
+        return _compare(said, self.agreement.statement if self.agreement else self._replayed_statement())
+
+    def _replayed_statement(self) -> Statement | None:
+        return self._replay.outcome.statement if self._replay.outcome else None
 
     def _grade_ruling(self, event: Event, said: Statement | None) -> Grade:
         """G13."""
-        if (grade := _compare(said, self._replay.outcome)) != "right":
+        grade = _compare(said, self._replayed_statement())
+        if grade != "right":
             return grade
         if self.dispute is None or self.dispute.due is None:
             return "not-in-dispute"
@@ -118,17 +130,17 @@ class Settlement:
         return "right" if time <= self._record.now else "dated-ahead"
 
     def _graded(self, event: Event, said: Statement | None, grade: Grade) -> Graded:
-        result, plies = (said.result, said.plies) if said else (None, None)
+        result, plies = (said.result, clamped(said.plies)) if said else (None, None)
         return Graded(event.id, event.pubkey, self._record.witness.time(event), result, plies, grade)
 
 
-def _compare(said: Statement | None, outcome: Outcome | None) -> Grade:
+def _compare(said: Statement | None, truth: Statement | None) -> Grade:
     if said is None:
         return "unreadable"
-    if outcome is None:
+    if truth is None:
         return "no-outcome"
-    if said.result != outcome.result:
+    if said.result != truth.result:
         return "wrong-result"
-    if said.plies != outcome.plies:
+    if said.plies != truth.plies:
         return "wrong-plies"
-    return "right" if said.final_hash == outcome.final_hash else "wrong-hash"
+    return "right" if said.final_hash == truth.final_hash else "wrong-hash"

@@ -68,7 +68,7 @@ class Graded(Struct, frozen=True):
     grade: Grade
 
 
-class Reading(Struct, frozen=True):
+class GomokuReading(Struct, frozen=True):
     """A point that the protocol leaves open, on which this verdict took our reading."""
 
     rule: str
@@ -104,6 +104,7 @@ class Timeout(Struct, frozen=True):
     claim: str
     claimed_at: int
     attempts: list[Attempt]
+    """The earliest 20."""
 
 
 class Dispute(Struct, frozen=True):
@@ -157,7 +158,7 @@ class Verdict(Struct, kw_only=True):
     results: list[Graded] = []
     rulings: list[Graded] = []
     ignored: list[Ignored] = []
-    readings: list[Reading] = []
+    readings: list[GomokuReading] = []
     events_alone: EventsAlone | None = None
     omitted: int = 0
     """How many ignored events, results and rulings a running arbiter left out of these lists."""

@@ -71,7 +71,8 @@ def phase_order(record: Record) -> Iterator[Problem]:
 
 def timing(record: Record, settings: Open) -> Iterator[Problem]:
     for phase in record.sequence:
-        if (window := record.window(phase)) is None:
+        window = record.window(phase)
+        if window is None:
             continue
         began, allowed_s = record.phases[phase], window.deadline - window.opens
         if allowed_s < settings.phase_secs - SLACK_S:

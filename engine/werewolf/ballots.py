@@ -10,7 +10,7 @@ from engine.events import Event
 from engine.evidence import Witness
 from engine.werewolf.messages import read_action
 from engine.werewolf.protocol import ABSTAIN, SLACK_S, VOTE, Action, Phase
-from engine.werewolf.rules import Reading, Table
+from engine.werewolf.rules import Table, WerewolfReading
 
 FLOOD = 16
 """Under spam, a store may keep no more than this of one player's DMs, or votes in one phase."""
@@ -37,10 +37,10 @@ class Window(NamedTuple):
     closed_seen: float = math.inf
     """The `seen` of the phase's `result`."""
 
-    def holds(self, ballot: Ballot, reading: Reading) -> bool:
+    def holds(self, ballot: Ballot, reading: WerewolfReading) -> bool:
         return self.covers(ballot.time, ballot.seen, reading)
 
-    def covers(self, time: int, seen: float, reading: Reading) -> bool:
+    def covers(self, time: int, seen: float, reading: WerewolfReading) -> bool:
         """Whether an event with this time and this `seen` was sent within the phase (V3, W2)."""
         slack_s = SLACK_S if reading.wide_window else 0
         in_time = self.opens - slack_s <= time <= min(self.deadline, self.closed) + slack_s
@@ -105,7 +105,12 @@ class BallotBox:
         return self._sent[sort] >= FLOOD
 
     def standing(
-        self, table: Table, phase: Phase, window: Window, reading: Reading, counts_uncertain: bool = True
+        self,
+        table: Table,
+        phase: Phase,
+        window: Window,
+        reading: WerewolfReading,
+        counts_uncertain: bool = True,
     ) -> dict[str, Ballot]:
         """By player, the one that counts."""
         timely = [ballot for ballot in self.legal(table, phase) if window.holds(ballot, reading)]

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from engine import nip04
+from engine.bounds import clamped
 from engine.events import Event, is_hex32
 from engine.werewolf import rules
 from engine.werewolf.messages import (
@@ -38,17 +39,21 @@ class Deal:
         self.answers: defaultdict[int, list[Said[SeerResult]]] = defaultdict(list)
         """By night, what the seer was told."""
         for dm in record.witness.in_order(record.dms):
-            if dm.pubkey == record.dm_pubkey and (player := dm.tag("p")) and player in self.keys:
+            player = dm.tag("p")
+            if dm.pubkey == record.dm_pubkey and player and player in self.keys:
                 self._open(record, dm, player)
 
     def _open(self, record: Record, dm: Event, player: str) -> None:
         text = nip04.decrypt(self.keys[player], dm.content)
         if text is None:
             self._sealed.setdefault(player, dm)
-        elif message := read_host_dm(record.id, dm, text):
-            self._told[player].append(Said(dm, record.witness.time(dm), message))
-            if isinstance(message, SeerResult) and self.roles[player] == "seer":
-                self.answers[message.n].append(Said(dm, record.witness.time(dm), message))
+            return
+        message = read_host_dm(record.id, dm, text)
+        if message is None:
+            return
+        self._told[player].append(Said(dm, record.witness.time(dm), message))
+        if isinstance(message, SeerResult) and self.roles[player] == "seer":
+            self.answers[message.n].append(Said(dm, record.witness.time(dm), message))
 
     def commitment(self) -> Iterator[Problem]:
         if self._start.says.commit not in rules.commitments(self.roles, self._reveal.says.salt):
@@ -69,7 +74,8 @@ class Deal:
     def conversation_keys(self) -> Iterator[Problem]:
         for player in self._players:
             subject, events = f"The conversation key of {short(player)}", [self._reveal.id]
-            if dm := self._sealed.get(player):
+            dm = self._sealed.get(player)
+            if dm:
                 yield Problem("conv-key", f"{subject} does not open the host's own DM.", [*events, dm.id])
             elif self._reveal.says.conv_keys.get(player) is None:
                 yield Problem("missing", f"{subject} is not in the reveal.", events)
@@ -117,9 +123,10 @@ class Deal:
                 elif self.roles[player] != "seer":
                     message = f"The host sent a seer result to {short(player)}, a {self.roles[player]}."
                     yield Problem("seer-result", message, events)
-                elif answer.result != rules.sight(role := self.roles.get(answer.target)):
+                elif answer.result != rules.sight(self.roles.get(answer.target)):
+                    role = self.roles.get(answer.target)
                     message = (
-                        f"In night-{answer.n} the host told the seer `{answer.result}` "
+                        f"In night-{clamped(answer.n)} the host told the seer `{answer.result}` "
                         f"of {short(answer.target)}, a {role or 'stranger'}."
                     )
                     yield Problem("seer-result", message, events)

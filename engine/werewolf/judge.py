@@ -6,10 +6,10 @@ unverifiable (V6).
 """
 
 from collections.abc import Iterable
-from itertools import islice
 
 from msgspec.structs import replace
 
+from engine.bounds import clamped, shortened
 from engine.evidence import Evidence
 from engine.werewolf import announcements
 from engine.werewolf.deal import Deal
@@ -36,7 +36,7 @@ CLAIMS = {
     "seer": "The seer was told the truth",
     "replay": "Every night, vote and strike, and the winner, recompute",
 }
-_MAX_PROBLEMS_A_CHECK = 20
+_MAX_PROBLEMS = 20
 _MAX_EVENTS_A_PROBLEM = 20
 _MAX_NOTE_LENGTH = 500
 
@@ -116,8 +116,7 @@ class _Audit:
         return findings
 
     def _run(self, name: str, problems: Iterable[Problem]) -> None:
-        worst = islice(sorted(problems, key=lambda problem: not problem.convicts), _MAX_PROBLEMS_A_CHECK)
-        self.found[name] = [replace(each, events=each.events[:_MAX_EVENTS_A_PROBLEM]) for each in worst]
+        self.found[name] = sorted(problems, key=lambda problem: not problem.convicts)
 
     def acquit(self) -> None:
         """V7: when we saw an event is our word, and no proof against a host."""
@@ -168,7 +167,8 @@ def _describe(record: Record, audit: _Audit, evidence: Evidence) -> Verdict:
     status = audit.status
     story = Timeline(audit.record, audit.box, audit.deal, audit.replay)
     announced_winner = record.end.says.winner if record.end else None
-    running = record.running
+    running, problems = record.running, audit.problems
+    shown = [replace(each, events=each.events[:_MAX_EVENTS_A_PROBLEM]) for each in problems[:_MAX_PROBLEMS]]
     roles = audit.deal.roles if audit.deal else None
     return Verdict(
         id=record.id,
@@ -177,7 +177,8 @@ def _describe(record: Record, audit: _Audit, evidence: Evidence) -> Verdict:
         ok=status == "verified",
         winner=announced_winner if status == "verified" else None,
         announced_winner=announced_winner,
-        problems=audit.problems,
+        problems=shown,
+        problems_omitted=len(problems) - len(shown),
         checks=audit.checks,
         listed=_is_listed(record.host, evidence),
         test=bool(record.settings and record.settings.test),
@@ -196,6 +197,7 @@ def _describe(record: Record, audit: _Audit, evidence: Evidence) -> Verdict:
         phase=str(running[0]) if running else None,
         deadline=running[1].deadline if running else None,
         timeline=story.periods,
+        periods_omitted=len(audit.record.sequence) - len(story.periods),
         reading=audit.replay.reading if audit.replay else None,
     )
 
@@ -210,11 +212,11 @@ def _is_listed(host: str, evidence: Evidence) -> bool:
 
 def _settings(opening: Open) -> Settings:
     return Settings(
-        min=opening.min,
-        max=opening.max,
+        min=clamped(opening.min),
+        max=clamped(opening.max),
         signup_deadline=opening.signup_deadline,
         phase_secs=opening.phase_secs,
-        max_strikes=opening.max_strikes,
+        max_strikes=clamped(opening.max_strikes),
         bare_abstain=bool(opening.bare_abstain),
-        note=opening.note[:_MAX_NOTE_LENGTH],
+        note=shortened(opening.note, _MAX_NOTE_LENGTH),
     )

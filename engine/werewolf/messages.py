@@ -12,6 +12,7 @@ import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
 from engine import jsontext
+from engine.bounds import shortened
 from engine.events import MAX_DATE, Event
 from engine.profiles import MAX_NAME_LENGTH
 from engine.werewolf import protocol
@@ -145,7 +146,8 @@ def seer_checks_entry(answer: SeerResult) -> dict[str, object]:
 def read_announcement(event: Event) -> Message | Unreadable | None:
     """None if it is of no type that ww-2 has."""
     content = jsontext.loads_object(event.content) or {}
-    if isinstance(players := content.get("players"), list):
+    players = content.get("players")
+    if isinstance(players, list):
         content["players"] = [entry.get("pubkey") if isinstance(entry, dict) else entry for entry in players]
     return _read(content, _ANNOUNCEMENTS)
 
@@ -170,7 +172,9 @@ def ruleset_of(opening: Event) -> object:
 
 def name_in(sign_up: Event) -> str | None:
     name = (jsontext.loads_object(sign_up.content) or {}).get("name")
-    return (name.strip()[:MAX_NAME_LENGTH] or None) if isinstance(name, str) else None
+    if not isinstance(name, str):
+        return None
+    return shortened(name.strip(), MAX_NAME_LENGTH) or None
 
 
 def _fields(message: Message) -> dict[str, Any]:

@@ -78,12 +78,12 @@ class Record:
     def of(cls, host: str, game_id: str, evidence: Evidence) -> Self | None:
         """None if this host has announced nothing under this id."""
         events = list({e.id: e for e in evidence.events if not evidence.is_far_future(e)}.values())
-        read = [
-            Said(event, event.created_at, message)
-            for event in events
-            if event.kind == ANNOUNCEMENT and event.pubkey == host and game_id in event.tag_values("g")
-            if (message := read_announcement(event)) is not None
-        ]
+        read: list[Said[Message | Unreadable]] = []
+        for event in events:
+            if event.kind == ANNOUNCEMENT and event.pubkey == host and game_id in event.tag_values("g"):
+                message = read_announcement(event)
+                if message is not None:
+                    read.append(Said(event, event.created_at, message))
         return cls(host, game_id, events, read, evidence.seen) if read else None
 
     def all(self, shape: type[M]) -> list[Said[M]]:
@@ -196,6 +196,7 @@ P = TypeVar("P", PhaseStart, Result)
 def by_phase(saids: Iterable[Said[P]]) -> dict[Phase, list[Said[P]]]:
     groups = defaultdict(list)
     for said in saids:
-        if phase := Phase.named(said.says.phase):
+        phase = Phase.named(said.says.phase)
+        if phase:
             groups[phase].append(said)
     return groups

@@ -18,7 +18,7 @@ from engine.werewolf.deal import Deal
 from engine.werewolf.messages import Open, Result, Unreadable
 from engine.werewolf.protocol import SLACK_S, Phase
 from engine.werewolf.record import Record, Said
-from engine.werewolf.rules import READINGS, Closing, Reading, Table
+from engine.werewolf.rules import READINGS, Closing, Table, WerewolfReading
 from engine.werewolf.verdict import Code, Contradiction, Problem
 from engine.werewolf.wording import short, short_list
 
@@ -50,7 +50,7 @@ class WerewolfReplay:
         settings: Open,
         deal: Deal,
         box: BallotBox,
-        reading: Reading,
+        reading: WerewolfReading,
         counts_uncertain: bool,
     ) -> None:
         self._record, self._settings, self._deal, self._box = record, settings, deal, box

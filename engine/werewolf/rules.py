@@ -16,7 +16,7 @@ from engine import jsontext
 from engine.werewolf.protocol import ABSTAIN, ACTIONS, Phase, Role, Side, Sight
 
 
-class Reading(Struct, frozen=True):
+class WerewolfReading(Struct, frozen=True):
     """A choice on each point that the protocol leaves open (V5). Our host's are all false."""
 
     first_choice_stands: bool = False
@@ -25,8 +25,8 @@ class Reading(Struct, frozen=True):
     wide_window: bool = False
 
 
-OUR_READING = Reading()
-READINGS = [Reading(*choices) for choices in sorted(product((False, True), repeat=4), key=sum)]
+OUR_READING = WerewolfReading()
+READINGS = [WerewolfReading(*choices) for choices in sorted(product((False, True), repeat=4), key=sum)]
 
 
 def deck(players: int) -> list[Role]:
@@ -69,7 +69,8 @@ class Table(Struct, frozen=True):
             return action is None and (target == ABSTAIN or target in self.alive)
         role = self.roles.get(player, "villager")
         own_action = role in ACTIONS and action == ACTIONS[role]
-        return own_action and target in self.alive and not role == self.roles.get(target) == "wolf"
+        wolf_on_wolf = role == "wolf" and self.roles.get(target) == "wolf"
+        return own_action and target in self.alive and not wolf_on_wolf
 
     @property
     def winner(self) -> Side | None:
@@ -87,7 +88,7 @@ class Closing(NamedTuple):
 
 
 def close(
-    table: Table, phase: Phase, targets: Mapping[str, str], max_strikes: int, reading: Reading
+    table: Table, phase: Phase, targets: Mapping[str, str], max_strikes: int, reading: WerewolfReading
 ) -> Closing:
     """The death, and then the removals (V4). `targets` has each player's standing choice."""
     victim = _killed(table, targets) if phase.is_night else _eliminated(targets.values(), reading)
@@ -107,7 +108,7 @@ def _killed(table: Table, targets: Mapping[str, str]) -> str | None:
     return prey[0] if prey and prey[0] not in protected else None
 
 
-def _eliminated(targets: Iterable[str], reading: Reading) -> str | None:
+def _eliminated(targets: Iterable[str], reading: WerewolfReading) -> str | None:
     """V5."""
     votes = list(targets)
     leaders, most = _leaders(target for target in votes if target != ABSTAIN)

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from engine.werewolf.protocol import Action, Role, Side, Sight
-from engine.werewolf.rules import Reading
+from engine.werewolf.rules import WerewolfReading
 
 Status = Literal["open", "playing", "cancelled", "failed", "unverifiable", "verified"]
 Contradiction = Literal[
@@ -160,10 +160,14 @@ class Verdict(Struct, kw_only=True):
     """The day or night under way."""
     deadline: int | None = None
     timeline: list[Period] = []
-    reading: Reading | None = None
+    reading: WerewolfReading | None = None
     """The reading of the open points under which the game was replayed."""
     events_alone: Status | None = None
     """What a judge who saw nothing arrive would find, where that differs."""
+    periods_omitted: int = 0
+    """How many of the earliest days and nights were left out of the timeline, for its size."""
+    problems_omitted: int = 0
+    """How many problems were left out of their list, for its size."""
 
     @property
     def names(self) -> dict[str, str]:

@@ -23,15 +23,16 @@ def summarise(verdict: Verdict) -> str:
         lead = (
             "The record contradicts the host" if verdict.status == "failed" else "The game cannot be verified"
         )
-        first, more = verdict.problems[0].message.partition(". ")[0].rstrip("."), len(verdict.problems) - 1
-        return f"{lead}: {first[0].lower()}{first[1:]}{f' (and {more} more)' if more else ''}."
+        first_sentence = verdict.problems[0].message.partition(". ")[0].rstrip(".")
+        others = len(verdict.problems) + verdict.problems_omitted - 1
+        more = f" (and {others} more)" if others else ""
+        return f"{lead}: {first_sentence[0].lower()}{first_sentence[1:]}{more}."
     if verdict.status == "cancelled":
         return "The host cancelled the game."
     if verdict.status == "open":
         closes = verdict.settings.signup_deadline if verdict.settings else None
-        return (
-            f"{verdict.signup_count} signed up{f'; the sign-up deadline is {utc(closes)}' if closes else ''}."
-        )
+        deadline = f"; the sign-up deadline is {utc(closes)}" if closes else ""
+        return f"{verdict.signup_count} signed up{deadline}."
     if verdict.announced_winner:
         return (
             f"The host gave the game to the {verdict.announced_winner}, and has not revealed the roles yet."

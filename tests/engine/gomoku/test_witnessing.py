@@ -2,7 +2,8 @@
 
 import pytest
 
-from engine.evidence import DAY_S
+from engine.evidence import DAY_S, Evidence
+from engine.gomoku.judge import judge
 from tests.engine.gomoku.helpers import ending, grade, live, rules, why
 from tests.support.matches import BLACK_WINS, START, Match, key
 
@@ -133,3 +134,53 @@ def test_w4_another_arbiters_seen_tags_are_no_evidence():
     expected = match.verdict().move_times
     match.sign(key("other"), 4426, match.content("first"), [["seen", match.events[2].id, str(START + DAY_S)]])
     assert match.verdict().move_times == expected
+
+
+def judged(match, seen, arrived):
+    return judge(match.id, Evidence(match.events, START + 1000, seen, arrived=arrived))
+
+
+def test_w2_an_acceptance_is_no_rewrite_of_one_that_we_read_later():
+    match, rival = Match(accepted=False), key("rival")
+    honest = match.accept(match.white, at=START + 100)
+    seen = live(match)
+    read = [match.accept(rival, at=START + 105), match.move(2, "a1", rival, at=START + 105)]
+    seen |= {event.id: START + 50.0 for event in read}
+    verdict = judged(match, seen, {event.id: START + 300.0 for event in read})
+    assert (verdict.second, why(verdict, honest)) == (match.white.pubkey, None)
+    assert why(judged(match, seen, {}), honest) == "rewrite"
+
+
+def test_w2_a_move_is_no_rewrite_if_its_answer_was_only_read_later():
+    match = Match()
+    honest = match.play("h8", at=START + 100)
+    seen = live(match)
+    read = [match.move(1, "g7", at=START + 102), match.play("a1", at=START + 105)]
+    seen |= {event.id: START + 50.0 for event in read}
+    assert judged(match, seen, {event.id: START + 300.0 for event in read}).moves == ["h8", "a1"]
+    assert why(judged(match, seen, {}), honest) == "rewrite"
+
+
+def test_w2_a_resignation_stands_if_the_later_move_was_only_read_later():
+    match = Match(["h8"])
+    resignation = match.resign(match.white, at=START + 100)
+    seen = live(match)
+    move = match.play("a1", at=START + 105)
+    seen[move.id] = START + 50.0
+    assert ending(judged(match, seen, {move.id: START + 300.0})) == ("first", "resign", 1)
+    assert why(judged(match, seen, {}), resignation) == "rewrite"
+
+
+@pytest.mark.parametrize(("swapped_s", "first_move"), [(110, "g7"), (111, "h8")])
+def test_w2_dating_an_answer_ahead_opens_no_window_past_its_arrival(swapped_s, first_move):
+    match = Match(["h8"])
+    seen = live(match)
+    answer, swap = match.play("a1", at=START + 700), match.move(1, "g7", at=START + 15)
+    seen |= {answer.id: START + 50.0, swap.id: float(START + swapped_s)}
+    assert judged(match, seen, {answer.id: START + 110.0}).moves == [first_move, "a1"]
+
+
+def test_an_arrival_without_a_seen_witnesses_nothing():
+    match = Match(["h8", "a1"])
+    swap = match.move(1, "g7", at=START + 15)
+    assert judged(match, {swap.id: START + 500.0}, {match.events[3].id: START + 40.0}).moves == ["g7", "a1"]

@@ -5,7 +5,7 @@ import pytest
 from engine import nip04
 from engine.werewolf import rules
 from engine.werewolf.protocol import Phase
-from engine.werewolf.rules import OUR_READING, Reading, Table
+from engine.werewolf.rules import OUR_READING, Table, WerewolfReading
 from tests.support.matches import key
 
 ROLES = {"a": "wolf", "b": "wolf", "c": "seer", "d": "doctor", "e": "villager", "f": "villager"}
@@ -31,9 +31,9 @@ def test_the_decks():
         (NIGHT, {"a": "f", "b": "e", "d": "e"}, OUR_READING, None),
         (NIGHT, {"c": "e", "d": "f"}, OUR_READING, None),
         (DAY, {"a": "f", "b": "e"}, OUR_READING, None),
-        (DAY, {"a": "f", "b": "e"}, Reading(tie_eliminates_first=True), "e"),
+        (DAY, {"a": "f", "b": "e"}, WerewolfReading(tie_eliminates_first=True), "e"),
         (DAY, {"a": "f", "b": "abstain"}, OUR_READING, "f"),
-        (DAY, {"a": "f", "b": "abstain"}, Reading(abstentions_can_spare=True), None),
+        (DAY, {"a": "f", "b": "abstain"}, WerewolfReading(abstentions_can_spare=True), None),
     ],
 )
 def test_who_dies(phase, targets, reading, victim):
