@@ -1,6 +1,5 @@
 """The kept part of the store, out and in, and remaking the rest from it."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
@@ -35,9 +34,7 @@ def judge_waiting(store: Store, clock: Callable[[], float], on_progress: Callabl
 
 
 def rate_waiting(store: Store, clock: Callable[[], float]) -> None:
-    while store.redis.exists(redis_keys.CHANGED):
-        ratings.catch_up(store, clock())
-        time.sleep(0.05)  # If a worker is at it too, let it work.
+    ratings.finish(store, clock())
 
 
 def refile(store: Store, now: float, on_progress: Callable[[int], None]) -> None:

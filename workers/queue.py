@@ -15,6 +15,7 @@ from rq.worker import BaseWorker
 
 from workers.store import Store, connect, redis_keys
 from workers.store.limits import MAX_MESSAGES
+from workers.store.ratings import changed_games
 
 DISPUTES, GAMES = "arbiter-disputes", "arbiter-games"
 WORKER_TTL_S = 20
@@ -55,7 +56,7 @@ class Queues:
         is_calm = now - self._busy_at >= _RATE_EVERY_S
         if now - self._rated_at >= (_RATE_EVERY_S if is_calm else _RATE_AT_LEAST_EVERY_S):
             self._rated_at = now
-            if self._store.redis.exists(redis_keys.CHANGED):
+            if changed_games.is_due(self._store, now):
                 _enqueue(self.games, None, "rate")
 
     async def keep_sweeping(self, clock: Callable[[], float]) -> None:

@@ -14,14 +14,14 @@ from arbiter.nostr.nip19 import npub
 from engine import games, jsontext
 from engine.events import MAX_DATE
 from engine.evidence import Evidence
-from engine.ratings.ladder import MIN_GAMES, MIN_OPPONENTS, Ladder, Rating
-from engine.ratings.results import VERDICTS, Verdict, results_of
+from engine.ratings.ladder import ranking_of
+from engine.ratings.standing import MIN_GAMES, MIN_OPPONENTS, Rating
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, metavar="FILE...")
 @json_option
-@option("--game", required=True, type=click.Choice(list(VERDICTS)), help="The ladder to compute.")
+@option("--game", required=True, type=click.Choice(list(games.GAMES)), help="The ladder to compute.")
 @option("--now", type=click.IntRange(0, MAX_DATE), metavar="T", help="Judge as of this Unix time.")
 @option(
     "--list-host",
@@ -41,14 +41,14 @@ def ratings(files: Sequence[str], as_json: bool, game: str, now: int | None, lis
         sys.exit(2)  # A ladder from some of the files would look right and be wrong.
     for batch in contents.batches:
         batch.terms.listed_hosts = [*batch.terms.listed_hosts, *listed_hosts]
-    ranking = Ladder(results_of(_verdicts(contents.batches, game, now))).table()
+    ranking = ranking_of(games.GAMES[game].RATING.RULES, _verdicts(contents.batches, game, now))
     if not ranking:
         click.echo(f"No rated {game} game was found.", err=True)
     for line in map(jsontext.dumps, ranking) if as_json else _lines(ranking):
         print(line)
 
 
-def _verdicts(batches: list[Batch], game: str, now: int | None) -> Iterator[Verdict]:
+def _verdicts(batches: list[Batch], game: str, now: int | None) -> Iterator[object]:
     """One for each game. Where several bundles hold it, the fullest counts, and then the latest."""
     fullest: dict[str, Evidence] = {}
     for batch in batches:

@@ -1,46 +1,20 @@
 """A ladder: results go on in order, and can come off again in reverse.
 
-A game reads and changes only its own players' standings and its own kind's counts. So a ladder that
-holds just those can apply it, which is how the service rates a game without loading the history.
+A game reads and changes only its own players' standings and its own counters. So a ladder that holds
+just those can apply it, which is how the service rates a game without loading the history.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from msgspec import Struct
 
-from engine.ratings import elo
-from engine.ratings.results import Result
+from engine.ratings.results import HostedName, Position, Result
+from engine.ratings.rules import LadderRules, Verdict, first_opener
+from engine.ratings.standing import Rating, Standing, row, sort_text
 
-MIN_GAMES, MIN_OPPONENTS = 5, 3
-
-
-class Standing(Struct, frozen=True, array_like=True, gc=False):
-    rating: int = elo.START
-    wins: int = 0
-    draws: int = 0
-    losses: int = 0
-    met: list[str] | None = []
-    """The opponents so far, or None once there have been enough."""
-
-    @property
-    def games(self) -> int:
-        return self.wins + self.draws + self.losses
-
-    @property
-    def provisional(self) -> bool:
-        """F5."""
-        return self.games < MIN_GAMES or self.met is not None
-
-    def after(self, change: int, score: float, opponents: list[str]) -> "Standing":
-        met = None if self.met is None else sorted({*self.met, *opponents})
-        return Standing(
-            self.rating + change,
-            self.wins + (score == 1),
-            self.draws + (score == 0.5),
-            self.losses + (score == 0),
-            met if met and len(met) < MIN_OPPONENTS else None,
-        )
+_NEWCOMER = Standing()
 
 
 class Step(Struct, frozen=True, array_like=True, gc=False):
@@ -65,94 +39,88 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def ended_at(self) -> int:
-        return int(self.position.partition(" ")[0])
+        return Position.parse(self.position).time
 
     @property
     def name(self) -> str:
-        return self.position.partition(" ")[2]
+        return Position.parse(self.position).name
+
+    @property
+    def is_repeat(self) -> bool:
+        """Any other entry without steps is a game on which the formula failed."""
+        return bool(self.counted_as) and not self.steps
 
     def step_of(self, player: str) -> Step:
         return next(step for step in self.steps if step.player == player)
 
     def opposing(self, own: Step) -> list[Step]:
-        """Only a match can be drawn, so the sides can be told apart by their scores."""
+        """Those with the opposite score. In a draw that is all the others, as is right for two players."""
         return [step for step in self.steps if step is not own and step.score == 1 - own.score]
 
 
-class Rating(Struct):
-    """A player's row on a ladder. A provisional player has no rank."""
-
-    pubkey: str
-    rating: int
-    games: int
-    provisional: bool
-    rank: int | None
-    wins: int
-    draws: int
-    losses: int
-
-
 class Ladder:
-    def __init__(self, results: Iterable[Result] = ()) -> None:
+    def __init__(self, rules: LadderRules[Any]) -> None:
+        self._rules = rules
         self.standings: dict[str, Standing] = {}
         self.counts: Counter[str] = Counter()
-        for result in results:
-            self.apply(result)
 
     def apply(self, result: Result) -> Entry:
-        first, second = ([self.standings.get(player, _NEW) for player in side] for side in result.sides)
-        counters = counters_of(result)
-        if result.game == "werewolf":
-            wolves, others = ([standing.rating for standing in side] for side in (first, second))
-            wolf_wins, village_wins = (self.counts[counter] for counter in counters)
-            changes = elo.table_changes(wolves, others, wolf_wins, village_wins, result.score == 1)
-            counted_as = counters[result.score == 0]
-        elif self.counts[counted_as := counters[0]]:
-            return Entry(result.position, counted_as, [])  # F3
-        else:
-            [black], [white] = first, second
-            changes = (
-                elo.duel_change(black.rating, white.rating, black.games, result.score),
-                elo.duel_change(white.rating, black.rating, white.games, 1 - result.score),
-            )
-        self.counts[counted_as] += 1
+        """Put a game on, after all the others. If the formula raises, the ladder is unchanged."""
+        first, second = ([self.standings.get(player, _NEWCOMER) for player in side] for side in result.sides)
+        counts = {counter: self.counts[counter] for counter in self._rules.counters_of(result)}
+        changes, counted_as = self._rules.score(result, (first, second), counts)
+        assert not counted_as or counted_as in counts, "a formula raises only a counter that it named"
+        if changes is None:
+            assert counted_as, "a repeat is known by its counter"
+            return Entry(result.position, counted_as, [])
+        assert all(isinstance(change, int) for change in changes), "ratings are whole numbers"
+        if counted_as:
+            self.counts[counted_as] += 1
         return Entry(result.position, counted_as, list(self._move(result, changes)))
 
     def undo(self, entry: Entry) -> None:
         """Take off the latest game. A player who had no other is left with no games."""
-        self.counts[entry.counted_as] -= bool(entry.steps)
-        for step in entry.steps:
+        if entry.steps and entry.counted_as:
+            self.counts[entry.counted_as] -= 1
+        for step in reversed(entry.steps):
+            assert self.standings[step.player].games == step.before.games + 1, "games come off in reverse"
             self.standings[step.player] = step.before
 
-    def table(self) -> list[Rating]:
-        playing = (pair for pair in self.standings.items() if pair[1].games)
-        ordered = sorted(playing, key=lambda pair: table_place(*pair))
-        return [row(pubkey, standing, place) for place, (pubkey, standing) in enumerate(ordered)]
+    def ranking(self) -> list[Rating]:
+        pubkeys = [pubkey for pubkey, standing in self.standings.items() if standing.games]
+        pubkeys.sort(key=lambda pubkey: sort_text(pubkey, self.standings[pubkey]))
+        return [row(pubkey, self.standings[pubkey], ahead) for ahead, pubkey in enumerate(pubkeys)]
 
     def _move(self, result: Result, changes: tuple[int, int]) -> Iterator[Step]:
         for side, score in enumerate((result.score, 1 - result.score)):
             for player in result.sides[side]:
-                change = min(changes[side], 0) if player in result.removed else changes[side]  # F4
-                before = self.standings.get(player, _NEW)
+                change = min(changes[side], 0) if player in result.cannot_gain else changes[side]
+                before = self.standings.get(player, _NEWCOMER)
                 self.standings[player] = before.after(change, score, result.sides[1 - side])
                 yield Step(player, score, change, before)
 
 
-_NEW = Standing()
+def ranking_of(rules: LadderRules[Verdict], verdicts: Iterable[Verdict]) -> list[Rating]:
+    """The whole ladder, from one verdict for each game of a game type."""
+    ladder = Ladder(rules)
+    for result in results_of(rules, verdicts):
+        ladder.apply(result)
+    return ladder.ranking()
 
 
-def counters_of(result: Result) -> list[str]:
-    """The counts that a result reads."""
-    return [result.kind] if result.game == "gomoku" else [f"{result.kind} wolves", f"{result.kind} village"]
-
-
-def table_place(pubkey: str, standing: Standing) -> str:
-    """Sorts ranked players before provisional ones, and then by rating, games and key."""
-    return f"{standing.provisional:d}{5 * 10**10 - standing.rating} {2 * 10**10 - standing.games} {pubkey}"
-
-
-def row(pubkey: str, standing: Standing, place: int) -> Rating:
-    """`place` counts from 0."""
-    rank = None if standing.provisional else place + 1
-    record = standing.wins, standing.draws, standing.losses
-    return Rating(pubkey, standing.rating, standing.games, standing.provisional, rank, *record)
+def results_of(rules: LadderRules[Verdict], verdicts: Iterable[Verdict]) -> list[Result]:
+    """The results to rate, in the order in which they apply."""
+    results: list[Result] = []
+    openings: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for verdict in verdicts:
+        result = rules.result_of(verdict)
+        if isinstance(result, Result):
+            results.append(result)
+        if rules.first_opener:
+            name, seen = rules.first_opener.name_of(verdict), rules.first_opener.opening_of(verdict)
+            if seen is not None:
+                openings[name.id][name.host] = seen
+    if rules.first_opener:
+        firsts = {(game_id, first_opener(hosts)) for game_id, hosts in openings.items()}
+        results = [result for result in results if HostedName.parse(result.name) in firsts]
+    return sorted(results, key=lambda result: result.position)

@@ -1,120 +1,103 @@
-"""Which games are rated, and the little that a ladder needs to know of each (F1, F3, F4).
+"""The little that a ladder and the feed need to know of a finished game.
 
-Two reasons to leave a game out depend on other games: `first_opener` decides between hosts that used
-one id, and the ladder finds repeats.
+On its ladder a game goes by a *name*: its id, and then its host if it has one. So `duel/7f` is named
+`7f`, and `party/ab/game-1` is named `game-1 ab`. The id comes first because it breaks ties (F1).
+
+The structs here are stored as JSON arrays, so their fields keep their order.
 """
 
-import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 from msgspec import Struct
 
-from engine.evidence import BEFORE_ALL
-from engine.gomoku import verdict as gomoku
-from engine.werewolf import verdict as werewolf
+MAX_PLAYERS = 100
+"""In one result, so that a number of results is also a number of bytes."""
+_TIME_DIGITS = 12
 
-MIN_PLIES = 4
-REPEAT = "It repeats an earlier rated match: the same players, colours and moves (F3)."
-NOT_FIRST = "Several listed hosts opened this game id, and this one was not seen first (F4)."
 
-GameName = Literal["gomoku", "werewolf"]
-Verdict = gomoku.Verdict | werewolf.Verdict
-VERDICTS: dict[str, type[Verdict]] = {"gomoku": gomoku.Verdict, "werewolf": werewolf.Verdict}
+class Position(NamedTuple):
+    """A place in the order in which games apply: by end time, and then by name (F1)."""
+
+    time: int
+    name: str
+
+    @property
+    def text(self) -> str:
+        """Sorts as the position does."""
+        return f"{self.time:0{_TIME_DIGITS}d} {self.name}"
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        time, _, name = text.partition(" ")
+        return cls(int(time), name)
 
 
 class Result(Struct, frozen=True, array_like=True, gc=False):
-    """A finished game between two sides: black and white, or the wolves and the rest."""
+    """A finished game between two sides."""
 
-    game: GameName
+    game_type: str
     name: str
     ended_at: int
     sides: tuple[list[str], list[str]]
+    """Each side's pubkeys."""
     score: float
     """The first side's: 1, 0.5 or 0."""
-    kind: str
-    """Games of one kind are counted together: a match with its repeats, a table with others of its size."""
-    removed: list[str]
+    group: str = ""
+    """Games that the game type counts together, such as a game and its repeats."""
+    cannot_gain: list[str] = []
+    """Players who can lose points by this game, but not win any."""
+
+    def __post_init__(self) -> None:
+        assert 0 <= self.ended_at < 10**_TIME_DIGITS, "the end time must fit a position"
+        assert self.score in (0, 0.5, 1), "a game is won, drawn or lost"
+        assert all(self.sides), "each side has a player"
+        assert len(self.players) <= MAX_PLAYERS, "a result is small"
 
     @property
     def position(self) -> str:
-        """Sorts by (end time, id), the order in which games apply (F1)."""
-        return f"{self.ended_at:012d} {self.name}"
+        return Position(self.ended_at, self.name).text
 
     @property
     def players(self) -> list[str]:
         return self.sides[0] + self.sides[1]
 
 
-def name_of(key: str) -> str:
-    """A game's name on its ladder: its id, and then its host if it has one."""
-    return " ".join(key.split("/")[:0:-1])
+class SettlingRuling(Struct, frozen=True, array_like=True):
+    """The ruling that settled a game, as the feed shows it."""
+
+    id: str
+    time: int
+    author: str
+    players: list[str]
+    result: Literal["first", "second", "draw"]
+    finding: str
 
 
-def key_of(game: str, name: str) -> str:
-    return "/".join([game, *name.split()[::-1]])
+def game_type_of(game_ref: str) -> str:
+    return game_ref.partition("/")[0]
 
 
-def result_of(verdict: Verdict) -> Result | str:
-    """The result to rate, or why there is none."""
-    return _match_result(verdict) if isinstance(verdict, gomoku.Verdict) else _table_result(verdict)
+def name_of(game_ref: str) -> str:
+    _game_type, *host_and_id = game_ref.split("/")
+    return " ".join(reversed(host_and_id))
 
 
-def _match_result(verdict: gomoku.Verdict) -> Result | str:
-    """F3."""
-    outcome = verdict.outcome
-    if outcome is None or verdict.second is None or verdict.ended_at is None:
-        return "It has no outcome yet (F3)."
-    if min(outcome.plies, len(verdict.moves)) < MIN_PLIES:  # Two players can sign any `plies`.
-        return f"It has under {MIN_PLIES} plies (F3)."
-    played = f"{verdict.first} {verdict.second} {outcome.final_hash}".encode("utf-8", "surrogatepass")
-    score = {"first": 1.0, "draw": 0.5, "second": 0.0}[outcome.result]
-    sides = [verdict.first], [verdict.second]
-    return Result(
-        "gomoku", verdict.id, verdict.ended_at, sides, score, hashlib.sha256(played).hexdigest()[:32], []
-    )
+def game_ref_of(game_type: str, name: str) -> str:
+    id_and_host = name.split(" ")
+    return "/".join([game_type, *reversed(id_and_host)])
 
 
-def _table_result(verdict: werewolf.Verdict) -> Result | str:
-    """F4."""
-    if not verdict.ok or verdict.roles is None or verdict.ended_at is None:
-        return "Only verified games are rated (F4)."
-    if verdict.test:
-        return "The host marked it as a test (F4)."
-    if not verdict.listed:
-        return "Its host is not listed (V8, F4)."
-    wolves = [player for player in verdict.players if verdict.roles[player] == "wolf"]
-    sides = wolves, [player for player in verdict.players if player not in wolves]
-    name, score = f"{verdict.id} {verdict.host}", float(verdict.winner == "wolves")
-    return Result(
-        "werewolf", name, verdict.ended_at, sides, score, str(len(verdict.players)), verdict.removed
-    )
+class HostedName(NamedTuple):
+    """The name of a game whose id its host chose, so that other hosts can use the same id."""
 
+    id: str
+    host: str
 
-def opening_of(verdict: werewolf.Verdict) -> float | None:
-    """When a listed host's `open` was seen, or None if the game makes no claim to its id."""
-    if not verdict.listed or verdict.settings is None:
-        return None
-    return BEFORE_ALL if verdict.open_seen is None else verdict.open_seen
+    @property
+    def text(self) -> str:
+        return f"{self.id} {self.host}"
 
-
-def first_opener(openings: Mapping[str, float]) -> str | None:
-    """Of the hosts that opened one id, the one seen first, or None if `seen` cannot tell (F4)."""
-    earliest = min(openings.values(), default=None)
-    hosts = [host for host, seen in openings.items() if seen == earliest]
-    return hosts[0] if len(hosts) == 1 else None
-
-
-def results_of(verdicts: Iterable[Verdict]) -> list[Result]:
-    """From one verdict for each game of one kind, the results in the order in which they apply."""
-    results: list[Result] = []
-    openings: defaultdict[str, dict[str, float]] = defaultdict(dict)
-    for verdict in verdicts:
-        if isinstance(verdict, werewolf.Verdict) and (seen := opening_of(verdict)) is not None:
-            openings[verdict.id][verdict.host] = seen
-        if isinstance(result := result_of(verdict), Result):
-            results.append(result)
-    firsts = {f"{game_id} {first_opener(hosts)}" for game_id, hosts in openings.items()}
-    rated = (result for result in results if result.game == "gomoku" or result.name in firsts)
-    return sorted(rated, key=lambda result: result.position)
+    @classmethod
+    def parse(cls, name: str) -> Self:
+        game_id, host = name.split(" ")
+        return cls(game_id, host)

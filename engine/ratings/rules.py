@@ -1,6 +1,75 @@
-"""What a game type tells the ratings."""
+"""What a game type tells the ratings.
 
-from typing import Any, Protocol
+Only `result_of` is required. This is the whole `rating` module of a game of one against one:
+
+    VERDICT = Verdict
+
+    def result_of(verdict: Verdict) -> Result | str:
+        if verdict.loser is None:
+            return "It is not over."
+        return Result("duel", verdict.id, verdict.ended_at, ([verdict.winner], [verdict.loser]), 1)
+
+    RULES = LadderRules(result_of)
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+
+from engine.ratings import elo
+from engine.ratings.results import HostedName, Result, SettlingRuling
+from engine.ratings.standing import Standing
+
+Verdict = TypeVar("Verdict")
+Sides = tuple[list[Standing], list[Standing]]
+
+
+class Scoring(NamedTuple):
+    """What a formula makes of one result."""
+
+    changes: tuple[int, int] | None
+    """How far each player of the first side moves, and each of the second. None for a repeat."""
+    counted_as: str = ""
+    """The ladder's counter that goes up by one, if any. A repeat leaves it as it is."""
+
+
+def score_duel(result: Result, sides: Sides, counts: Mapping[str, int]) -> Scoring:
+    """The usual formula, for one player against another (F2)."""
+    [first], [second] = sides
+    first_change = elo.duel_change(first.rating, second.rating, first.games, result.score)
+    second_change = elo.duel_change(second.rating, first.rating, second.games, 1 - result.score)
+    return Scoring((first_change, second_change))
+
+
+def no_counters(result: Result) -> list[str]:
+    return []
+
+
+@dataclass(frozen=True)
+class FirstOpenerRule(Generic[Verdict]):
+    """For game types whose hosts choose the ids: of the games with one id, only the first is rated."""
+
+    name_of: Callable[[Verdict], HostedName]
+    opening_of: Callable[[Verdict], float | None]
+    """When the game was seen to open, or None if it has no claim to its id."""
+    why_not: str
+    """Shown for the other games."""
+
+
+@dataclass(frozen=True)
+class LadderRules(Generic[Verdict]):
+    result_of: Callable[[Verdict], Result | str]
+    """The result to rate, or a sentence that says why there is none."""
+    score: Callable[[Result, Sides, Mapping[str, int]], Scoring] = score_duel
+    """The formula. It gets the players' standings before the game, and the counts of `counters_of`."""
+    counters_of: Callable[[Result], list[str]] = no_counters
+    """The counters that the formula may read or raise for this result."""
+    why_not_repeat: str = "It repeats an earlier rated game."
+    first_opener: FirstOpenerRule[Verdict] | None = None
+    ruling_of: Callable[[Verdict], SettlingRuling | None] | None = None
+    """For game types that have rulings: the one that the feed shows."""
+    in_format_1: bool = False
+    """Store format 1 kept this game type's openings or rulings under Redis keys that name no game type."""
 
 
 class RatingRules(Protocol):
@@ -9,3 +78,13 @@ class RatingRules(Protocol):
     @property
     def VERDICT(self) -> type[Any]:
         """The struct that its stored verdicts are read into."""
+
+    @property
+    def RULES(self) -> LadderRules[Any]: ...
+
+
+def first_opener(openings: Mapping[str, float]) -> str | None:
+    """Of the hosts that opened one id, the one seen first, or None if `seen` cannot tell (F4)."""
+    earliest = min(openings.values(), default=None)
+    hosts = [host for host, seen in openings.items() if seen == earliest]
+    return hosts[0] if len(hosts) == 1 else None

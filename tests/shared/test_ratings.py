@@ -5,8 +5,8 @@ from datetime import datetime
 
 import pytest
 
-from engine.ratings.ladder import Ladder
-from engine.ratings.results import results_of
+from engine.gomoku.rating import RULES
+from engine.ratings.ladder import ranking_of
 from tests.support.matches import Match, key
 
 pytestmark = pytest.mark.shared
@@ -26,10 +26,10 @@ def test_our_order_follows_the_tournaments(shared):
         match.play(*game["moves"], at=ended_at)
         verdicts.append(match.verdict())
 
-    table = Ladder(results_of(verdicts)).table()
+    ranking = ranking_of(RULES, verdicts)
 
-    ranks, size = {row.pubkey: row.rank for row in table}, len(GOMOCUP_ORDER)
+    ranks, size = {row.pubkey: row.rank for row in ranking}, len(GOMOCUP_ORDER)
     squares = sum((ranks[players[name].pubkey] - rank) ** 2 for rank, name in enumerate(GOMOCUP_ORDER, 1))
     spearman = 1 - 6 * squares / (size * (size**2 - 1))
-    print(f"Spearman {spearman:.3f} from {sum(row.games for row in table) // 2} rated games")
+    print(f"Spearman {spearman:.3f} from {sum(row.games for row in ranking) // 2} rated games")
     assert spearman >= 0.95

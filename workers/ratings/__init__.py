@@ -1,14 +1,13 @@
-"""The ladders and the feed, kept up with the verdicts.
+"""The ladders and the feed, kept up with the verdicts. Their Redis side is `workers.store.ratings`.
 
-state    where the work stands, and the one way to change anything
-intake   changed verdicts become results and rulings
-replay   results go on the hidden copy of a ladder, which then becomes the shown one
-upkeep   the job that takes those steps
-ladders  reading a ladder
-feed     reading what has happened, and the news as it comes
+upkeep      the job: its rounds, and what it does about faults and backdated results
+collecting  changed verdicts become results and rulings
+levelling   results go on the hidden copy of a ladder, which then becomes the shown one
+ladders     reading a ladder
+feed        reading what has happened, and the news as it comes
 """
 
 from workers.ratings.ladders import leaderboard
-from workers.ratings.upkeep import catch_up, rebuild
+from workers.ratings.upkeep import catch_up, finish, rebuild
 
-__all__ = ["catch_up", "leaderboard", "rebuild"]
+__all__ = ["catch_up", "finish", "leaderboard", "rebuild"]

@@ -2,77 +2,53 @@
 
 It is not a log but a view. Rated games are read from the ladders and rulings from their list, each in
 the order of its own time and under an id made from its game. So a rebuild gives the same feed, and a
-correction changes the numbers in place and adds one notice.
+correction changes the numbers in place. A notice tells readers of that.
 
 Only the *news* is a log: the latest items in the order in which we learnt of them, for live readers.
 """
 
 import heapq
-from collections.abc import Collection, Sequence
-from functools import partial
+from collections.abc import Collection, Mapping
 from typing import Literal, NamedTuple, get_args
 
-import msgspec
-from msgspec import Struct
-
-from engine import jsontext
-from engine.gomoku.verdict import Verdict
-from engine.gomoku.wording import describe
+from engine.games import GAMES
 from engine.ratings.ladder import Entry
-from engine.ratings.results import VERDICTS, key_of
+from engine.ratings.results import Position, SettlingRuling, game_ref_of
 from workers.ratings import ladders
-from workers.ratings.state import Copy, Work, fields, name_at
 from workers.store import Store
-from workers.store.ratings import rating_keys
+from workers.store.ratings import stored_feed
+from workers.store.ratings.ladder_copy import read_shown
+from workers.store.ratings.stored_feed import Mark as Mark
+from workers.store.ratings.stored_feed import StoredRulings
+from workers.store.ratings.transaction import Transaction
 
 MAX_NEWS = 10_000
+NOTICE_EVERY_S = 600
+"""For each ladder. All its revisions in that time share the next notice."""
+MAX_NOTICES = 100
+"""Kept for each ladder."""
 
 Type = Literal["rating", "ruling", "ladder-revised"]
 TYPES: tuple[Type, ...] = get_args(Type)
 
-
-class Ruling(Struct, frozen=True, array_like=True):
-    """The ruling that settled a match."""
-
-    id: str
-    time: int
-    author: str
-    players: list[str]
-    result: Literal["first", "second", "draw"]
-    finding: str
-
-    def position(self, match_id: str) -> str:
-        return f"{self.time:012d} {match_id} {self.id}"
+_BEGINNING = Mark("beginning", 0)
 
 
 class Item(NamedTuple):
     type: Type
-    game: str
-    position: str
-    detail: Entry | Ruling | None = None
+    game_type: str
+    position: Position
+    game_ref: str = ""
+    detail: Entry | SettlingRuling | None = None
+    """A notice has neither of the last two."""
 
     @property
     def time(self) -> int:
-        return int(self.position[:12])
+        return self.position.time
 
     @property
     def id(self) -> str:
-        return ":".join([self.type, self.game, *name_at(self.position).split()])
-
-    @property
-    def game_key(self) -> str:
-        name = name_at(self.position)
-        return key_of(self.game, name.partition(" ")[0] if self.type == "ruling" else name)
-
-
-class Mark(NamedTuple):
-    """A place in the news, and the id that stands there."""
-
-    id: str
-    place: int
-
-
-_BEGINNING = Mark("beginning", 0)
+        return ":".join([self.type, self.game_type, *self.position.name.split(" ")])
 
 
 class Items(NamedTuple):
@@ -85,123 +61,111 @@ def page(
     limit: int,
     after: str | None = None,
     types: Collection[Type] = TYPES,
-    games: Collection[str] = VERDICTS,
+    game_types: Collection[str] = GAMES,
 ) -> Items:
     """Newest first."""
-
-    def latest(key: str) -> list[str]:
-        return list(store.redis.zrevrangebylex(key, f"({after or '~'}", "-", 0, limit + 1))
-
-    def rated(game: str, copy: Copy) -> list[Item]:
-        return _ratings(store, game, [name_at(position) for position in latest(copy.rated)], copy)
-
     found: list[Item] = []
-    for game in games:
-        if "rating" in types:
-            found += ladders.reading(store, game, partial(rated, game))
-        if "ladder-revised" in types:
-            found += (
-                Item("ladder-revised", game, position) for position in latest(rating_keys.REVISIONS + game)
-            )
-    if "ruling" in types and "gomoku" in games:
-        found += _rulings(store, [position.split()[1] for position in latest(rating_keys.RULING_ORDER)])
-    items = heapq.nlargest(limit, found, key=lambda item: item.position)
-    return Items(items, items[-1].position if len(found) > limit else None)
+    for game_type in game_types:
+        for type_ in types:
+            found += _latest(store, type_, game_type, limit + 1, after)
+    items = heapq.nlargest(limit, found, key=lambda item: item.position.text)
+    return Items(items, items[-1].position.text if len(found) > limit else None)
 
 
 def latest_news(store: Store) -> Mark:
-    latest = store.redis.zrange(rating_keys.NEWS, -1, -1, withscores=True)
-    return Mark(latest[0][0], int(latest[0][1])) if latest else _BEGINNING
+    return stored_feed.last_mark(store) or _BEGINNING
 
 
 def mark_of(store: Store, item_id: str) -> Mark | None:
     """None if the news after this item is no longer whole."""
     if item_id == _BEGINNING.id:
         return _BEGINNING if latest_news(store).place <= MAX_NEWS else None
-    place = store.redis.zscore(rating_keys.NEWS, item_id)
-    return None if place is None else Mark(item_id, int(place))
+    return stored_feed.find_mark(store, item_id)
 
 
 def news(store: Store, after: int, limit: int) -> tuple[list[Item], int]:
     """The items after a place, oldest first, and the place reached. Withdrawn items are passed over."""
-    told = store.redis.zrangebyscore(rating_keys.NEWS, f"({after}", "+inf", 0, limit, withscores=True)
-    items = [item for item_id, _ in told for item in _with_id(store, item_id) if item.id == item_id]
-    return items, int(told[-1][1]) if told else after
+    marks = stored_feed.marks_after(store, after, limit)
+    found = [_with_id(store, mark.id) for mark in marks]
+    return [item for item in found if item], marks[-1].place if marks else after
 
 
-def note_rulings(work: Work, matches: Sequence[Verdict]) -> None:
-    stored = fields(work.store, rating_keys.RULINGS, [match.id for match in matches])
-    fresh = []
-    for match, text in zip(matches, stored, strict=True):
-        old, new = _decode_ruling(text) if text else None, _ruling_on(match)
-        if old and old != new:
-            work.writes.hdel(rating_keys.RULINGS, match.id).zrem(
-                rating_keys.RULING_ORDER, old.position(match.id)
-            )
-        if new:
-            work.writes.hset(rating_keys.RULINGS, match.id, jsontext.dumps(new))
-            work.writes.zadd(rating_keys.RULING_ORDER, {new.position(match.id): 0})
-        if new and old != new:
-            fresh.append(Item("ruling", "gomoku", new.position(match.id)).id)
-    _tell(work, fresh)
-
-
-def hold_news(work: Work, game: str, positions: list[str]) -> None:
-    """Newly rated games become news once readers can see them."""
-    if ids := [Item("rating", game, position).id for position in positions]:
-        work.writes.rpush(rating_keys.HELD_NEWS + game, *ids).ltrim(
-            rating_keys.HELD_NEWS + game, -MAX_NEWS, -1
-        )
-
-
-def release_news(work: Work, game: str, *, revised: bool) -> None:
-    ids = work.store.redis.lrange(rating_keys.HELD_NEWS + game, 0, -1)
-    work.writes.delete(rating_keys.HELD_NEWS + game)
-    if revised:
-        time = int(work.now)
-        notice = Item("ladder-revised", game, f"{time:012d} {time}-{work.state.steps}")
-        work.writes.zadd(rating_keys.REVISIONS + game, {notice.position: 0})
-        ids.append(notice.id)
-    _tell(work, ids)
-
-
-def _tell(work: Work, ids: list[str]) -> None:
-    if ids:
-        numbered = {item_id: number for number, item_id in enumerate(ids, latest_news(work.store).place + 1)}
-        work.writes.zadd(rating_keys.NEWS, numbered).zremrangebyrank(rating_keys.NEWS, 0, -MAX_NEWS - 1)
-
-
-def _ruling_on(match: Verdict) -> Ruling | None:
-    ruling = next((ruling for ruling in match.rulings if ruling.id == match.ruling), None)
-    if ruling is None or match.outcome is None:
-        return None
-    return Ruling(
-        ruling.id, ruling.time, ruling.author, match.players, match.outcome.result, describe(match.outcome)
-    )
-
-
-def _with_id(store: Store, item_id: str) -> list[Item]:
-    type_, game, *name = item_id.split(":")
-    if type_ == "rating":
-        return ladders.reading(store, game, partial(_ratings, store, game, [" ".join(name)]))
-    if type_ == "ruling":
-        return _rulings(store, name[:1])
-    return [Item("ladder-revised", game, f"{name[0].partition('-')[0]:0>12} {name[0]}")]
-
-
-def _ratings(store: Store, game: str, names: list[str], copy: Copy) -> list[Item]:
-    return [
-        Item("rating", game, each.position, each)
-        for each in ladders.entries(store, copy, names)
-        if each.steps
+def update_rulings(
+    transaction: Transaction, game_type: str, rulings: Mapping[str, SettlingRuling | None]
+) -> None:
+    """Record which ruling settles each of these games now, by the game's name."""
+    stored = StoredRulings(transaction.store, game_type)
+    known = stored.named(list(rulings))
+    old = {name: ruling for name, ruling in known.items() if ruling != rulings[name]}
+    current = {name: ruling for name, ruling in rulings.items() if ruling}
+    stored.replace(transaction, old, current)  # Also the unchanged ones, so that a rebuild mends their order.
+    fresh = [
+        _ruling(game_type, name, ruling) for name, ruling in current.items() if ruling != known.get(name)
     ]
+    stored_feed.add_news(transaction, [item.id for item in fresh], MAX_NEWS)
 
 
-def _rulings(store: Store, match_ids: list[str]) -> list[Item]:
-    found = zip(match_ids, fields(store, rating_keys.RULINGS, match_ids), strict=True)
-    rulings = {match_id: _decode_ruling(text) for match_id, text in found if text}
-    return [Item("ruling", "gomoku", each.position(match_id), each) for match_id, each in rulings.items()]
+def hold_news(transaction: Transaction, game_type: str, entries: list[Entry]) -> None:
+    """Newly rated games become news only once readers can see them."""
+    item_ids = [_rating(game_type, entry).id for entry in entries if entry.steps]
+    stored_feed.hold_news(transaction, game_type, item_ids, MAX_NEWS)
 
 
-def _decode_ruling(text: str) -> Ruling:
-    return msgspec.json.decode(text, type=Ruling)
+def release_news(transaction: Transaction, game_type: str) -> None:
+    stored_feed.add_news(transaction, stored_feed.take_held_news(transaction, game_type), MAX_NEWS)
+
+
+def give_notice(transaction: Transaction, game_type: str, now: float) -> None:
+    """Tell readers that a ladder's past has changed."""
+    state = transaction.state.ladder(game_type)
+    assert state.owes_notice and now >= state.next_notice_at
+    state.owes_notice = False
+    state.next_notice_at = now + NOTICE_EVERY_S
+    notice = _notice(game_type, f"{int(now)}-{transaction.state.steps}")
+    stored_feed.add_notice(transaction, game_type, notice.position, MAX_NOTICES)
+    stored_feed.add_news(transaction, [notice.id], MAX_NEWS)
+
+
+def _latest(store: Store, type_: Type, game_type: str, limit: int, before: str | None) -> list[Item]:
+    if type_ == "rating":
+        entries = read_shown(store, game_type, lambda copy: copy.last_rated(limit, before))
+        return [_rating(game_type, entry) for entry in entries]
+    if type_ == "ladder-revised":
+        positions = stored_feed.latest_notices(store, game_type, limit, before)
+        return [_notice(game_type, position.name) for position in positions]
+    if GAMES[game_type].RATING.RULES.ruling_of is None:
+        return []
+    rulings = StoredRulings(store, game_type).latest(limit, before)
+    return [_ruling(game_type, name, ruling) for name, ruling in rulings.items()]
+
+
+def _with_id(store: Store, item_id: str) -> Item | None:
+    """The reverse of `Item.id`."""
+    type_, game_type, *words = item_id.split(":")
+    if game_type not in GAMES:
+        return None
+    if type_ == "rating":
+        entry = ladders.entry(store, game_ref_of(game_type, " ".join(words)))
+        return _rating(game_type, entry) if entry and entry.steps else None
+    if type_ == "ruling":
+        *name_words, ruling_id = words
+        name = " ".join(name_words)
+        ruling = StoredRulings(store, game_type).named([name]).get(name)
+        return _ruling(game_type, name, ruling) if ruling and ruling.id == ruling_id else None
+    return _notice(game_type, words[0])
+
+
+def _rating(game_type: str, entry: Entry) -> Item:
+    position = Position.parse(entry.position)
+    return Item("rating", game_type, position, game_ref_of(game_type, position.name), entry)
+
+
+def _ruling(game_type: str, name: str, ruling: SettlingRuling) -> Item:
+    position = stored_feed.ruling_position(name, ruling)
+    return Item("ruling", game_type, position, game_ref_of(game_type, name), ruling)
+
+
+def _notice(game_type: str, stamp: str) -> Item:
+    """A stamp is `<time>-<step number>`."""
+    time, _step = stamp.split("-")
+    return Item("ladder-revised", game_type, Position(int(time), stamp))

@@ -1,91 +1,54 @@
 """Reading the ladders. Each answer comes whole from one finished state of a ladder."""
 
-from collections.abc import Callable
-from typing import NamedTuple, TypeVar
-
-import msgspec
-
-from engine.ratings.ladder import Entry, Rating, Standing, row, table_place
-from engine.ratings.results import name_of
-from workers.ratings.state import Copy, fields, name_at, read_state
+from engine.games import GAMES
+from engine.ratings.ladder import Entry
+from engine.ratings.results import HostedName, game_type_of, name_of
+from engine.ratings.rules import first_opener
+from engine.ratings.standing import Rating
 from workers.store import Store
-
-Answer = TypeVar("Answer")
-
-
-class Table(NamedTuple):
-    rows: list[Rating]
-    next: str | None
+from workers.store.ratings.ladder_copy import HistoryPage, RankingPage, read_shown
+from workers.store.ratings.stored_results import Openings
 
 
-class History(NamedTuple):
-    entries: list[Entry]
-    next: str | None
-
-
-def reading(store: Store, game: str, read: Callable[[Copy], Answer]) -> Answer:
-    """Read the shown copy, and again if it was hidden meanwhile."""
-    swaps = read_state(store).ladders[game].swaps
-    while True:
-        answer = read(Copy.of(game, swaps))
-        if swaps == (swaps := read_state(store).ladders[game].swaps):
-            return answer
-
-
-def leaderboard(store: Store, game: str, limit: int) -> list[Rating]:
+def leaderboard(store: Store, game_type: str, limit: int) -> list[Rating]:
     """The top of a ladder. Provisional players follow the ranked ones."""
-    return table(store, game, limit).rows
+    return ranking(store, game_type, limit).rows
 
 
-def table(store: Store, game: str, limit: int, after: str | None = None) -> Table:
-    def read(copy: Copy) -> Table:
-        skipped = store.redis.zlexcount(copy.table, "-", f"[{after}") if after else 0
-        places = store.redis.zrange(copy.table, skipped, skipped + limit)
-        pubkeys = [place.rpartition(" ")[2] for place in places[:limit]]
-        found = enumerate(zip(pubkeys, fields(store, copy.standings, pubkeys), strict=True), skipped)
-        rows = [row(pubkey, _standing(text), place) for place, (pubkey, text) in found if text]
-        return Table(rows, places[limit - 1] if len(places) > limit else None)
-
-    return reading(store, game, read)
+def ranking(store: Store, game_type: str, limit: int, after: str | None = None) -> RankingPage:
+    return read_shown(store, game_type, lambda copy: copy.ranking(limit, after))
 
 
-def ratings(store: Store, game: str, pubkeys: list[str]) -> list[Rating]:
+def ratings(store: Store, game_type: str, pubkeys: list[str]) -> list[Rating]:
     """The rows of those who are on the ladder."""
-
-    def read(copy: Copy) -> list[Rating]:
-        texts = zip(pubkeys, fields(store, copy.standings, pubkeys), strict=True)
-        found = [(pubkey, _standing(text)) for pubkey, text in texts if text]
-        places = store.redis.pipeline(transaction=False)
-        for pair in found:
-            places.zlexcount(copy.table, "-", f"({table_place(*pair)}")
-        return [row(*pair, place) for pair, place in zip(found, places.execute(), strict=True)]
-
-    return reading(store, game, read)
+    return read_shown(store, game_type, lambda copy: copy.rows(pubkeys))
 
 
-def history(store: Store, game: str, pubkey: str, limit: int, after: str | None = None) -> History:
+def history(store: Store, game_type: str, pubkey: str, limit: int, after: str | None = None) -> HistoryPage:
     """A player's rated games, the latest first."""
-
-    def read(copy: Copy) -> History:
-        lines = store.redis.zrevrangebylex(
-            copy.history, f"({pubkey} {after or '~'}", f"({pubkey} ", 0, limit + 1
-        )
-        positions = [line.partition(" ")[2] for line in lines]
-        found = entries(store, copy, [name_at(position) for position in positions[:limit]])
-        return History(found, positions[limit - 1] if len(positions) > limit else None)
-
-    return reading(store, game, read)
+    return read_shown(store, game_type, lambda copy: copy.history(pubkey, limit, after))
 
 
-def entry(store: Store, key: str) -> Entry | None:
-    """What a game did to its ladder."""
-    found = reading(store, key.partition("/")[0], lambda copy: entries(store, copy, [name_of(key)]))
+def entry(store: Store, game_ref: str) -> Entry | None:
+    found = read_shown(store, game_type_of(game_ref), lambda copy: copy.entries([name_of(game_ref)]))
     return found[0] if found else None
 
 
-def entries(store: Store, copy: Copy, names: list[str]) -> list[Entry]:
-    return [msgspec.json.decode(text, type=Entry) for text in fields(store, copy.entries, names) if text]
-
-
-def _standing(text: str) -> Standing:
-    return msgspec.json.decode(text, type=Standing)
+def effect_of(store: Store, game_ref: str, verdict: object) -> Entry | str:
+    """What a game did to its ladder, or a sentence that says why it did nothing."""
+    game_type = game_type_of(game_ref)
+    rules = GAMES[game_type].RATING.RULES
+    result = rules.result_of(verdict)
+    if isinstance(result, str):
+        return result
+    found = entry(store, game_ref)
+    if found and found.steps:
+        return found
+    if found:
+        return rules.why_not_repeat if found.is_repeat else "This arbiter failed to rate it."
+    if rules.first_opener:
+        game_id, host = HostedName.parse(result.name)
+        openings = Openings(store, game_type).of(game_id)
+        if host in openings and first_opener(openings) != host:
+            return rules.first_opener.why_not
+    return "The ladder has not reached it yet."

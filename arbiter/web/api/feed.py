@@ -9,19 +9,19 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from arbiter.web.api.ratings import Change, changes_in
+from arbiter.web.api.ratings import Change, GameTypeNameOrEmpty, changes_in
 from arbiter.web.context import RequestContext
 from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
 from arbiter.web.people import People, Person
 from arbiter.web.routes import Routes
+from engine.games import GAMES
 from engine.ratings.ladder import Entry
-from engine.ratings.results import VERDICTS, GameName
 from workers.ratings import feed, ladders
 
 routes = Routes("feed")
 
 OnlyType = Annotated[Literal["", feed.Type], Meta(description="Only items of this type.")]
-OnlyGame = Annotated[Literal["", GameName], Meta(description="Only items of this game.")]
+OnlyGame = Annotated[GameTypeNameOrEmpty, Meta(description="Only items of this game.")]
 
 
 class FeedQuery(ListQuery, kw_only=True):
@@ -62,7 +62,7 @@ class FeedItem(Struct, kw_only=True):
 @routes.get("/api/v1/feed")
 def get_feed(context: RequestContext, asked: FeedQuery) -> ListPage[FeedItem]:
     """Rating changes and rulings, newest first."""
-    types, games = [asked.type] if asked.type else feed.TYPES, [asked.game] if asked.game else list(VERDICTS)
+    types, games = [asked.type] if asked.type else feed.TYPES, [asked.game] if asked.game else list(GAMES)
     page = feed.page(context.store, asked.limit, asked.after, types, games)
     return ListPage(describe(context, page.items), cursor_at(page.next))
 
@@ -90,36 +90,36 @@ def get_atom(context: RequestContext, asked: FeedQuery) -> str:
 
 
 def describe(context: RequestContext, items: list[feed.Item]) -> list[FeedItem]:
-    players: dict[str, set[str]] = {item.game: set() for item in items}
+    players: dict[str, set[str]] = {item.game_type: set() for item in items}
     for item in items:
         if isinstance(item.detail, Entry):
-            players[item.game].update(step.player for step in item.detail.steps)
+            players[item.game_type].update(step.player for step in item.detail.steps)
     people = People(context, chain(*players.values()))
     ranks = {
         game: {row.pubkey: row.rank for row in ladders.ratings(context.store, game, list(pubkeys))}
         for game, pubkeys in players.items()
     }
-    return [_describe(context, item, people, ranks[item.game]) for item in items]
+    return [_describe(context, item, people, ranks[item.game_type]) for item in items]
 
 
 def _describe(
     context: RequestContext, item: feed.Item, people: People, ranks: dict[str, int | None]
 ) -> FeedItem:
-    told = partial(FeedItem, id=item.id, type=item.type, game=item.game, time=item.time)
+    told = partial(FeedItem, id=item.id, type=item.type, game=item.game_type, time=item.time)
     found = item.detail
     if found is None:
-        title = f"The {item.game.title()} ladder was revised for a late or corrected result"
-        return told(title=title, url=context.url(f"/ratings/{item.game}"))
-    url = context.game_url(item.game_key)
+        title = f"The {item.game_type.title()} ladder was revised for a late or corrected result"
+        return told(title=title, url=context.url(f"/ratings/{item.game_type}"))
+    url = context.game_url(item.game_ref)
     if isinstance(found, Entry):
         changes = [
             RankedChange(**asdict(each), rank=ranks.get(each.pubkey)) for each in changes_in(found, people)
         ]
-        title = context.views(item.game).rating_title(item.game_key.partition("/")[2], changes)
+        title = context.views(item.game_type).rating_title(item.game_ref.partition("/")[2], changes)
         return told(title=title, url=url, changes=changes)
     players = [people[player] for player in found.players]
     sides = " v ".join(player.label for player in players)
-    match_id = item.game_key.rpartition("/")[2]
+    match_id = item.game_ref.rpartition("/")[2]
     ruling = FeedRuling(found.id, match_id, people[found.author], players, found.result, found.finding)
     return told(title=f"Ruling on {sides}: {found.finding}", url=url, ruling=ruling)
 

@@ -1,6 +1,6 @@
 """The ladders, a player's record, and what one game did to the ratings."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
@@ -9,19 +9,27 @@ from arbiter.web.context import HttpError, RequestContext, hex_in_path
 from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
 from arbiter.web.people import People, Person
 from arbiter.web.routes import Routes
-from engine.ratings import results
-from engine.ratings.ladder import Entry, Rating
-from engine.werewolf import verdict as werewolf
-from workers.ratings import intake, ladders
+from engine.games import GAMES
+from engine.ratings.ladder import Entry
+from engine.ratings.results import game_ref_of
+from engine.ratings.standing import Rating
+from workers.ratings import ladders
 from workers.store import verdicts
 
 routes = Routes("ratings")
+
+if TYPE_CHECKING:
+    GameTypeName = str
+    GameTypeNameOrEmpty = str
+else:  # So that requests are checked against the names, and the API's schema lists them.
+    GameTypeName = Literal[tuple(GAMES)]
+    GameTypeNameOrEmpty = Literal["", GameTypeName]
 
 Pubkey = Annotated[str, Meta(description="The player's key: hex or npub.")]
 
 
 class OneLadder(ListQuery, kw_only=True):
-    game: results.GameName
+    game: GameTypeName
 
 
 class OnePlayer(Struct):
@@ -82,10 +90,10 @@ class PlayerRecord(Person, kw_only=True):
 @routes.get("/api/v1/ratings/{game}")
 def get_ladder(context: RequestContext, asked: OneLadder) -> ListPage[Row]:
     """A ladder: the ranked players, and then the provisional ones."""
-    table = ladders.table(context.store, asked.game, asked.limit, asked.after)
-    people = People(context, (row.pubkey for row in table.rows))
-    rows = [Row(**asdict(row) | asdict(people[row.pubkey])) for row in table.rows]
-    return ListPage(rows, cursor_at(table.next))
+    ranking = ladders.ranking(context.store, asked.game, asked.limit, asked.after)
+    people = People(context, (row.pubkey for row in ranking.rows))
+    rows = [Row(**asdict(row) | asdict(people[row.pubkey])) for row in ranking.rows]
+    return ListPage(rows, cursor_at(ranking.next))
 
 
 @routes.get("/api/v1/players/{pubkey}")
@@ -105,7 +113,7 @@ def get_history(context: RequestContext, asked: OneHistory) -> ListPage[RatedGam
     people = People(context, (step.player for entry in history.entries for step in entry.steps))
     games = []
     for entry in history.entries:
-        own, key = entry.step_of(pubkey), results.key_of(asked.game, entry.name)
+        own, key = entry.step_of(pubkey), game_ref_of(asked.game, entry.name)
         games.append(
             RatedGame(
                 id=key.rpartition("/")[2],
@@ -120,18 +128,11 @@ def get_history(context: RequestContext, asked: OneHistory) -> ListPage[RatedGam
     return ListPage(games, cursor_at(history.next))
 
 
-def rating_of(context: RequestContext, key: str, verdict: results.Verdict) -> GameRating:
-    if isinstance(why_not := results.result_of(verdict), str):
-        return GameRating(False, why_not, [])
-    if entry := ladders.entry(context.store, key):
-        return GameRating(
-            bool(entry.steps), None if entry.steps else results.REPEAT, changes_in(entry, People(context))
-        )
-    if isinstance(verdict, werewolf.Verdict):
-        openings = intake.openings(context.store, verdict.id)
-        if verdict.host in openings and results.first_opener(openings) != verdict.host:
-            return GameRating(False, results.NOT_FIRST, [])
-    return GameRating(False, "The ladder has not reached it yet.", [])
+def rating_of(context: RequestContext, game_ref: str, verdict: object) -> GameRating:
+    effect = ladders.effect_of(context.store, game_ref, verdict)
+    if isinstance(effect, str):
+        return GameRating(False, effect, [])
+    return GameRating(True, None, changes_in(effect, People(context)))
 
 
 def changes_in(entry: Entry, people: People) -> list[Change]:
@@ -151,7 +152,7 @@ def record_of(context: RequestContext, pubkey: str) -> PlayerRecord:
     store = context.store
     return PlayerRecord(
         **asdict(People(context)[pubkey]),
-        ratings={game: next(iter(ladders.ratings(store, game, [pubkey])), None) for game in results.VERDICTS},
+        ratings={game: next(iter(ladders.ratings(store, game, [pubkey])), None) for game in GAMES},
         matches=verdicts.list_size(store, f"matches/player/{pubkey}"),
         disputes=verdicts.list_size(store, f"disputes/player/{pubkey}"),
         werewolf_games=verdicts.list_size(store, f"werewolf/player/{pubkey}"),

@@ -30,7 +30,7 @@ class Selection(Struct):
     game: OnlyGame = ""
 
     def includes(self, item: feed.Item) -> bool:
-        return self.type in ("", item.type) and self.game in ("", item.game)
+        return self.type in ("", item.type) and self.game in ("", item.game_type)
 
 
 class Listeners:

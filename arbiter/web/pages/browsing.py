@@ -1,7 +1,5 @@
 """The pages that span the game types: home, the ladders, the feed, the status and the API reference."""
 
-from typing import get_args
-
 from aiohttp import web
 
 from arbiter.web import catalogue
@@ -10,7 +8,7 @@ from arbiter.web.context import RequestContext
 from arbiter.web.list_pages import ON_HOME_PAGE
 from arbiter.web.pages.rendering import page
 from arbiter.web.routes import Routes
-from engine.ratings.results import GameName
+from engine.games import GAMES
 
 routes = Routes()
 
@@ -24,10 +22,7 @@ def home(context: RequestContext) -> web.Response:
 
 @routes.get("/ratings")
 def leaderboards(context: RequestContext) -> web.Response:
-    tops = {
-        game: ratings.get_ladder(context, ratings.OneLadder(game=game, limit=20))
-        for game in get_args(GameName)
-    }
+    tops = {game: ratings.get_ladder(context, ratings.OneLadder(game=game, limit=20)) for game in GAMES}
     return page(context, "ratings.html", ladders=tops)
 
 

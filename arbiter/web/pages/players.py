@@ -1,7 +1,5 @@
 """A player's page: its ratings, their history, and its latest games of each type."""
 
-from typing import get_args
-
 from aiohttp import web
 
 from arbiter.web.api import ratings
@@ -10,7 +8,7 @@ from arbiter.web.list_pages import MAX_LIMIT
 from arbiter.web.pages.chart import rating_chart
 from arbiter.web.pages.rendering import page
 from arbiter.web.routes import Routes
-from engine.ratings.results import GameName
+from engine.games import GAMES
 
 routes = Routes()
 
@@ -22,7 +20,7 @@ def player(context: RequestContext, asked: ratings.OnePlayer) -> web.Response:
         game: ratings.get_history(
             context, ratings.OneHistory(pubkey=pubkey, game=game, limit=MAX_LIMIT)
         ).items
-        for game in get_args(GameName)
+        for game in GAMES
     }
     previews = [
         each for views in context.game_views.values() for each in views.player_previews(context, pubkey)

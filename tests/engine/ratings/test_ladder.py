@@ -2,15 +2,18 @@ import random
 
 import pytest
 
+from engine.games import GAMES
+from engine.gomoku import rating as gomoku
 from engine.ratings import elo
-from engine.ratings.ladder import Ladder
-from engine.ratings.results import result_of, results_of
+from engine.ratings.ladder import Ladder, ranking_of, results_of
+from engine.werewolf import rating as werewolf
 from tests.engine.ratings.verdicts import match, pubkey, table
 from tests.support.matches import Match
 
 
 def rows(*verdicts):
-    return {chr(int(row.pubkey[:2], 16)): row for row in Ladder(results_of(verdicts)).table()}
+    ranking = ranking_of(GAMES[verdicts[0].game].RATING.RULES, verdicts)
+    return {chr(int(row.pubkey[:2], 16)): row for row in ranking}
 
 
 def ratings(*verdicts):
@@ -28,8 +31,8 @@ def test_the_worked_example_of_f2():
 
 def test_the_worked_example_of_f4():
     wolves, others = [1500, 1600], [1450, 1550] * 3
-    assert elo.table_changes(wolves, others, 10, 5, wolves_won=True) == (11, -4)
-    assert elo.table_changes(wolves, others, 10, 5, wolves_won=False) == (-21, 7)
+    assert werewolf.table_changes(wolves, others, 10, 5, wolves_won=True) == (11, -4)
+    assert werewolf.table_changes(wolves, others, 10, 5, wolves_won=False) == (-21, 7)
 
 
 def test_k_halves_after_thirty_games_for_each_player_alone():
@@ -44,7 +47,7 @@ def test_games_apply_by_end_time_and_then_id():
 
 
 def test_short_matches_and_repeats_are_not_rated():
-    assert "under 4 plies" in result_of(match(1, "a", "b", plies=3))
+    assert "under 4 plies" in gomoku.result_of(match(1, "a", "b", plies=3))
     again = [match(1, "a", "b", plies=4, moves="m"), match(2, "a", "b", "second", moves="m")]
     assert rows(*again)["a"].games == 1
     assert rows(*again, match(3, "b", "a", moves="m"))["a"].games == 2
@@ -55,7 +58,7 @@ def test_a_match_with_no_moves_is_not_rated_whatever_its_players_sign():
     for player in (game.black, game.white):
         game.result(player, "first", plies=9)
     assert game.verdict().outcome.plies == 9
-    assert "under 4 plies" in result_of(game.verdict())
+    assert "under 4 plies" in gomoku.result_of(game.verdict())
 
 
 def test_a_rank_takes_five_games_and_three_opponents():
@@ -76,7 +79,7 @@ def test_provisional_players_come_after_ranked_ones():
     [({"ok": False}, "verified"), ({"test": True}, "test"), ({"listed": False}, "not listed")],
 )
 def test_an_unrated_table_says_why(changes, why):
-    assert why in result_of(table(1, "a", "bcde", **changes))
+    assert why in werewolf.result_of(table(1, "a", "bcde", **changes))
 
 
 def test_earlier_wins_count_at_their_own_table_size():
@@ -107,10 +110,11 @@ def test_of_games_with_one_id_only_the_first_seen_is_rated(ours, theirs, rated):
 
 
 def test_undoing_games_gives_back_each_earlier_ladder():
-    chance, ladder, trail = random.Random(1), Ladder(), []
-    for result in results_of(match(n, *chance.sample("abcd", 2), moves=str(n % 3)) for n in range(60)):
-        trail.append((ladder.table(), +ladder.counts, ladder.apply(result)))
-    assert any(row.pubkey == pubkey("a") and row.rank for row in ladder.table())
+    chance, ladder, trail = random.Random(1), Ladder(gomoku.RULES), []
+    matches = [match(n, *chance.sample("abcd", 2), moves=str(n % 3)) for n in range(60)]
+    for result in results_of(gomoku.RULES, matches):
+        trail.append((ladder.ranking(), +ladder.counts, ladder.apply(result)))
+    assert any(row.pubkey == pubkey("a") and row.rank for row in ladder.ranking())
     for earlier, counts, entry in reversed(trail):
         ladder.undo(entry)
-        assert (ladder.table(), +ladder.counts) == (earlier, counts)
+        assert (ladder.ranking(), +ladder.counts) == (earlier, counts)

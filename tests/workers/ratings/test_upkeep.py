@@ -1,68 +1,35 @@
+import json
 import random
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from itertools import count
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
-from redis import WatchError
 
-from engine import jsontext
-from engine.ratings.ladder import Ladder
-from engine.ratings.results import results_of
 from tests.engine.ratings.verdicts import match, table
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
+from tests.workers.ratings.helpers import feed_ids, league, put, recomputed, settle, shed, shown
 from workers import ratings
-from workers.ratings import feed, intake, ladders, replay, upkeep
-from workers.ratings.state import Copy, commit, read_state
-from workers.store import coverage, redis_keys
+from workers.ratings import collecting, feed, ladders, levelling, upkeep
+from workers.store import coverage
+from workers.store.ratings import changed_games, rating_keys
+from workers.store.ratings.ladder_copy import LadderCopy, read_shown
+from workers.store.ratings.transaction import Overtaken, commit, read_state
 
 
 @pytest.fixture(autouse=True)
 def _small_steps(monkeypatch):
-    monkeypatch.setattr(replay, "CHUNK", 3)
-    monkeypatch.setattr(intake, "_BATCH", 4)
-
-
-def put(store, *verdicts):
-    """What judging leaves behind."""
-    for verdict in verdicts:
-        name = "/".join([verdict.game, *([verdict.host] if verdict.game == "werewolf" else []), verdict.id])
-        store.redis.hset(redis_keys.GAME + name, "verdict", jsontext.dumps(verdict), {"judged_at": 0})
-        store.redis.sadd(redis_keys.GAMES, name)
-        store.redis.sadd(redis_keys.CHANGED, name)
-
-
-def settle(store, *verdicts):
-    put(store, *verdicts)
-    while store.redis.exists(redis_keys.CHANGED):
-        ratings.catch_up(store, START)
-
-
-def shown(store, game="gomoku"):
-    return ratings.leaderboard(store, game, 200)
-
-
-def recomputed(verdicts):
-    return Ladder(results_of(verdicts)).table()
-
-
-def feed_ids(store, **filters):
-    return [item.id for item in feed.page(store, 200, **filters).items]
+    monkeypatch.setattr(levelling, "CHUNK", 3)
+    monkeypatch.setattr(collecting, "MAX_GAMES", 4)
 
 
 def contents(store, copy):
     read = {"hash": store.redis.hgetall, "zset": lambda name: store.redis.zrange(name, 0, -1)}
-    return [read[kind](name) if (kind := store.redis.type(name)) != "none" else None for name in copy]
-
-
-@cache
-def league(size):
-    chance = random.Random(size)
-    return [match(n, *chance.sample("abcdef", 2), chance.choice(["first", "second"])) for n in range(size)]
+    return [read[kind](name) if (kind := store.redis.type(name)) != "none" else None for name in copy.parts]
 
 
 matches = st.builds(
@@ -89,16 +56,19 @@ tables = st.builds(
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 @given(st.lists(st.lists(matches | tables, min_size=2, max_size=10), min_size=3, max_size=6))
-def test_any_arrivals_and_corrections_give_the_recomputed_ladder(store, batches):
+def test_any_arrivals_corrections_and_losses_give_the_recomputed_ladder(store, monkeypatch, batches):
+    monkeypatch.setattr(collecting, "SHORT_REPLAY", 2)
     store.redis.flushall()
     latest = {}
     for batch in batches:
-        settle(store, *batch)
+        put(store, *batch)
         latest |= {(verdict.id, getattr(verdict, "host", None)): verdict for verdict in batch}
+        shed(store, latest.pop(next(iter(latest))))
+        settle(store, wait=True)
         for game in ("gomoku", "werewolf"):
             assert shown(store, game) == recomputed(each for each in latest.values() if each.game == game)
 
-    copies = [[Copy.of(game, number) for game in ("gomoku", "werewolf")] for number in (0, 1)]
+    copies = [[LadderCopy(store, game, number) for game in ("gomoku", "werewolf")] for number in (0, 1)]
     before, items = [contents(store, copy) for copy in copies[0]], feed.page(store, 200)
     ratings.rebuild(store, START + 1)
     assert all([contents(store, copy) for copy in pair] == before for pair in copies)
@@ -112,11 +82,11 @@ def test_between_any_two_steps_readers_see_the_old_ladder_or_the_new(store, late
     settle(store, *games[:late], *games[late + 1 :])
     seen = [shown(store)]
     put(store, games[late])
-    while commit(store, upkeep._step, START):
-        assert store.redis.exists(redis_keys.CHANGED)
+    while upkeep.step(store, START):
+        assert changed_games.is_due(store, START)
         seen += [now] if (now := shown(store)) != seen[-1] else []
     assert seen[1:] == [recomputed(games)]
-    assert not store.redis.exists(redis_keys.CHANGED)
+    assert not changed_games.is_due(store, START)
 
 
 def test_a_read_that_spans_a_swap_is_made_again(store):
@@ -124,24 +94,24 @@ def test_a_read_that_spans_a_swap_is_made_again(store):
     calls = count()
 
     def read(copy):
-        rated = store.redis.zcard(copy.rated)
+        rated = copy.size()
         if next(calls) == 0:
             settle(store, league(20)[1])
         return rated
 
-    assert ladders.reading(store, "gomoku", read) == 2
+    assert read_shown(store, "gomoku", read) == 2
 
 
 @pytest.mark.parametrize("stumbles", [False, True])
 def test_an_overtaken_step_writes_nothing(store, stumbles):
-    def step(work):
-        work.writes.set("written", 1)
+    def step(transaction):
+        transaction.pipeline.set("written", 1)
         settle(store, match(1, "a", "b"))
         if stumbles:
             raise KeyError
 
-    with pytest.raises(WatchError):
-        commit(store, step, START)
+    with pytest.raises(Overtaken):
+        commit(store, step)
     assert not store.redis.exists("written")
 
 
@@ -163,8 +133,11 @@ def test_a_new_result_takes_the_same_steps_however_long_the_history(store):
     assert steps[0] == steps[1]
 
 
-@pytest.mark.parametrize("later", [None, coverage.Backfill(START - replay.MAX_WAIT_S)], ids=["read", "stuck"])
-def test_a_long_replay_waits_while_history_is_arriving(store, later):
+@pytest.mark.parametrize(
+    "later", [None, coverage.Backfill(START - upkeep.MAX_WAIT_FOR_HISTORY_S)], ids=["read", "stuck"]
+)
+def test_a_long_replay_waits_while_history_is_arriving(store, monkeypatch, later):
+    monkeypatch.setattr(collecting, "SHORT_REPLAY", 3)
     games = league(20)
     settle(store, *games[1:])
     coverage.watch(store, ["ws://relay"])
@@ -175,7 +148,7 @@ def test_a_long_replay_waits_while_history_is_arriving(store, later):
     assert shown(store) == recomputed(games[1:])
 
     coverage.save(store, "ws://relay", replace(reading, backfill=later))
-    settle(store)
+    settle(store, now=START + 5)
     assert shown(store) == recomputed(games)
 
 
@@ -209,14 +182,49 @@ def test_an_earlier_ruling_replaces_a_later_one_in_the_feed(store):
     assert [item.type for item in feed.news(store, 0, 100)[0]] == ["rating", "ruling"]
 
 
-def test_an_unreadable_verdict_stops_nothing(store):
-    store.redis.hset(redis_keys.GAME + "gomoku/broken", "verdict", '{"id":5}', {"judged_at": 0})
-    store.redis.sadd(redis_keys.CHANGED, "gomoku/broken", "gomoku/missing")
-    settle(store, *league(20))
-    assert shown(store) == recomputed(league(20))
+def test_a_shed_game_leaves_no_trace_and_gives_up_its_id(store):
+    unplayed = table(1, "v", "wxyz", host="I", ok=False, open_seen=1.0)
+    played = table(1, "a", "bcde", open_seen=2.0)
+    settle(store, unplayed, played)
+    assert shown(store, "werewolf") == []
+
+    shed(store, unplayed)
+    settle(store)
+    assert shown(store, "werewolf") == recomputed([played]) != []
+
+    game = Match(BLACK_WINS)
+    due = game.dispute().created_at
+    game.ruling(key(1), "first", at=due + 1)
+    settle(store, game.verdict())
+    assert len(feed_ids(store, types=["ruling"])) == 1
+    shed(store, played, game.verdict())
+    settle(store, wait=True)
+    left = {name for name in store.redis.scan_iter() if not name.startswith(rating_keys.REVISIONS)}
+    assert left - {"arbiter:meta"} == {rating_keys.RATINGS, rating_keys.NEWS}
 
 
-def test_pages_of_a_table_a_history_and_the_feed_join_up(store):
+def test_the_ratings_that_format_1_stored_are_read_and_continued(store):
+    """The file is what release 1.0.0 stored for these verdicts and for one match with a ruling."""
+    matches = [*league(6), match(7, "a", "b", moves="same"), match(8, "a", "b", moves="same")]
+    tables = [table(1, "a", "bcde", open_seen=1.0), table(2, "b", "acde", "village", removed="a")]
+    stored = json.loads((Path(__file__).parent / "format_1.json").read_text())
+    write = {"string": store.redis.set, "zset": store.redis.zadd}
+    for name, (kind, value) in stored["redis"].items():
+        store.redis.hset(name, mapping=value) if kind == "hash" else write[kind](name, value)
+    ruled = Match(BLACK_WINS, name="ruled").verdict()
+    assert feed_ids(store) == stored["feed"]
+    assert [item.id for item in feed.news(store, 0, 200)[0]] == stored["news"]
+    assert shown(store) == recomputed([*matches, ruled])
+
+    place = feed.latest_news(store).place
+    late = [match(9, "x", "y", at=0), table(1, "v", "wxyz", host="I", open_seen=2.0)]
+    settle(store, *matches, *tables, *late)
+    assert shown(store) == recomputed([*matches, ruled, late[0]])
+    assert shown(store, "werewolf") == recomputed(tables)
+    assert [item.id for item in feed.news(store, place, 200)[0]] == [f"rating:gomoku:{late[0].id}"]
+
+
+def test_pages_of_a_ranking_a_history_and_the_feed_join_up(store):
     settle(store, *league(60), match(99, "a", "z"), table(7, "a", "bcde", at=30))
     everyone = shown(store)
 
@@ -224,7 +232,7 @@ def test_pages_of_a_table_a_history_and_the_feed_join_up(store):
         items, rest = read(after)
         return items + (walk(read, rest) if rest else [])
 
-    assert walk(lambda after: ladders.table(store, "gomoku", 2, after)) == everyone
+    assert walk(lambda after: ladders.ranking(store, "gomoku", 2, after)) == everyone
     assert ladders.ratings(store, "gomoku", [row.pubkey for row in everyone]) == everyone
     assert [item.id for item in walk(lambda after: feed.page(store, 7, after))] == feed_ids(store)
     assert len(feed_ids(store)) == 62

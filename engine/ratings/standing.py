@@ -1,0 +1,61 @@
+"""Where one player stands on a ladder, and its row in the ranking (F5)."""
+
+from msgspec import Struct
+
+from engine.ratings import elo
+
+MIN_GAMES, MIN_OPPONENTS = 5, 3
+
+
+class Standing(Struct, frozen=True, array_like=True, gc=False):
+    rating: int = elo.START
+    wins: int = 0
+    draws: int = 0
+    losses: int = 0
+    met: list[str] | None = []
+    """The opponents so far, or None once there have been enough."""
+
+    @property
+    def games(self) -> int:
+        return self.wins + self.draws + self.losses
+
+    @property
+    def provisional(self) -> bool:
+        return self.games < MIN_GAMES or self.met is not None
+
+    def after(self, change: int, score: float, opponents: list[str]) -> "Standing":
+        met = None if self.met is None else sorted({*self.met, *opponents})
+        return Standing(
+            self.rating + change,
+            self.wins + (score == 1),
+            self.draws + (score == 0.5),
+            self.losses + (score == 0),
+            met if met and len(met) < MIN_OPPONENTS else None,
+        )
+
+
+class Rating(Struct):
+    """A player's row on a ladder. A provisional player has no rank."""
+
+    pubkey: str
+    rating: int
+    games: int
+    provisional: bool
+    rank: int | None
+    wins: int
+    draws: int
+    losses: int
+
+
+def sort_text(pubkey: str, standing: Standing) -> str:
+    """Sorts ranked players before provisional ones, and then by rating, games and pubkey."""
+    # Taken from large numbers, so that the highest comes first and all have as many digits.
+    by_rating = 5 * 10**10 - standing.rating
+    by_games = 2 * 10**10 - standing.games
+    return f"{standing.provisional:d}{by_rating} {by_games} {pubkey}"
+
+
+def row(pubkey: str, standing: Standing, players_ahead: int) -> Rating:
+    rank = None if standing.provisional else players_ahead + 1
+    record = standing.wins, standing.draws, standing.losses
+    return Rating(pubkey, standing.rating, standing.games, standing.provisional, rank, *record)

@@ -1,0 +1,188 @@
+"""The two copies of each ladder. Only the hidden one has methods that write.
+
+`workers.ratings.levelling` explains how the two take turns.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
+
+import msgspec
+
+from engine.ratings.ladder import Entry
+from engine.ratings.results import Position
+from engine.ratings.standing import Rating, Standing, row, sort_text
+from workers.store.connection import Store
+from workers.store.ratings import rating_keys
+from workers.store.ratings.transaction import Transaction, read_fields, read_latest, read_state
+
+Answer = TypeVar("Answer")
+
+_encode = msgspec.json.Encoder().encode
+_decode_entry = msgspec.json.Decoder(Entry).decode
+_decode_standing = msgspec.json.Decoder(Standing).decode
+
+
+class Parts(NamedTuple):
+    """The Redis keys of one copy. Its sorted sets are in lexical order."""
+
+    standings: str
+    """Hash: pubkey to `Standing`."""
+    ranking: str
+    """Sorted set: each player's `sort_text`."""
+    counts: str
+    """Hash: the game type's counters."""
+    entries: str
+    """Hash: a game's name to its `Entry`."""
+    applied: str
+    """Sorted set: the entries' positions."""
+    rated: str
+    """Sorted set: the same, without the entries that moved nobody."""
+    history: str
+    """Sorted set: `<pubkey> <position>`."""
+
+
+_SUFFIXES = Parts("standings", "table", "counts", "entries", "applied", "rated", "history")
+
+
+class RankingPage(NamedTuple):
+    rows: list[Rating]
+    next: str | None
+    """Give it as `after` for the next page."""
+
+
+class HistoryPage(NamedTuple):
+    entries: list[Entry]
+    next: str | None
+
+
+class Comparison(NamedTuple):
+    same: int
+    """How many of some entries a copy has, with the same numbers."""
+    missing: list[Entry]
+    """Those whose game it does not have at all."""
+
+
+class LadderCopy:
+    def __init__(self, store: Store, game_type: str, number: int) -> None:
+        self._store = store
+        self.parts = Parts(*(f"{rating_keys.LADDER}{game_type}:{number % 2}:{part}" for part in _SUFFIXES))
+
+    def size(self) -> int:
+        return int(self._store.redis.zcard(self.parts.applied))
+
+    def count_from(self, position: str) -> int:
+        return int(self._store.redis.zlexcount(self.parts.applied, f"[{position}", "+"))
+
+    def position_before_last(self, games: int) -> str | None:
+        """The position that has this many games after it, if the ladder is that long."""
+        found = self._store.redis.zrevrangebylex(self.parts.applied, "+", "-", games, 1)
+        return str(found[0]) if found else None
+
+    def entries(self, names: list[str]) -> list[Entry]:
+        return [_decode_entry(text) for text in read_fields(self._store, self.parts.entries, names).values()]
+
+    def last_entries(self, start: str, limit: int) -> list[Entry]:
+        """The latest first, and none before `start`."""
+        return self._entries_at(
+            self._store.redis.zrevrangebylex(self.parts.applied, "+", f"[{start}", 0, limit)
+        )
+
+    def last_rated(self, limit: int, before: str | None) -> list[Entry]:
+        return self._entries_at(read_latest(self._store, self.parts.rated, limit, before))
+
+    def compare(self, entries: list[Entry]) -> Comparison:
+        # As text, so that a rebuild never has to understand a damaged copy.
+        ours = read_fields(self._store, self.parts.entries, [entry.name for entry in entries])
+        same = sum(ours.get(entry.name) == _encode(entry).decode() for entry in entries)
+        return Comparison(same, [entry for entry in entries if entry.name not in ours])
+
+    def standings(self, pubkeys: list[str]) -> dict[str, Standing]:
+        texts = read_fields(self._store, self.parts.standings, pubkeys)
+        return {pubkey: _decode_standing(text) for pubkey, text in texts.items()}
+
+    def counts(self, counters: list[str]) -> dict[str, int]:
+        texts = read_fields(self._store, self.parts.counts, counters)
+        return {counter: int(text) for counter, text in texts.items()}
+
+    def ranking(self, limit: int, after: str | None) -> RankingPage:
+        skipped = self._store.redis.zlexcount(self.parts.ranking, "-", f"[{after}") if after else 0
+        sort_texts = self._store.redis.zrange(self.parts.ranking, skipped, skipped + limit)
+        standings = self.standings([text.rpartition(" ")[2] for text in sort_texts[:limit]])
+        rows = [row(pubkey, standings[pubkey], ahead) for ahead, pubkey in enumerate(standings, skipped)]
+        return RankingPage(rows, sort_texts[limit - 1] if len(sort_texts) > limit else None)
+
+    def rows(self, pubkeys: list[str]) -> list[Rating]:
+        """Of those who are on the ladder."""
+        standings = self.standings(pubkeys)
+        counting = self._store.redis.pipeline(transaction=False)
+        for pubkey, standing in standings.items():
+            counting.zlexcount(self.parts.ranking, "-", f"({sort_text(pubkey, standing)}")
+        ahead = dict(zip(standings, counting.execute(), strict=True))
+        return [row(pubkey, standing, ahead[pubkey]) for pubkey, standing in standings.items()]
+
+    def history(self, pubkey: str, limit: int, after: str | None) -> HistoryPage:
+        upper, lower = f"({pubkey} {after or '~'}", f"({pubkey} "  # "~" sorts after every position.
+        lines = self._store.redis.zrevrangebylex(self.parts.history, upper, lower, 0, limit + 1)
+        positions = [line.removeprefix(f"{pubkey} ") for line in lines]
+        next_page = positions[limit - 1] if len(positions) > limit else None
+        return HistoryPage(self._entries_at(positions[:limit]), next_page)
+
+    def _entries_at(self, positions: list[str]) -> list[Entry]:
+        return self.entries([Position.parse(position).name for position in positions])
+
+
+class HiddenCopy(LadderCopy):
+    def __init__(self, transaction: Transaction, game_type: str) -> None:
+        super().__init__(transaction.store, game_type, transaction.state.ladder(game_type).swaps + 1)
+        self._transaction = transaction
+
+    def clear(self) -> None:
+        self._transaction.pipeline.unlink(*self.parts)
+
+    def add(self, entries: list[Entry]) -> None:
+        write = self._transaction
+        write.update_hash(self.parts.entries, {entry.name: _encode(entry) for entry in entries})
+        write.update_order(self.parts.applied, add=(entry.position for entry in entries))
+        write.update_order(self.parts.rated, add=(entry.position for entry in entries if entry.steps))
+        write.update_order(self.parts.history, add=_history_lines(entries))
+
+    def remove(self, entries: list[Entry]) -> None:
+        write, positions = self._transaction, [entry.position for entry in entries]
+        write.update_hash(self.parts.entries, {entry.name: None for entry in entries})
+        write.update_order(self.parts.applied, remove=positions)
+        write.update_order(self.parts.rated, remove=positions)
+        write.update_order(self.parts.history, remove=_history_lines(entries))
+
+    def replace_standings(self, old: dict[str, Standing], new: dict[str, Standing]) -> None:
+        """A player who is left with no games leaves the ladder."""
+        self._transaction.update_order(
+            self.parts.ranking,
+            remove=(sort_text(pubkey, standing) for pubkey, standing in old.items()),
+            add=(sort_text(pubkey, standing) for pubkey, standing in new.items() if standing.games),
+        )
+        texts = {pubkey: _encode(standing) if standing.games else None for pubkey, standing in new.items()}
+        self._transaction.update_hash(self.parts.standings, texts)
+
+    def set_counts(self, counts: dict[str, int]) -> None:
+        self._transaction.update_hash(
+            self.parts.counts, {name: count or None for name, count in counts.items()}
+        )
+
+
+def shown_copy(transaction: Transaction, game_type: str) -> LadderCopy:
+    return LadderCopy(transaction.store, game_type, transaction.state.ladder(game_type).swaps)
+
+
+def read_shown(store: Store, game_type: str, read: Callable[[LadderCopy], Answer]) -> Answer:
+    """Read the shown copy. If the copies swapped meanwhile, it may have been written to: read again."""
+    swaps_before = read_state(store).ladder(game_type).swaps
+    while True:
+        answer = read(LadderCopy(store, game_type, swaps_before))
+        swaps_after = read_state(store).ladder(game_type).swaps
+        if swaps_after == swaps_before:
+            return answer
+        swaps_before = swaps_after
+
+
+def _history_lines(entries: list[Entry]) -> Iterable[str]:
+    return (f"{step.player} {entry.position}" for entry in entries for step in entry.steps)
