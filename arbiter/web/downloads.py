@@ -13,19 +13,16 @@ limit. An ordinary game's bundle is not large, and is never refused for want of 
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from aiohttp import web
-from msgspec.structs import asdict
 
-from arbiter.web.bundles import Bundle
 from arbiter.web.context import HttpError
 from arbiter.web.routes import JSON, client_has, headers_for
-from engine import jsontext
 
 BUILDERS = 2
 MAX_WAIT_S = 20
@@ -49,13 +46,13 @@ class Downloads:
         self._large_places = asyncio.Semaphore(MAX_LARGE_DOWNLOADS)
 
     async def serve(
-        self, request: web.Request, game_ref: str, load: Callable[[], Bundle]
+        self, request: web.Request, game_ref: str, build: Callable[[], Iterator[str]]
     ) -> web.StreamResponse:
         async with self._turn(game_ref):
             if request.transport is None:
                 raise HttpError(408, "the client left while it waited")
             loop = asyncio.get_running_loop()
-            encoded = await loop.run_in_executor(self._threads, lambda: _encode(load()))
+            encoded = await loop.run_in_executor(self._threads, lambda: _encode(build()))
         if client_has(request, encoded.headers["ETag"]):
             return web.Response(status=304, headers=encoded.headers)
         if encoded.size <= LARGE_BYTES:
@@ -88,24 +85,15 @@ def _busy() -> HttpError:
     return HttpError(503, "too much evidence is being served: try again shortly", {"Retry-After": "5"})
 
 
-def _encode(bundle: Bundle) -> EncodedBundle:
-    """This empties the bundle, so that an event and its JSON are not both held.
-
-    One call to encode it all would also keep the interpreter's lock, and so stop the event loop.
-    """
-    fields = asdict(bundle)
-    events = fields.pop("events")
+def _encode(pieces: Iterator[str]) -> EncodedBundle:
     parts: deque[bytes] = deque()
-    part = bytearray(jsontext.dumps(fields).removesuffix("}").encode() + b',"events":[')
-    events.reverse()
-    while events:
-        part += jsontext.dumps(events.pop()).encode()
-        if events:
-            part += b","
+    part = bytearray()
+    for piece in pieces:
         if len(part) >= _PART_BYTES:
             parts.append(bytes(part))
             part.clear()
-    parts.append(bytes(part + b"]}"))
+        part += piece.encode()
+    parts.append(bytes(part))
     return EncodedBundle(parts, sum(map(len, parts)), headers_for(parts))
 
 

@@ -62,7 +62,8 @@ class FeedItem(Struct, kw_only=True):
 @routes.get("/api/v1/feed")
 def get_feed(context: RequestContext, asked: FeedQuery) -> ListPage[FeedItem]:
     """Rating changes and rulings, newest first."""
-    types, games = [asked.type] if asked.type else feed.TYPES, [asked.game] if asked.game else list(GAMES)
+    types = [asked.type] if asked.type else feed.TYPES
+    games = [asked.game] if asked.game else list(GAMES)
     page = feed.page(context.store, asked.limit, asked.after, types, games)
     return ListPage(describe(context, page.items), cursor_at(page.next))
 

@@ -1,5 +1,7 @@
 """Matches and disputes in the API: their verdicts, evidence, ratings and lists."""
 
+from collections.abc import Iterator
+
 from aiohttp import web
 
 from arbiter.web import bundles
@@ -53,11 +55,11 @@ async def get_match_evidence(context: RequestContext, asked: OneMatch) -> web.St
     """The events behind a match's verdict."""
     game_ref, _ = await context.request.app[LANES].read(asked.find, context.store)
 
-    def load() -> bundles.Bundle:
+    def build() -> Iterator[str]:
         _, stored = asked.find(context.store)  # It may have changed while the request waited.
-        return bundles.load(context, game_ref, stored.judged_at)
+        return bundles.as_json(context, game_ref, stored.judged_at)
 
-    return await context.request.app[DOWNLOADS].serve(context.request, game_ref, load)
+    return await context.request.app[DOWNLOADS].serve(context.request, game_ref, build)
 
 
 @routes.get("/api/v1/matches/{id}/sgf", media_type="application/x-go-sgf")

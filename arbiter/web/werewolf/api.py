@@ -1,5 +1,7 @@
 """Werewolf games in the API: their verdicts, evidence, ratings and list."""
 
+from collections.abc import Iterator
+
 from aiohttp import web
 
 from arbiter.web import bundles
@@ -47,7 +49,7 @@ async def get_werewolf_evidence(context: RequestContext, asked: OneWerewolfGame)
     return await request.app[DOWNLOADS].serve(request, asked.game_ref, lambda: _bundle(context, asked))
 
 
-def _bundle(context: RequestContext, asked: OneWerewolfGame) -> bundles.Bundle:
+def _bundle(context: RequestContext, asked: OneWerewolfGame) -> Iterator[str]:
     stored, host = asked.find(context.store), hex_in_path(asked.host)
     # Even sealed, they show who acts at night. The verdict does not read them before the reveal.
     sealed = stored.status in ("open", "playing", "cancelled")
@@ -57,7 +59,7 @@ def _bundle(context: RequestContext, asked: OneWerewolfGame) -> bundles.Bundle:
             return event.pubkey == host and proves_l1(event)  # Its proof of work lists the host.
         return True
 
-    return bundles.load(context, asked.game_ref, stored.judged_at, host, show)
+    return bundles.as_json(context, asked.game_ref, stored.judged_at, host, show)
 
 
 @routes.get("/api/v1/werewolf/{host}/{id}/rating", tag="ratings")

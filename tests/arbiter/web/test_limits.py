@@ -99,15 +99,13 @@ def heavy(store, monkeypatch):
     match = Match(BLACK_WINS)
     fill(store, match.events, NOW)
     padding = [match.sign(match.white, DISPUTE, "x" * 60_000 + "\ud83d")] * 340
-    load = bundles.load
+    load = bundles._load
 
     def padded(context, game_ref, *rest):
-        bundle = load(context, game_ref, *rest)
-        if bundle.id == match.id:
-            bundle.events += padding
-        return bundle
+        evidence, events = load(context, game_ref, *rest)
+        return evidence, [*events, *padding] if game_ref == match_key(match.id) else events
 
-    monkeypatch.setattr(bundles, "load", padded)
+    monkeypatch.setattr(bundles, "_load", padded)
     return f"/api/v1/matches/{match.id}/evidence"
 
 
@@ -149,7 +147,7 @@ async def test_one_slow_game_takes_one_thread_and_delays_nothing_else(store, lig
     slow = Match(BLACK_WINS)
     fill(store, slow.events, NOW)
     path = f"/api/v1/matches/{slow.id}/evidence"
-    building, release, load = [], threading.Event(), bundles.load
+    building, release, load = [], threading.Event(), bundles._load
 
     def stalling(context, game_ref, *rest):
         if game_ref == match_key(slow.id):
@@ -157,7 +155,7 @@ async def test_one_slow_game_takes_one_thread_and_delays_nothing_else(store, lig
             release.wait(30)
         return load(context, game_ref, *rest)
 
-    monkeypatch.setattr(bundles, "load", stalling)
+    monkeypatch.setattr(bundles, "_load", stalling)
     waiting = [asyncio.ensure_future(client.get(path)) for _ in range(10)]
     try:
         async with asyncio.timeout(20):
