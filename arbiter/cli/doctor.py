@@ -23,13 +23,15 @@ def doctor(
     relays: list[str], data: str, redis: str | None, sk_file: str | None, work_bits: int | None
 ) -> None:
     """Check the key, the clock, Redis and each relay, publishing nothing. Exits with 1 if a check fails."""
-    key, pubkey = checkup.check_key(Path(sk_file or Path(data) / "key.json"), is_default=sk_file is None)
+    key_finding, pubkey = checkup.check_key(
+        Path(sk_file or Path(data) / "key.json"), is_default=sk_file is None
+    )
     checked = [
         checkup.check_redis(redis, Path(data), pubkey),
         *asyncio.run(_check_relays(relays, work_bits or 0)),
     ]
     clock = checkup.check_clock({name: offset for _, offsets in checked for name, offset in offsets.items()})
-    findings = [key, clock, *(finding for finding, _ in checked)]
+    findings = [key_finding, clock, *(finding for finding, _ in checked)]
     if not relays:
         findings.append(Finding("ok", "relays", "none is given, so `arbiter serve` will run a local one"))
     for level, subject, text in findings:

@@ -16,10 +16,12 @@ from engine import jsontext
 @json_option
 def keygen(sk_file: Path, as_json: bool) -> None:
     """Make a key file that only you can read. An existing file is never replaced."""
-    key = Key.generate()
-    key.save(sk_file)
+    signer = Key.generate()
+    signer.save(sk_file)
     if as_json:
-        click.echo(jsontext.dumps({"sk_file": str(sk_file), "pubkey": key.pubkey, "npub": npub(key.pubkey)}))
+        click.echo(
+            jsontext.dumps({"sk_file": str(sk_file), "pubkey": signer.pubkey, "npub": npub(signer.pubkey)})
+        )
     else:
         click.echo(f"Wrote the secret key to {printable(str(sk_file))}. Its public key:", err=True)
-        click.echo(npub(key.pubkey))
+        click.echo(npub(signer.pubkey))

@@ -29,7 +29,8 @@ async def play_demo_match(
     depths = chance.sample([1, DEPTH], 2)  # Equals may play on to a full board.
     with TemporaryDirectory(prefix="arbiter-demo-") as journal:
         first, second = (
-            Client([relay_url], key, clock=clock, spacing_s=0, journal=journal) for key in (black, white)
+            Client([relay_url], signer, clock=clock, spacing_s=0, journal=journal)
+            for signer in (black, white)
         )
         async with first, second:
             match = (await first.challenge(white.pubkey)).match

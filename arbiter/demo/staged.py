@@ -32,8 +32,8 @@ AGE_S = 2 * DAY_S
 _MOVE_EVERY_S = 20
 
 
-def sign(key: Key, kind: int, match_id: str, content: str, at: float, *tags: list[str]) -> Event:
-    return key.sign(kind, [["t", HASHTAG], ["g", match_id], *tags], content, int(at))
+def sign(signer: Key, kind: int, match_id: str, content: str, at: float, *tags: list[str]) -> Event:
+    return signer.sign(kind, [["t", HASHTAG], ["g", match_id], *tags], content, int(at))
 
 
 class StagedMatch:

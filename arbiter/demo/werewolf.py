@@ -43,9 +43,11 @@ async def play_demo_games(relay_url: str) -> None:
     with tempfile.TemporaryDirectory() as home:
         async with asyncio.TaskGroup() as tasks:
             for host_type, name in ((Host, "full-moon"), (_CheatingHost, "crooked-host")):
-                key, game_id = Key.generate(), f"{name}-{secrets.token_hex(2)}"
-                host = host_type(key, game_id, [relay_url], _SPACING_S, Path(home))
+                signer, game_id = Key.generate(), f"{name}-{secrets.token_hex(2)}"
+                host = host_type(signer, game_id, [relay_url], _SPACING_S, Path(home))
                 deadline = int(time.time()) + _SIGN_UP_S
                 await host.open(Open(max=_PLAYERS, signup_deadline=deadline, phase_secs=_PHASE_S), mine=True)
                 tasks.create_task(host.run(interval_s=_PHASE_S))
-                tasks.create_task(play_bots(game_id, [None] * _PLAYERS, [relay_url], key.pubkey, _SPACING_S))
+                tasks.create_task(
+                    play_bots(game_id, [None] * _PLAYERS, [relay_url], signer.pubkey, _SPACING_S)
+                )

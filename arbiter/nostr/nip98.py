@@ -16,10 +16,10 @@ HTTP_AUTH = 27235
 MAX_AGE_S = 60
 
 
-def authorisation(key: Key, url: str, method: str, body: bytes, now: float) -> str:
+def authorisation(signer: Key, url: str, method: str, body: bytes, now: float) -> str:
     """The value of the `Authorization` header."""
     tags = [["u", url], ["method", method.upper()], ["payload", hashlib.sha256(body).hexdigest()]]
-    return "Nostr " + b64encode(jsontext.dumps(key.sign(HTTP_AUTH, tags, "", int(now))).encode()).decode()
+    return "Nostr " + b64encode(jsontext.dumps(signer.sign(HTTP_AUTH, tags, "", int(now))).encode()).decode()
 
 
 def authorised_key(header: str, url: str, method: str, body: bytes, now: float) -> str:

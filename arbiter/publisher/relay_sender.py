@@ -36,7 +36,7 @@ class RelaySender:
     def __init__(
         self,
         url: str,
-        key: Key,
+        signer: Key,
         spacing_s: float,
         on_change: Callable[[], None],
         clock: Callable[[], float],
@@ -45,7 +45,7 @@ class RelaySender:
         self.url = url
         self.connected = False
         self._slot = Slot()
-        self._key, self._spacing_s, self._on_change = key, spacing_s, on_change
+        self._signer, self._spacing_s, self._on_change = signer, spacing_s, on_change
         self._clock, self._dial = clock, dial
         self._outgoing: _Outgoing | None = None
         self._has_outgoing = asyncio.Event()
@@ -70,7 +70,7 @@ class RelaySender:
 
     async def _connect_and_serve(self) -> None:
         try:
-            async with connect(self.url, self._key, dial=self._dial, clock=self._clock) as connection:
+            async with connect(self.url, self._signer, dial=self._dial, clock=self._clock) as connection:
                 await self._serve(connection)
         except* RelayError as errors:
             reason = str(first_of(errors))

@@ -37,8 +37,8 @@ def describe_failures(failures: dict[str, str]) -> str:
 class _Relay:
     """One relay of a pool, which connects when it is needed and again when the connection is lost."""
 
-    def __init__(self, url: str, key: Key | None, spacing_s: float) -> None:
-        self.url, self._key, self._spacing_s = url, key, spacing_s
+    def __init__(self, url: str, signer: Key | None, spacing_s: float) -> None:
+        self.url, self._signer, self._spacing_s = url, signer, spacing_s
         self._stack = AsyncExitStack()
         self._open: tuple[Connection, Pager] | None = None
         self._connecting, self._publishing = asyncio.Lock(), asyncio.Lock()
@@ -49,7 +49,7 @@ class _Relay:
         async with self._connecting:
             if self._open is None or self._open[0].lost:
                 await self._stack.aclose()
-                connection = await self._stack.enter_async_context(connect(self.url, self._key))
+                connection = await self._stack.enter_async_context(connect(self.url, self._signer))
                 self._open = connection, Pager(connection)
             opened = self._open
         try:
@@ -84,9 +84,9 @@ class _Relay:
 class RelayPool:
     """Use as `async with RelayPool(urls, key) as relays`. The key answers NIP-42 challenges."""
 
-    def __init__(self, urls: Sequence[str], key: Key | None = None, spacing_s: float = SPACING_S) -> None:
+    def __init__(self, urls: Sequence[str], signer: Key | None = None, spacing_s: float = SPACING_S) -> None:
         self.urls = list(urls)
-        self._relays = [_Relay(url, key, spacing_s) for url in urls]
+        self._relays = [_Relay(url, signer, spacing_s) for url in urls]
 
     async def __aenter__(self) -> Self:
         return self

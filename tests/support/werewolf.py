@@ -23,7 +23,7 @@ class Game:
         self.host = key(f"host {seed}")
         self.keys = {each.pubkey: each for each in (key(f"player {seed} {n}") for n in range(size))}
         self.moderator = Moderator.fresh(self.host, self.id, [], random.Random(seed))
-        self.dm_key = self.moderator.dm_key
+        self.dm_key = self.moderator.dm_signer
         self.moderator.open(Open(max=size, signup_deadline=self.now + 600, **settings), self.now, 20 * mine)
         for n, player in enumerate(self.keys):
             self.publish(player, SIGN_UP, json.dumps({"name": f"Player {n}"}))

@@ -65,7 +65,7 @@ class Client:
 
     @property
     def pubkey(self) -> str:
-        return self._sender.key.pubkey
+        return self._sender.signer.pubkey
 
     async def matches(
         self, *, player: str | None = None, status: str | None = None, limit: int = 20

@@ -35,7 +35,7 @@ class Refusal(ArbiterError):
 
 class Seat:
     def __init__(self, view: MatchView, sender: Sender) -> None:
-        self._view, self._sender, self._me = view, sender, sender.key.pubkey
+        self._view, self._sender, self._me = view, sender, sender.signer.pubkey
         self._failures: dict[str, dict[str, str]] = {}
         """For each event that this seat has sent, the relays that did not take it."""
 

@@ -48,14 +48,14 @@ class Sent(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Sender:
-    key: Key
+    signer: Key
     relays: RelayPool
     journal: Journal
     clock: Callable[[], float]
 
     def sign(self, kind: int, tags: Sequence[Sequence[str]], content: str, not_before: int = 0) -> Event:
         """Date it now, or at `not_before` if another's clock runs ahead of ours."""
-        return self.key.sign(kind, [["t", HASHTAG], *tags], content, max(int(self.clock()), not_before))
+        return self.signer.sign(kind, [["t", HASHTAG], *tags], content, max(int(self.clock()), not_before))
 
     async def publish(self, event: Event) -> tuple[float, dict[str, str]]:
         """When the event went out, and why any relay did not take it. Raises RelayError if none did."""

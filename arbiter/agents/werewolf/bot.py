@@ -35,21 +35,21 @@ _ACCUSATIONS = (
 
 async def play_bots(
     game_id: str,
-    keys: Sequence[Key | None],
+    signers: Sequence[Key | None],
     relays: list[str],
     host: str | None,
     spacing_s: float = SPACING_S,
 ) -> list[PlayerView]:
     """Play to the end, and give each bot's last view. None stands for a throwaway key."""
 
-    async def play_one(key: Key | None, name: str) -> PlayerView:
-        home = None if key else Path(scratch)
-        async with player_in(game_id, key or Key.generate(), relays, host, spacing_s, home) as player:
+    async def play_one(signer: Key | None, name: str) -> PlayerView:
+        home = None if signer else Path(scratch)
+        async with player_in(game_id, signer or Key.generate(), relays, host, spacing_s, home) as player:
             return await play(player, name)
 
     with tempfile.TemporaryDirectory() as scratch:
-        names = random.sample(NAMES, len(keys))
-        bots = [asyncio.create_task(play_one(*each)) for each in zip(keys, names, strict=True)]
+        names = random.sample(NAMES, len(signers))
+        bots = [asyncio.create_task(play_one(*each)) for each in zip(signers, names, strict=True)]
         try:
             return await asyncio.gather(*bots)
         finally:
@@ -61,7 +61,7 @@ async def play_bots(
 async def play(player: Player, name: str) -> PlayerView:
     """Join, and play until the game ends or starts without us."""
     await player.join(name)
-    log.info("%s (%s) signed up.", name, short(player.key.pubkey))
+    log.info("%s (%s) signed up.", name, short(player.signer.pubkey))
     news = [{"kinds": [ANNOUNCEMENT], "authors": [player.host], "#g": [player.game_id]}]
     async with sleep_until_news(player.pool, news) as sleep:
         while True:

@@ -69,15 +69,15 @@ def checked_url(arbiter_url: str) -> str:
     raise ArbiterError("--arbiter must be the http:// or https:// address of an arbiter")
 
 
-async def hand_in(key: Key, game_id: str, events: list[Event], arbiter_url: str) -> str:
+async def hand_in(signer: Key, game_id: str, events: list[Event], arbiter_url: str) -> str:
     """Post the events, and give the address of the game's verdict."""
-    if not any(event.kind == ANNOUNCEMENT and event.pubkey == key.pubkey for event in events):
+    if not any(event.kind == ANNOUNCEMENT and event.pubkey == signer.pubkey for event in events):
         raise ArbiterError(f"only the host can hand in {game_id}, and this key announced nothing in it")
-    verdict_url = f"{checked_url(arbiter_url)}/api/v1/werewolf/{key.pubkey}/{game_id}"
+    verdict_url = f"{checked_url(arbiter_url)}/api/v1/werewolf/{signer.pubkey}/{game_id}"
     announcements_first = sorted(events, key=lambda event: event.kind != ANNOUNCEMENT)
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_TIMEOUT_S)) as session:
         for body in _bodies(announcements_first):
-            await _post(session, key, f"{verdict_url}/events", body)
+            await _post(session, signer, f"{verdict_url}/events", body)
     return verdict_url
 
 
@@ -90,9 +90,9 @@ def _bodies(events: list[Event]) -> Iterator[bytes]:
         yield from _bodies(events[len(events) // 2 :])
 
 
-async def _post(session: aiohttp.ClientSession, key: Key, url: str, body: bytes) -> None:
+async def _post(session: aiohttp.ClientSession, signer: Key, url: str, body: bytes) -> None:
     for wait_s in (*RETRY_WAITS_S, None):
-        authorisation = nip98.authorisation(key, url, "POST", body, time.time())
+        authorisation = nip98.authorisation(signer, url, "POST", body, time.time())
         headers = {"Authorization": authorisation, "Content-Type": "application/json"}
         try:
             async with session.post(

@@ -40,14 +40,14 @@ class Host:
 
     def __init__(
         self,
-        key: Key,
+        signer: Key,
         game_id: str,
         relays: list[str],
         spacing_s: float = SPACING_S,
         home: Path | None = None,
     ) -> None:
-        self._key, self._game_id, self._relays = key, lobby.checked_id(game_id), relays
-        self._folder = KeyFolder(home or state_home(), key.pubkey, spacing_s)
+        self._signer, self._game_id, self._relays = signer, lobby.checked_id(game_id), relays
+        self._folder = KeyFolder(home or state_home(), signer.pubkey, spacing_s)
 
     @property
     def relays(self) -> list[str]:
@@ -63,12 +63,12 @@ class Host:
                 )
             if saved:  # A relay may hold that `open`, and a second one would fail the game.
                 log.warning("Sending the `open` of an earlier attempt again, with that attempt's settings.")
-                moderator, saved.relays = self._moderator_type(self._key, saved), self._relays
+                moderator, saved.relays = self._moderator_type(self._signer, saved), self._relays
             else:
-                moderator = self._moderator_type.fresh(self._key, self._game_id, self._relays)
-            async with RelayPool(self._relays, self._key) as pool:
+                moderator = self._moderator_type.fresh(self._signer, self._game_id, self._relays)
+            async with RelayPool(self._relays, self._signer) as pool:
                 await lobby.require_unused(pool, self._game_id, moderator.state.signed)
-                proof = await lobby.l1_proof(pool, self._key.pubkey)
+                proof = await lobby.l1_proof(pool, self._signer.pubkey)
             if not saved:
                 bits = L1_BITS if mine and not proof else 0
                 await asyncio.to_thread(moderator.open, settings, int(time.time()), bits)
@@ -140,4 +140,4 @@ class Host:
             raise ArbiterError(
                 f"{self._folder.path} has no game {self._game_id}: run `arbiter werewolf open` first"
             )
-        return self._moderator_type(self._key, saved)
+        return self._moderator_type(self._signer, saved)

@@ -31,8 +31,8 @@ PATIENCE_S = 60
 class HostRelays:
     def __init__(self, moderator: Moderator, relays: list[str], folder: KeyFolder) -> None:
         self.moderator, self._folder = moderator, folder
-        self.public = RelayPool(relays, moderator.key, folder.spacing_s)
-        self._private = RelayPool(relays, moderator.dm_key, folder.spacing_s)
+        self.public = RelayPool(relays, moderator.signer, folder.spacing_s)
+        self._private = RelayPool(relays, moderator.dm_signer, folder.spacing_s)
         self._stack = AsyncExitStack()
         self._failing_since: float | None = None
 
@@ -93,7 +93,7 @@ class HostRelays:
         owed: Filter = {"authors": game.table.owing(phase), "since": window.opens, "until": window.deadline}
         if phase.is_night:
             return await self._read(
-                self._private, {"kinds": [DM], "#p": [self.moderator.dm_key.pubkey], **owed}
+                self._private, {"kinds": [DM], "#p": [self.moderator.dm_signer.pubkey], **owed}
             )
         return await self._read(self.public, {"kinds": [VOTE], "#g": [game.game_id], **owed})
 
@@ -117,10 +117,10 @@ class HostRelays:
         game = self.moderator.state
         events = game.signed + game.kept
         if game.table:
-            players, dm_key = list(game.table.roles), self.moderator.dm_key.pubkey
+            players, dm_pubkey = list(game.table.roles), self.moderator.dm_signer.pubkey
             for pool, event_filter in (
                 (self.public, {"kinds": list(TABLE_KINDS), "#g": [game.game_id]}),
-                (self._private, {"kinds": [DM], "#p": [dm_key]}),
+                (self._private, {"kinds": [DM], "#p": [dm_pubkey]}),
             ):
                 with suppress(RelayError):  # The game verifies without them.
                     events += (await pool.read([{**event_filter, "authors": players}])).events

@@ -42,21 +42,23 @@ _SYSTEM_RANDOM = secrets.SystemRandom()
 
 
 class Moderator:
-    def __init__(self, key: Key, state: HostState, shuffler: Random = _SYSTEM_RANDOM) -> None:
-        self.key, self.state, self._shuffler = key, state, shuffler
-        self.dm_key = Key(bytes.fromhex(state.dm_secret))
+    def __init__(self, signer: Key, state: HostState, shuffler: Random = _SYSTEM_RANDOM) -> None:
+        self.signer, self.state, self._shuffler = signer, state, shuffler
+        self.dm_signer = Key(bytes.fromhex(state.dm_secret))
 
     @classmethod
-    def fresh(cls, key: Key, game_id: str, relays: list[str], shuffler: Random = _SYSTEM_RANDOM) -> Self:
+    def fresh(cls, signer: Key, game_id: str, relays: list[str], shuffler: Random = _SYSTEM_RANDOM) -> Self:
         dm_secret, salt = Key.generate().secret.hex(), secrets.token_hex(32)
-        return cls(key, HostState(game_id=game_id, relays=relays, dm_secret=dm_secret, salt=salt), shuffler)
+        return cls(
+            signer, HostState(game_id=game_id, relays=relays, dm_secret=dm_secret, salt=salt), shuffler
+        )
 
     def record(self, heard: Iterable[Event] = ()) -> Record:
         """Of our own events the saved ones count, and all of them, whatever the clock says."""
-        ours = (self.key.pubkey, self.dm_key.pubkey)
+        ours = (self.signer.pubkey, self.dm_signer.pubkey)
         theirs = [event for event in (*self.state.kept, *heard) if event.pubkey not in ours]
         record = Record.of(
-            self.key.pubkey, self.state.game_id, Evidence(self.state.signed + theirs, MAX_DATE)
+            self.signer.pubkey, self.state.game_id, Evidence(self.state.signed + theirs, MAX_DATE)
         )
         assert record, "a game is saved with its `open`"
         return record
@@ -72,7 +74,7 @@ class Moderator:
         return isinstance(messages.read_announcement(self.state.signed[-1]), Reveal | Cancel)
 
     def open(self, settings: Open, now: int, work_bits: int = 0) -> None:
-        self._announce(replace(settings, dm_pubkey=self.dm_key.pubkey), now, work_bits)
+        self._announce(replace(settings, dm_pubkey=self.dm_signer.pubkey), now, work_bits)
 
     def due_at(self, heard: list[Event]) -> int:
         """The last second whose events must have been heard before the next announcement."""
@@ -130,7 +132,7 @@ class Moderator:
         self.state.table = Table(roles, players)
         self.state.kept += sign_ups
         commit = rules.commitments(roles, self.state.salt)[0]
-        self._announce(Start(players=players, commit=commit, dm_pubkey=self.dm_key.pubkey), now)
+        self._announce(Start(players=players, commit=commit, dm_pubkey=self.dm_signer.pubkey), now)
         for player, role in roles.items():  # In the order of sign-up, which gives no role away.
             pack = rules.holders(roles, "wolf")
             self._tell(
@@ -169,18 +171,18 @@ class Moderator:
         self._announce(Result.of(phase, closing.victim, closing.removed), date)
 
     def _reveal(self, record: Record, table: Table) -> Reveal:
-        keys, seer = self._conversation_keys(), rules.holders(table.roles, "seer")[0]
+        conversation_keys, seer = self._conversation_keys(), rules.holders(table.roles, "seer")[0]
         to_seer = (dm for dm in self.state.signed if dm.kind == nip04.DM and dm.tag("p") == seer)
         told = (
-            messages.read_host_dm(record.id, dm, nip04.decrypt(keys[seer], dm.content) or "")
+            messages.read_host_dm(record.id, dm, nip04.decrypt(conversation_keys[seer], dm.content) or "")
             for dm in to_seer
         )
         nights = [phase for phase in record.sequence if phase.is_night]
         return Reveal(
             salt=self.state.salt,
             roles=dict(sorted(table.roles.items())),
-            dm_pubkey=self.dm_key.pubkey,
-            conv_keys={player: key.hex() for player, key in keys.items()},
+            dm_pubkey=self.dm_signer.pubkey,
+            conv_keys={player: each.hex() for player, each in conversation_keys.items()},
             night_log=[
                 messages.night_log_entry(night.n, record.results[night].says.victim) for night in nights
             ],
@@ -189,16 +191,16 @@ class Moderator:
 
     def _conversation_keys(self) -> dict[str, bytes]:
         players = self.state.table.roles if self.state.table else {}
-        return {player: nip04.conversation_key(self.dm_key.secret, player) for player in players}
+        return {player: nip04.conversation_key(self.dm_signer.secret, player) for player in players}
 
     def _announce(self, message: Message, now: int, work_bits: int = 0) -> None:
-        content = messages.write_announcement(self.state.game_id, self.key.pubkey, message)
+        content = messages.write_announcement(self.state.game_id, self.signer.pubkey, message)
         tags = game_tags(self.state.game_id)
-        self.state.signed.append(self.key.sign(ANNOUNCEMENT, tags, content, self._date(now), work_bits))
+        self.state.signed.append(self.signer.sign(ANNOUNCEMENT, tags, content, self._date(now), work_bits))
 
     def _tell(self, player: str, message: RoleNotice | SeerResult, now: int) -> None:
         text = messages.write_host_dm(self.state.game_id, message)
-        self.state.signed.append(sealed_dm(self.dm_key, player, self.state.game_id, text, self._date(now)))
+        self.state.signed.append(sealed_dm(self.dm_signer, player, self.state.game_id, text, self._date(now)))
 
     def _date(self, now: int) -> int:
         """Our dates never go back, even if the clock does."""

@@ -40,8 +40,8 @@ _ABSTENTION_REFUSED = (
 
 
 class Player:
-    def __init__(self, key: Key, host: str, game_id: str, pool: RelayPool, folder: KeyFolder) -> None:
-        self.key, self.host, self.game_id, self.pool, self._folder = key, host, game_id, pool, folder
+    def __init__(self, signer: Key, host: str, game_id: str, pool: RelayPool, folder: KeyFolder) -> None:
+        self.signer, self.host, self.game_id, self.pool, self._folder = signer, host, game_id, pool, folder
 
     async def read(self) -> Seat:
         """The game as it stands on the relays now."""
@@ -53,13 +53,13 @@ class Player:
         if players:  # By author, so that strangers cannot bury them.
             by_day = {"#g": [self.game_id], "kinds": [SPEECH, VOTE], "authors": players}
             events += (await self.pool.read([by_day])).events
-        if dm_pubkey and self.key.pubkey in players:
+        if dm_pubkey and self.signer.pubkey in players:
             events += await self._read_dms(dm_pubkey)
         return self._seat(events)
 
     async def _read_dms(self, dm_pubkey: str) -> list[Event]:
-        to_us = {"kinds": [DM], "authors": [dm_pubkey], "#p": [self.key.pubkey]}
-        from_us = {"kinds": [DM], "authors": [self.key.pubkey], "#p": [dm_pubkey]}
+        to_us = {"kinds": [DM], "authors": [dm_pubkey], "#p": [self.signer.pubkey]}
+        from_us = {"kinds": [DM], "authors": [self.signer.pubkey], "#p": [dm_pubkey]}
         try:
             return (await self.pool.read([to_us, from_us])).events
         except RelayError as error:  # The days can be played without them.
@@ -69,34 +69,34 @@ class Player:
     async def join(self, name: str | None) -> Event:
         seat = await self.read()
         settings = seat.view.settings
-        if self.key.pubkey == self.host:
+        if self.signer.pubkey == self.host:
             raise ArbiterError("the host does not play: use another key")
-        if seat.view.signed_up and (seat.view.status == "open" or self.key.pubkey in seat.view.players):
-            return seat.record.sign_ups[self.key.pubkey]
+        if seat.view.signed_up and (seat.view.status == "open" or self.signer.pubkey in seat.view.players):
+            return seat.record.sign_ups[self.signer.pubkey]
         if seat.view.status != "open":
             raise ArbiterError(f"sign-up is over, as the game is {seat.view.status}")
         if settings and settings.signup_deadline is not None and int(time.time()) > settings.signup_deadline:
             raise ArbiterError(f"sign-up closed at {utc(settings.signup_deadline)}")
         content = jsontext.dumps({"name": name} if name else {})
         return await self._publish(
-            seat, lambda date: self.key.sign(SIGN_UP, game_tags(self.game_id), content, date)
+            seat, lambda date: self.signer.sign(SIGN_UP, game_tags(self.game_id), content, date)
         )
 
     async def say(self, seat: Seat, text: str) -> Event:
         tags = [*game_tags(self.game_id), ["phase", _phase_to_play(seat.view, "day")]]
         if not 0 < len(text.strip()) <= MAX_SPEECH_LENGTH:
             raise ArbiterError(f"a speech must have 1 to {MAX_SPEECH_LENGTH} characters")
-        return await self._publish(seat, lambda date: self.key.sign(SPEECH, tags, text, date))
+        return await self._publish(seat, lambda date: self.signer.sign(SPEECH, tags, text, date))
 
     async def vote(self, seat: Seat, target: str) -> Event:
         """`target` is a player or `abstain`."""
         tags = [*game_tags(self.game_id), ["phase", _phase_to_play(seat.view, "day")]]
         target, settings = _legal_target(seat.view, target), seat.view.settings
         if target == ABSTAIN and settings and settings.bare_abstain:  # V9
-            return await self._publish(seat, lambda date: self.key.sign(VOTE, tags, ABSTAIN, date))
+            return await self._publish(seat, lambda date: self.signer.sign(VOTE, tags, ABSTAIN, date))
         try:
             return await self._publish(
-                seat, lambda date: self.key.sign(VOTE, [*tags, ["p", target]], "", date)
+                seat, lambda date: self.signer.sign(VOTE, [*tags, ["p", target]], "", date)
             )
         except RelayError as error:
             if target == ABSTAIN and "invalid:" in str(error):
@@ -114,7 +114,7 @@ class Player:
             NightAction(self.game_id, phase, ACTIONS[role], _legal_target(seat.view, target))
         )
         return await self._publish(
-            seat, lambda date: sealed_dm(self.key, dm_pubkey, self.game_id, text, date)
+            seat, lambda date: sealed_dm(self.signer, dm_pubkey, self.game_id, text, date)
         )
 
     async def _publish(self, seat: Seat, sign: Callable[[int], Event]) -> Event:
@@ -138,13 +138,13 @@ class Player:
             raise ArbiterError(
                 f"these relays have no game {self.game_id} by that host: check --host and --relay"
             )
-        return Seat(self.key, record, verdict, evidence.now)
+        return Seat(self.signer, record, verdict, evidence.now)
 
 
 @asynccontextmanager
 async def player_in(
     game_id: str,
-    key: Key,
+    signer: Key,
     relays: list[str],
     host: str | None = None,
     spacing_s: float = SPACING_S,
@@ -152,9 +152,9 @@ async def player_in(
 ) -> AsyncIterator[Player]:
     """Without `host`, only one host may have a game of this id."""
     lobby.checked_id(game_id)
-    async with RelayPool(relays, key, spacing_s) as pool:
-        folder = KeyFolder(home or state_home(), key.pubkey, spacing_s)
-        yield Player(key, host or await lobby.find_host(pool, game_id), game_id, pool, folder)
+    async with RelayPool(relays, signer, spacing_s) as pool:
+        folder = KeyFolder(home or state_home(), signer.pubkey, spacing_s)
+        yield Player(signer, host or await lobby.find_host(pool, game_id), game_id, pool, folder)
 
 
 def _phase_to_play(view: PlayerView, kind: str) -> str:

@@ -50,15 +50,15 @@ class PlayerView(Struct, kw_only=True):
 class Seat:
     """The view, and what it takes to add to the game from here."""
 
-    def __init__(self, key: Key, record: Record, verdict: Verdict, now: float) -> None:
+    def __init__(self, signer: Key, record: Record, verdict: Verdict, now: float) -> None:
         self.record, self.verdict = record, verdict
         self.view = PlayerView(
             id=verdict.id,
             host=verdict.host,
             status=_status(verdict),
             settings=verdict.settings,
-            me=key.pubkey,
-            signed_up=key.pubkey in record.sign_ups,
+            me=signer.pubkey,
+            signed_up=signer.pubkey in record.sign_ups,
             names=verdict.names,
             signups=[entry.pubkey for entry in verdict.signups],
             players=verdict.players,
@@ -70,30 +70,32 @@ class Seat:
             roles=verdict.roles,
         )
         self.last_ballot: Ballot | None = None
-        keys = _conversation_keys(key, record.dm_pubkey)
-        if keys and key.pubkey in verdict.players:
-            self._read_dms(keys[key.pubkey])
-        self._find_what_is_due(keys, now)
+        conversation_keys = _conversation_keys(signer, record.dm_pubkey)
+        if conversation_keys and signer.pubkey in verdict.players:
+            self._read_dms(conversation_keys[signer.pubkey])
+        self._find_what_is_due(conversation_keys, now)
 
-    def _read_dms(self, key: bytes) -> None:
+    def _read_dms(self, conversation_key: bytes) -> None:
         view, record = self.view, self.record
         for dm in record.witness.in_order(record.dms):
             if dm.pubkey == record.dm_pubkey and dm.tag("p") == view.me:
-                message = read_host_dm(record.id, dm, nip04.decrypt(key, dm.content) or "")
+                message = read_host_dm(record.id, dm, nip04.decrypt(conversation_key, dm.content) or "")
                 if isinstance(message, RoleNotice) and view.role is None:
                     view.role = message.role
                     view.wolves = sorted({view.me, *(message.wolves or [])}) if view.role == "wolf" else []
                 elif isinstance(message, SeerResult):
                     view.seer_results.append(message)
 
-    def _find_what_is_due(self, keys: dict[str, bytes], now: float) -> None:
+    def _find_what_is_due(self, conversation_keys: dict[str, bytes], now: float) -> None:
         view = self.view
         known: dict[str, Role] = dict.fromkeys(view.wolves, "wolf")
         table = Table(known | {view.me: view.role or "villager"}, view.alive)
         if self.record.running is None or view.me not in table.owing(self.record.running[0]):
             return
         phase, window = self.record.running
-        self.last_ballot = self.record.ballots(keys).standing(table, phase, window, OUR_READING).get(view.me)
+        self.last_ballot = (
+            self.record.ballots(conversation_keys).standing(table, phase, window, OUR_READING).get(view.me)
+        )
         view.choice = self.last_ballot.target if self.last_ballot else None
         if int(now) <= window.deadline:
             action = ACTIONS[table.roles[view.me]] if phase.is_night else None
@@ -110,9 +112,9 @@ def _status(verdict: Verdict) -> Status:
     return "ended"
 
 
-def _conversation_keys(key: Key, dm_pubkey: str | None) -> dict[str, bytes]:
+def _conversation_keys(signer: Key, dm_pubkey: str | None) -> dict[str, bytes]:
     """Empty if the host named no usable DM key."""
     try:
-        return {key.pubkey: nip04.conversation_key(key.secret, dm_pubkey)} if dm_pubkey else {}
+        return {signer.pubkey: nip04.conversation_key(signer.secret, dm_pubkey)} if dm_pubkey else {}
     except ValueError:
         return {}

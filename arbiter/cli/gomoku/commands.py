@@ -52,8 +52,8 @@ def _run(
     sk_file: Path | None = None,
 ) -> Answer:
     async def run() -> Answer:
-        key = Key.load(sk_file) if sk_file else None
-        async with Client(relays, key, dispute_wait_s=dispute_wait) as client:
+        signer = Key.load(sk_file) if sk_file else None
+        async with Client(relays, signer, dispute_wait_s=dispute_wait) as client:
             return await operation(client)
 
     return asyncio.run(run())

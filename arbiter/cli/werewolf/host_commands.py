@@ -38,8 +38,8 @@ def _hosting(command: Command) -> Command:
     return game_options(sk_file_option(relays(json_option(command))))
 
 
-def _host(key: Key, game_id: str, relays: list[str], spacing_s: float) -> Host:
-    host = Host(key, game_id, relays, spacing_s)
+def _host(signer: Key, game_id: str, relays: list[str], spacing_s: float) -> Host:
+    host = Host(signer, game_id, relays, spacing_s)
     checked_spacing(spacing_s, host.relays)
     return host
 
@@ -75,7 +75,7 @@ def open_game(
     """Announce a game, for players to sign up."""
     if least > most:
         raise ArbiterError("--min cannot be more than --max")
-    key = Key.load(sk_file)
+    signer = Key.load(sk_file)
     settings = Open(
         test=test,
         min=least,
@@ -86,12 +86,12 @@ def open_game(
         note=_NOTE,
         bare_abstain=bare_abstain or UNSET,
     )
-    is_l1 = asyncio.run(_host(key, game_id, relays, spacing_s).open(settings, mine))
+    is_l1 = asyncio.run(_host(signer, game_id, relays, spacing_s).open(settings, mine))
     click.echo(_OUR_SHAPES, err=True)
     answer(
         as_json,
-        {"id": game_id, "host": key.pubkey, "l1": is_l1},
-        f"Opened {game_id}, hosted by {key.pubkey}.",
+        {"id": game_id, "host": signer.pubkey, "l1": is_l1},
+        f"Opened {game_id}, hosted by {signer.pubkey}.",
         "This key is L1, so the game is listed." if is_l1 else _NOT_L1,
         f"Now run: arbiter werewolf loop {game_id} --sk-file {sk_file}",
     )
@@ -119,16 +119,16 @@ def loop(
     as_json: bool,
 ) -> None:
     """Host an open game to its end. Run it again after any interruption."""
-    key = Key.load(sk_file)
+    signer = Key.load(sk_file)
     if arbiter_url:  # A mistake in it must show now, and not after the game.
         arbiter_url = handin.checked_url(arbiter_url)
-    events = asyncio.run(_host(key, game_id, relays, spacing_s).run(interval_s))
-    path = handin.write_game(out, key.pubkey, game_id, events)
+    events = asyncio.run(_host(signer, game_id, relays, spacing_s).run(interval_s))
+    path = handin.write_game(out, signer.pubkey, game_id, events)
     click.echo(f"Wrote {path}.", err=True)
-    verdict = judge(key.pubkey, game_id, Evidence(events, int(time.time())))
+    verdict = judge(signer.pubkey, game_id, Evidence(events, int(time.time())))
     assert verdict
     if arbiter_url and verdict.status != "cancelled":
-        url = asyncio.run(handin.hand_in(key, game_id, events, arbiter_url))
+        url = asyncio.run(handin.hand_in(signer, game_id, events, arbiter_url))
         click.echo(f"Handed the game in. The arbiter's verdict: {url}", err=True)
     answer(as_json, verdict, verdict.summary)
 

@@ -143,8 +143,8 @@ def bot(
     as_json: bool,
 ) -> None:
     """Join with simple players, and play the whole game. With --json, one last status a line."""
-    keys = [Key.load(sk_file) if sk_file else None, *[None] * (count - 1)]
-    for view in asyncio.run(play_bots(game_id, keys, relays, host, checked_spacing(spacing_s, relays))):
+    signers = [Key.load(sk_file) if sk_file else None, *[None] * (count - 1)]
+    for view in asyncio.run(play_bots(game_id, signers, relays, host, checked_spacing(spacing_s, relays))):
         part = f"a {view.role}" if view.role else "not dealt in"
         ending = f"the {view.winner} won" if view.winner else f"the game is {view.status}"
         answer(as_json, view, f"{view.names.get(view.me, view.me)} was {part}, and {ending}.")
