@@ -21,6 +21,7 @@ _DESCRIPTION = (
 )
 _SCHEMAS = "#/components/schemas/"
 _RELEASED_NAMES = {
+    "CountedAction": "Deed",
     "HandInSummary": "Receipt",
     "HttpProblem": "Trouble",
     "ListPage": "Page",

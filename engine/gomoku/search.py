@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from engine.gomoku.board import Board, new_board, place
 from engine.gomoku.protocol import MAX_PLIES
 
-Table = NDArray[np.int64]
+Grid = NDArray[np.int64]
 
 DEPTH = 4
 _WIDTH = 6
@@ -63,7 +63,8 @@ def _score(board: Board, colour: int, depth: int, alpha: int, beta: int) -> int:
     if opposing >= _FIVE:
         block = int(threats[1 - colour].argmax())
         return -_score(_after(board, colour, block), 1 - colour, depth, -beta, -alpha)
-    if depth <= 0 or not (moves := _promising(worth)):
+    moves = _promising(worth) if depth > 0 else []
+    if not moves:
         return int(worth[colour].sum() - worth[1 - colour].sum())
     for move in moves:
         alpha = max(alpha, -_score(_after(board, colour, move), 1 - colour, depth - 1, -beta, -alpha))
@@ -72,7 +73,7 @@ def _score(board: Board, colour: int, depth: int, alpha: int, beta: int) -> int:
     return alpha
 
 
-def _blocks(board: Board, colour: int, threats: Table) -> list[int]:
+def _blocks(board: Board, colour: int, threats: Grid) -> list[int]:
     """The moves that leave the opponent the fewest ways to an open four."""
     left = {
         move: (_survey(_after(board, colour, move), *_layout())[1][1 - colour] >= _OPEN_FOUR).sum()
@@ -82,7 +83,7 @@ def _blocks(board: Board, colour: int, threats: Table) -> list[int]:
     return [move for move, ways in left.items() if ways == fewest]
 
 
-def _promising(worth: Table) -> list[int]:
+def _promising(worth: Grid) -> list[int]:
     to_both = worth[0] + worth[1]
     return [move for move in np.argsort(-to_both, kind="stable")[:_WIDTH].tolist() if to_both[move]]
 
@@ -99,7 +100,7 @@ def _after(board: Board, colour: int, point: int) -> Board:
 
 
 @cache
-def _layout() -> tuple[Table, Table, Board]:
+def _layout() -> tuple[Grid, Grid, Board]:
     """For each point its four lines and its bit in each, and for each line the bits on the board."""
     alone = [_after(new_board(), 0, point)[0] for point in range(MAX_PLIES)]
     lines = np.array([np.flatnonzero(masks) for masks in alone])
@@ -108,7 +109,7 @@ def _layout() -> tuple[Table, Table, Board]:
 
 
 @njit(cache=True)  # type: ignore[untyped-decorator]
-def _survey(board: Board, lines: Table, bits: Table, on_board: Board) -> tuple[Table, Table]:
+def _survey(board: Board, lines: Grid, bits: Grid, on_board: Board) -> tuple[Grid, Grid]:
     """By colour and point, the worth of a stone and its threat. Only a taken point is worth 0."""
     worth = np.zeros((2, len(lines)), np.int64)
     threats = np.zeros((2, len(lines)), np.int64)

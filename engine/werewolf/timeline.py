@@ -19,7 +19,7 @@ from engine.werewolf.protocol import ABSTAIN, SPEECH, Phase
 from engine.werewolf.record import Record
 from engine.werewolf.replay import WerewolfReplay
 from engine.werewolf.rules import OUR_READING, Table
-from engine.werewolf.verdict import Announced, Deed, Period, SignUp, Speech, Vote
+from engine.werewolf.verdict import Announced, CountedAction, Period, SignUp, Speech, Vote
 
 MAX_SEATS = 20
 """A game with over 9 players has failed, and need not be shown whole."""
@@ -134,11 +134,11 @@ class Timeline:
                 speeches.append(Speech(event.id, event.pubkey, time, text, cut=text != event.content))
         return speeches
 
-    def _action(self, phase: Phase, ballot: Ballot) -> Deed:
+    def _action(self, phase: Phase, ballot: Ballot) -> CountedAction:
         assert ballot.action and self._deal, "only the reveal's keys open a night action"
         answers = self._deal.answers.get(phase.n, []) if ballot.action == "see" else []
         answer = next((said.says.result for said in answers if said.says.target == ballot.target), None)
-        return Deed(ballot.id, ballot.player, ballot.time, ballot.action, ballot.target, answer)
+        return CountedAction(ballot.id, ballot.player, ballot.time, ballot.action, ballot.target, answer)
 
 
 def _with_fewer_speeches(periods: list[Period]) -> list[Period]:

@@ -88,7 +88,7 @@ class Vote(Struct, frozen=True):
     target: str | None
 
 
-class Deed(Struct, frozen=True):
+class CountedAction(Struct, frozen=True):
     """A night action that stands."""
 
     id: str
@@ -120,7 +120,7 @@ class Period(Struct, frozen=True, kw_only=True):
     speeches: list[Speech]
     speeches_omitted: int
     votes: list[Vote]
-    actions: list[Deed]
+    actions: list[CountedAction]
     """Empty until the reveal."""
     result: Announced | None
 

@@ -29,6 +29,9 @@ async def test_the_demo_rules_on_its_bots_and_on_the_line_that_it_prints(tmp_pat
             return sorted(game["status"] for game in games) == ["failed", "verified"]
 
         await eventually(both_werewolf_games, 120, 0.5)
+        (cheat,) = (await demo.get("/api/v1/werewolf?status=failed"))["items"]
+        verdict = await demo.get(f"/api/v1/werewolf/{cheat['host']}/{cheat['id']}")
+        assert "winner" in [problem["code"] for problem in verdict["problems"]]
         children = demo.children()
     assert not any(map(is_running, children.values()))
     assert "Traceback" not in demo.log

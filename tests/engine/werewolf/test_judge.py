@@ -50,7 +50,7 @@ def test_an_honest_game_is_told_in_full(game):
     assert {check.result for check in verdict.checks} == {"passed"}
     assert [period.phase for period in verdict.timeline] == ["night-1", "day-1", "night-2", "day-2"]
     night, day = verdict.timeline[:2]
-    assert [deed.answer for deed in night.actions if deed.action == "see"] == ["wolf"]
+    assert [each.answer for each in night.actions if each.action == "see"] == ["wolf"]
     assert (len(day.votes), day.result.victim) == (7, holder(game, "wolf"))
     assert (verdict.roles, verdict.alive) == (game.table.roles, game.table.alive)
     assert verdict.ended_at == game.announced("end").created_at
