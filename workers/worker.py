@@ -1,60 +1,68 @@
-"""A warm RQ worker. It runs jobs in its own process, since forking would cost more than most jobs do."""
+"""A warm RQ worker. It runs jobs in its own process, since forking would cost more than most jobs do.
+
+The queues are disposable: the store records what is still to be done, and a lost job is queued again.
+So no job keeps a result or a record of failure, and a worker may stop in the middle of one.
+"""
 
 import logging
+import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
+from types import FrameType
+from typing import Any, NoReturn
 
-import redis
-from redis.client import Pipeline
 from rq import Queue, SimpleWorker
 from rq.exceptions import StopRequested
-from rq.job import Job
 from rq.serializers import JSONSerializer
-from rq.timeouts import JobTimeoutException
 
 from workers import jobs, ratings
 from workers.queue import WORKER_TTL_S, Queues
 from workers.store import Store
+from workers.store.ratings.transaction import UNREACHABLE
 
 log = logging.getLogger(__name__)
 
-JOB_TIMEOUT_S = 60
-_BEAT_EVERY_S = 4.9  # Just under the time for which an idle worker waits for a job.
 _store: ContextVar[Store] = ContextVar("store")
 
 
-def judge(games: list[str]) -> None:
-    jobs.judge_games(_store.get(), games, time.time)
+def judge(game_refs: list[str]) -> None:
+    with _logging_failure("judge"):
+        jobs.judge_games(_store.get(), game_refs, time.time)
 
 
 def rate() -> None:
-    ratings.catch_up(_store.get(), time.time())
+    with _logging_failure("rate"):
+        ratings.catch_up(_store.get(), time.time())
+
+
+@contextmanager
+def _logging_failure(job: str) -> Iterator[None]:
+    """If the exception reached RQ, it would keep the job and its traceback in Redis."""
+    try:
+        yield
+    except UNREACHABLE:
+        log.warning("lost Redis during a job", extra={"job": job})
+    except Exception:
+        log.exception("a job failed", extra={"job": job})
 
 
 class _Worker(SimpleWorker):
-    """RQ's record of a running job takes longer to write than a match to judge. The looks are our record."""
+    def request_stop(self, signum: int, frame: FrameType | None) -> NoReturn:
+        """On SIGTERM or SIGINT. RQ would first finish the job in hand, and catches whatever a job raises."""
+        os._exit(0)
 
-    def execute_job(self, job: Job, queue: Queue) -> None:
+
+class _Queue(Queue):
+    @classmethod
+    def dequeue_any(cls, *args: Any, **kwargs: Any) -> Any:
+        """RQ would wait for Redis and carry on, though a Redis that restarted may not know this worker."""
         try:
-            with self.death_penalty_class(JOB_TIMEOUT_S, JobTimeoutException):
-                job.perform()
-        except (redis.ConnectionError, redis.TimeoutError):
-            log.warning("lost Redis during a job")
+            return super().dequeue_any(*args, **kwargs)
+        except UNREACHABLE:
+            log.warning("lost Redis while waiting for a job")
             raise StopRequested from None
-        except Exception:
-            log.exception("a job failed", extra={"job": job.description})
-        with self.connection.pipeline() as pipeline:
-            pipeline.lrem(queue.intermediate_queue_key, 1, job.id)
-            pipeline.delete(job.key)
-            pipeline.execute()
-
-    def heartbeat(self, timeout: int | None = None, pipeline: Pipeline | None = None) -> None:
-        """RQ would send three for each job, one of them before it begins."""
-        if self.last_heartbeat is None or abs(time.time() - self.last_heartbeat.timestamp()) >= _BEAT_EVERY_S:
-            super().heartbeat(timeout, pipeline)
-
-    def _install_signal_handlers(self) -> None:
-        """RQ would finish the job in hand first. A lost job heals itself, so stopping at once is safe."""
 
 
 def work(store: Store, *, disputes_only: bool = False) -> None:
@@ -63,7 +71,16 @@ def work(store: Store, *, disputes_only: bool = False) -> None:
     queues = Queues(store)
     listened = [queues.disputes] if disputes_only else [queues.disputes, queues.games]
     worker = _Worker(
-        listened, connection=queues.connection, serializer=JSONSerializer, worker_ttl=WORKER_TTL_S
+        [queue.name for queue in listened],
+        connection=queues.connection,
+        queue_class=_Queue,
+        serializer=JSONSerializer,
+        worker_ttl=WORKER_TTL_S,
+        default_result_ttl=0,
     )
     worker.max_connection_wait_time = 2
-    worker.work(logging_level="WARNING")
+    try:
+        worker.work(logging_level="WARNING")
+    finally:
+        if worker.pubsub_thread:  # RQ leaves it running if Redis is away when the worker ends.
+            worker.pubsub_thread.stop()

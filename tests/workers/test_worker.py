@@ -1,26 +1,70 @@
 import json
 import subprocess
 import time
+from contextlib import contextmanager
+
+import pytest
 
 from engine.gomoku.pipeline import match_key
 from tests.support.matches import BLACK_WINS, Match
+from tests.support.redis_server import redis_server
 from tests.support.service import ARBITER
 from tests.support.waiting import eventually
 from workers.queue import Queues
-from workers.store import archive, verdicts
+from workers.store import Store, archive, verdicts
 
 
-async def test_a_worker_outlives_a_failing_job_and_leaves_no_job_behind(store):
-    match, queues = Match(BLACK_WINS, start=time.time() - 1000), Queues(store)
-    archive.file(store, [(event, None) for event in match.events], time.time())
-    queues.disputes.enqueue_call("workers.worker.judge", ("too", "many"))
-    queues.judge_at_once([match_key(match.id)])
-
-    with subprocess.Popen([*ARBITER, "worker", "--redis", store.url], stderr=subprocess.PIPE) as worker:
+@contextmanager
+def running_worker(store, *options):
+    with subprocess.Popen(
+        [*ARBITER, "worker", "--redis", store.url, *options], stderr=subprocess.PIPE
+    ) as worker:
         try:
-            stored = await eventually(lambda: verdicts.get(store, match_key(match.id)))
-            await eventually(lambda: not store.redis.keys("rq:job:*"))
+            yield worker
         finally:
-            worker.terminate()
+            worker.kill()
+
+
+async def judged(store, queues):
+    """The result that a worker finds for a new match."""
+    match = Match(BLACK_WINS, start=time.time() - 1000)
+    archive.file(store, [(event, None) for event in match.events], time.time())
+    queues.judge_at_once([match_key(match.id)])
+    stored = await eventually(lambda: verdicts.get(store, match_key(match.id)))
+    return json.loads(stored.json)["outcome"]["result"]
+
+
+def keys_of_jobs(store):
+    """RQ's keys, but for its lists of queues and workers, and the lock on its periodic cleaning."""
+    not_of_jobs = ("rq:queues", "rq:worker", "rq:clean_groups")
+    return [name for name in store.redis.keys("rq:*") if not name.startswith(not_of_jobs)]
+
+
+@pytest.mark.parametrize("options", [[], ["--disputes-only"]], ids=["all jobs", "disputes only"])
+async def test_a_worker_outlives_a_failing_job_leaves_no_keys_and_stops_in_the_middle_of_one(store, options):
+    queues = Queues(store)
+    queues.disputes.enqueue_call("workers.worker.judge", (None,))
+    with running_worker(store, *options) as worker:
+        assert await judged(store, queues) == "first"
+        await eventually(lambda: not keys_of_jobs(store))
+
+        endless = queues.disputes.enqueue_call("time.sleep", (3600,))
+        await eventually(lambda: endless.get_status() == "started")
+        worker.terminate()
+        assert worker.wait(timeout=30) == 0
         assert b"a job failed" in worker.stderr.read()
-    assert json.loads(stored.json)["outcome"]["result"] == "first"
+
+
+async def test_a_worker_comes_back_to_a_redis_that_has_forgotten_it():
+    with redis_server() as url:
+        store = Store.open(url)
+        with running_worker(store):
+            await eventually(lambda: store.redis.info("clients")["blocked_clients"])
+            as_a_restart = store.redis.pipeline()
+            as_a_restart.flushall().client_kill_filter(_type="normal").client_kill_filter(_type="pubsub")
+            as_a_restart.execute()
+
+            queues = Queues(store)
+            await eventually(queues.live_workers)
+            assert await judged(store, queues) == "first"
+            await eventually(lambda: len(store.redis.pubsub_channels()) == 1)
