@@ -22,15 +22,23 @@ class Terms(msgspec.Struct):
     host: str | None = None
     now: Seconds | None = None
     seen: dict[str, Seconds | None] | None = None
+    arrived: dict[str, Seconds | None] | None = None
     dispute_wait_s: Seconds = DAY_S
     listed_hosts: list[str] = []
     witness: bool = True
 
     def seen_of(self, events: list[Event]) -> dict[str, float]:
         """By id, the `seen` of each of these events that was witnessed."""
-        if not self.witness or not self.seen:
+        return self._moments_of(events, self.seen)
+
+    def arrived_of(self, events: list[Event]) -> dict[str, float]:
+        """By id, the `arrived` of each of these events that has one."""
+        return self._moments_of(events, self.arrived)
+
+    def _moments_of(self, events: list[Event], known: dict[str, float | None] | None) -> dict[str, float]:
+        if not self.witness or not known:
             return {}
-        moments = {event.id: self.seen.get(event.id) for event in events}
+        moments = {event.id: known.get(event.id) for event in events}
         return {event_id: moment for event_id, moment in moments.items() if moment is not None}
 
     def selects(self, game_ref: str) -> bool:
@@ -60,8 +68,9 @@ class Batch(msgspec.Struct):
             now = clock_now if terms.now is None else int(terms.now)
         for game_ref, events in games.group_by_game(self.events):
             if terms.selects(game_ref):
-                seen = terms.seen_of(events)
-                yield game_ref, Evidence(events, now, seen, int(terms.dispute_wait_s), terms.listed_hosts)
+                seen, arrived = terms.seen_of(events), terms.arrived_of(events)
+                wait_s = int(terms.dispute_wait_s)
+                yield game_ref, Evidence(events, now, seen, wait_s, terms.listed_hosts, arrived)
 
     def verdicts(self, now: int | None, clock_now: int) -> Iterator[Any]:
         for game_ref, evidence in self.evidence_by_game(now, clock_now):
