@@ -2,29 +2,36 @@
 
 import importlib
 import sys
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
 from arbiter.errors import ArbiterError
 from arbiter.text import printable
 
+
+class _Entry(NamedTuple):
+    module: str
+    summary: str
+    """The command's line in `arbiter --help`. It is kept here so that the list loads no command."""
+
+
 _COMMANDS = {
-    "serve": "service",
-    "demo": "demo",
-    "verify": "verify",
-    "ratings": "ratings",
-    "gomoku": "gomoku.commands",
-    "werewolf": "werewolf.commands",
-    "keygen": "keygen",
-    "doctor": "doctor",
-    "export": "data",
-    "import": "data",
-    "rebuild": "data",
-    "watcher": "service",
-    "worker": "service",
-    "publisher": "service",
-    "api": "service",
+    "serve": _Entry("service", "Watch the relays, rule on disputes and serve the pages."),
+    "demo": _Entry("demo", "Run the service with bots that play, cheat and dispute."),
+    "verify": _Entry("verify", "Judge every game in some files, or a match on a relay."),
+    "ratings": _Entry("ratings", "Recompute a ladder from the games in some files."),
+    "gomoku": _Entry("gomoku.commands", "Play Gomoku, or run the house player."),
+    "werewolf": _Entry("werewolf.commands", "Host or play Werewolf."),
+    "keygen": _Entry("keygen", "Make a key file that only you can read."),
+    "doctor": _Entry("doctor", "Check the key, the clock, Redis and each relay."),
+    "export": _Entry("data", "Write the store's events to a file."),
+    "import": _Entry("data", "Add an export, or any file of events, to the store."),
+    "rebuild": _Entry("data", "Remake the verdicts, lists, ratings and feed."),
+    "watcher": _Entry("service", "Run only the watcher, which also queues the jobs."),
+    "worker": _Entry("service", "Run only a worker."),
+    "publisher": _Entry("service", "Run only the publisher."),
+    "api": _Entry("service", "Run only the API and the pages."),
 }
 
 
@@ -35,9 +42,13 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        module = importlib.import_module(f"{__name__}.{_COMMANDS[cmd_name]}")
+        module = importlib.import_module(f"{__name__}.{_COMMANDS[cmd_name].module}")
         commands = (value for value in vars(module).values() if isinstance(value, click.Command))
         return next(command for command in commands if command.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, entry.summary) for name, entry in _COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
