@@ -14,7 +14,7 @@ from itertools import count, islice
 import msgspec
 from aiohttp import WSMsgType, web
 
-from engine.events import BadEvent, parse, verify
+from engine.events import BadEvent, parse, serialise, verify
 
 DM = 4
 THREE_YEARS_S = 3 * 365 * 86_400
@@ -31,12 +31,16 @@ class Client:
 
 
 class FaultyRelay:
-    def __init__(self, clock=time.time, page_size=500, withhold_dms=False, require_auth=False):
+    def __init__(
+        self, clock=time.time, page_size=500, withhold_dms=False, require_auth=False, fail_auth=False
+    ):
         self.clock = clock
         self.page_size = page_size
         self.withhold_dms = withhold_dms
         """Serve kind 4 only to its author and recipient, after NIP-42."""
         self.require_auth = require_auth
+        self.fail_auth = fail_auth
+        """Refuse every AUTH, as strfry does until its `serviceUrl` is set."""
         self.pushing = True
         self.notice_only = False
         """Answer each REQ with a NOTICE alone."""
@@ -112,6 +116,8 @@ class FaultyRelay:
                 client.subscriptions.pop(name, None)
             case ["EVENT", value]:
                 self._say(client, "OK", value["id"], *self._take(client, value))
+            case ["AUTH", value] if self.fail_auth:
+                self._say(client, "OK", value["id"], False, "error: relay needs serviceUrl to be configured")
             case ["AUTH", value]:
                 verify(event := parse(value))
                 if good := event.kind == 22242 and event.tag("challenge") == str(id(client)):
@@ -168,6 +174,11 @@ class FaultyRelay:
         except BadEvent as error:
             return False, f"invalid: {error}"
         self.published.append((self.clock(), event))
+        if b"\x7f" in serialise(event.pubkey, event.created_at, event.kind, event.tags, event.content):
+            return (
+                False,
+                "invalid: bad event id",
+            )  # strfry escapes U+007F before it hashes, unlike JavaScript.
         if self.require_auth and client.pubkey is None:
             self._say(client, "AUTH", str(id(client)))
             return False, "auth-required: sign in first"
