@@ -17,6 +17,7 @@ from engine.gomoku.protocol import (
     final_hash,
 )
 from engine.gomoku.record import Record
+from engine.gomoku.stones import Stones, winning_line
 from engine.gomoku.verdict import Outcome, Reason
 
 _DATED_AHEAD = "A move dated ahead does not make the reply backdated."
@@ -78,17 +79,15 @@ class GomokuReplay:
         return before
 
     def _play(self) -> None:
-        from engine.gomoku import board  # numba takes half a second to load, and many processes never judge.
-
-        stones = board.new_board()
+        stones = Stones()
         while True:
             move = self._next_move()
             if move is None:
                 return
             colour = len(self.counted) % 2
             self._count(move)
-            if board.place(stones, colour, move.point):
-                line = board.winning_line([each.point for each in self.counted])
+            if stones.place(colour, move.point):
+                line = winning_line([each.point for each in self.counted])
                 self._win_by_five([POINTS[point] for point in line])
                 return
             if len(self.counted) == MAX_PLIES:

@@ -12,10 +12,9 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from engine.gomoku.board import Board, new_board, place
+from engine.gomoku.board import Board, compiled, new_board, place
 from engine.gomoku.protocol import MAX_PLIES
 
 Grid = NDArray[np.int64]
@@ -108,7 +107,7 @@ def _layout() -> tuple[Grid, Grid, Board]:
     return lines, bits, np.bitwise_or.reduce(alone)
 
 
-@njit(cache=True)  # type: ignore[untyped-decorator]
+@compiled
 def _survey(board: Board, lines: Grid, bits: Grid, on_board: Board) -> tuple[Grid, Grid]:
     """By colour and point, the worth of a stone and its threat. Only a taken point is worth 0."""
     worth = np.zeros((2, len(lines)), np.int64)

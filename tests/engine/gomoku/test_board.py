@@ -1,11 +1,15 @@
-"""The compiled detector, against a plain scan and against OpenSpiel."""
+"""The plain and the compiled detector, against a plain scan and against OpenSpiel."""
 
+import os
 import random
+import subprocess
+import sys
 
 import pyspiel
 import pytest
 
 from engine.gomoku import board
+from engine.gomoku.stones import Stones, winning_line
 
 STEPS = [(0, 1), (1, 0), (1, 1), (1, -1)]
 LINES = [
@@ -28,8 +32,15 @@ def scan(points):
 
 
 def placed(colour, points):
-    stones = board.new_board()
-    return [board.place(stones, colour, point) for point in points]
+    plain, masks = Stones(), board.new_board()
+    wins = [plain.place(colour, point) for point in points]
+    assert wins == [board.place(masks, colour, point) for point in points]
+    return wins
+
+
+def plain_winning_ply(points):
+    stones = Stones()
+    return next((index + 1 for index, point in enumerate(points) if stones.place(index % 2, point)), 0)
 
 
 @pytest.mark.parametrize("colour", [0, 1])
@@ -45,7 +56,7 @@ def test_every_line_wins_in_a_batch_and_is_named():
     for line in LINES:
         others = [point for point in range(0, 225, 26) if point not in line]
         games.append([point for pair in zip(line, others, strict=False) for point in pair][:9])
-        assert sorted(board.winning_line(games[-1])) == sorted(line)
+        assert sorted(winning_line(games[-1])) == sorted(line)
     assert board.winning_plies([bytes(game) for game in games]) == [9] * len(LINES)
 
 
@@ -60,7 +71,7 @@ def test_evenly_spaced_points_win_only_if_they_are_a_line():
 def test_random_games_end_where_a_plain_scan_says():
     chance = random.Random(1)
     games = [bytes(chance.sample(range(225), chance.randrange(226))) for _ in range(500)]
-    assert board.winning_plies(games) == [scan(game) for game in games]
+    assert board.winning_plies(games) == [scan(game) for game in games] == list(map(plain_winning_ply, games))
 
 
 def test_random_games_end_where_openspiel_says():
@@ -79,3 +90,11 @@ def test_a_batch_may_be_empty_but_not_off_the_board():
     assert (board.winning_plies([]), board.winning_plies([b""])) == ([], [0])
     with pytest.raises(ValueError, match="off the board"):
         board.winning_plies([bytes([225])])
+
+
+def test_the_compiled_code_runs_where_numba_has_no_folder_for_its_cache():
+    """numba is left one place to look, which it takes only if NUMBA_CACHE_DIR names a usable folder."""
+    no_cache = {"NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator", "NUMBA_CACHE_DIR": "/dev/null/x"}
+    code = "from engine.gomoku import board, search; print(board.place(board.new_board(), 0, 0))"
+    ran = subprocess.run([sys.executable, "-c", code], env=os.environ | no_cache, capture_output=True)
+    assert (ran.stdout, ran.stderr) == (b"False\n", b"")

@@ -1,0 +1,47 @@
+"""The judge's test for five in a row (G4), in plain Python, so that judging loads no compiler.
+
+Each colour's stones are the bits of one integer, with 16 bits to a row. The sixteenth is never set, so
+no run wraps round an edge. Shifting by 1, 16, 17 or 15 moves every stone one step along a row, a column
+or a diagonal, and a bit that is set in five successive shifts is the end of a run of five.
+"""
+
+from collections.abc import Sequence
+
+from engine.gomoku.protocol import SIZE
+
+_ROW_BITS = SIZE + 1
+_SHIFTS = (1, _ROW_BITS, _ROW_BITS + 1, _ROW_BITS - 1)
+_DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
+
+
+class Stones:
+    def __init__(self) -> None:
+        self._by_colour = [0, 0]
+
+    def place(self, colour: int, point: int) -> bool:
+        """Put down a stone (colour 0 is black), and tell whether that colour has five or more in a row."""
+        row, column = divmod(point, SIZE)
+        stones = self._by_colour[colour] | 1 << (row * _ROW_BITS + column)
+        self._by_colour[colour] = stones
+        for shift in _SHIFTS:
+            twos = stones & (stones >> shift)
+            fours = twos & (twos >> 2 * shift)
+            if fours & (fours >> shift):
+                return True
+        return False
+
+
+def winning_line(points: Sequence[int]) -> list[int]:
+    """The shortest run of five or more through the last of a game's points, from end to end."""
+    stones = {divmod(point, SIZE) for point in points[-1::-2]}
+    runs = []
+    for row_step, column_step in _DIRECTIONS:
+        row, column = divmod(points[-1], SIZE)
+        while (row - row_step, column - column_step) in stones:
+            row, column = row - row_step, column - column_step
+        run = []
+        while (row, column) in stones:
+            run.append(row * SIZE + column)
+            row, column = row + row_step, column + column_step
+        runs.append(run)
+    return min((run for run in runs if len(run) >= 5), key=len, default=[])
