@@ -2,8 +2,8 @@
 
 from arbiter.agents.gomoku.client import Client
 from arbiter.agents.gomoku.house import HousePlayer
-from arbiter.agents.gomoku.seat import Refusal
 from arbiter.agents.gomoku.sender import Sent
+from arbiter.agents.refusal import Refusal
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from engine.gomoku.verdict import Verdict

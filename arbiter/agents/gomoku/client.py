@@ -16,9 +16,10 @@ from typing import Self
 
 from arbiter.agents.gomoku.fetching import NoSuchMatch, list_matches
 from arbiter.agents.gomoku.journal import Journal, JournalEntry
-from arbiter.agents.gomoku.seat import Refusal, Seat
+from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import Sender, Sent
 from arbiter.agents.gomoku.view import MatchView
+from arbiter.agents.refusal import Refusal
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.nostr.nip19 import to_hex

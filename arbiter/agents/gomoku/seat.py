@@ -6,7 +6,7 @@ here. A draft that would not count is thrown away, and an action already taken i
 
 from arbiter.agents.gomoku.sender import Sender, Sent
 from arbiter.agents.gomoku.view import MatchView
-from arbiter.errors import ArbiterError
+from arbiter.agents.refusal import Refusal
 from arbiter.relay.pool import describe_failures
 from arbiter.relay.socket import RelayError
 from engine import jsontext
@@ -23,14 +23,6 @@ from engine.gomoku.protocol import (
     ply_of,
 )
 from engine.gomoku.verdict import Outcome, Verdict
-
-
-class Refusal(ArbiterError):
-    """An action that would not count. Nothing new was published."""
-
-    def __init__(self, why: str, detail: str) -> None:
-        super().__init__(f"{why}: {detail}")
-        self.why, self.detail = why, detail
 
 
 class Seat:
