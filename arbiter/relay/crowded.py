@@ -12,7 +12,7 @@ The watcher needs only `only_by`, as it takes the players from the stored verdic
 
 from collections.abc import Callable
 
-from arbiter.relay.pool import ReadResult, RelayPool
+from arbiter.relay.pool import MAX_READ_BYTES, ReadResult, RelayPool
 from engine.events import Event, Filter
 
 _MAX_ROUNDS = 3
@@ -27,7 +27,11 @@ def only_by(authors: list[str], filters: list[Filter]) -> list[Filter]:
 
 
 async def read_by_players(
-    relays: RelayPool, known: list[Event], players_filters: PlayersFilters, max_pages: int | None = None
+    relays: RelayPool,
+    known: list[Event],
+    players_filters: PlayersFilters,
+    max_pages: int | None = None,
+    max_bytes: int = MAX_READ_BYTES,
 ) -> ReadResult:
     """`known` and the players' events. If the players never became clear, every relay counts as failed."""
     found = {event.id: event for event in known}
@@ -40,6 +44,6 @@ async def read_by_players(
         if filters == asked:
             return ReadResult(list(found.values()), failures)
         asked = filters
-        events, failures = await relays.read(filters, max_pages)
+        events, failures = await relays.read(filters, max_pages, max_bytes)
         found.update((event.id, event) for event in events)
     return ReadResult(list(found.values()), dict.fromkeys(relays.urls, "the game is buried in junk"))

@@ -1,21 +1,24 @@
 """Several relays as one, for players, hosts and one-off commands. It needs no Redis."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from copy import copy
 from functools import partial
 from typing import NamedTuple, Self
 
 from arbiter.keys import Key
-from arbiter.relay.connection import Connection, Receipt, Refused, connect
+from arbiter.relay.connection import Connection, Receipt, Refused, Subscription, connect
 from arbiter.relay.pacing import SPACING_S, Slot
 from arbiter.relay.paging import Pager
 from arbiter.relay.socket import RelayError
 from arbiter.retry import Restarts, keep_restarting
+from engine.bounds import json_size
 from engine.events import Event, Filter, is_genuine
 
+MAX_READ_BYTES = 64 * 1024 * 1024
 _PUBLISH_ATTEMPTS = 3
-_RESUBSCRIBES = Restarts(first_wait_s=1, longest_wait_s=30, steady_after_s=10)
+_RESUBSCRIBES = Restarts(first_wait_s=1, longest_wait_s=15, steady_after_s=10)
 
 
 class ReadResult(NamedTuple):
@@ -34,6 +37,35 @@ def describe_failures(failures: dict[str, str]) -> str:
     return "; ".join(f"{url}: {why}" for url, why in failures.items())
 
 
+class _TooManyBytes(Exception):
+    """Ends the paging of one filter."""
+
+
+async def _read_filter(
+    pager: Pager, wanted: Filter, found: dict[str, Event], max_pages: int | None, max_bytes: int
+) -> str | None:
+    """Add one relay's genuine events to `found`, and say why they are not all, if they may not be."""
+    sizes: dict[str, int] = {}
+    room = max_bytes
+
+    async def keep(events: list[Event]) -> None:
+        nonlocal room
+        for event in events:
+            size = json_size(event)
+            room -= max(size - sizes.get(event.id, 0), 0)  # Pages overlap, and a repeat is free.
+            sizes[event.id] = max(size, sizes.get(event.id, 0))
+            if room < 0:
+                raise _TooManyBytes
+            if event.id not in found and is_genuine(event):
+                found[event.id] = event
+
+    try:
+        gaps = await pager.read(wanted, keep, max_pages)
+    except _TooManyBytes:
+        return f"it holds over {max_bytes:,} bytes of such events"
+    return "it holds more events than could be paged through" if gaps else None
+
+
 class _Relay:
     """One relay of a pool, which connects when it is needed and again when the connection is lost."""
 
@@ -43,6 +75,7 @@ class _Relay:
         self._open: tuple[Connection, Pager] | None = None
         self._connecting, self._publishing = asyncio.Lock(), asyncio.Lock()
         self._slot = Slot()
+        self._subscriptions: set[Subscription] = set()
 
     @asynccontextmanager
     async def use(self) -> AsyncIterator[tuple[Connection, Pager]]:
@@ -56,8 +89,29 @@ class _Relay:
             yield opened
         except RelayError as error:
             if not isinstance(error, Refused):
-                opened[0].lost = error
+                self._give_up(opened[0], error)
             raise
+
+    def _give_up(self, connection: Connection, error: RelayError) -> None:
+        """A connection that has gone silent never breaks its subscriptions, so we do."""
+        connection.lost = error
+        if self._open and self._open[0] is connection:
+            for subscription in self._subscriptions:
+                subscription.fail(error)
+
+    async def follow_until_broken(
+        self, filters: Sequence[Filter], on_event: Callable[[Event], None], on_subscribed: Callable[[], None]
+    ) -> None:
+        with suppress(RelayError):
+            async with self.use() as (connection, _):
+                subscription = await connection.subscribe(filters, on_event)
+                self._subscriptions.add(subscription)
+                try:
+                    on_subscribed()
+                    await subscription.until_broken()
+                finally:
+                    self._subscriptions.remove(subscription)
+                    await connection.unsubscribe(subscription)
 
     async def publish(self, event: Event) -> Receipt:
         async with self._publishing:
@@ -94,21 +148,31 @@ class RelayPool:
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(*(relay.close() for relay in self._relays))
 
-    async def read(self, filters: Sequence[Filter], max_pages: int | None = None) -> ReadResult:
-        """Everything that matches, from every relay. Raises RelayError if none could be read."""
+    def only(self, urls: Collection[str]) -> Self:
+        """Some of the relays, on this pool's connections."""
+        part = copy(self)
+        part._relays = [relay for relay in self._relays if relay.url in urls]
+        part.urls = [relay.url for relay in part._relays]
+        return part
+
+    async def read(
+        self, filters: Sequence[Filter], max_pages: int | None = None, max_bytes: int = MAX_READ_BYTES
+    ) -> ReadResult:
+        """Everything that matches, from every relay. Raises RelayError if none could be read.
+
+        The limits are for each relay and filter apart, so that junk in one takes nothing from another.
+        """
         found: dict[str, Event] = {}
         failures: dict[str, str] = {}
         unread = []
 
-        async def keep(events: list[Event]) -> None:
-            found.update((event.id, event) for event in events if event.id not in found and is_genuine(event))
-
         async def read_from(relay: _Relay) -> None:
             try:
                 async with relay.use() as (_, pager):
-                    for one_filter in filters:
-                        if await pager.read(one_filter, keep, max_pages):
-                            failures[relay.url] = "it holds more events than could be paged through"
+                    for wanted in filters:
+                        why = await _read_filter(pager, wanted, found, max_pages, max_bytes)
+                        if why:
+                            failures[relay.url] = why
             except RelayError as error:
                 failures[relay.url] = str(error)
                 unread.append(f"{relay.url}: {error}")
@@ -130,26 +194,25 @@ class RelayPool:
             raise RelayError(f"no relay took the event ({describe_failures(failures_in(receipts))})")
         return receipts
 
-    async def follow(self, filters: Sequence[Filter], on_event: Callable[[Event], None]) -> None:
-        """Pass on verified live events until cancelled, reconnecting as needed.
+    async def follow(
+        self,
+        filters: Sequence[Filter],
+        on_event: Callable[[Event], None],
+        on_subscribed: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Pass on verified live events until cancelled, reconnecting as needed. An event may come twice.
 
-        A push is a hint that may be repeated or missed: the caller still reads from time to time.
+        `on_subscribed` is called whenever a relay's subscription starts, or starts again: only a read made
+        after that finds what was missed. A relay may also stop pushing without a word, so the caller still
+        reads now and then.
         """
 
         def pass_on(event: Event) -> None:
             if is_genuine(event):
                 on_event(event)
 
-        async def follow_until_broken(relay: _Relay) -> None:
-            with suppress(RelayError):
-                async with relay.use() as (connection, _):
-                    live_only = [{**one_filter, "limit": 0} for one_filter in filters]
-                    subscription = await connection.subscribe(live_only, pass_on)
-                    try:
-                        await subscription.until_broken()
-                    finally:
-                        await connection.unsubscribe(subscription)
-
-        await asyncio.gather(
-            *(keep_restarting(partial(follow_until_broken, relay), _RESUBSCRIBES) for relay in self._relays)
-        )
+        live_only = [{**wanted, "limit": 0} for wanted in filters]
+        runs = [
+            partial(relay.follow_until_broken, live_only, pass_on, on_subscribed) for relay in self._relays
+        ]
+        await asyncio.gather(*(keep_restarting(run, _RESUBSCRIBES) for run in runs))
