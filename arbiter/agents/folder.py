@@ -1,6 +1,7 @@
 """One key's private folder, which carries its games and its spacing across commands and crashes.
 
     werewolf-<game id>.json   a hosted game's state
+    joined-<game id>.txt      the host of a Werewolf game that the key signed up for
     gomoku-<match id>.json    a match's entry in the journal
     _published                when the key last published, in either game; empty while it is publishing
 

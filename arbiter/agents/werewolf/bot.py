@@ -17,7 +17,6 @@ from arbiter.agents.werewolf.wake_up import sleep_until_news
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.relay.pacing import SPACING_S
-from engine.werewolf.protocol import ANNOUNCEMENT
 from engine.werewolf.wording import short
 
 log = logging.getLogger(__name__)
@@ -62,15 +61,13 @@ async def play(player: Player, name: str) -> PlayerView:
     """Join, and play until the game ends or starts without us."""
     await player.join(name)
     log.info("%s (%s) signed up.", name, short(player.signer.pubkey))
-    news = [{"kinds": [ANNOUNCEMENT], "authors": [player.host], "#g": [player.game_id]}]
-    async with sleep_until_news(player.pool, news) as sleep:
+    async with sleep_until_news(player.pool, [player.announcements]) as sleep:
         while True:
             try:
                 seat = await player.read()
-                view = seat.view
-                if view.status in ("ended", "cancelled") or (view.players and view.me not in view.players):
-                    return view
-                if view.due:
+                if seat.is_over:
+                    return seat.view
+                if seat.due:
                     await _take_turn(player, seat)
             except ArbiterError as error:
                 log.warning("%s will try again: %s", name, error)

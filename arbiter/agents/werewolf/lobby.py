@@ -34,13 +34,15 @@ async def require_unused(pool: RelayPool, game_id: str, ours: Sequence[Event]) -
         raise ArbiterError(f"the id {game_id} has been used on these relays: choose another")
 
 
-async def find_host(pool: RelayPool, game_id: str) -> str:
-    """The one host that has a game with this id."""
+async def find_host(pool: RelayPool, game_id: str, preferred: str) -> str:
+    """The one host that has a game with this id, or `preferred` if it is among several."""
     hosts = []
     for game_ref, _ in games.group_by_game(await announcements(pool, game_id)):
         _game_type, host, opened_id = game_ref.split("/")
         if opened_id == game_id:
             hosts.append(host)
+    if preferred in hosts:
+        return preferred
     hosts.sort()
     if not hosts:
         raise ArbiterError(

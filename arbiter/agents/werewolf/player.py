@@ -10,18 +10,20 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from arbiter.agents.folder import KeyFolder, state_home
-from arbiter.agents.werewolf import lobby
+from arbiter.agents.refusal import Refusal
+from arbiter.agents.werewolf import dm_access, lobby
 from arbiter.agents.werewolf.sealing import sealed_dm
-from arbiter.agents.werewolf.view import PlayerView, Seat
+from arbiter.agents.werewolf.view import PlayerView, Seat, Unread
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.nostr import nip19
+from arbiter.nostr.portable import portable
 from arbiter.relay.pacing import SPACING_S
-from arbiter.relay.pool import RelayPool
+from arbiter.relay.pool import ReadResult, RelayPool
 from arbiter.relay.socket import RelayError
 from engine import jsontext
 from engine.dates import utc
-from engine.events import Event
+from engine.events import Event, Filter
 from engine.evidence import Evidence
 from engine.nip04 import DM
 from engine.werewolf.judge import judge
@@ -43,49 +45,67 @@ class Player:
     def __init__(self, signer: Key, host: str, game_id: str, pool: RelayPool, folder: KeyFolder) -> None:
         self.signer, self.host, self.game_id, self.pool, self._folder = signer, host, game_id, pool, folder
 
+    @property
+    def announcements(self) -> Filter:
+        return {"#g": [self.game_id], "kinds": [ANNOUNCEMENT], "authors": [self.host]}
+
     async def read(self) -> Seat:
         """The game as it stands on the relays now."""
-        announcements = {"#g": [self.game_id], "kinds": [ANNOUNCEMENT], "authors": [self.host]}
         sign_ups = {"#g": [self.game_id], "kinds": [SIGN_UP]}
-        events, _ = await self.pool.read([announcements, sign_ups])
-        seat = self._seat(events)
+        events, failures = await self.pool.read([self.announcements, sign_ups])
+        seat = self._seat(events, Unread())
         players, dm_pubkey = seat.view.players, seat.record.dm_pubkey
+        withholding: frozenset[str] = frozenset()
         if players:  # By author, so that strangers cannot bury them.
-            by_day = {"#g": [self.game_id], "kinds": [SPEECH, VOTE], "authors": players}
-            events += (await self.pool.read([by_day])).events
+            by_day = await self.pool.read(
+                [{"#g": [self.game_id], "kinds": [SPEECH, VOTE], "authors": players}]
+            )
+            events += by_day.events
+            failures |= by_day.failures
         if dm_pubkey and self.signer.pubkey in players:
-            events += await self._read_dms(dm_pubkey)
-        return self._seat(events)
+            dms = await self._read_dms(dm_pubkey)
+            events += dms.events
+            withholding = frozenset(url for url, why in dms.failures.items() if dm_access.is_denial(why))
+            failures |= {url: why for url, why in dms.failures.items() if url not in withholding}
+        return self._seat(events, Unread(bool(failures), withholding))
 
-    async def _read_dms(self, dm_pubkey: str) -> list[Event]:
+    async def _read_dms(self, dm_pubkey: str) -> ReadResult:
         to_us = {"kinds": [DM], "authors": [dm_pubkey], "#p": [self.signer.pubkey]}
         from_us = {"kinds": [DM], "authors": [self.signer.pubkey], "#p": [dm_pubkey]}
         try:
-            return (await self.pool.read([to_us, from_us])).events
+            return await self.pool.read([to_us, from_us])
         except RelayError as error:  # The days can be played without them.
             log.warning("Your DMs could not be read: %s", error)
-            return []
+            return ReadResult([], dict.fromkeys(self.pool.urls, str(error)))
 
     async def join(self, name: str | None) -> Event:
         seat = await self.read()
-        settings = seat.view.settings
+        view, settings = seat.view, seat.view.settings
         if self.signer.pubkey == self.host:
-            raise ArbiterError("the host does not play: use another key")
-        if seat.view.signed_up and (seat.view.status == "open" or self.signer.pubkey in seat.view.players):
+            raise Refusal("not-a-player", "the host does not play, so use another key")
+        if view.signed_up and (view.status == "open" or self.signer.pubkey in view.players):
+            await self._remember_host()
             return seat.record.sign_ups[self.signer.pubkey]
-        if seat.view.status != "open":
-            raise ArbiterError(f"sign-up is over, as the game is {seat.view.status}")
+        if view.status != "open":
+            raise Refusal("late", f"sign-up is over, as the game is {view.status}")
         if settings and settings.signup_deadline is not None and int(time.time()) > settings.signup_deadline:
-            raise ArbiterError(f"sign-up closed at {utc(settings.signup_deadline)}")
+            raise Refusal("late", f"sign-up closed at {utc(settings.signup_deadline)}")
+        name = portable(name or "")
         content = jsontext.dumps({"name": name} if name else {})
+        await self._remember_host()
         return await self._publish(
             seat, lambda date: self.signer.sign(SIGN_UP, game_tags(self.game_id), content, date)
         )
 
+    async def _remember_host(self) -> None:
+        async with self._folder.locked(_joined_file(self.game_id)):
+            self._folder.write(_joined_file(self.game_id), self.host)
+
     async def say(self, seat: Seat, text: str) -> Event:
         tags = [*game_tags(self.game_id), ["phase", _phase_to_play(seat.view, "day")]]
-        if not 0 < len(text.strip()) <= MAX_SPEECH_LENGTH:
-            raise ArbiterError(f"a speech must have 1 to {MAX_SPEECH_LENGTH} characters")
+        text = portable(text)
+        if not text.strip() or len(text.strip()) > MAX_SPEECH_LENGTH:
+            raise Refusal("bad-speech", f"a speech must have 1 to {MAX_SPEECH_LENGTH} characters")
         return await self._publish(seat, lambda date: self.signer.sign(SPEECH, tags, text, date))
 
     async def vote(self, seat: Seat, target: str) -> Event:
@@ -100,16 +120,16 @@ class Player:
             )
         except RelayError as error:
             if target == ABSTAIN and "invalid:" in str(error):
-                raise ArbiterError(f"{error}: {_ABSTENTION_REFUSED}") from None
+                raise Refusal("bad-target", f"{error}: {_ABSTENTION_REFUSED}") from None
             raise
 
     async def act(self, seat: Seat, target: str) -> Event:
         """Kill, see or protect, as the role has it."""
         phase, role, dm_pubkey = _phase_to_play(seat.view, "night"), seat.view.role, seat.record.dm_pubkey
         if role is None or dm_pubkey is None:
-            raise ArbiterError("your role DM is not on these relays: try again, or check --relay")
+            raise Refusal("no-role", "your role DM is not on these relays: try again, or check --relay")
         if role not in ACTIONS:
-            raise ArbiterError(f"a {role} has no night action")
+            raise Refusal("no-action", f"a {role} has no night action")
         text = jsontext.dumps(
             NightAction(self.game_id, phase, ACTIONS[role], _legal_target(seat.view, target))
         )
@@ -118,27 +138,51 @@ class Player:
         )
 
     async def _publish(self, seat: Seat, sign: Callable[[int], Event]) -> Event:
-        """The date is no earlier than the phase, in case our clock is slow, and after our last choice."""
-        window = seat.record.running[1] if seat.record.running else None
-        earliest = window.opens if window else 0
+        """Our clock may be slow, so the date is no earlier than the `open`, the phase or our last choice."""
+        record = seat.record
+        window = record.running[1] if record.running else None
+        earliest = record.opening.time if record.opening else 0  # V11
+        if window:
+            earliest = window.opens
         if seat.last_ballot:
             earliest = seat.last_ballot.time + 1
         async with self._folder.turn_to_publish():
             event = sign(max(int(time.time()), earliest))
             if window and event.created_at > window.deadline:
-                raise ArbiterError(f"{seat.view.phase} ended at {utc(window.deadline)}")
-            await self.pool.publish_or_raise(event)
+                raise Refusal("late", f"{seat.view.phase} ended at {utc(window.deadline)}")
+            receipts = await self.pool.publish_or_raise(event)
+        if event.kind == DM:
+            dm_access.require_readable(receipts, seat.unread.withholding)
         return event
 
-    def _seat(self, events: list[Event]) -> Seat:
-        evidence = Evidence(events, int(time.time()))
+    def _seat(self, events: list[Event], unread: Unread) -> Seat:
+        now = int(time.time())
+        evidence = Evidence(events, now)
         record = Record.of(self.host, self.game_id, evidence)
         verdict = judge(self.host, self.game_id, evidence)
         if record is None or verdict is None:
             raise ArbiterError(
                 f"these relays have no game {self.game_id} by that host: check --host and --relay"
             )
-        return Seat(self.signer, record, verdict, evidence.now)
+        return Seat(self.signer, record, verdict, now, unread)
+
+
+async def find_player(
+    signer: Key, host: str | None, game_id: str, pool: RelayPool, folder: KeyFolder
+) -> Player:
+    """Without `host`, the game is that of the only host with this id, or else the one that we joined.
+
+    Anyone can reuse an id, and a stranger who does so in mid-game must not keep us from voting.
+    """
+    lobby.checked_id(game_id)
+    if host is None:
+        joined = (folder.read(_joined_file(game_id)) or b"").decode("ascii", "replace")
+        host = await lobby.find_host(pool, game_id, preferred=joined)
+    return Player(signer, host, game_id, pool, folder)
+
+
+def _joined_file(game_id: str) -> str:
+    return f"joined-{game_id}.txt"
 
 
 @asynccontextmanager
@@ -150,34 +194,37 @@ async def player_in(
     spacing_s: float = SPACING_S,
     home: Path | None = None,
 ) -> AsyncIterator[Player]:
-    """Without `host`, only one host may have a game of this id."""
-    lobby.checked_id(game_id)
+    """A player with connections of its own."""
     async with RelayPool(relays, signer, spacing_s) as pool:
         folder = KeyFolder(home or state_home(), signer.pubkey, spacing_s)
-        yield Player(signer, host or await lobby.find_host(pool, game_id), game_id, pool, folder)
+        yield await find_player(signer, host, game_id, pool, folder)
 
 
 def _phase_to_play(view: PlayerView, kind: str) -> str:
     if view.status != "playing":
-        raise ArbiterError(f"the game is not being played: it is {view.status}")
+        why = "not-started" if view.status == "open" else "game-over"
+        raise Refusal(why, f"the game is not being played, as it is {view.status}")
+    if view.me not in view.players:
+        raise Refusal("not-a-player", "you are not in this game")
     if view.me not in view.alive:
-        raise ArbiterError(
-            "you are out of the game" if view.me in view.players else "you are not in this game"
-        )
+        raise Refusal("not-alive", "you are out of the game")
     if view.phase is None or not view.phase.startswith(kind):
-        raise ArbiterError(f"that is for the {kind}, and it is {view.phase or 'between two phases'}")
+        raise Refusal(
+            "wrong-phase", f"that is for the {kind}, and it is {view.phase or 'between two phases'}"
+        )
     return view.phase
 
 
 def _legal_target(view: PlayerView, text: str) -> str:
     if not view.targets:
-        raise ArbiterError(f"{view.phase} ended at {utc(view.deadline or 0)}")
+        raise Refusal("late", f"{view.phase} ended at {utc(view.deadline or 0)}")
     target = ABSTAIN if text.lower() == ABSTAIN else _player_called(view, text)
     if target not in view.targets:
         if target == ABSTAIN:
-            raise ArbiterError("only a vote can be an abstention: name a player")
-        raise ArbiterError(
-            "wolves may not kill wolves" if target in view.alive else "that player is out of the game"
+            raise Refusal("bad-target", "only a vote can be an abstention, so name a player")
+        raise Refusal(
+            "bad-target",
+            "wolves may not kill wolves" if target in view.alive else "that player is out of the game",
         )
     return target
 
@@ -197,5 +244,7 @@ def _player_called(view: PlayerView, text: str) -> str:
     ]
     if len(found) != 1:
         cause = "several players go" if found else "no player goes"
-        raise ArbiterError(f"{cause} by that name or key: give a key from `arbiter werewolf status --json`")
+        raise Refusal(
+            "bad-target", f"{cause} by that name or key: give a key from `arbiter werewolf status --json`"
+        )
     return found[0]

@@ -1,12 +1,13 @@
 """A game as one player sees it: the public record, and what the host has told that player."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from arbiter.keys import Key
 from engine import nip04
 from engine.werewolf.ballots import Ballot
+from engine.werewolf.inbox import WerewolfItem, own_inbox
 from engine.werewolf.messages import RoleNotice, SeerResult, read_host_dm
 from engine.werewolf.protocol import ABSTAIN, ACTIONS, Action, Role, Side
 from engine.werewolf.record import Record
@@ -47,11 +48,20 @@ class PlayerView(Struct, kw_only=True):
     roles: dict[str, Role] | None
 
 
+class Unread(NamedTuple):
+    """What a read of the game may have missed."""
+
+    failed: bool = False
+    """A relay did not answer, and may do so next time."""
+    withholding: frozenset[str] = frozenset()
+    """The relays that refuse to serve DMs."""
+
+
 class Seat:
     """The view, and what it takes to add to the game from here."""
 
-    def __init__(self, signer: Key, record: Record, verdict: Verdict, now: float) -> None:
-        self.record, self.verdict = record, verdict
+    def __init__(self, signer: Key, record: Record, verdict: Verdict, now: int, unread: Unread) -> None:
+        self.record, self.verdict, self.read_at, self.unread = record, verdict, now, unread
         self.view = PlayerView(
             id=verdict.id,
             host=verdict.host,
@@ -74,6 +84,28 @@ class Seat:
         if conversation_keys and signer.pubkey in verdict.players:
             self._read_dms(conversation_keys[signer.pubkey])
         self._find_what_is_due(conversation_keys, now)
+
+    @property
+    def due(self) -> WerewolfItem | None:
+        """A phase asks at most one thing of a player."""
+        view = self.view
+        has_acted = view.choice is not None
+        inbox = own_inbox(
+            self.verdict, view.me, self.read_at, role=view.role, wolves=view.wolves, has_acted=has_acted
+        )
+        return next((item for item in inbox.items if isinstance(item, WerewolfItem)), None)
+
+    @property
+    def is_over(self) -> bool:
+        """The game has ended, or has started without this player."""
+        view = self.view
+        return view.status in ("ended", "cancelled") or (bool(view.players) and view.me not in view.players)
+
+    @property
+    def is_complete(self) -> bool:
+        """Every relay answered, and the role DM has come if it is needed by now."""
+        lacks_role = self.view.phase is not None and self.view.role is None
+        return not self.unread.failed and not lacks_role
 
     def _read_dms(self, conversation_key: bytes) -> None:
         view, record = self.view, self.record

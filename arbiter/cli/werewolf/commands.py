@@ -22,7 +22,7 @@ _PROGRESS = _Progress()
 def werewolf() -> None:
     """Host or play Werewolf.
 
-    A host runs `open` and then `loop`. A player runs `join`, and then `status` to see what is due.
+    A host runs `open` and then `loop`. A player runs `join`, and then `wait` until something is due.
     """
     agents = logging.getLogger("arbiter.agents.werewolf")
     agents.setLevel(logging.INFO)

@@ -1,21 +1,23 @@
-"""The players' commands: `list`, `join`, `status`, `say`, `vote`, `act` and `bot`."""
+"""The players' commands: `list`, `join`, `status`, `wait`, `say`, `vote`, `act` and `bot`."""
 
 import asyncio
+import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from arbiter.agents.werewolf import lobby
+from arbiter.agents.werewolf import Client
 from arbiter.agents.werewolf.bot import play_bots
 from arbiter.agents.werewolf.player import Player, player_in
 from arbiter.agents.werewolf.view import Seat
+from arbiter.agents.werewolf.waiting import wait_until_due
 from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
 from arbiter.cli.werewolf.options import answer, checked_spacing, game_options
 from arbiter.cli.werewolf.status import status_lines
 from arbiter.keys import Key
-from arbiter.relay.pool import RelayPool
+from engine.dates import utc
 from engine.events import Event
 from engine.werewolf.protocol import MAX_PLAYERS
 from engine.werewolf.verdict import Verdict
@@ -70,8 +72,8 @@ def list_games(limit: int, relays: list[str], as_json: bool) -> None:
     """Show the games that are open or being played. With --json, one verdict a line."""
 
     async def find() -> list[Verdict]:
-        async with RelayPool(relays) as pool:
-            return await lobby.unfinished_games(pool, limit)
+        async with Client(relays) as client:
+            return await client.games(limit=limit)
 
     found = asyncio.run(find())
     for game in found:
@@ -100,6 +102,25 @@ def status(as_json: bool, **options: Any) -> None:
     """Show your role, the game so far, and what is due from you."""
     seat = _as_player(Player.read, **options)
     answer(as_json, seat.view, *status_lines(seat))
+
+
+@click.command()
+@_at_a_table
+@option(
+    "--timeout", "timeout_s", type=click.FloatRange(0), metavar="SECONDS", help="Give up after this long."
+)
+@sk_file_option
+def wait(timeout_s: float | None, as_json: bool, **options: Any) -> None:
+    """Wait until a vote or a night action is due from you.
+
+    The exit status is 1 if the time runs out, and 2 if the game is over or has started without you.
+    """
+    item = _as_player(lambda player: wait_until_due(player, timeout_s), **options)
+    if item is None:
+        click.echo("Nothing is due from you.", err=True)
+        sys.exit(1)
+    command = f"arbiter werewolf {item.type} {item.id} TARGET"
+    answer(as_json, item, f"{item.summary} Send `{command}` by {utc(item.deadline or 0)}.")
 
 
 @click.command()
@@ -150,4 +171,4 @@ def bot(
         answer(as_json, view, f"{view.names.get(view.me, view.me)} was {part}, and {ending}.")
 
 
-COMMANDS = [list_games, join, status, say, vote, act, bot]
+COMMANDS = [list_games, join, status, wait, say, vote, act, bot]

@@ -35,6 +35,8 @@ def _lines(verdict: Verdict) -> Iterator[str]:
     for problem in verdict.problems:
         yield f"  {problem.code}: {problem.message}"
         yield from (f"    event {event_id}" for event_id in problem.events)
+    if verdict.problems_omitted:
+        yield f"  {verdict.problems_omitted} more problems are not shown"
 
 
 def story_lines(verdict: Verdict) -> Iterator[str]:
@@ -47,6 +49,8 @@ def story_lines(verdict: Verdict) -> Iterator[str]:
         fate = "removed" if player in verdict.removed else "dead"
         notes = [role, fate if verdict.players and player not in verdict.alive else None]
         yield "  " + ", ".join([label(verdict, player), *filter(None, notes)])
+    if verdict.periods_omitted:
+        yield from ("", f"The first {verdict.periods_omitted} days and nights are not shown")
     for period in verdict.timeline:
         yield from ("", period.phase)
         yield from (f"  {line}" for line in _period_lines(verdict, period))

@@ -13,7 +13,7 @@ def werewolf(relay, tmp_path, monkeypatch):
     """Runs `arbiter werewolf …` on the test relay, as the key with this name."""
     monkeypatch.chdir(tmp_path)
 
-    async def run(name, *arguments, fails=False):
+    async def run(name, *arguments, fails=False, status=0):
         path = tmp_path / f"{name}.key"
         if not path.exists():
             key(name).save(path)
@@ -21,7 +21,7 @@ def werewolf(relay, tmp_path, monkeypatch):
         result = await asyncio.to_thread(
             CliRunner().invoke, main, ["werewolf", *arguments], env=settings, catch_exceptions=False
         )
-        assert result.exit_code == (2 if fails else 0), result.output
+        assert result.exit_code == (2 if fails else status), result.output
         if "--json" in arguments:
             return json.loads(result.stdout)
         return result.output

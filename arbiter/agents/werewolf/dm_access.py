@@ -1,0 +1,84 @@
+"""Whether a relay serves DMs, without which no role can be dealt and no night played.
+
+strfry takes a DM from anyone, but serves it only after its reader has signed in (NIP-42). Until its
+operator sets `serviceUrl`, every sign-in fails. Such a relay is fine for the rest of a game, but a DM
+that only it holds is as good as lost. We say that it *withholds* DMs.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+from contextlib import asynccontextmanager, suppress
+
+from arbiter.keys import Key
+from arbiter.relay.connection import Receipt, Refused, connect, reason_prefix
+from arbiter.relay.pool import describe_failures, failures_in
+from arbiter.relay.socket import RelayError, Socket, dial_websocket
+from arbiter.text import printable
+from engine import jsontext
+from engine.nip04 import DM
+
+_MAX_REASON_LENGTH = 200
+
+
+def is_denial(reason: str) -> bool:
+    """Whether a relay closed a request because of who asked, and not for a passing cause such as load."""
+    return reason_prefix(reason) in ("auth-required", "restricted", "blocked")
+
+
+async def why_withheld(url: str) -> str | None:
+    """The relay's reason for withholding DMs, or None if it serves them. Raises RelayError if it did not say.
+
+    A new key asks for its own DMs, as a game's DM key will. Nothing is published.
+    """
+    signer, auth_refusals = Key.generate(), list[str]()
+
+    @asynccontextmanager
+    async def dial(url: str) -> AsyncIterator[Socket]:
+        async with dial_websocket(url) as socket:
+            yield _RefusalRecorder(socket, auth_refusals)
+
+    try:
+        async with connect(url, signer, dial=dial) as connection:
+            await connection.query({"kinds": [DM], "#p": [signer.pubkey], "limit": 1})
+    except Refused as refusal:
+        if not is_denial(str(refusal)):
+            raise
+        return f"signing in fails with `{auth_refusals[0]}`" if auth_refusals else f"it says `{refusal}`"
+    return None
+
+
+async def survey(urls: Iterable[str]) -> dict[str, str | None]:
+    """`why_withheld` by URL, for the relays that answer."""
+    answers: dict[str, str | None] = {}
+
+    async def ask(url: str) -> None:
+        with suppress(RelayError):
+            answers[url] = await why_withheld(url)
+
+    await asyncio.gather(*map(ask, urls))
+    return dict(sorted(answers.items()))
+
+
+def require_readable(receipts: Mapping[str, Receipt], withholding: Collection[str]) -> None:
+    """Raise RelayError unless the DM was taken by a relay that will serve it."""
+    if not any(receipt.accepted and url not in withholding for url, receipt in receipts.items()):
+        failures = dict.fromkeys(withholding, "it withholds DMs") | failures_in(dict(receipts))
+        raise RelayError(f"no relay that serves DMs took the DM ({describe_failures(failures)})")
+
+
+class _RefusalRecorder:
+    """A socket that notes the text of each `OK false`, which is how a relay says why a sign-in failed."""
+
+    def __init__(self, socket: Socket, refusals: list[str]) -> None:
+        self._socket, self._refusals = socket, refusals
+
+    async def send(self, text: str) -> None:
+        await self._socket.send(text)
+
+    async def receive(self) -> str:
+        text = await self._socket.receive()
+        with suppress(jsontext.BadJson):
+            match jsontext.loads(text):
+                case ["OK", _, False, str(reason), *_] if reason and not self._refusals:
+                    self._refusals.append(printable(reason[:_MAX_REASON_LENGTH]))
+        return text

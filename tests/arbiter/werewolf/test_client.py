@@ -1,0 +1,145 @@
+"""The public Python API, and `arbiter werewolf wait`."""
+
+import asyncio
+import time
+
+import pytest
+
+from arbiter.agents.werewolf import ArbiterError, Client, Refusal, waiting
+from engine.nip04 import DM
+from engine.werewolf.protocol import ANNOUNCEMENT, SPEECH
+from tests.arbiter.werewolf.test_commands import day_one, name_of, night_one
+from tests.arbiter.werewolf.test_hosting import HOST, host_on, settings
+from tests.support.matches import key
+from tests.support.waiting import eventually
+from tests.support.werewolf import Game
+
+
+def client_of(relay, signer):
+    return Client(relay.url, signer, spacing_s=0)
+
+
+async def quiet(relay):
+    """Wait until a client has subscribed and stopped asking."""
+    await eventually(lambda: any(client.subscriptions for client in relay.clients))
+    while True:
+        asked = len(relay.requests)
+        await asyncio.sleep(0.4)
+        if len(relay.requests) == asked:
+            return asked
+
+
+async def test_the_inbox_gives_each_thing_once_and_ends_with_the_game(relay):
+    relay.withhold_dms = True
+    game = Game(5, start=time.time() - 1800)
+    game.now += 10
+    relay.add(*game.events)
+    seer = game.who("seer")[0]
+    async with client_of(relay, game.keys[seer]) as client:
+        inbox = client.inbox(game.id)
+        item = await anext(inbox)
+        assert (item.type, item.action, item.phase, item.deadline) == ("act", "see", "night-1", game.deadline)
+        assert (item.game, item.id, item.host) == ("werewolf", game.id, game.host.pubkey)
+
+        following = asyncio.ensure_future(anext(inbox))
+        relay.add(game.host.sign(ANNOUNCEMENT, [["g", game.id]], "not a message", game.now))
+        await quiet(relay)
+        assert not following.done()
+        relay.add(*game.night().events)
+        item = await following
+        assert (item.type, item.phase, item.targets) == ("vote", "day-1", [*game.table.alive, "abstain"])
+
+        relay.add(*game.finish().events)
+        assert [item async for item in inbox] == []
+        assert (await client.status(game.id)).winner == "village"
+        with pytest.raises(Refusal, match="game-over: the village won"):
+            await client.wait(game.id)
+
+
+async def test_waiting_asks_the_relay_nothing_until_there_is_news(relay):
+    game = Game(8, start=time.time() - 1790)
+    relay.add(*game.events)
+    async with client_of(relay, game.keys[game.who("villager")[1]]) as client:
+        waiter = asyncio.create_task(client.wait(game.id))
+        asked = await quiet(relay)
+        relay.add(key("stranger").sign(ANNOUNCEMENT, [["g", game.id]], '{"type":"open"}', game.now))
+        assert await quiet(relay) == asked
+        relay.add(*game.night().events)
+        assert (await waiter).phase == "day-1"
+
+
+async def test_a_passing_deadline_finds_an_announcement_that_was_never_pushed(relay):
+    game = Game(8, start=time.time() - 1807)
+    assert time.time() < game.deadline < time.time() + 5
+    relay.add(*game.events)
+    async with client_of(relay, game.keys[game.who("villager")[1]]) as client:
+        waiter = asyncio.create_task(client.wait(game.id, timeout_s=20))
+        await quiet(relay)
+        relay.add(*game.night().events, push=False)
+        assert (await waiter).phase == "day-1"
+
+
+async def test_a_role_dm_that_comes_after_nightfall_is_found(relay, monkeypatch):
+    monkeypatch.setattr(waiting, "_FIRST_RETRY_S", 0.5)
+    game = Game(5, start=time.time() - 60)
+    relay.add(*(event for event in game.events if event.kind != DM))
+    async with client_of(relay, game.keys[game.who("wolf")[0]]) as client:
+        waiter = asyncio.create_task(client.wait(game.id, timeout_s=20))
+        await quiet(relay)
+        relay.add(*game.events)
+        assert (await waiter).action == "kill"
+
+
+async def test_the_wait_command_prints_what_is_due_or_exits_with_1(werewolf, relay):
+    game = night_one(relay)
+    wolf, prey = name_of(game, game.who("wolf")[0]), game.who("villager")[0]
+    item = await werewolf(wolf, "wait", game.id, "--timeout", "0", "--json")
+    assert (item["type"], item["deadline"]) == ("act", game.deadline) and prey in item["targets"]
+    assert f"arbiter werewolf act {game.id} TARGET" in await werewolf(wolf, "wait", game.id)
+    await werewolf(wolf, "act", game.id, prey)
+    assert "Nothing is due" in await werewolf(wolf, "wait", game.id, "--timeout", "0.1", status=1)
+    assert "started without you" in await werewolf("stranger", "wait", game.id, fails=True)
+
+
+async def test_a_refusal_says_why_and_publishes_nothing(relay):
+    game = day_one(relay)
+    dead = game.verdict().timeline[0].result.victim
+    async with client_of(relay, game.keys[game.who("wolf")[0]]) as client:
+        for action, text, why in (
+            (client.act, game.table.alive[0], "wrong-phase"),
+            (client.vote, dead, "bad-target"),
+            (client.say, " \x7f", "bad-speech"),
+        ):
+            with pytest.raises(Refusal) as refusal:
+                await action(game.id, text)
+            assert refusal.value.why == why
+    async with Client(relay.url) as onlooker:
+        assert [each.id for each in await onlooker.games()] == [game.id]
+        with pytest.raises(ArbiterError, match="needs a key"):
+            await onlooker.status(game.id)
+    assert not relay.published
+
+
+async def test_a_speech_is_sent_without_what_relays_hash_differently(relay):
+    game = day_one(relay)
+    async with client_of(relay, game.keys[game.table.alive[0]]) as client:
+        await client.say(game.id, "a\x7fb\udc80c 🐺")
+    assert [event.content for event in relay.of_kind(SPEECH)] == ["abc 🐺"]
+
+
+async def test_a_sign_up_is_dated_no_earlier_than_the_open(relay):
+    ahead = int(time.time()) + 100
+    relay.add(HOST.sign(ANNOUNCEMENT, [["g", "moon"]], '{"type":"open"}', ahead))
+    async with client_of(relay, key(0)) as client:
+        assert (await client.join("moon", "A\x7fnn")).created_at == ahead
+        view = await client.status("moon")
+    assert view.signed_up and view.names == {key(0).pubkey: "Ann"}
+
+
+async def test_a_stranger_who_reuses_the_id_does_not_disturb_those_who_joined(relay):
+    await host_on(relay.url).open(settings())
+    async with client_of(relay, key(0)) as client:
+        await client.join("moon")
+    relay.add(key("squatter").sign(ANNOUNCEMENT, [["g", "moon"]], '{"type":"open"}', int(time.time())))
+    async with client_of(relay, key(0)) as client:
+        assert (await client.status("moon")).host == HOST.pubkey
