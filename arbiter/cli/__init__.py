@@ -1,6 +1,7 @@
 """The `arbiter` command. Each subcommand's module loads only when it runs, to keep start-up quick."""
 
 import importlib
+import io
 import sys
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ class _Entry(NamedTuple):
 _COMMANDS = {
     "serve": _Entry("service", "Watch the relays, rule on disputes and serve the pages."),
     "demo": _Entry("demo", "Run the service with bots that play, cheat and dispute."),
-    "verify": _Entry("verify", "Judge every game in some files, or a match on a relay."),
+    "verify": _Entry("verify", "Judge every game in some files, or one game on a relay."),
     "ratings": _Entry("ratings", "Recompute a ladder from the games in some files."),
     "gomoku": _Entry("gomoku.commands", "Play Gomoku, or run the house player."),
     "werewolf": _Entry("werewolf.commands", "Host or play Werewolf."),
@@ -67,3 +68,5 @@ def main() -> None:
 
     Every option is also an environment variable: --sk-file is ARBITER_SK_FILE.
     """
+    if isinstance(sys.stdout, io.TextIOWrapper):  # Players' names need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
