@@ -94,12 +94,10 @@ class Contents:
             case {"events": list(values)}:
                 self.bundles.append(Batch(self._parse_all(values), _convert(value, Terms)))
                 return self.bundles[-1].events
-            case ["EVENT", *_, dict(inner)] if "sig" in inner:
-                return self._take(inner)
-            case ["EOSE" | "NOTICE" | "OK" | "CLOSED" | "AUTH", *_]:
-                pass
-            case list(values) if not (values and isinstance(values[0], str)):
-                events = self._parse_all(values)
+            case [str(), *_]:
+                return self._take([value])
+            case list(values):
+                events = self._parse_all(_unframed(values))
                 self.loose.events += events
                 return events
             case _:
@@ -119,6 +117,20 @@ class Contents:
         self._first_problem = self._first_problem or error
         self._first_skipped = self._first_skipped or error
         self.skipped[str(error).partition(":")[0].removesuffix(" event")] += 1
+
+
+def _unframed(values: list[Any]) -> list[Any]:
+    """Each relay frame replaced by the event that it carries, if it carries one."""
+    inner = []
+    for value in values:
+        match value:
+            case ["EVENT", *_, event]:
+                inner.append(event)
+            case ["EOSE" | "NOTICE" | "OK" | "CLOSED" | "AUTH", *_]:
+                pass
+            case _:
+                inner.append(value)
+    return inner
 
 
 def _convert(value: dict[str, Any], shape: type[Shape]) -> Shape:
