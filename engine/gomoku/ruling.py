@@ -1,13 +1,22 @@
 """What our ruling says (G14, W4)."""
 
+import heapq
+import math
+from collections.abc import Iterator
+from functools import cached_property
+
+import msgspec
+
 from engine import jsontext
 from engine.bounds import json_size
 from engine.events import Event
-from engine.evidence import Evidence
+from engine.evidence import BEFORE_ALL, Evidence
 from engine.gomoku.acceptance import find_acceptance
-from engine.gomoku.protocol import ACCEPT, HASHTAG
+from engine.gomoku.offers import Offers
+from engine.gomoku.protocol import ACCEPT, HASHTAG, MOVE_TIME_S, RESIGN, move_text
 from engine.gomoku.record import Record
 from engine.gomoku.replay import GomokuReplay
+from engine.gomoku.seen_tags import seen_tag
 from engine.gomoku.settlement import Settlement
 from engine.gomoku.verdict import Verdict
 from engine.gomoku.wording import describe
@@ -34,38 +43,91 @@ def draft(verdict: Verdict, evidence: Evidence, public_url: str | None) -> tuple
 
 
 def _seen_tags(match_id: str, evidence: Evidence) -> list[list[str]]:
-    tags, room = [], MAX_SEEN_TAG_BYTES
-    for event_id in dict.fromkeys(event.id for event in _worth_listing(match_id, evidence)):
-        tag = ["seen", event_id, ""]
-        if event_id in evidence.seen:
-            tag[2] = repr(evidence.seen[event_id])
-            if event_id in evidence.arrived:
-                tag.append(repr(evidence.arrived[event_id]))
-        room -= json_size(tag) + len(",")
+    """Tags from which the outcome follows, with no help from an event that they leave out."""
+    challenge = next(event for event in evidence.events if event.id == match_id)
+    replayed = _Replayed(challenge, evidence)  # The match is judged again, as a verdict lacks the moves' ids.
+    deciding = replayed.deciding_events()
+    listed = _as_many_as_fit([*deciding, *replayed.explaining_events()], evidence)
+    # Part of a flood can mean something else than the whole. The deciding events alone have no rivals.
+    if _Replayed(challenge, msgspec.structs.replace(evidence, events=listed)).finding != replayed.finding:
+        listed = _as_many_as_fit(deciding, evidence)
+    return [seen_tag(event.id, evidence) for event in listed]
+
+
+def _as_many_as_fit(events: list[Event], evidence: Evidence) -> list[Event]:
+    listed, room = [], MAX_SEEN_TAG_BYTES
+    for event in {event.id: event for event in events}.values():
+        room -= json_size(seen_tag(event.id, evidence)) + len(",")
         if room < 0:
             break
-        tags.append(tag)
-    return tags
+        listed.append(event)
+    return listed
 
 
-def _worth_listing(match_id: str, evidence: Evidence) -> list[Event]:
-    """The most needed first, with repeats. The match is judged again, as a verdict lacks the moves' ids."""
-    challenge = next(event for event in evidence.events if event.id == match_id)
-    record = Record(challenge, evidence)
-    acceptance = find_acceptance(record)
-    assert acceptance, "a disputed match has two players"
-    replay = GomokuReplay(record, acceptance)
-    settlement = Settlement(record, replay, evidence.dispute_wait_s)
-    counted = [challenge, acceptance, *replay.deciding_events, *settlement.dispute_events]
+class _Replayed:
+    """An accepted match, played through."""
 
-    witnessed = [
-        event
-        for events in record.by_kind.values()
-        for event in events
-        if event.id in evidence.seen and (event.kind == ACCEPT or event.pubkey in replay.players)
-    ]
-    witnessed.sort(key=lambda event: (evidence.seen[event.id], event.id))
-    rewrite_ids = {ignored.id for ignored in record.ignored.values() if ignored.why == "rewrite"}
-    rewrites = [event for event in witnessed if event.id in rewrite_ids]
-    # A checker needs the answer that made an event a rewrite, even if that answer did not count.
-    return [*counted, *record.answers.values(), *rewrites, *witnessed]
+    def __init__(self, challenge: Event, evidence: Evidence) -> None:
+        self._seen = evidence.seen
+        self._record = Record(challenge, evidence)
+        acceptance = find_acceptance(self._record)
+        assert acceptance, "a disputed match has two players"
+        self._acceptance = acceptance
+        self._replay = GomokuReplay(self._record, acceptance)
+        self._settlement = Settlement(self._record, self._replay, evidence.dispute_wait_s)
+        self.finding = (acceptance.id, self._replay.outcome, self._settlement.dispute)
+
+    @cached_property
+    def _offers(self) -> Offers:
+        return Offers(self._record, self._acceptance)
+
+    def deciding_events(self) -> list[Event]:
+        """Those that counted, and the moves by which a claimant played on (G7), which need not have."""
+        counted = [self._record.challenge, self._acceptance, *self._replay.deciding_events]
+        return [*counted, *self._settlement.dispute_events, *self._waivers()]
+
+    def explaining_events(self) -> list[Event]:
+        """The rest of what was witnessed, with repeats. A rewrite follows the move that shows it up."""
+        record, players = self._record, self._replay.players
+        witnessed = [
+            event
+            for events in record.by_kind.values()
+            for event in events
+            if event.id in self._seen and (event.kind == ACCEPT or event.pubkey in players)
+        ]
+        witnessed.sort(key=lambda event: (self._seen[event.id], event.id))
+        rewrite_ids = {ignored.id for ignored in record.ignored.values() if ignored.why == "rewrite"}
+        rewrites = [event for event in witnessed if event.id in rewrite_ids]
+        return [*record.answers.values(), *self._moves_after_resigning(rewrites), *rewrites, *witnessed]
+
+    def _waivers(self) -> Iterator[Event]:
+        """For each move that came late enough to be claimed against, the latest-dated answer to it."""
+        taken = set()
+        clock_start = self._record.witness.time(self._acceptance)
+        for ply, move in enumerate(self._replay.counted, 1):
+            taken.add(move.point)
+            if self._offers.claim_against(ply, clock_start + MOVE_TIME_S):
+                answers = [
+                    each.event for each in self._offers.moves.get(ply + 1, ()) if each.point not in taken
+                ]
+                yield from heapq.nlargest(1, answers, key=lambda answer: answer.created_at)
+            clock_start = max(clock_start, move.time)
+
+    def _moves_after_resigning(self, rewrites: list[Event]) -> list[Event]:
+        """The moves, counted or not, that make resignations rewrites: those that were there first.
+
+        A player's move is not needed if another, dated no earlier, was there before it.
+        """
+        witness, needed = self._record.witness, []
+        moves = [move.event for offered in self._offers.moves.values() for move in offered]
+        resignations = [event for event in rewrites if move_text(event) == RESIGN]
+        for player in self._replay.players:
+            dates = [event.created_at for event in resignations if event.pubkey == player]
+            resigned_at = min(dates, default=math.inf)
+            later = [move for move in moves if move.pubkey == player and move.created_at > resigned_at]
+            first_there = math.inf
+            for move in sorted(later, key=lambda move: (-move.created_at, witness.there_by(move), move.id)):
+                if BEFORE_ALL < witness.there_by(move) < first_there:
+                    first_there = witness.there_by(move)
+                    needed.append(move)
+        return needed

@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from msgspec import to_builtins
@@ -6,6 +9,7 @@ from msgspec import to_builtins
 from arbiter.files import scanning
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, START, Match, hash_of
+from tests.support.werewolf import Game
 
 MATCH = Match(BLACK_WINS)
 MATCH.move(3, "h8", at=MATCH.events[4].created_at - 1)
@@ -21,6 +25,9 @@ FORMS = {
     "joined files": LINES.replace("\n", "\n\ufeff"),
     "pretty events": "\n".join(json.dumps(event, indent=4) for event in EVENTS),
     "frames": "\n".join(json.dumps(["EVENT", "sub", event]) for event in EVENTS) + '\n["EOSE","sub"]',
+    "array of frames": json.dumps(
+        [*(["EVENT", "sub", event] for event in EVENTS), ["EOSE", "sub"]], indent=2
+    ),
     "bundle": json.dumps(BUNDLE),
     "pretty bundle": json.dumps(BUNDLE | {"now": None, "seen": None, "host": None}, indent="\t"),
     "bundle naming its game": json.dumps({"events": EVENTS, "game": "gomoku"}),
@@ -105,3 +112,27 @@ def test_an_unusable_file_is_named_with_its_cause_and_the_others_are_still_judge
     assert (result.exit_code, len(verdicts)) == (2, 1)
     assert cause in result.stderr
     assert "bad.json" in result.stderr
+
+
+def test_verify_loads_no_compiler_and_so_needs_no_folder_for_its_cache():
+    command = [sys.executable, "-X", "importtime", "-m", "arbiter", "verify", "-"]
+    ran = subprocess.run(command, input=LINES, capture_output=True, text=True)
+    assert "Black wins with five in a row" in ran.stdout
+    loaded = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
+    assert "engine.gomoku.judge" in loaded
+    assert loaded.isdisjoint({"numba", "numpy"})
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "cp1252"])
+def test_text_that_the_terminal_cannot_show_is_escaped(encoding):
+    game = Game()
+    game.night()
+    game.say(min(game.table.alive), "café 狼")
+    ran = subprocess.run(
+        [sys.executable, "-m", "arbiter", "verify", "-"],
+        input=json.dumps(to_builtins(game.events)).encode(),
+        env=os.environ | {"PYTHONIOENCODING": encoding},
+        capture_output=True,
+    )
+    assert (ran.returncode, ran.stderr) == (0, b"")
+    assert "café \\u72fc" in ran.stdout.decode(encoding)
