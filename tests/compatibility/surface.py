@@ -30,6 +30,7 @@ PUBLIC_MODULES = [
     "arbiter.agents.gomoku",
     "arbiter.errors",
     "arbiter.keys",
+    "engine.api",
     "engine.events",
     "engine.evidence",
     "engine.gomoku.judge",

@@ -1,7 +1,8 @@
-"""Our ids, signatures and bech32 against other implementations' test vectors."""
+"""Our ids, signatures, bech32 and NIP-04 against other implementations' test vectors."""
 
 import csv
 import json
+from base64 import b64decode
 from unittest.mock import Mock
 
 import pytest
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 
 from arbiter.keys import Key
 from arbiter.nostr import nip19
+from engine import nip04
 from engine.events import is_genuine, parse, signature_holds
 
 pytestmark = pytest.mark.shared
@@ -61,3 +63,15 @@ def test_signed_events_verify_and_altered_ones_do_not(shared, name):
     for event in events:
         assert is_genuine(event), event.id
         assert not is_genuine(replace(event, content=event.content + " "))
+
+
+def test_nip04_agrees_with_other_implementations(shared):
+    nip04_vectors = vectors(shared, "nip04.json")
+    assert nip04_vectors
+    for vector in nip04_vectors:
+        key = nip04.conversation_key(bytes.fromhex(vector["sk1"]), vector["pk2"])
+        assert key == nip04.conversation_key(bytes.fromhex(vector["sk2"]), vector["pk1"])
+        assert key.hex() == vector["conversation_key_derived"]
+        assert nip04.decrypt(key, vector["ciphertext"]) == vector["plaintext"]
+        iv = b64decode(vector["ciphertext"].partition("?iv=")[2])
+        assert nip04.encrypt(key, vector["plaintext"], iv) == vector["ciphertext"]
