@@ -68,7 +68,7 @@ def _entry(entry: Graded, verdict: Verdict) -> str:
     if isinstance(entry, WitnessedRuling):
         grade += f"; by its own seen tags: {entry.witnessed_grade or 'not checked'}"
     signer = {verdict.first: "Black", verdict.second: "White"}.get(entry.author) or npub(entry.author)
-    lines = [f"  {entry.id}  {grade}", f"    {_claim(entry)}, signed by {signer}, {utc(entry.time)}"]
+    lines = [f"  {entry.id}  {grade}", f"    {_claim(entry)}, signed by {signer}, timed {utc(entry.time)}"]
     return "\n".join(lines)
 
 
@@ -98,7 +98,7 @@ def _warning(contradiction: Contradiction, checked: CheckedMatch) -> str:
     text = f"Warning: the file's unsigned seen times contradict the signed tags of ruling {ruling.id}"
     text += f" on {_events(len(events))}, such as {events[0]}." if events else "."
     if ruling.witnessed_grade not in (ruling.grade, None):
-        text += f" The file's times grade it {ruling.grade}, and its own grade it {ruling.witnessed_grade}."
+        text += f" It is {ruling.grade} by the file's times, and {ruling.witnessed_grade} by its own."
     if checked.trusted:
         return f"{text} The verdict goes by the trusted ruling."
     return f"{text} The verdict goes by the file; --trust {npub(ruling.author)} goes by the ruling."
@@ -110,6 +110,4 @@ def _events(count: int) -> str:
 
 def _first_few(remarks: list[str]) -> list[str]:
     rest = len(remarks) - _MAX_REMARKS
-    return remarks[:_MAX_REMARKS] + (
-        [f"The like holds for {rest:,} more of the rulings."] if rest > 0 else []
-    )
+    return remarks[:_MAX_REMARKS] + ([f"The same goes for {rest:,} more of the rulings."] if rest > 0 else [])

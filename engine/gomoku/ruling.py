@@ -1,6 +1,5 @@
 """What our ruling says (G14, W4)."""
 
-import heapq
 import math
 from collections.abc import Iterator
 from functools import cached_property
@@ -101,17 +100,22 @@ class _Replayed:
         return [*record.answers.values(), *self._moves_after_resigning(rewrites), *rewrites, *witnessed]
 
     def _waivers(self) -> Iterator[Event]:
-        """For each move that came late enough to be claimed against, the latest-dated answer to it."""
-        taken = set()
-        clock_start = self._record.witness.time(self._acceptance)
-        for ply, move in enumerate(self._replay.counted, 1):
-            taken.add(move.point)
-            if self._offers.claim_against(ply, clock_start + MOVE_TIME_S):
-                answers = [
-                    each.event for each in self._offers.moves.get(ply + 1, ()) if each.point not in taken
-                ]
-                yield from heapq.nlargest(1, answers, key=lambda answer: answer.created_at)
+        """For each counted move that came after a claim, a move that answers it and so waives the claim."""
+        record, counted, taken = self._record, self._replay.counted, set()
+        clock_start = record.witness.time(self._acceptance)
+        for ply, move in enumerate(counted, 1):
+            claim = self._offers.claim_against(ply, clock_start + MOVE_TIME_S)
             clock_start = max(clock_start, move.time)
+            taken.add(move.point)
+            if claim and (move.time > claim.time or record.witness.seen(move.event) > claim.known_at):
+                # The next counted move goes first, as it is listed anyway.
+                answers = [*counted[ply : ply + 1], *self._offers.moves.get(ply + 1, ())]
+                date = record.date_to_follow(move.event)
+                waiving = [
+                    each for each in answers if each.point not in taken and each.event.created_at >= date
+                ]
+                if waiving:
+                    yield waiving[0].event
 
     def _moves_after_resigning(self, rewrites: list[Event]) -> list[Event]:
         """The moves, counted or not, that make resignations rewrites: those that were there first.

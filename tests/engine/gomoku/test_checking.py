@@ -128,6 +128,18 @@ def test_a_claim_that_was_waived_by_an_uncounted_move_stays_waived(monkeypatch):
     assert witnessed_grade(check(match), ruling) == "right"
 
 
+def test_a_list_that_would_give_another_outcome_is_cut_down_to_the_deciding_events():
+    """A swapped ply 8 counts, since an answer with no `seen` turns W2 off. That answer is not listed."""
+    match = Match(BLACK_WINS)
+    seen, original = live(match), match.events[9]
+    match.move(9, "h8")
+    seen[match.move(8, "b4", at=original.created_at - 1).id] = match.time + 1.0
+    seen[match.move(2, "b2", at=START + 21).id] = match.time + 1.0
+    ruling = rule_on(match, seen)
+    assert original.id not in SeenTags(ruling).listed
+    assert witnessed_grade(check(match), ruling) == "right"
+
+
 def test_a_move_that_ties_with_a_claim_of_the_rulings_second_is_left_out_on_trust():
     match = Match(BLACK_WINS[:3])
     seen = live(match)
