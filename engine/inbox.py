@@ -42,14 +42,14 @@ class Inbox(NamedTuple):
     """When the items next change although no event arrives."""
 
 
-def merge(inboxes: Iterable[Inbox]) -> Inbox:
+def merge(inboxes: Iterable[Inbox], max_invitations: int = MAX_INVITATIONS) -> Inbox:
     """One inbox, with the most urgent item first. Invitations come last, and are capped."""
     inboxes = list(inboxes)
     items = [item for inbox in inboxes for item in inbox.items]
     owed = sorted((item for item in items if item.type != "invitation"), key=_urgency)
     invitations = _in_fair_order(item for item in items if item.type == "invitation")
     moments = [inbox.changes_at for inbox in inboxes if inbox.changes_at is not None]
-    return Inbox((*owed, *invitations[:MAX_INVITATIONS]), min(moments, default=None))
+    return Inbox((*owed, *invitations[:max_invitations]), min(moments, default=None))
 
 
 def _urgency(item: InboxItem) -> tuple[bool, int, int, int, str]:

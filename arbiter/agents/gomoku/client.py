@@ -1,21 +1,26 @@
-"""The Gomoku client. It keeps nothing in memory between calls: each one reads the match afresh.
+"""The Gomoku client. It keeps no match in memory between calls: each one reads the match afresh.
 
-fetching  finding and reading matches on the relays
-journal   what this key has signed and seen, on disk
-view      those two together, judged
-seat      the actions, each tried on the judge before it is sent
-sender    signing and publishing
+fetching   finding and reading matches on the relays
+listing    lists of them
+journal    what this key has signed and seen, on disk
+view       a match on the relays and in the journal together, judged
+seat       the actions, each tried on the judge before it is sent
+sender     signing and publishing
+following  the inbox, kept up to date by subscription
 """
 
+import asyncio
 import secrets
 import time
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
-from arbiter.agents.gomoku.fetching import NoSuchMatch, list_matches
+from arbiter.agents.gomoku.fetching import NoSuchMatch
+from arbiter.agents.gomoku.following import Follower
 from arbiter.agents.gomoku.journal import Journal, JournalEntry
+from arbiter.agents.gomoku.listing import MatchList, list_matches
 from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import Sender, Sent
 from arbiter.agents.gomoku.view import MatchView
@@ -28,9 +33,11 @@ from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool
 from engine.events import Event
 from engine.evidence import DAY_S, Evidence
+from engine.gomoku.inbox import GomokuItem
 from engine.gomoku.judge import judge
 from engine.gomoku.protocol import CHALLENGE
 from engine.gomoku.verdict import Verdict
+from engine.inbox import ITEM_TYPES
 
 
 class Client:
@@ -57,11 +64,14 @@ class Client:
         self._sender_if_any = (
             Sender(key, self.relays, Journal(journal, key.pubkey, spacing_s), clock) if key else None
         )
+        self._followers: set[Follower] = set()
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
+        # Python does not close an iterator that was left with `break`, and its subscription would reconnect.
+        await asyncio.gather(*(follower.stop() for follower in self._followers))
         await self.relays.__aexit__()
 
     @property
@@ -70,16 +80,24 @@ class Client:
 
     async def matches(
         self, *, player: str | None = None, status: str | None = None, limit: int = 20
-    ) -> list[Verdict]:
+    ) -> MatchList:
         """The newest matches, of all or of those that `player` plays or is invited to."""
         return await list_matches(self.relays, self._judge, player and to_hex(player), status, limit)
 
     async def show(self, match: str) -> Verdict:
         """Where a match stands. This publishes nothing."""
-        if self._sender_if_any:
-            async with self.seat(match) as seat:
-                return seat.verdict
-        return (await self._read(to_hex(match), JournalEntry())).verdict
+        return (await self._view(to_hex(match))).verdict
+
+    async def inbox(self, *, types: Collection[str] = ()) -> AsyncGenerator[GomokuItem, None]:
+        """Each item as it becomes due from this key, for ever. `types` keeps only those types."""
+        async with self._following(types) as follower:
+            while True:
+                yield await follower.next_item()
+
+    async def wait(self, *, types: Collection[str] = (), timeout_s: float | None = None) -> list[GomokuItem]:
+        """All that is due from this key, as soon as anything is. Empty if the time runs out."""
+        async with self._following(types) as follower:
+            return await follower.wait(timeout_s)
 
     async def challenge(self, invite: str | None = None) -> Sent:
         """Open a new match as Black, to anyone or to one player."""
@@ -125,12 +143,39 @@ class Client:
     @asynccontextmanager
     async def seat(self, match: str) -> AsyncIterator[Seat]:
         """The match, read and locked, for the house player. This is not part of the public API."""
-        match_id, journal = to_hex(match), self._sender.journal
+        async with self._locked_view(to_hex(match)) as view:
+            yield Seat(view, self._sender)
+
+    @asynccontextmanager
+    async def _locked_view(self, match_id: str) -> AsyncIterator[MatchView]:
+        journal = self._sender.journal
         async with journal.open(match_id) as entry:
             view = await self._read(match_id, entry)
             if self.pubkey in view.verdict.players:
                 journal.save(match_id, entry)
-            yield Seat(view, self._sender)
+            yield view
+
+    async def _view(self, match_id: str) -> MatchView:
+        if self._sender_if_any is None:
+            return await self._read(match_id, JournalEntry())
+        async with self._locked_view(match_id) as view:
+            return view
+
+    @asynccontextmanager
+    async def _following(self, types: Collection[str]) -> AsyncIterator[Follower]:
+        types = [types] if isinstance(types, str) else types
+        for name in types:
+            if name not in ITEM_TYPES:
+                raise ArbiterError(f"{name!r} is not a type of inbox item: use {', '.join(ITEM_TYPES)}")
+        follower = Follower(
+            self.relays, self.pubkey, types, self._view, self._judge, self.clock, self.dispute_wait_s
+        )
+        self._followers.add(follower)
+        try:
+            yield follower
+        finally:
+            self._followers.discard(follower)
+            await follower.stop()
 
     @asynccontextmanager
     async def _ready_seat(self, match: str) -> AsyncIterator[Seat]:

@@ -1,18 +1,24 @@
 """Finding matches on the relays, and reading them, with a bound on what junk can cost."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 
 from arbiter.errors import ArbiterError
-from arbiter.relay.crowded import only_by, read_by_players
+from arbiter.relay.crowded import read_by_players
 from arbiter.relay.pool import ReadResult, RelayPool
 from engine.events import Event, Filter, is_hex32
+from engine.evidence import DAY_S
 from engine.games import group_by_game
 from engine.gomoku.pipeline import match_filters, match_key, outline
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, RULING, is_challenge
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT, RULING, is_challenge
 from engine.gomoku.verdict import Verdict
 
 MAX_PAGES = 10
-MAX_LISTED = 1000
+MAX_BYTES = 16 * 1024 * 1024
+"""For each relay and filter. Even of the largest events that is over a page, which `_is_crowded` needs."""
+MATCH_LIFE_S = 14 * DAY_S
+"""A player's match is looked for until this long after the player last signed something in it."""
+_PLAYERS_PAGES = 40  # Room for an opponent's flood of 5,000 moves.
+_HISTORY_PAGES = 100
 _BATCH = 25
 _SMALLEST_PAGE = 100
 
@@ -26,7 +32,7 @@ class NoSuchMatch(ArbiterError):
 
 async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> ReadResult:
     """A match's events. If strangers have buried it, those that can still change its outcome."""
-    fetched = await relays.read(match_filters([match_id]), MAX_PAGES)
+    fetched = await relays.read(match_filters([match_id]), MAX_PAGES, MAX_BYTES)
     if not _is_crowded(fetched):
         return fetched
 
@@ -34,17 +40,42 @@ async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> ReadResu
         verdict = judge(match_id, events)
         return _deciding_filters(verdict) if verdict else None
 
-    events, failures = await read_by_players(relays, fetched.events, players_filters, MAX_PAGES)
+    events, failures = await read_by_players(
+        relays, fetched.events, players_filters, _PLAYERS_PAGES, MAX_BYTES
+    )
     # Anyone may sign a ruling, so these cannot be asked for by author.
-    rulings = await relays.read([{"kinds": [RULING], "#g": [match_id]}], MAX_PAGES)
+    rulings = await relays.read([{"kinds": [RULING], "#g": [match_id]}], MAX_PAGES, MAX_BYTES)
     each_once = {event.id: event for event in events + rulings.events}
     return ReadResult(list(each_once.values()), failures)
 
 
-async def find_challenges(relays: RelayPool, filters: Sequence[Filter]) -> list[Event]:
+async def find_challenges(relays: RelayPool, filters: Sequence[Filter]) -> ReadResult:
     """Gomoku challenges, newest first."""
-    fetched = await relays.read([{"kinds": [CHALLENGE], **each} for each in filters], MAX_PAGES)
-    return sorted(filter(is_challenge, fetched.events), key=lambda event: (-event.created_at, event.id))
+    wanted = [{"kinds": [CHALLENGE], **each} for each in filters]
+    events, failures = await relays.read(wanted, MAX_PAGES, MAX_BYTES)
+    return ReadResult(newest_first(filter(is_challenge, events)), failures)
+
+
+async def read_own_events(relays: RelayPool, pubkey: str, now: float) -> ReadResult:
+    """What a player has signed lately, newest first. It names the player's matches, and no junk hides it."""
+    own = {"kinds": [CHALLENGE, ACCEPT, MOVE, RESULT], "authors": [pubkey], "since": ago(now, MATCH_LIFE_S)}
+    events, failures = await relays.read([own], _HISTORY_PAGES)
+    return ReadResult(newest_first(events), failures)
+
+
+async def judge_each(relays: RelayPool, match_ids: list[str], judge: Judge) -> AsyncIterator[Verdict]:
+    """The verdicts of those that are Gomoku matches, read a batch at a time."""
+    for start in range(0, len(match_ids), _BATCH):
+        batch = match_ids[start : start + _BATCH]
+        fetched = await relays.read(match_filters(batch), MAX_PAGES, MAX_BYTES)
+        by_game_ref = dict(group_by_game(fetched.events))
+        for match_id in batch:
+            events = by_game_ref.get(match_key(match_id), [])
+            if _is_crowded(fetched):
+                events = (await read_match(relays, match_id, judge)).events
+            verdict = judge(match_id, events)
+            if verdict:
+                yield verdict
 
 
 def matches_named(events: Iterable[Event]) -> list[str]:
@@ -52,34 +83,12 @@ def matches_named(events: Iterable[Event]) -> list[str]:
     return list(dict.fromkeys(filter(is_hex32, ids)))
 
 
-async def list_matches(
-    relays: RelayPool, judge: Judge, player: str | None, status: str | None, limit: int
-) -> list[Verdict]:
-    filters: list[Filter] = [{}]
-    if player:
-        accepted = await relays.read([{"kinds": [ACCEPT], "authors": [player]}], MAX_PAGES)
-        ids = matches_named(sorted(accepted.events, key=lambda event: -event.created_at))[: MAX_LISTED // 2]
-        filters = [{"authors": [player]}, {"#p": [player]}, {"ids": ids}]
-    match_ids = matches_named(await find_challenges(relays, filters))[:MAX_LISTED]
-    listed: list[Verdict] = []
-    for start in range(0, len(match_ids), _BATCH):
-        listed += [
-            verdict
-            for verdict in await _judge_batch(relays, match_ids[start : start + _BATCH], judge)
-            if status in (None, verdict.status) and player in (None, verdict.invited, *verdict.players)
-        ]
-        if len(listed) >= limit:
-            break
-    return listed[:limit]
+def newest_first(events: Iterable[Event]) -> list[Event]:
+    return sorted(events, key=lambda event: (-event.created_at, event.id))
 
 
-async def _judge_batch(relays: RelayPool, match_ids: list[str], judge: Judge) -> list[Verdict]:
-    fetched = await relays.read(match_filters(match_ids), MAX_PAGES)
-    by_game_ref = dict(group_by_game(fetched.events))
-    if _is_crowded(fetched):
-        by_game_ref = {match_key(one): (await read_match(relays, one, judge)).events for one in match_ids}
-    verdicts = (judge(match_id, by_game_ref.get(match_key(match_id), [])) for match_id in match_ids)
-    return [verdict for verdict in verdicts if verdict]
+def ago(now: float, span_s: float) -> int:
+    return max(int(now - span_s), 0)
 
 
 def _is_crowded(fetched: ReadResult) -> bool:
@@ -89,4 +98,6 @@ def _is_crowded(fetched: ReadResult) -> bool:
 
 def _deciding_filters(verdict: Verdict) -> list[Filter]:
     match = outline(verdict)
-    return only_by(match.members, match_filters([verdict.id])) + match.entry_filters
+    by_id, by_tag = match_filters([verdict.id])
+    # One filter for each player, so that one's flood cannot use up the other's pages and bytes.
+    return [by_id, *({"authors": [member], **by_tag} for member in match.members), *match.entry_filters]

@@ -1,29 +1,39 @@
-"""The house player: it finds challenges, and gives each of its matches a task of its own.
+"""The house player: it takes up challenges, and gives each of its matches a task of its own.
 
-A pushed event only wakes a task, which then reads its match, so a lost push costs time and nothing
-else. Nothing is remembered but the client's journal: after a restart, our own events name our matches.
+A task sleeps until its opponent publishes, a deadline comes or a subscription starts again, and then reads
+its match. It also reads now and then unasked, so a lost push costs time and nothing else. Nothing is
+remembered but the client's journal: after a restart, our own events name our matches.
 
-A match holds one of the places only until the deadline of the ply owed. A match that has ended, is
-stuck or cannot be read therefore frees its place, whatever the opponent does.
+A match holds one of the places only while it is moving. An opponent who goes quiet keeps the match, with
+its whole 24 hours, but the place goes to the next challenger. So silent keys cannot keep others out.
 """
 
 import asyncio
 import logging
+import math
 import random
+from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 from arbiter.agents.gomoku import strategy
+from arbiter.agents.gomoku.challenges import ChallengeQueue
+from arbiter.agents.gomoku.choosing import CHOOSE_TIMEOUT_S, Choose, MoveChooser, NoMove
 from arbiter.agents.gomoku.client import Client
-from arbiter.agents.gomoku.fetching import find_challenges, matches_named
+from arbiter.agents.gomoku.fetching import MATCH_LIFE_S, find_challenges, matches_named, read_own_events
+from arbiter.agents.gomoku.seat import Seat
+from arbiter.agents.gomoku.sender import Sent
+from arbiter.agents.refusal import Refusal
 from arbiter.errors import ArbiterError
 from arbiter.relay.socket import RelayError
 from arbiter.retry import backoff_s
 from arbiter.text import printable
 from engine.events import Event
-from engine.evidence import DAY_S
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, MATCH_KINDS, MOVE, invitee
+from engine.gomoku.inbox import last_activity
+from engine.gomoku.protocol import CHALLENGE, MATCH_KINDS
 from engine.gomoku.search import DEPTH
 from engine.gomoku.verdict import Verdict
 
@@ -31,12 +41,19 @@ log = logging.getLogger(__name__)
 
 MAX_MATCHES = 8
 OPEN_WAIT_S = 30 * 60
-_CHALLENGE_LIFE_S = 3 * DAY_S
-_MATCH_LIFE_S = 14 * DAY_S  # Without any progress.
+FIRST_MOVE_HOLD_S = 10
+MOVE_HOLD_S = 600
+"""How long a place is held for an opponent's first move, and for each later one."""
+MAX_UNSTARTED = 500
+"""Of the matches whose opponent has never moved, only the newest are followed."""
 _TIME_TO_ACCEPT_S = 600
-_HISTORY_PAGES = 100
 _READS_AT_ONCE = 16
-_IDLE_POLLS = 10  # A match that is not in play is read this many times less often.
+_SLOWEST_POLL = 10  # Times `poll_s`.
+
+
+class _Choice(NamedTuple):
+    position: list[str]
+    point: str
 
 
 @dataclass
@@ -44,20 +61,30 @@ class _HouseMatch:
     id: str
     opponent: str | None
     place_until: float
-    """Until when it holds one of the places. 0 if it is not in play."""
+    """Until when it holds one of the places."""
     give_up_at: float
     may_accept: bool = False
-    verdict: Verdict | None = None
+    is_in_play: bool = True
+    unstarted_since: int | None = None
+    """When it was accepted, for as long as the opponent owes a first move."""
+    progress: tuple[str, int] | None = None
+    next_duty_at: int | None = None
+    choice: _Choice | None = None
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
 
 class HousePlayer:
-    """Plays with its client's key, clock and spacing: `await HousePlayer(client).run()`."""
+    """Plays with its client's key, clock and spacing: `await HousePlayer(client).run()`.
+
+    `choose`, sync or async, gets the match's `Verdict` and returns a point such as `h8`.
+    """
 
     def __init__(
         self,
         client: Client,
         *,
+        choose: Choose | None = None,
+        choose_timeout_s: float = CHOOSE_TIMEOUT_S,
         max_matches: int = MAX_MATCHES,
         open_wait_s: float = OPEN_WAIT_S,
         poll_s: float = 60,
@@ -66,34 +93,43 @@ class HousePlayer:
     ) -> None:
         self._client, self._me = client, client.pubkey
         self._max_matches, self._open_wait_s, self._poll_s = max_matches, open_wait_s, poll_s
-        self._depth, self._chance = depth, random.Random(seed)
+        built_in = partial(strategy.choose_move, depth=depth, chance=random.Random(seed))
+        self._chooser = MoveChooser(choose, choose_timeout_s, built_in, client.clock)
         self._matches: dict[str, _HouseMatch] = {}
-        self._left: set[str] = set()
+        self._challenges = ChallengeQueue(self._me, open_wait_s)
         self._tasks = asyncio.TaskGroup()
         self._reads = asyncio.Semaphore(_READS_AT_ONCE)
-        self._wake_up = asyncio.Event()
+        self._places_changed = asyncio.Event()
+        self._subscribed = asyncio.Event()
 
     async def run(self) -> None:
         """Play until cancelled."""
         self._matches, self._tasks = {}, asyncio.TaskGroup()
+        self._challenges = ChallengeQueue(self._me, self._open_wait_s)
         async with self._tasks:
-            game_events = {"kinds": [CHALLENGE, *MATCH_KINDS]}
-            self._tasks.create_task(self._client.relays.follow([game_events], self._on_event))
+            game_events = [{"kinds": [CHALLENGE, *MATCH_KINDS]}]
+            self._tasks.create_task(
+                self._client.relays.follow(game_events, self._on_event, self._on_subscribed)
+            )
             resumed = asyncio.Event()
             self._tasks.create_task(self._resume(resumed))
             await resumed.wait()  # Matches under way have the first call on the places.
-            for rounds in count(1):
-                self._wake_up.clear()
-                try:
-                    await self._take_challenges()
-                except RelayError as error:
-                    log.warning("Cannot look for challenges: %s", error)
-                await self._rest(self._wake_up, rounds, self._poll_s, throttle=True)
+            self._tasks.create_task(self._read_challenges())
+            while True:
+                self._places_changed.clear()
+                wake_at = self._fill_places()
+                await asyncio.sleep(self._least_rest_s / 4)  # Junk must not set our pace.
+                await self._rest(self._places_changed, self._poll_s, wake_at)
+
+    def _on_subscribed(self) -> None:
+        self._subscribed.set()
+        for match in self._matches.values():
+            match.news.set()
 
     def _on_event(self, event: Event) -> None:
         if event.kind == CHALLENGE:
-            if self._is_for_us(event):
-                self._wake_up.set()
+            if self._challenges.add(event, self._client.clock()):
+                self._places_changed.set()
         elif event.pubkey != self._me:
             for match_id in event.tag_values("g"):
                 match = self._matches.get(match_id)
@@ -102,130 +138,184 @@ class HousePlayer:
 
     async def _resume(self, resumed: asyncio.Event) -> None:
         """Take up the matches that we have played in, trying until every relay has been read."""
+        known: set[str] = set()
         for attempts in count(1):
             now = self._client.clock()
-            own = {
-                "kinds": [CHALLENGE, ACCEPT, MOVE],
-                "authors": [self._me],
-                "since": _ago(now, _MATCH_LIFE_S),
-            }
             try:
-                fetched = await self._client.relays.read([own], _HISTORY_PAGES)
+                own, failures = await read_own_events(self._client.relays, self._me, now)
             except RelayError as error:
                 log.warning("Cannot look for our matches: %s", error)
             else:
-                for match_id in filter(self._is_new, matches_named(fetched.events)):
-                    self._start(_HouseMatch(match_id, None, now + _TIME_TO_ACCEPT_S, now + _MATCH_LIFE_S))
+                for match_id in matches_named(own):
+                    if match_id not in known:
+                        self._start(_HouseMatch(match_id, None, now + _TIME_TO_ACCEPT_S, now + MATCH_LIFE_S))
+                        known.add(match_id)
                 resumed.set()
-                if not fetched.failures:
+                if not failures:
                     return
-            most_s = self._poll_s * (_IDLE_POLLS if resumed.is_set() else 1)
+            most_s = self._poll_s * (_SLOWEST_POLL if resumed.is_set() else 1)
             await asyncio.sleep(backoff_s(attempts, self._least_rest_s, most_s))
 
-    async def _take_challenges(self) -> None:
+    async def _read_challenges(self) -> None:
+        """Find those that no subscription brought."""
+        for rounds in count(1):
+            self._subscribed.clear()
+            recent = {"since": self._challenges.oldest_date(self._client.clock())}
+            try:
+                # Invitations are asked for apart, so that a heap of open challenges cannot hide them.
+                found, _ = await find_challenges(self._client.relays, [{**recent, "#p": [self._me]}, recent])
+            except RelayError as error:
+                log.warning("Cannot look for challenges: %s", error)
+            else:
+                while found:  # Emptied as we go, or it would be held for as long as we rest.
+                    self._on_event(found.pop())
+            await self._rest(self._subscribed, self._safety_rest_s(rounds), None)
+
+    def _fill_places(self) -> float | None:
+        """Take up the challenges that there is room for, and say when that may next change by itself."""
         now = self._client.clock()
-        recent = {"since": _ago(now, _CHALLENGE_LIFE_S + self._open_wait_s)}
-        # Invitations are asked for apart, so that a heap of open challenges cannot hide them.
-        challenges = await find_challenges(self._client.relays, [{**recent, "#p": [self._me]}, recent])
-        for challenge in sorted(challenges, key=lambda event: (invitee(event) is None, event.created_at)):
-            if not (self._is_new(challenge.id) and self._is_for_us(challenge)):
-                continue
-            if challenge.pubkey == self._me:
-                self._start(_HouseMatch(challenge.id, None, now, now + _MATCH_LIFE_S))
-            elif self._has_place_for(challenge.pubkey):
+        self._challenges.expire(now)
+        self._drop_oldest_unstarted()
+        free = self._max_matches - sum(now < match.place_until for match in self._matches.values())
+        in_play = Counter(match.opponent for match in self._matches.values() if match.is_in_play)
+        for challenge in self._challenges.ready(now):
+            if challenge.challenger == self._me:
+                self._start(_HouseMatch(challenge.id, None, 0, now + MATCH_LIFE_S))
+            elif free > 0 and in_play[challenge.challenger] < max(self._max_matches // 2, 1):
                 until = now + _TIME_TO_ACCEPT_S
-                self._start(_HouseMatch(challenge.id, challenge.pubkey, until, until, may_accept=True))
+                self._start(_HouseMatch(challenge.id, challenge.challenger, until, until, may_accept=True))
+                in_play[challenge.challenger] += 1
+                free -= 1
+        moments = [match.place_until for match in self._matches.values() if match.place_until > now]
+        return min([*moments, self._challenges.next_ready_at(now) or math.inf])
 
-    def _is_new(self, match_id: str) -> bool:
-        return match_id not in self._matches and match_id not in self._left
-
-    def _is_for_us(self, challenge: Event) -> bool:
-        if challenge.pubkey == self._me or invitee(challenge):
-            return self._me in (challenge.pubkey, invitee(challenge))
-        return self._open_wait_s == 0 or self._client.clock() >= challenge.created_at + self._open_wait_s
-
-    def _has_place_for(self, opponent: str) -> bool:
-        """No opponent gets more than half of the places."""
-        now = self._client.clock()
-        taken = [match.opponent for match in self._matches.values() if now <= match.place_until]
-        return len(taken) < self._max_matches and taken.count(opponent) < max(self._max_matches // 2, 1)
+    def _drop_oldest_unstarted(self) -> None:
+        unstarted = [match for match in self._matches.values() if match.unstarted_since is not None]
+        unstarted.sort(key=lambda match: match.unstarted_since or 0)
+        for match in unstarted[:-MAX_UNSTARTED]:
+            log.warning("%s: left, as over %d opponents have never moved", match.id, MAX_UNSTARTED)
+            del self._matches[match.id]
+            match.news.set()
 
     def _start(self, match: _HouseMatch) -> None:
-        self._matches[match.id] = match
-        self._tasks.create_task(self._attend(match))
+        self._challenges.take(match.id, self._client.clock())
+        if match.id not in self._matches:
+            self._matches[match.id] = match
+            self._tasks.create_task(self._attend(match))
 
     async def _attend(self, match: _HouseMatch) -> None:
-        quiet_reads, failures, out_of_reach = 0, 0, False
-        while True:
-            match.news.clear()
-            before = match.verdict
+        quiet_reads = failures = 0
+        while self._matches.get(match.id) is match:
+            before = match.progress
             try:
-                async with self._reads:
-                    if not await self._read_and_act(match):
-                        break
+                if not await self._play(match):
+                    break
             except Exception as error:  # Whatever one match holds, the others go on.
                 failures += 1
-                log.warning(
-                    "%s: %s", match.id, printable(str(error)), exc_info=not isinstance(error, ArbiterError)
-                )
+                _log_failure(match.id, error)
                 if self._client.clock() > match.give_up_at:
-                    out_of_reach = isinstance(error, RelayError) and match.verdict is None
+                    if isinstance(error, RelayError) and match.progress is None:
+                        self._challenges.give_back(match.id)  # An outage must not cost us an invitation.
                     break
-                await asyncio.sleep(backoff_s(failures, self._least_rest_s, self._poll_s * _IDLE_POLLS))
+                await asyncio.sleep(self._least_rest_s)
+                most_s = self._poll_s * (1 if isinstance(error, NoMove) else _SLOWEST_POLL)
+                rest_s = backoff_s(failures, self._least_rest_s, most_s) - self._least_rest_s
+                await self._rest(match.news, rest_s, None)
                 continue
             failures = 0
-            has_moved_on = _progress(match.verdict) != _progress(before)
-            quiet_reads = 1 if has_moved_on else quiet_reads + 1
-            most_s = self._poll_s * (1 if match.place_until else _IDLE_POLLS)
-            await self._rest(match.news, quiet_reads, most_s, throttle=quiet_reads > 2)
-        del self._matches[match.id]
-        if not out_of_reach:  # An outage must not cost us an invitation for good.
-            self._left.add(match.id)
-        self._wake_up.set()
+            quiet_reads = 1 if match.progress != before else quiet_reads + 1
+            if quiet_reads > 2:  # Junk must not set our pace.
+                await asyncio.sleep(self._least_rest_s)
+            await self._rest(match.news, self._safety_rest_s(quiet_reads), match.next_duty_at)
+        if self._matches.get(match.id) is match:
+            del self._matches[match.id]
+        self._places_changed.set()
 
-    async def _read_and_act(self, match: _HouseMatch) -> bool:
-        """Read a match and do what it needs. Tell whether it is worth reading again."""
-        async with self._client.seat(match.id) as seat:
-            if match.may_accept and seat.verdict.status == "open":
-                log.info("%s: %s", match.id, (await seat.accept()).summary)
-            if self._me not in seat.verdict.players:
-                return False
-            self._note(match, seat.verdict)
-            await seat.resend_missing()
-            # Judged before we act, since a move may cross with our timeout claim and need an answer.
-            was_finished = strategy.is_finished(seat)
-            while True:
-                sent = await strategy.act(seat, self._client, self._depth, self._chance)
-                if sent is None:
-                    break
-                self._note(match, sent.verdict)
-                log.info("%s: %s", match.id, sent.summary)
-            return not was_finished and self._client.clock() <= match.give_up_at
+    async def _play(self, match: _HouseMatch) -> bool:
+        """Do what a match needs now. Tell whether it is worth reading again.
 
-    def _note(self, match: _HouseMatch, verdict: Verdict) -> None:
-        if match.place_until and verdict.status != "playing":
-            self._wake_up.set()
-        match.verdict = verdict
+        The match is not locked while a move is chosen, which may take minutes. It is read again afterwards,
+        and the move is played only in the position that it was chosen for.
+        """
+        while True:
+            async with self._reads:
+                match.news.clear()
+                async with self._client.seat(match.id) as seat:
+                    goes_on = await self._act(match, seat)
+                    verdict = seat.verdict
+            if not (goes_on and strategy.is_our_turn(verdict, self._me)):
+                return goes_on
+            match.choice = _Choice(verdict.moves, await self._chooser.point_for(verdict))
+
+    async def _act(self, match: _HouseMatch, seat: Seat) -> bool:
+        if match.may_accept and seat.verdict.status == "open":
+            log.info("%s: %s", match.id, (await seat.accept()).summary)
+        if self._me not in seat.verdict.players:
+            return False
+        self._note(match, seat)
+        await seat.resend_missing()
+        # Judged before we act, since a move may cross with our timeout claim and need an answer.
+        was_finished = strategy.is_finished(seat)
+        while True:
+            sent = await self._send_what_is_due(match, seat)
+            self._note(match, seat)
+            if sent is None:
+                return not was_finished and self._client.clock() <= match.give_up_at
+            log.info("%s: %s", match.id, sent.summary)
+
+    async def _send_what_is_due(self, match: _HouseMatch, seat: Seat) -> Sent | None:
+        if strategy.is_our_turn(seat.verdict, self._me):
+            if match.choice is None or match.choice.position != seat.verdict.moves:
+                return None
+            # Our earlier move for this ply is being ignored, if there is one: it would not be our turn else.
+            return await seat.move(match.choice.point, replace=True)
+        before = seat.verdict
+        try:
+            return await strategy.settle(seat, self._client)
+        except Refusal:
+            if (seat.verdict.status, seat.verdict.moves) == (before.status, before.moves):
+                raise
+            return None  # The opponent got in while we waited to claim or dispute.
+
+    def _note(self, match: _HouseMatch, seat: Seat) -> None:
+        verdict = seat.verdict
+        progress = verdict.status, len(verdict.moves)
+        if progress != match.progress:
+            self._places_changed.set()
+        match.progress = progress
         match.opponent = next((player for player in verdict.players if player != self._me), None)
-        match.place_until = verdict.turn.deadline if verdict.turn and verdict.status == "playing" else 0
-        match.give_up_at = strategy.last_activity(verdict) + self._client.dispute_wait_s + _MATCH_LIFE_S
+        match.is_in_play = verdict.status == "playing"
+        is_unstarted = len(verdict.moves) <= (verdict.first == self._me)
+        is_waiting = match.is_in_play and not strategy.is_our_turn(verdict, self._me)
+        match.unstarted_since = verdict.accepted_at if is_waiting and is_unstarted else None
+        match.place_until = self._place_until(verdict, FIRST_MOVE_HOLD_S if is_unstarted else MOVE_HOLD_S)
+        match.next_duty_at = strategy.next_duty_at(seat, self._client.dispute_wait_s)
+        match.give_up_at = last_activity(verdict) + self._client.dispute_wait_s + MATCH_LIFE_S
+
+    def _place_until(self, verdict: Verdict, hold_s: int) -> float:
+        if verdict.status != "playing":
+            return 0
+        if strategy.is_our_turn(verdict, self._me):
+            return verdict.deadline or 0
+        return last_activity(verdict) + hold_s
 
     @property
     def _least_rest_s(self) -> float:
         return min(self._poll_s, 1)
 
-    async def _rest(self, news: asyncio.Event, rounds: int, most_s: float, throttle: bool) -> None:
-        """Wait for news, longer with each round. `throttle` keeps junk from setting our pace."""
-        if throttle:
-            await asyncio.sleep(self._least_rest_s)
+    def _safety_rest_s(self, quiet_rounds: int) -> float:
+        return backoff_s(quiet_rounds, self._poll_s, self._poll_s * _SLOWEST_POLL)
+
+    async def _rest(self, news: asyncio.Event, most_s: float, wake_at: float | None) -> None:
+        if wake_at is not None:
+            most_s = min(most_s, wake_at - self._client.clock())
         with suppress(TimeoutError):
-            async with asyncio.timeout(backoff_s(rounds, self._least_rest_s, most_s)):
+            async with asyncio.timeout(most_s):
                 await news.wait()
 
 
-def _progress(verdict: Verdict | None) -> object:
-    return verdict and (verdict.status, len(verdict.moves))
-
-
-def _ago(now: float, span_s: float) -> int:
-    return max(int(now - span_s), 0)
+def _log_failure(match_id: str, error: Exception) -> None:
+    """With a traceback for a fault in our code or in the author's `choose`."""
+    culprit = error.__cause__ if isinstance(error, NoMove) else error
+    trace = None if isinstance(culprit, ArbiterError) else culprit
+    log.warning("%s: %s", match_id, printable(str(error)), exc_info=trace)

@@ -4,6 +4,8 @@ Each action drafts its event and asks the judge what would come of it, so the ru
 here. A draft that would not count is thrown away, and an action already taken is sent again.
 """
 
+from collections.abc import Callable
+
 from arbiter.agents.gomoku.sender import Sender, Sent
 from arbiter.agents.gomoku.view import MatchView
 from arbiter.agents.refusal import Refusal
@@ -101,6 +103,10 @@ class Seat:
         verdict = self.verdict
         if verdict.timeout and verdict.timeout.player != self._me:
             return await self.result()
+        return await self._send_on_a_fresh_read(self._draft_claim)
+
+    def _draft_claim(self) -> Event:
+        verdict = self.verdict
         self._require_play(verdict)
         self._require_whole_read()
         side = SIDES[verdict.players.index(self._me)]
@@ -108,18 +114,21 @@ class Seat:
         draft = self._draft(RESULT, jsontext.dumps(claim), 0, *self._to_opponent())
         if self._try(draft).outcome != claim:
             raise self._wrong_moment("your-turn" if verdict.status == "overdue" else "not-overdue")
-        return await self._send(draft)
+        return draft
 
     async def dispute(self) -> Sent:
         self._require_player()
         signed = self.signed_dispute()
         if signed:
             return await self._send_again(signed)
+        return await self._send_on_a_fresh_read(self._draft_dispute)
+
+    def _draft_dispute(self) -> Event:
         self._require_whole_read()
         draft = self._draft(DISPUTE, "", 0, *self._to_opponent())
         if self._try(draft).status != "disputed":
             raise self._wrong_moment("settled" if self.verdict.outcome else "no-outcome")
-        return await self._send(draft)
+        return draft
 
     def signed_result(self) -> Event | None:
         """Our result that states the outcome."""
@@ -181,10 +190,17 @@ class Seat:
     def _draft(self, kind: int, content: str, not_before: int, *tags: list[str]) -> Event:
         return self._sender.sign(kind, [["g", self.verdict.id], *tags], content, not_before)
 
-    async def _send(self, event: Event) -> Sent:
+    async def _send_on_a_fresh_read(self, draft: Callable[[], Event]) -> Sent:
+        """For a complaint that an event is missing: it may come while we wait for our turn to publish."""
+        draft()  # A refusal need not wait.
+        async with self._sender.journal.folder.turn_to_publish():
+            await self._view.read(self._sender.relays)
+            return await self._send(draft(), has_turn=True)
+
+    async def _send(self, event: Event, has_turn: bool = False) -> Sent:
         self._view.note_signed(event)
         self._sender.journal.save(self.verdict.id, self._view.entry)
-        await self._deliver(event)
+        await self._deliver(event, has_turn)
         return Sent(self.verdict.id, event, False, self._failures[event.id], self.verdict)
 
     async def _send_again(self, event: Event) -> Sent:
@@ -192,9 +208,10 @@ class Seat:
             await self._deliver(event)
         return Sent(self.verdict.id, event, True, self._failures[event.id], self.verdict)
 
-    async def _deliver(self, event: Event) -> None:
+    async def _deliver(self, event: Event, has_turn: bool = False) -> None:
+        publish = self._sender.publish_in_turn if has_turn else self._sender.publish
         try:
-            sent_at, self._failures[event.id] = await self._sender.publish(event)
+            sent_at, self._failures[event.id] = await publish(event)
         except RelayError as error:
             raise RelayError(f"{error}; it is saved, and the next action sends it again") from None
         self._view.note_delivered(event, sent_at)

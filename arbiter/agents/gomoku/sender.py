@@ -60,6 +60,9 @@ class Sender:
     async def publish(self, event: Event) -> tuple[float, dict[str, str]]:
         """When the event went out, and why any relay did not take it. Raises RelayError if none did."""
         async with self.journal.folder.turn_to_publish():
-            sent_at = self.clock()
-            receipts = await self.relays.publish_or_raise(event)
-        return sent_at, failures_in(receipts)
+            return await self.publish_in_turn(event)
+
+    async def publish_in_turn(self, event: Event) -> tuple[float, dict[str, str]]:
+        """The same, for a caller that holds the turn to publish already."""
+        sent_at = self.clock()
+        return sent_at, failures_in(await self.relays.publish_or_raise(event))

@@ -6,11 +6,13 @@ import random
 from arbiter.agents.gomoku.client import Client
 from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import Sent
+from engine.gomoku.inbox import last_activity
 from engine.gomoku.protocol import POINT_NUMBERS, POINTS
 from engine.gomoku.search import best_moves
 from engine.gomoku.verdict import Verdict
 
 _RANDOM_PLIES = 3
+_TIME_TO_COUNTERSIGN_S = 5  # However short the dispute wait is, the opponent has its spacing to keep.
 _CENTRE = [f"{column}{row}" for column in "fghij" for row in range(6, 11)]
 
 
@@ -21,18 +23,28 @@ def choose_move(moves: list[str], depth: int, chance: random.Random) -> str:
     return POINTS[chance.choice(best_moves([POINT_NUMBERS[move] for move in moves], depth))]
 
 
+def is_our_turn(verdict: Verdict, pubkey: str) -> bool:
+    return verdict.turn is not None and verdict.turn.player == pubkey
+
+
 async def act(seat: Seat, client: Client, depth: int, chance: random.Random) -> Sent | None:
     """Do the one thing that the match needs from us now, if there is one."""
+    if is_our_turn(seat.verdict, client.pubkey):
+        return await seat.move(await asyncio.to_thread(choose_move, seat.verdict.moves, depth, chance))
+    return await settle(seat, client)
+
+
+async def settle(seat: Seat, client: Client) -> Sent | None:
+    """Claim, sign or dispute, if the match needs that now. It is not our turn."""
     verdict = seat.verdict
-    if verdict.turn and verdict.turn.player == client.pubkey:
-        return await seat.move(await asyncio.to_thread(choose_move, verdict.moves, depth, chance))
     if verdict.status == "overdue":
         return await seat.claim_timeout()
     if verdict.outcome is None or is_finished(seat):
         return None
     if seat.signed_result() is None:
         return await seat.result()
-    return await seat.dispute() if client.clock() >= dispute_time(verdict, client.dispute_wait_s) else None
+    due_at = next_duty_at(seat, client.dispute_wait_s)
+    return await seat.dispute() if due_at is not None and client.clock() >= due_at else None
 
 
 def is_finished(seat: Seat) -> bool:
@@ -42,9 +54,11 @@ def is_finished(seat: Seat) -> bool:
     return bool(seat.signed_result() and (seat.verdict.settled_by or seat.signed_dispute()))
 
 
-def dispute_time(verdict: Verdict, wait_s: int) -> int:
-    return last_activity(verdict) + wait_s
-
-
-def last_activity(verdict: Verdict) -> int:
-    return max(verdict.opened_at, verdict.accepted_at or 0, verdict.ended_at or 0, *verdict.move_times)
+def next_duty_at(seat: Seat, dispute_wait_s: int) -> int | None:
+    """When we may claim or dispute, if the opponent does nothing."""
+    verdict, result = seat.verdict, seat.signed_result()
+    if verdict.turn:
+        return verdict.turn.deadline + 1
+    if result is None or is_finished(seat):
+        return None
+    return max(last_activity(verdict) + dispute_wait_s, result.created_at + _TIME_TO_COUNTERSIGN_S)

@@ -7,14 +7,16 @@ move that we have answered (W2), or answer our timeout claim with a move dated y
 
 import math
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from arbiter.agents.gomoku.fetching import NoSuchMatch, read_match
 from arbiter.agents.gomoku.journal import JournalEntry
-from arbiter.relay.pool import RelayPool
+from arbiter.relay.pool import ReadResult, RelayPool
+from arbiter.relay.socket import RelayError
 from engine.events import Event
 from engine.evidence import Evidence
 from engine.gomoku.judge import judge
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE
 from engine.gomoku.verdict import Verdict
 
 
@@ -28,20 +30,22 @@ class MatchView:
         self.events = {event.id: event for event in entry.counted + entry.signed}
         self.failures: dict[str, str] = {}
         """By URL, why a relay was not read completely."""
+        self.changes_at: int | None = None
+        """As of `note_published`, when an event that is dated ahead next changes how it counts."""
         self._on_relays: set[str] = set()
 
     async def read(self, relays: RelayPool) -> None:
         entry, started_at = self.entry, self._clock()
-        absent_at = entry.read_at if entry.read_from == relays.urls else None
-
-        def take_in(_: str, events: list[Event]) -> Verdict | None:
-            for event in events:
-                self.events[event.id] = event
-                entry.seen.setdefault(event.id, absent_at)
-            return self._judge(())
-
-        events, self.failures = await read_match(relays, self.match_id, take_in)
-        verdict = take_in(self.match_id, events)
+        read_before = set(entry.read_from) & set(relays.urls)
+        absent_at = entry.read_at
+        if read_before != set(relays.urls):
+            # We can vouch only for what the relays of the last read bring, so they are read first.
+            if read_before:
+                with suppress(RelayError):
+                    await self._read_from(relays.only(read_before), absent_at)
+            absent_at = None
+        events, self.failures = await self._read_from(relays, absent_at)
+        verdict = self._judge(())
         if verdict is None:
             raise NoSuchMatch(self.match_id)
         self.verdict, self._on_relays = verdict, {event.id for event in events}
@@ -49,6 +53,20 @@ class MatchView:
             entry.read_at, entry.read_from = started_at, relays.urls
         signed = {event.id for event in entry.signed}
         entry.counted = [event for event in self.counted(CHALLENGE, ACCEPT, MOVE) if event.id not in signed]
+
+    async def _read_from(self, relays: RelayPool, absent_at: float | None) -> ReadResult:
+        def take_in(_: str, events: list[Event]) -> Verdict | None:
+            self._add(events, absent_at)
+            return self._judge(())
+
+        fetched = await read_match(relays, self.match_id, take_in)
+        self._add(fetched.events, absent_at)
+        return fetched
+
+    def _add(self, events: Iterable[Event], seen: float | None) -> None:
+        for event in events:
+            self.events[event.id] = event
+            self.entry.seen.setdefault(event.id, seen)
 
     def counted(self, *kinds: int) -> list[Event]:
         """The players' events of these kinds that are not ignored."""
@@ -62,17 +80,32 @@ class MatchView:
     def missing(self) -> list[Event]:
         """What we have signed that would count, and no relay has."""
         settled = self._on_relays | {each.id for each in self.verdict.ignored}
-        return [event for event in self.entry.signed if event.id not in settled]
+        unsent = [event for event in self.entry.signed if event.id not in settled]
+        is_agreed = self.verdict.settled_by == "agreement"
+        return [event for event in unsent if not (is_agreed and event.kind == DISPUTE)]
 
     def verdict_with(self, *events: Event) -> Verdict:
         """The verdict, were these events published now."""
         return self._judge(events) or self.verdict
 
-    def note_published(self, event: Event) -> None:
-        """Take in another's event without reading the match again."""
-        self.events[event.id] = event
-        self.entry.seen.setdefault(event.id, self._clock())
+    def note_published(self, *events: Event) -> None:
+        """Take in events that have just been published, without reading the match again."""
+        now = self._clock()
+        self._add(events, now)
+        self.changes_at = Evidence(list(self.events.values()), int(now)).next_change()
         self.verdict = self.verdict_with()
+
+    def forget_strangers(self) -> None:
+        """Free the memory that junk takes. The view must not be read or saved afterwards."""
+        verdict = self.verdict
+        self.events = {
+            event.id: event
+            for event in self.events.values()
+            if event.pubkey in verdict.players or event.id == verdict.ruling
+        }
+        self.entry.seen = {key: seen for key, seen in self.entry.seen.items() if key in self.events}
+        self._on_relays = set()
+        self.note_published()
 
     def note_signed(self, event: Event) -> None:
         self.entry.signed.append(event)

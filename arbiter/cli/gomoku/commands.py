@@ -11,10 +11,12 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from arbiter.agents.gomoku import Client, HousePlayer, Refusal, Sent
-from arbiter.agents.gomoku.fetching import MAX_LISTED
+from arbiter.agents.gomoku import Client, GomocupEngine, HousePlayer, Refusal, Sent
+from arbiter.agents.gomoku.choosing import CHOOSE_TIMEOUT_S
+from arbiter.agents.gomoku.gomocup import THINK_S
 from arbiter.agents.gomoku.house import MAX_MATCHES, OPEN_WAIT_S
-from arbiter.cli.gomoku.report import listing, report
+from arbiter.agents.gomoku.listing import MAX_LISTED
+from arbiter.cli.gomoku.report import inbox_line, listing, report
 from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
 from arbiter.keys import Key
 from arbiter.nostr.nip19 import npub
@@ -23,6 +25,7 @@ from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import CHALLENGE, MAX_PLIES
 from engine.gomoku.verdict import Status
+from engine.inbox import ITEM_TYPES
 
 Answer = TypeVar("Answer")
 
@@ -96,8 +99,30 @@ def list_(player: str | None, status: str | None, limit: int, as_json: bool, **s
     verdicts = _run(lambda client: client.matches(player=player, status=status, limit=limit), **settings)
     for line in map(jsontext.dumps if as_json else listing, verdicts):
         click.echo(line)
-    if not verdicts and not as_json:
+    if verdicts.cut_short:
+        click.echo(printable(f"This list was cut short: {verdicts.cut_short}."), err=True)
+    elif not verdicts and not as_json:
         click.echo("No such matches on these relays.", err=True)
+
+
+@gomoku.command()
+@option(
+    "--timeout", "timeout_s", type=click.FloatRange(0), metavar="SECONDS", help="Give up after this long."
+)
+@option("--type", "types", type=click.Choice(ITEM_TYPES), multiple=True, help="Only this type. Repeatable.")
+@sk_file_option
+@_client_options
+def wait(timeout_s: float | None, types: tuple[str, ...], as_json: bool, **settings: Any) -> None:
+    """Wait until something is due from you, and print it.
+
+    The most urgent item comes first. If the time runs out, the exit status is 1.
+    """
+    items = _run(lambda client: client.wait(types=types, timeout_s=timeout_s), **settings)
+    for line in map(jsontext.dumps if as_json else inbox_line, items):
+        click.echo(line)
+    if not items:
+        click.echo(f"Nothing was due within {timeout_s:g} s.", err=True)
+        sys.exit(1)
 
 
 @gomoku.command()
@@ -174,16 +199,31 @@ def dispute(match: str, **settings: Any) -> None:
     metavar="SECONDS",
     help="How long to leave an open challenge to others.",
 )
+@option("--engine", metavar="COMMAND", help="Take the moves from this Gomocup (Piskvork) engine.")
+@option(
+    "--engine-time",
+    type=click.FloatRange(0, 3600),
+    default=THINK_S,
+    metavar="SECONDS",
+    help="How long the engine may think about a move.",
+)
 @relays_option
 @_wait_option
-def bot(max_matches: int, open_wait: int, **settings: Any) -> None:
+def bot(max_matches: int, open_wait: int, engine: str | None, engine_time: float, **settings: Any) -> None:
     """Run the house player, until Ctrl-C or SIGTERM."""
+    choose = None if engine is None else GomocupEngine(engine, think_s=engine_time)
+    choose_timeout_s = CHOOSE_TIMEOUT_S + (choose.patience_s if choose else 0)
 
     async def play(client: Client) -> None:
         click.echo(f"Playing as {npub(client.pubkey)} on {', '.join(client.relays.urls)}")
-        playing = asyncio.create_task(
-            HousePlayer(client, max_matches=max_matches, open_wait_s=open_wait).run()
+        house = HousePlayer(
+            client,
+            choose=choose,
+            choose_timeout_s=choose_timeout_s,
+            max_matches=max_matches,
+            open_wait_s=open_wait,
         )
+        playing = asyncio.create_task(house.run())
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, playing.cancel)
         with suppress(asyncio.CancelledError):

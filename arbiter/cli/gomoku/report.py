@@ -1,7 +1,9 @@
 """A Gomoku verdict as plain text for a terminal."""
 
 from arbiter.nostr.nip19 import npub, short_npub
+from engine.dates import utc
 from engine.events import is_hex32
+from engine.gomoku.inbox import GomokuItem
 from engine.gomoku.protocol import POINTS, SIZE
 from engine.gomoku.verdict import EventsAlone, Verdict
 from engine.gomoku.wording import describe
@@ -26,6 +28,12 @@ def listing(verdict: Verdict) -> str:
     else:
         against = "nobody"
     return f"{verdict.id}  {verdict.status:10}  {short_npub(verdict.first)} v {against:15}  {verdict.summary}"
+
+
+def inbox_line(item: GomokuItem) -> str:
+    """The type and the match id come first, for a shell's `read`."""
+    deadline = f" The deadline is {utc(item.deadline)}." if item.deadline else ""
+    return f"{item.type:13}  {item.id}  v {short_npub(item.opponent)}  {item.summary}{deadline}"
 
 
 def _heading(verdict: Verdict) -> list[str]:

@@ -1,11 +1,14 @@
+import asyncio
 import time
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 
 import pytest
 
-from arbiter.agents.gomoku import Client
-from tests.support.matches import Match
+from arbiter.agents.gomoku import Client, HousePlayer
+from tests.support.matches import Match, key
 from tests.support.relay import FaultyRelay
+
+BOT = key("bot")
 
 
 class Clock:
@@ -56,3 +59,33 @@ def staged(relay, clock):
         return match
 
     return stage
+
+
+@pytest.fixture
+def house(client_of):
+    @asynccontextmanager
+    async def running(player=BOT, client=None, **settings):
+        playing = HousePlayer(client_of(player, **client or {}), **{"poll_s": 0.02} | settings)
+        task = asyncio.create_task(playing.run())
+        try:
+            yield playing
+        finally:
+            task.cancel()
+            with suppress(asyncio.CancelledError):
+                await task
+
+    return running
+
+
+@pytest.fixture
+def invite(staged):
+    return lambda **settings: staged(accepted=False, invite=BOT.pubkey, **settings)
+
+
+@pytest.fixture
+def by_bot(relay):
+    def events(kind, match=None):
+        own = (event for event in relay.of_kind(kind) if event.pubkey == BOT.pubkey)
+        return [event for event in own if match is None or event.tag("g") == match.id]
+
+    return events

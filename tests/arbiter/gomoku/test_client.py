@@ -4,10 +4,11 @@ import json
 
 import pytest
 
-from arbiter.agents.gomoku import ArbiterError, Client, Refusal
+from arbiter.agents.gomoku import ArbiterError, Client, Refusal, fetching
 from arbiter.nostr.nip19 import npub
 from engine.evidence import DAY_S
 from tests.support.matches import BLACK_WINS, hash_of, key
+from tests.support.relay import FaultyRelay
 
 ANN, BEN = key("ann"), key("ben")
 
@@ -160,3 +161,36 @@ async def test_listing(client_of, staged, relay, clock):
     assert await listed(limit=3) == await listed(player=ANN.pubkey) == [match.id for match in mine]
     assert await listed(status="open") == [mine[2].id]
     assert set(await listed(status="ended", limit=100)) == {match.id for match in others}
+
+
+@pytest.mark.parametrize("order", [(1, 0), (0,), (2, 1, 0)], ids=["reversed", "one fewer", "one more"])
+async def test_the_journal_guards_whichever_relays_are_given_next(staged, relay, other_relay, clock, order):
+    match = staged(BLACK_WINS[:-1])
+    async with FaultyRelay() as third:
+        relays = [relay, other_relay, third]
+        async with Client([relay.url, other_relay.url], match.black, clock=clock, spacing_s=0) as before:
+            await before.move(match.id, "l8")
+        rewrite = match.move(8, "l8", at=match.time - 1)
+        for each in relays:
+            each.add(rewrite)
+        async with Client([relays[n].url for n in order], match.black, clock=clock) as after:
+            verdict = await after.show(match.id)
+    assert (verdict.moves, [entry.why for entry in verdict.ignored]) == (BLACK_WINS, ["rewrite"])
+
+
+async def test_no_claim_is_sent_if_the_move_comes_while_it_waits_to_publish(client_of, staged, relay, clock):
+    match = staged(["h8"])
+    clock.skip(DAY_S)
+    async with client_of(match.black).seat(match.id) as seat:
+        relay.add(match.move(2, "a1", at=clock()))
+        assert await refusal(seat.claim_timeout()) == "not-overdue"
+    assert relay.published == []
+
+
+async def test_heavy_junk_is_read_only_up_to_a_limit_and_hides_no_move(client_of, staged, relay, monkeypatch):
+    monkeypatch.setattr(fetching, "MAX_BYTES", 200_000)
+    match = staged(["h8", "a1"])
+    relay.add(*(match.move(3, f"{n:1000}", ANN, at=match.time + 1 + n % 9) for n in range(400)))
+    verdict = await client_of(None).show(match.id)
+    assert verdict.moves == ["h8", "a1"]
+    assert 100 < len(verdict.ignored) < 200

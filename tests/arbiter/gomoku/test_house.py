@@ -1,46 +1,18 @@
 """The house player on a relay."""
 
 import asyncio
-from contextlib import asynccontextmanager, suppress
 
 import pytest
 
-from arbiter.agents.gomoku import HousePlayer
+from arbiter.agents.gomoku import challenges, strategy
+from arbiter.agents.gomoku import house as house_module
 from arbiter.demo.gomoku import play_demo_match
 from engine.evidence import DAY_S
-from tests.support.matches import BLACK_WINS, key
+from tests.arbiter.gomoku.conftest import BOT
+from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.waiting import eventually
 
-BOT, GUEST = key("bot"), key("guest")
-
-
-@pytest.fixture
-def house(client_of):
-    @asynccontextmanager
-    async def running(player=BOT, **settings):
-        task = asyncio.create_task(HousePlayer(client_of(player), **{"poll_s": 0.05} | settings).run())
-        try:
-            yield
-        finally:
-            task.cancel()
-            with suppress(asyncio.CancelledError):
-                await task
-
-    return running
-
-
-@pytest.fixture
-def invite(staged):
-    return lambda **settings: staged(accepted=False, invite=BOT.pubkey, **settings)
-
-
-@pytest.fixture
-def by_bot(relay):
-    def events(kind, match=None):
-        own = (event for event in relay.of_kind(kind) if event.pubkey == BOT.pubkey)
-        return [event for event in own if match is None or event.tag("g") == match.id]
-
-    return events
+GUEST = key("guest")
 
 
 @pytest.fixture
@@ -81,7 +53,10 @@ async def test_invitations_are_taken_at_once_and_open_challenges_after_the_wait(
     assert not by_bot(4421, elsewhere)
 
 
-async def test_places_are_limited_shared_and_freed_by_timeouts(house, invite, by_bot, clock, a_few_rounds):
+async def test_places_are_limited_shared_and_freed_by_timeouts(
+    house, invite, by_bot, clock, a_few_rounds, monkeypatch
+):
+    monkeypatch.setattr(house_module, "FIRST_MOVE_HOLD_S", 3600)
     greedy = [invite(black=GUEST) for _ in range(3)]
     clock.skip(5)
     others = [invite() for _ in range(3)]
@@ -170,3 +145,74 @@ async def test_demo_matches_of_the_same_keys_can_run_together(relay, clock, sign
     assert [(verdict.status, verdict.ignored) for verdict in verdicts] == [(status, [])] * 3
     assert one.moves == same.moves != other.moves
     assert {event.created_at for event in relay.events.values()} == {int(date)}
+
+
+@pytest.mark.parametrize(
+    ("moves", "hold_s"), [([], house_module.FIRST_MOVE_HOLD_S), (["h8"], house_module.MOVE_HOLD_S)]
+)
+async def test_two_keys_that_go_quiet_do_not_hold_the_places(
+    house, invite, by_bot, clock, relay, moves, hold_s
+):
+    quiet = [invite(moves=moves, black=key(n % 2)) for n in range(10)]
+    async with house(depth=1):
+        await eventually(lambda: len(by_bot(4421)) == 8 and len(by_bot(4422)) == 8 * len(moves))
+        real = invite()
+        clock.skip(hold_s)
+        await eventually(lambda: by_bot(4421, real))
+        late = next(match for match in quiet if by_bot(4421, match))
+        relay.add(late.move(2 * len(moves) + 1, "a1", at=clock()))
+        await eventually(lambda: len(by_bot(4422, late)) == len(moves) + 1)
+    assert len(by_bot(4421)) == 9
+
+
+async def test_it_follows_only_so_many_opponents_who_never_move(house, invite, by_bot, monkeypatch):
+    monkeypatch.setattr(house_module, "MAX_UNSTARTED", 2)
+    for _ in range(5):
+        invite()
+    async with house() as player:
+        await eventually(lambda: len(by_bot(4421)) == 5 and len(player._matches) == 2)
+
+
+def test_its_memory_of_challenges_is_bounded_and_a_flood_pushes_out_nobody_else(monkeypatch):
+    monkeypatch.setattr(challenges, "MAX_REMEMBERED", 10)
+    queue, real = challenges.ChallengeQueue(BOT.pubkey, 0), Match(accepted=False)
+    queue.add(real.challenge, START)
+    for n in range(50):
+        queue.add(Match(start=START + n, black=GUEST, accepted=False).challenge, START)
+        queue.take(f"match {n}", START)
+    assert len(queue) <= 20
+    assert real.id in [challenge.id for challenge in queue.ready(START)]
+    queue.expire(START + challenges.CHALLENGE_LIFE_S + DAY_S)
+    assert len(queue) == 0
+
+
+async def test_it_wakes_for_the_open_wait_and_for_a_deadline_without_polling(
+    house, staged, by_bot, clock, relay
+):
+    overdue = Match(start=clock() - DAY_S - 10, white=BOT)
+    relay.add(*overdue.events)
+    anyones = staged(accepted=False)
+    async with house(poll_s=600, open_wait_s=21):
+        await eventually(lambda: by_bot(4421, anyones) and by_bot(4424, overdue))
+    assert by_bot(4421, anyones)[0].created_at >= anyones.challenge.created_at + 21
+
+
+async def test_it_reads_what_it_missed_as_soon_as_a_relay_is_back(house, staged, by_bot, relay, clock):
+    match = staged(black=BOT)
+    async with house(poll_s=600, depth=1):
+        await eventually(lambda: by_bot(4422))
+        await relay.stop()
+        relay.add(match.move(2, "a1", at=clock()))
+        await relay.listen()
+        await eventually(lambda: len(by_bot(4422)) == 2)
+
+
+async def test_it_does_not_dispute_a_result_that_is_signed_while_it_waits_to_publish(
+    house, staged, by_bot, relay, clock, monkeypatch
+):
+    monkeypatch.setattr(strategy, "_TIME_TO_COUNTERSIGN_S", 0)
+    match = staged(BLACK_WINS, black=BOT)
+    relay.refuse = lambda event: relay.add(match.result(match.white, "first", at=clock()))
+    async with house(client={"dispute_wait_s": 0}) as player:
+        await eventually(lambda: by_bot(4424) and not player._matches)
+    assert [event.kind for _, event in relay.published] == [4424]

@@ -1,0 +1,58 @@
+"""`list`, `wait` and `show`, as a user runs them."""
+
+import asyncio
+import json
+import time
+
+import pytest
+
+from engine.inbox import MAX_INVITATIONS
+from tests.support.cli import arbiter
+from tests.support.matches import Match, key
+
+ME = key("me")
+
+
+@pytest.fixture
+def gomoku(relay, tmp_path):
+    ME.save(tmp_path / "me.json")
+
+    def run(*arguments):
+        environment = {"ARBITER_RELAY": relay.url, "ARBITER_SK_FILE": str(tmp_path / "me.json")}
+        return asyncio.to_thread(arbiter, "gomoku", *arguments, **environment)
+
+    return run
+
+
+def rows(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+async def test_1100_invitations_hide_no_match_that_the_player_has_acted_in(gomoku, relay):
+    start = time.time() - 2000
+    match, pest = Match(["h8"], start=start, white=ME), key("pest")
+    relay.add(*match.events)
+    for n in range(1100):
+        relay.add(
+            Match(start=start + 100 + n, black=pest, white=ME, accepted=False, invite=ME.pubkey).challenge
+        )
+
+    playing = await gomoku("list", "--player", ME.pubkey, "--status", "playing", "--json")
+    assert ([row["id"] for row in rows(playing)], playing.stderr) == ([match.id], "")
+    everything = await gomoku("list", "--player", ME.pubkey, "--json")
+    assert (len(rows(everything)), rows(everything)[-1]["id"]) == (20, match.id)
+    assert "cut short" in everything.stderr
+    hidden = await gomoku("list", "--status", "playing")
+    assert "only the newest 1,000 matches were searched" in hidden.stderr
+    assert "No such matches" not in hidden.stderr
+    due = rows(await gomoku("wait", "--json"))
+    assert [item["type"] for item in due] == ["turn"] + ["invitation"] * MAX_INVITATIONS
+
+
+async def test_wait_prints_what_is_due_or_gives_up(gomoku, relay):
+    match = Match(["h8"], start=time.time() - 100, white=ME)
+    relay.add(*match.events)
+    found = await gomoku("wait", "--timeout", 0)
+    assert (found.exit_code, found.stdout.split()[:2]) == (0, ["turn", match.id])
+    nothing = await gomoku("wait", "--timeout", 0.1, "--type", "dispute", "--type", "invitation", "--json")
+    assert (nothing.exit_code, nothing.stdout, nothing.stderr) == (1, "", "Nothing was due within 0.1 s.\n")
