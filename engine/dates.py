@@ -2,6 +2,21 @@
 
 from datetime import UTC, datetime
 
+_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
+
 
 def utc(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+
+
+def duration(seconds: float, units: int = 2) -> str:
+    """Such as `5 hours 7 minutes`: the largest unit and those that follow it, rounded down."""
+    assert seconds >= 0
+    left = int(seconds)
+    fitting = [(name, size) for name, size in _UNITS if left >= size]
+    words = []
+    for name, size in fitting[:units]:
+        count, left = divmod(left, size)
+        if count:
+            words.append(f"{count:,} {name}{'' if count == 1 else 's'}")
+    return " ".join(words) or "0 seconds"

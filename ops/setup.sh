@@ -15,7 +15,7 @@ package_manager() {
   done
 }
 
-# The command that installs one thing: redis, venv, node, chromium or ps.
+# The command that installs one thing: redis, venv, node, chromium, nginx or ps.
 install_command() {
   case "$(package_manager):$1" in
     apt-get:redis) echo "apt-get install -y --no-install-recommends redis-server" ;;
@@ -69,13 +69,25 @@ install_package() {
     fail "could not install $1. Run this, and then try again: $([ "${words[0]}" = brew ] || echo "sudo ")$command"
 }
 
+# Debian also enables the service, which would then start at the next boot.
+disable_service() {
+  if [ "$(package_manager)" = apt-get ] && have systemctl; then
+    as_root systemctl disable --now "$1" >/dev/null 2>&1 || as_root systemctl disable "$1" >/dev/null 2>&1 || true
+  fi
+}
+
 ensure_redis() {
   if have redis-server || have valkey-server; then return; fi
   install_package redis
-  if [ "$(package_manager)" = apt-get ] && have systemctl; then
-    as_root systemctl disable --now redis-server >/dev/null 2>&1 || as_root systemctl disable redis-server >/dev/null 2>&1 || true
-  fi
+  disable_service redis-server
   say "installed Redis; no system service was left running"
+}
+
+ensure_nginx() {
+  if have nginx || [ -x /usr/sbin/nginx ]; then return; fi
+  install_package nginx
+  disable_service nginx
+  say "installed nginx; no system service was left running"
 }
 
 find_python() {
@@ -114,6 +126,7 @@ ensure_test_tools() {
   have ps || install_package ps
   { have node && have npm; } || install_package node
   have chromium || have chromium-browser || have google-chrome || install_package chromium
+  ensure_nginx
   local folder=$root/tests/interop
   if ! cmp -s "$folder/package-lock.json" "$folder/node_modules/.installed"; then
     say "installing nostr-tools for the tests"

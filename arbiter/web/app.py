@@ -17,7 +17,7 @@ from arbiter.web.downloads import DOWNLOADS, Downloads
 from arbiter.web.game_types import GAME_VIEWS
 from arbiter.web.lanes import LANES, Lanes
 from arbiter.web.middleware import middleware
-from arbiter.web.pages import browsing, players, rendering, search
+from arbiter.web.pages import browsing, players, rendering, rule_pages, search
 from workers.queue import Queues
 from workers.store import Store
 
@@ -34,7 +34,8 @@ def create_app(store: Store, settings: Settings, clock: Callable[[], float] = ti
     app.on_shutdown.append(app[LISTENERS].dismiss)
     app.on_cleanup.extend([app[DOWNLOADS].close, app[LANES].close])
     game_pages = [route for views in GAME_VIEWS.values() for route in views.page_routes]
-    routes.install(app, [*catalogue.routes, *browsing.routes, *players.routes, *search.routes, *game_pages])
+    shared_pages = [*browsing.routes, *players.routes, *rule_pages.routes, *search.routes]
+    routes.install(app, [*catalogue.routes, *shared_pages, *game_pages])
     rendering.install(app, GAME_VIEWS.values())
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     return app

@@ -10,6 +10,7 @@ RUN apt-get update \
 
 COPY pyproject.toml requirements.lock README.md /src/
 COPY arbiter /src/arbiter
+COPY docs /src/docs
 COPY engine /src/engine
 COPY workers /src/workers
 RUN pip install --no-cache-dir --constraint /src/requirements.lock /src

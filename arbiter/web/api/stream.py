@@ -1,13 +1,17 @@
-"""The feed as it happens, in server-sent events. Each stream polls the store twice a second."""
+"""The feed in the order in which we learn of its items: the latest few to poll for, and a stream.
+
+The stream is of server-sent events. Each one polls the store twice a second.
+"""
 
 import asyncio
 from collections import Counter
 from contextlib import suppress
+from typing import Annotated
 
 import redis
 from aiohttp import web
 from aiohttp_sse import EventSourceResponse, sse_response
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from arbiter.web.api.feed import FeedItem, OnlyGame, OnlyType, describe
 from arbiter.web.context import HttpError, RequestContext
@@ -15,12 +19,15 @@ from arbiter.web.lanes import LANES
 from arbiter.web.ratelimit import client_of
 from arbiter.web.routes import CORS, Routes
 from engine import jsontext
+from engine.games import GAMES
 from workers.ratings import feed
 
 MAX_STREAMS = 200
 MAX_STREAMS_A_CLIENT = 20
 _POLL_EVERY_S = 0.5
 _BATCH = 50
+_MOST_SEARCHED = 200
+"""Of the news, for the latest items that a filter lets through."""
 
 routes = Routes("stream")
 
@@ -33,6 +40,16 @@ class Selection(Struct):
         return self.type in ("", item.type) and self.game in ("", item.game_type)
 
 
+class LatestQuery(Selection):
+    limit: Annotated[int, Meta(ge=1, le=_BATCH, description="The most items to give.")] = 10
+
+
+class LatestItems(Struct):
+    """The feed's latest news."""
+
+    items: Annotated[list[FeedItem], Meta(description="The one that the arbiter learnt of last comes first.")]
+
+
 class Listeners:
     def __init__(self) -> None:
         self.by_client: Counter[str] = Counter()
@@ -43,6 +60,27 @@ class Listeners:
 
 
 LISTENERS = web.AppKey("listeners", Listeners)
+
+
+@routes.get("/api/v1/feed/latest", tag="feed")
+def get_latest_items(context: RequestContext, asked: LatestQuery) -> LatestItems:
+    """The feed items that the arbiter learnt of last, whatever their times.
+
+    A win on time is dated at the missed deadline, so it may be far down the feed when it is claimed.
+    """
+    found: dict[str, feed.Item] = {}
+    newest = feed.latest_news(context.store).place
+    for end in range(newest, max(newest - _MOST_SEARCHED, 0), -asked.limit):
+        items, _ = feed.news(context.store, max(end - asked.limit, 0), asked.limit)
+        found |= {item.id: item for item in reversed(items) if asked.includes(item)}
+        if len(found) >= asked.limit:
+            break
+    else:  # The news holds too few, so the rest are the latest by their times.
+        types, game_types = [asked.type] if asked.type else feed.TYPES, [asked.game] if asked.game else GAMES
+        found |= {
+            item.id: item for item in feed.page(context.store, asked.limit, None, types, game_types).items
+        }
+    return LatestItems(describe(context, list(found.values())[: asked.limit]))
 
 
 @routes.get("/api/v1/feed/stream", media_type="text/event-stream")

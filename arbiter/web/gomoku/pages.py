@@ -1,9 +1,9 @@
 """The pages of a match, and of the lists of matches and disputes."""
 
-from typing import Annotated, get_args
+import re
+from typing import get_args
 
 from aiohttp import web
-from msgspec import Meta
 
 from arbiter.web.api import ratings
 from arbiter.web.context import RequestContext
@@ -22,7 +22,12 @@ routes = Routes()
 
 
 class MatchAtPly(OneMatch):
-    ply: Annotated[int, Meta(ge=0)] = 225
+    ply: str = ""
+
+    def ply_among(self, plies: int) -> int:
+        """A link that was pasted may end in punctuation. One that names no ply leads to the latest."""
+        digits = re.match(r"[0-9]{1,9}", self.ply.strip())
+        return min(int(digits[0]), plies) if digits else plies
 
 
 @routes.get("/matches")
@@ -50,7 +55,7 @@ def match(context: RequestContext, asked: MatchAtPly) -> web.Response:
         context,
         "gomoku/match.html",
         match=report,
-        ply=min(asked.ply, len(report.moves)),
+        ply=asked.ply_among(len(report.moves)),
         stones=[_spot(move) for move in report.moves],
         line=[_spot(move) for move in report.winning_line or ()],
         results=sorted(report.results, key=lambda result: result.grade == "not-a-player"),

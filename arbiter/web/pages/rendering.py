@@ -17,18 +17,18 @@ from arbiter.web.context import RequestContext
 from arbiter.web.game_views import GameViews
 from arbiter.web.list_pages import PlayerQuery
 from arbiter.web.middleware import HttpProblem
+from arbiter.web.pages import hearing, live, rulebook
 from arbiter.web.people import People
 from arbiter.web.routes import respond
-from engine.dates import utc
+from engine.dates import duration, utc
 from engine.events import is_hex32
 
 _FOLDER = Path(__file__).parent
 _POLICY = {
     "Content-Security-Policy": "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; "
-    "form-action 'self'; base-uri 'none'"
+    "connect-src 'self'; form-action 'self'; base-uri 'none'"
 }
-_CODE_OR_SHORT_KEY = re.compile(r"(`[^`]+`|\b[0-9a-f]{8}\b)")
-_UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
+_CODE_KEY_OR_RULE = re.compile(rf"(`[^`]+`|\b[0-9a-f]{{8}}\b|{rulebook.RULE_LABEL})")
 
 
 def install(app: web.Application, game_views: Iterable[GameViews]) -> None:
@@ -46,9 +46,11 @@ def install(app: web.Application, game_views: Iterable[GameViews]) -> None:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters.update(utc=utc, iso=_iso, span=span, counted=counted, pieces=_CODE_OR_SHORT_KEY.split)
-    environment.tests["hex"] = is_hex32
-    environment.globals["version"] = version("commons-arbiter")
+    environment.filters.update(utc=utc, iso=_iso, span=span, duration=duration, counted=counted)
+    environment.filters.update(pieces=_CODE_KEY_OR_RULE.split, rule_path=rulebook.path_of)
+    environment.tests.update(hex=is_hex32, rule=rulebook.is_rule)
+    environment.globals.update(version=version("commons-arbiter"), unheard_relays=hearing.unheard_relays)
+    app.middlewares.append(live.shared_updates())
     app.router.add_static("/static", _FOLDER / "static")
 
 
@@ -65,9 +67,10 @@ def list_page(
     found: object,
     asked: PlayerQuery | None = None,
     statuses: Sequence[str] = (),
+    template: str = "games.html",
 ) -> web.Response:
     """One `ListPage` of verdicts, with links that filter it by these statuses."""
-    return page(context, "games.html", heading=heading, found=found, asked=asked, statuses=statuses)
+    return page(context, template, heading=heading, found=found, asked=asked, statuses=statuses)
 
 
 def redirect(path: str) -> web.Response:
@@ -86,8 +89,7 @@ def error_page(request: web.Request, problem: HttpProblem) -> web.Response | Non
 
 def span(seconds: float) -> str:
     """Such as `3 hours`, rounded down."""
-    unit, size = next((pair for pair in _UNITS if abs(seconds) >= pair[1]), _UNITS[-1])
-    return counted(int(abs(seconds) // size), unit)
+    return duration(abs(seconds), units=1)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -18,6 +18,7 @@ from workers.store import Policy, outbox, redis_keys
 NOW = START + 10 * DAY_S
 NAMES = ["Heron", "Lantern", "Quill", "Basalt", "Juniper", "Tern"]
 HOSTILE = '<img src=x onerror="hacked()">\ud83d\u202e\0]]>&amp;'
+AS_TEXT = '<img src=x onerror="hacked()">\ufffd\ufffd\ufffd]]>&amp;'
 LONG_GAME = re.findall(
     r"[a-o]\d+", "h8i9i7g9h9h7j8g6i8g8g7f9e10e9d9h10i11k8h6k9g5f4j7j9l9i10j10k7k6k10k11j11g10"
 )
@@ -25,6 +26,10 @@ LONG_GAME = re.findall(
 
 def profile(signer, name):
     return signer.sign(PROFILE, [], json.dumps({"name": name}), START)
+
+
+def page_of(game):
+    return f"/werewolf/{game.host.pubkey}/{game.id}"
 
 
 def rate(store):

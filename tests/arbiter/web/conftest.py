@@ -2,10 +2,14 @@ from contextlib import AsyncExitStack
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
+from playwright.async_api import async_playwright, expect
 
 from arbiter.settings import Settings
 from arbiter.web.app import create_app
 from tests.arbiter.web.commons import NOW, populate
+from tests.support.browser import running_chromium
+
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -41,3 +45,24 @@ def get(client):
 @pytest.fixture
 def world(store):
     return populate(store)
+
+
+@pytest.fixture(scope="session")
+def chromium(tmp_path_factory):
+    with running_chromium(tmp_path_factory.mktemp("chromium")) as address:
+        yield address
+
+
+@pytest.fixture
+async def page(chromium, client):
+    """A tab at the site. A script error, a blocked resource or a call to another host fails the test."""
+    faults = []
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.connect_over_cdp(chromium)
+        window = await browser.new_context(base_url=str(client.make_url("/")))
+        window.on("weberror", lambda failure: faults.append(failure.error))
+        window.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        window.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        yield await window.new_page()
+        await window.close()
+    assert faults == []

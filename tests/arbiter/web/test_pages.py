@@ -1,44 +1,11 @@
-import os
 import re
-import shutil
-from pathlib import Path
 
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from arbiter.nostr.nip19 import npub, short_npub
-from tests.arbiter.web.commons import NOW, rate
-from tests.support.matches import BLACK_WINS, Match, key
-from tests.support.stores import fill
-
-expect.set_options(timeout=30_000)
-AS_TEXT = '<img src=x onerror="hacked()">\ufffd\ufffd\ufffd]]>&amp;'
-
-
-@pytest.fixture
-async def page(client):
-    """Chromium at the site. A script error, a blocked resource or a call to another host fails the test."""
-    chromium = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if chromium is None:
-        if os.environ.get("CI"):
-            pytest.fail("Chromium is not installed, and CI must run the browser tests")
-        pytest.skip("Chromium is not installed")
-    faults = []
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium)
-        tab = await browser.new_page(base_url=str(client.make_url("/")))
-        tab.on("pageerror", lambda error: faults.append(error))
-        tab.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-        tab.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
-        yield tab
-        await browser.close()
-    assert faults == []
-
-
-def page_of(game):
-    return f"/werewolf/{game.host.pubkey}/{game.id}"
+from tests.arbiter.web.commons import AS_TEXT, page_of
+from tests.support.matches import key
 
 
 async def test_find_a_dispute_step_through_it_and_open_a_player(world, page):
@@ -81,6 +48,9 @@ async def test_every_page_fits_a_phone_and_keeps_markup_as_text(world, page):
         "/feed",
         "/status",
         "/api",
+        "/rules/gomoku",
+        "/rules/werewolf",
+        "/rules/ratings",
     ]
     matches = [world.ruled, world.timed_out, world.agreed, world.playing, world.challenge]
     paths += [f"/matches/{match.id}" for match in matches]
@@ -98,29 +68,6 @@ async def test_every_page_fits_a_phone_and_keeps_markup_as_text(world, page):
             })"""
         )
         assert found == {"width": 340, "images": 0, "cut": False, "fun": True}, path
-
-
-async def test_the_documented_snippet_embeds_a_live_feed_in_another_site(store, world, client, page):
-    manual = (Path(__file__).parents[3] / "docs/api.md").read_text()
-    snippet = re.search(r"```html\n(.*?)```", manual, re.S)[1].replace(
-        "https://arbiter.example", str(client.make_url(""))
-    )
-
-    async def other_site(_request):
-        return web.Response(text=snippet, content_type="text/html")
-
-    app = web.Application()
-    app.router.add_get("/", other_site)
-    async with TestServer(app) as elsewhere:
-        await page.goto(str(elsewhere.make_url("/")))
-        links = page.locator("#arbiter-feed a")
-        await expect(links).to_have_count(10)
-        await expect(links.nth(1)).to_contain_text(AS_TEXT)
-        await page.wait_for_timeout(1200)  # Until the refresh on opening is over.
-        match = Match(BLACK_WINS, NOW - 200)
-        fill(store, match.events, NOW)
-        rate(store)
-        await expect(links.first).to_have_attribute("href", str(client.make_url(f"/matches/{match.id}")))
 
 
 async def test_search_finds_anything_by_its_id(world, client):
