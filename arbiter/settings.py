@@ -15,6 +15,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     sk_file: str = ""
     workers: int = 2
     policy: Policy = Policy()
+    max_store_bytes: int | None = None
+    """By default, a share of the memory of the machine that runs Redis."""
 
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT

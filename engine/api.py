@@ -41,7 +41,7 @@ def judge_events(
     for game_ref, its_events in games.group_by_game(genuine):
         its_seen, its_arrived = _moments(seen or {}, its_events), _moments(arrived or {}, its_events)
         evidence = Evidence(its_events, int(now), its_seen, dispute_wait_s, list(listed_hosts), its_arrived)
-        game_type, game_id = games.split_key(game_ref)
+        game_type, game_id = games.split_ref(game_ref)
         verdict = game_type.verdict(game_id, evidence)
         if isinstance(verdict, GomokuVerdict):
             verdict = check_match(verdict, evidence, trust).verdict

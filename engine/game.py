@@ -1,15 +1,17 @@
-"""What a game gives the pipeline, so that the watcher, the store and the queue know no game by name.
+"""What a game type gives the pipeline, so that the watcher, the store and the queue know none by name.
 
-Events are filed under *topics*, strings such as `gomoku/<match id>`. A game's key is also its home
-topic, and the event that opens the game is filed there. A game may read further topics, which it
+Events are filed under *topics*, strings such as `gomoku/<match id>`. A game's `game_ref` is also its
+home topic, and the event that opens the game is filed there. A game may read further topics, which it
 names from what its home topic holds.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
+from engine.admission import Crowd, Losses, Progress, Sorting, sort_by_author
 from engine.events import Event, Filter
 from engine.evidence import Evidence
 from engine.ratings.rules import RatingRules
@@ -19,25 +21,45 @@ class Filing(NamedTuple):
     """Where an event belongs."""
 
     topic: str
-    slot: str
-    """Its class among its author's events. On a crowded topic, spam fills only its own slot."""
     opens: bool = False
-    """It opens the game whose key is the topic."""
-    decisive: bool = False
-    """Its author could gain by its absence, so a ruling must know if one was turned away."""
+    """It opens the game whose `game_ref` is the topic."""
+
+
+class NarrowRead(NamedTuple):
+    """What to ask a relay for, when a topic has too much junk to read whole."""
+
+    members: Sequence[str]
+    """Everything that these keys signed is read."""
+    entry_filters: Sequence[Filter] = ()
+    """The strangers' events that could change who the members are."""
+    entry_closes_at: float = math.inf
+    """Such an event changes nothing if its `seen` is after this."""
 
 
 class TopicType(NamedTuple):
-    """How to ask a relay for topics with one prefix."""
+    """How topics with one prefix are read and kept. The functions get a topic's name less the prefix."""
 
     filters: Callable[[Sequence[str]], list[Filter]]
-    """From the topics' names, less the prefix."""
     broadcast: bool = True
-    """Its kinds are in the game's `stages`. Other topics are read and kept only for a game that asks."""
+    """Its kinds are in the game type's `STAGES`. Other topics are read and kept only for a game that asks."""
     pushed: bool = False
     """Not broadcast, yet worth a live subscription of its own."""
     max_pages: int | None = None
     """A search and not a record: stop after this many pages."""
+    sort: Callable[[Crowd], Sorting] = sort_by_author
+    abridge: Callable[[Event], Event] | None = None
+    """Cuts a large event down to what the judge reads."""
+    narrow_read: Callable[[str, Evidence], NarrowRead] | None = None
+    """Without it, a narrow read is of the members that the last verdict named."""
+    progress: Callable[[str, Evidence], Progress] | None = None
+    """For a home topic. Without it, the store never forgets a game."""
+
+
+class Quota(msgspec.Struct, frozen=True):
+    """Of the games in `owner_list`, only the newest few stand in `shared_lists`."""
+
+    owner_list: str
+    shared_lists: list[str]
 
 
 class Outline(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,14 +70,18 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     """Changes when play moves on."""
     settled: bool
     """Nothing more is expected, so the relays need not be asked again."""
+    is_played: bool = True
+    has_junk: bool = True
+    """False only if sorting the home topic would surely drop nothing."""
     members: list[str]
     """Keys whose events have room of their own on a crowded topic."""
-    entry_filters: list[Filter] = []
-    """On a crowded topic, the strangers' events that could change who the members are."""
-    next_look: int | None = None
+    is_favoured: bool = False
+    """On a topic that many games share, its members get room before other games' do."""
+    judge_at: int | None = None
     """When the verdict changes by itself."""
     lists: list[str]
     """The lists that show the game, such as `matches` and `matches/status/open`."""
+    quota: Quota | None = None
     listed_at: int
     """Its place in those lists, newest first."""
     lookups: list[str] = []
@@ -65,8 +91,8 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     ruled_by: str | None = None
 
 
-class Game(Protocol):
-    """Each game's `pipeline` module has these names."""
+class GameType(Protocol):
+    """Each game type's `pipeline` module has these names."""
 
     @property
     def NAME(self) -> str: ...
@@ -91,5 +117,8 @@ class Game(Protocol):
 
     def verdict(self, game_id: str, evidence: Evidence) -> Any:
         """A struct with a one-sentence `summary`, or None if no such game has been opened."""
+
+    def for_store(self, verdict: Any, losses: Losses) -> Any:
+        """The verdict as a running arbiter shows it: of a bounded size, and allowing for dropped events."""
 
     def outline(self, verdict: Any) -> Outline: ...

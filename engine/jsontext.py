@@ -48,6 +48,11 @@ def dumps(value: object) -> str:
     return _encoder.encode(msgspec.to_builtins(value))
 
 
+def dumps_plain(value: list[Any] | dict[str, Any]) -> str:
+    """As `dumps`, and quicker, for a value with no struct in it."""
+    return _encoder.encode(value)
+
+
 def loads_object(text: str) -> dict[str, Any] | None:
     """The JSON object in an event's content, or None if it holds anything else.
 

@@ -6,7 +6,7 @@ from hypothesis import settings
 
 from tests.support.redis_server import redis_server
 from tests.support.relay import FaultyRelay
-from workers.store import Store, connect
+from workers.store import Store, open_store
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -41,8 +41,7 @@ def _redis_url():
 @pytest.fixture
 def store(_redis_url):
     """An empty store in a real Redis."""
-    with connect(_redis_url) as client:
-        client.flushall()
-    opened = Store.open(_redis_url)
-    yield opened
-    opened.redis.close()
+    with Store(_redis_url) as emptied:
+        emptied._redis.flushall()
+    with open_store(_redis_url) as opened:
+        yield opened

@@ -1,22 +1,33 @@
-"""The kept part of the store, out and in, and remaking the rest from it."""
+"""Filling a store from a file, and remaking what is derived from the events."""
 
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable
 
 from engine import games
-from workers import jobs, ratings
-from workers.store import Store, archive, outbox, redis_keys
-from workers.store.archive import Sighted
+from engine.admission import Held
+from engine.events import Event
+from workers import housekeeping, jobs, ratings
+from workers.store import Store, archive, judging, outbox, recount
+from workers.store.connection import in_batches
+from workers.store.limits import HEAVY_REST_S
 from workers.store.outbox import Signed
 
-_BATCH = 500
+_BATCH = 200
+_GAMES_A_STEP = 50
 
 
-def restore_events(store: Store, events: Iterable[Sighted], now: float, *, trusted: bool) -> int:
-    """File verified events. One that the store holds keeps its `seen`. Returns how many were new."""
-    return sum(
-        archive.file(store, batch, now, wake=False, trusted=trusted).new_events for batch in _batches(events)
-    )
+def restore_events(store: Store, held: Iterable[Held], now: float) -> int:
+    """For our own export. An event that the store holds keeps its `seen`. Returns how many were new."""
+    return sum(archive.restore(store, batch, now).new_events for batch in in_batches(held, _BATCH))
+
+
+def add_events(store: Store, events: Iterable[Event], now: float) -> int:
+    """For verified events from anybody's file, within the store's limits. Returns how many were new."""
+    new_events = 0
+    for batch in in_batches(events, _BATCH):
+        filed = archive.file(store, [(event, None) for event in batch], now, wake=False)
+        housekeeping.tidy(store, filed, now)
+        new_events += filed.new_events
+    return new_events
 
 
 def restore_ruling(store: Store, ruling: Signed) -> None:
@@ -26,11 +37,14 @@ def restore_ruling(store: Store, ruling: Signed) -> None:
 
 
 def judge_waiting(store: Store, clock: Callable[[], float], on_progress: Callable[[int], None]) -> None:
-    """Do here and now what the workers would."""
-    until = clock()
-    while game_keys := store.run("take_looks", until, _BATCH // 10):
-        jobs.judge_games(store, game_keys, clock)
-        on_progress(len(game_keys))
+    """Do here and now what the workers would, without the rests that they give a heavy game."""
+    until = clock() + HEAVY_REST_S
+    while True:
+        game_refs = judging.take_due_games(store, until, _GAMES_A_STEP)
+        if not game_refs:
+            return
+        jobs.judge_games(store, game_refs, clock)
+        on_progress(len(game_refs))
 
 
 def rate_waiting(store: Store, clock: Callable[[], float]) -> None:
@@ -39,32 +53,20 @@ def rate_waiting(store: Store, clock: Callable[[], float]) -> None:
 
 def refile(store: Store, now: float, on_progress: Callable[[int], None]) -> None:
     for batch in archive.scan(store):
-        archive.file(store, batch, now, wake=False, trusted=True)
+        archive.restore(store, batch, now)
         on_progress(len(batch))
     for ruling in outbox.all_signed(store):
         if ruling.is_pending:
             outbox.note_unsent(store, ruling)
+    recount.recount(store)
 
 
 def forget_verdicts(store: Store, now: float) -> None:
     """Empty the lists, and have every game judged again. Old verdicts stand until they are replaced."""
-    for name in store.redis.scan_iter(f"{redis_keys.LIST}*", count=5000):
-        store.redis.unlink(name)
-    for game_keys in store.games():
-        pipeline = store.redis.pipeline(transaction=False)
-        for key in game_keys:
-            pipeline.hdel(redis_keys.GAME + key, "lists", "listed_as", "judged_version")
-        pipeline.execute()
-        store.run("touch", now, *game_keys)
+    judging.forget_lists(store)
+    judging.judge_all_again(store, now)
 
 
-def reading_order(sighted: Sighted) -> int:
+def stage_of(event: Event) -> int:
     """Events that open a game come first, then those that join one, then the rest."""
-    kind = sighted[0].kind
-    return next((stage for stage, kinds in enumerate(games.STAGES) if kind in kinds), len(games.STAGES))
-
-
-def _batches(events: Iterable[Sighted]) -> Iterator[list[Sighted]]:
-    remaining = iter(events)
-    while batch := list(islice(remaining, _BATCH)):
-        yield batch
+    return next((stage for stage, kinds in enumerate(games.STAGES) if event.kind in kinds), len(games.STAGES))

@@ -5,13 +5,25 @@ from typing import Literal
 from msgspec import Struct
 
 from workers.queue import Queues
-from workers.store import Store, archive, coverage, outbox, redis_keys, verdicts
+from workers.store import (
+    Store,
+    archive,
+    budget,
+    coverage,
+    judging,
+    locks,
+    outbox,
+    races,
+    ruling_schedule,
+    verdicts,
+)
 
 LATE_AFTER_S = 600
 """The fallback arbiter steps in after an hour, so ten minutes leaves time to act."""
 ROLES = ("watcher", "sweep", "publisher")
 
 RelayStatus = Literal["caught-up", "catching-up", "down", "left-out"]
+StoreStatus = Literal["ok", "filling-up", "full", "reserve-spent"]
 
 
 class RelayHealth(Struct):
@@ -23,6 +35,17 @@ class RelayHealth(Struct):
     has_gap: bool
     error: str | None
     withheld: dict[str, str]
+
+
+class StoreHealth(Struct):
+    """How full the store is."""
+
+    status: StoreStatus
+    used_bytes: int
+    played_bytes: int
+    """Of played games, which are never shed."""
+    max_bytes: int | None
+    refused_games: int
 
 
 class Health(Struct):
@@ -44,6 +67,7 @@ class Health(Struct):
     set_aside: dict[str, str]
     events: int
     games: int
+    store: StoreHealth
 
 
 def check(store: Store, queues: Queues, now: float) -> Health:
@@ -51,8 +75,8 @@ def check(store: Store, queues: Queues, now: float) -> Health:
     left_out = coverage.left_out(states, now)
     relays = [_relay(url, state, url in left_out, now) for url, state in states.items()]
     workers = len(queues.live_workers())
-    rulings_due, oldest_due_age_s = outbox.overdue(store, now)
-    races_won, races_lost = outbox.races(store)
+    rulings_due, oldest_due_age_s = ruling_schedule.overdue(store, now)
+    races_won, races_lost = races.won_and_lost(store)
     return Health(
         ready=bool(relays and workers) and all(relay.status in ("caught-up", "left-out") for relay in relays),
         on_time=oldest_due_age_s < LATE_AFTER_S,
@@ -63,13 +87,14 @@ def check(store: Store, queues: Queues, now: float) -> Health:
         races_won=races_won,
         races_lost=races_lost,
         relays=relays,
-        roles={role: bool(store.redis.exists(redis_keys.LOCK + role)) for role in ROLES},
+        roles={role: locks.is_held(store, role) for role in ROLES},
         workers=workers,
         queued_jobs=queues.disputes.count + queues.games.count,
-        games_waiting=queues.backlog(now),
+        games_waiting=judging.due_count(store, now),
         set_aside=verdicts.set_aside(store),
         events=archive.count(store),
-        games=store.redis.scard(redis_keys.GAMES),
+        games=store.game_count(),
+        store=_store(budget.usage(store)),
     )
 
 
@@ -81,3 +106,14 @@ def _relay(url: str, state: coverage.RelayState, left_out: bool, now: float) -> 
         status = "caught-up" if state.is_caught_up(now) else "catching-up"
     has_gap = state.gapless_at != state.caught_up_at
     return RelayHealth(url, status, state.caught_up_at, state.read_at, has_gap, state.error, state.withheld)
+
+
+def _store(usage: budget.Usage) -> StoreHealth:
+    status: StoreStatus = "ok"
+    if usage.is_reserve_spent:
+        status = "reserve-spent"
+    elif usage.is_full:
+        status = "full"
+    elif usage.is_filling_up:
+        status = "filling-up"
+    return StoreHealth(status, usage.used_bytes, usage.played_bytes, usage.max_bytes, usage.refused_games)

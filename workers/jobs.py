@@ -1,46 +1,51 @@
-"""The jobs that RQ runs. They carry only games' keys, so running one twice or late does no harm."""
+"""The jobs that RQ runs. They carry only each `game_ref`, so running one twice or late does no harm."""
 
 import logging
 from collections.abc import Callable
 
-import redis
-
 from engine import games, jsontext
-from workers.store import Store, archive, redis_keys
+from workers.store import Store, Unreachable, archive, judging, limits
+from workers.store.judging import Judged
+from workers.store.recount import text_bytes
 
 log = logging.getLogger(__name__)
 
 
-def judge_game(store: Store, key: str, now: float) -> None:
-    loaded = archive.load(store, key, now, follow=True)
+def judge_game(store: Store, game_ref: str, now: float) -> None:
+    loaded = archive.load(store, game_ref, now, follow=True)
     if loaded is None:
-        store.redis.zrem(redis_keys.LOOKS, key)
         return
-    game, game_id = games.split_key(key)
-    verdict = game.verdict(game_id, loaded.evidence)
-    outline = game.outline(verdict) if verdict else None
-    looks = [loaded.evidence.next_change(), outline.next_look if outline else None]
-    store.run(
-        "write_verdict",
-        key,
-        loaded.version,
-        now,
-        min(filter(None, looks), default=""),
-        jsontext.dumps(verdict) if verdict else "",
-        jsontext.dumps(outline),
-        jsontext.dumps(loaded.further_topics),
+    game_type, game_id = games.split_ref(game_ref)
+    verdict = game_type.verdict(game_id, loaded.evidence)
+    outline = None
+    if verdict:
+        verdict = game_type.for_store(verdict, loaded.losses)
+        outline = game_type.outline(verdict)
+    changes_at = [loaded.evidence.next_change(), outline.judge_at if outline else None]
+    text = sum(held.size + held.body_size for held in loaded.held)
+    judged = Judged(
+        game=game_ref,
+        version=loaded.version,
+        now=now,
+        judge_at=min(filter(None, changes_at), default=None),
+        verdict=jsontext.dumps(verdict),
+        outline=outline,
+        further_topics=loaded.further_topics,
+        events=len(loaded.held),
+        bytes_of_events=text_bytes(text) + len(loaded.held) * (limits.EVENT_BYTES + limits.FILING_BYTES),
     )
+    judging.write_verdict(store, judged)
 
 
-def judge_games(store: Store, game_keys: list[str], clock: Callable[[], float]) -> None:
+def judge_games(store: Store, game_refs: list[str], clock: Callable[[], float]) -> None:
     """Judge each game. One that fails is tried again later, and holds up no other."""
-    for key in game_keys:
-        if not store.run("begin", key, clock()):
+    for game_ref in game_refs:
+        if not judging.begin(store, game_ref, clock()):
             continue
         try:
-            judge_game(store, key, clock())
-        except (redis.ConnectionError, redis.TimeoutError):
+            judge_game(store, game_ref, clock())
+        except Unreachable:
             raise
         except Exception as error:  # An exception is never a verdict: our bug must not look like cheating.
-            log.exception("judging failed", extra={"game": key})
-            store.redis.hset(redis_keys.GAME + key, "error", type(error).__name__)
+            log.exception("judging failed", extra={"game": game_ref})
+            judging.note_failure(store, game_ref, type(error).__name__)

@@ -1,20 +1,19 @@
 """The RQ queues, and the sweep that fills them.
 
-The queues are disposable. What has to be judged is in the sorted set of looks, which a game leaves
-only when its verdict is written, so a lost job is simply queued again.
+The queues are disposable. The store knows when each game is next to be judged, and forgets that only
+once its verdict is written, so a lost job is simply queued again.
 """
 
 import asyncio
 from collections.abc import Callable
 from datetime import UTC, datetime
 
-from redis.client import Pipeline
 from rq import Queue, Worker
 from rq.serializers import JSONSerializer
 from rq.worker import BaseWorker
 
-from workers.store import Store, connect, redis_keys
-from workers.store.limits import MAX_MESSAGES
+from workers.store import Store, judging
+from workers.store.messages import WAKE_UPS
 from workers.store.ratings import changed_games
 
 DISPUTES, GAMES = "arbiter-disputes", "arbiter-games"
@@ -24,6 +23,7 @@ WORKER_TTL_S = 20
 _SWEEP_EVERY_S = 0.05
 _RATE_EVERY_S, _RATE_AT_LEAST_EVERY_S = 0.5, 30
 _JOB_TTL_S = 600  # So that the job of a killed worker leaves nothing behind.
+_JOB_TIMEOUT_S = 60
 _BATCH = 50
 _QUEUED_BATCHES = 4  # Enough to keep the workers busy, and so few that none waits out its lease.
 
@@ -32,24 +32,25 @@ class Queues:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._rated_at = self._busy_at = 0.0
-        self.connection = connect(store.url, decode=False)
+        self.connection = store.connection_for_rq()
         self.disputes = Queue(DISPUTES, self.connection, serializer=JSONSerializer)
         self.games = Queue(GAMES, self.connection, serializer=JSONSerializer)
 
-    def judge_at_once(self, games: list[str]) -> None:
-        """For games in which somebody waits for a ruling."""
-        with self.connection.pipeline() as pipeline:
-            for start in range(0, len(games), _BATCH):
-                _enqueue(self.disputes, pipeline, "judge", games[start : start + _BATCH])
-            if games:  # So that the publisher starts on the last one beside the worker.
-                pipeline.lpush(redis_keys.BELL, games[-1])
-                pipeline.ltrim(redis_keys.BELL, 0, MAX_MESSAGES - 1)
-            pipeline.execute()
+    def judge_at_once(self, game_refs: list[str], now: float) -> None:
+        """For games in which somebody waits for a ruling. The sweep brings the heavy ones."""
+        urgent = judging.take_urgent_games(self._store, game_refs, now) if game_refs else []
+        for start in range(0, len(urgent), _BATCH):
+            _enqueue(self.disputes, "judge", urgent[start : start + _BATCH])
+        if urgent:  # So that the publisher starts on the last one beside the worker.
+            WAKE_UPS.send(self._store, urgent[-1])
 
     def sweep(self, now: float) -> None:
         queued = self.games.count
-        while queued < _QUEUED_BATCHES and (games := self._store.run("take_looks", now, _BATCH)):
-            _enqueue(self.games, None, "judge", games)
+        while queued < _QUEUED_BATCHES:
+            game_refs = judging.take_due_games(self._store, now, _BATCH)
+            if not game_refs:
+                break
+            _enqueue(self.games, "judge", game_refs)
             queued += 1
         # Ratings are for fun, so they give way to judging, though not for ever.
         self._busy_at = now if queued else self._busy_at
@@ -57,16 +58,12 @@ class Queues:
         if now - self._rated_at >= (_RATE_EVERY_S if is_calm else _RATE_AT_LEAST_EVERY_S):
             self._rated_at = now
             if changed_games.is_due(self._store, now):
-                _enqueue(self.games, None, "rate")
+                _enqueue(self.games, "rate")
 
     async def keep_sweeping(self, clock: Callable[[], float]) -> None:
         while True:
             self.sweep(clock())
             await asyncio.sleep(_SWEEP_EVERY_S)
-
-    def backlog(self, now: float) -> int:
-        """Games whose look has come, and that no job has taken yet."""
-        return int(self._store.redis.zcount(redis_keys.LOOKS, "-inf", now))
 
     def live_workers(self) -> list[BaseWorker]:
         """RQ remembers a killed worker for over a minute, so we go by its last heartbeat."""
@@ -78,12 +75,12 @@ class Queues:
         ]
 
 
-def _enqueue(queue: Queue, pipeline: Pipeline | None, job: str, *args: object) -> None:
+def _enqueue(queue: Queue, job: str, *args: object) -> None:
     queue.enqueue_call(
         f"workers.worker.{job}",
         args,
         ttl=_JOB_TTL_S,
         failure_ttl=_JOB_TTL_S,
         description=job,
-        pipeline=pipeline,
+        timeout=_JOB_TIMEOUT_S,
     )

@@ -19,8 +19,7 @@ from rq.serializers import JSONSerializer
 
 from workers import jobs, ratings
 from workers.queue import WORKER_TTL_S, Queues
-from workers.store import Store
-from workers.store.ratings.transaction import UNREACHABLE
+from workers.store import Store, Unreachable
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +41,7 @@ def _logging_failure(job: str) -> Iterator[None]:
     """If the exception reached RQ, it would keep the job and its traceback in Redis."""
     try:
         yield
-    except UNREACHABLE:
+    except Unreachable:
         log.warning("lost Redis during a job", extra={"job": job})
     except Exception:
         log.exception("a job failed", extra={"job": job})
@@ -60,7 +59,7 @@ class _Queue(Queue):
         """RQ would wait for Redis and carry on, though a Redis that restarted may not know this worker."""
         try:
             return super().dequeue_any(*args, **kwargs)
-        except UNREACHABLE:
+        except Unreachable:
             log.warning("lost Redis while waiting for a job")
             raise StopRequested from None
 

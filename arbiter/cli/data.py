@@ -15,7 +15,7 @@ from arbiter.cli.progress import progress
 from arbiter.errors import ArbiterError
 from arbiter.service import private_redis, startup, transfer
 from workers import backup, ratings
-from workers.store import Store, archive, redis_keys
+from workers.store import Store, archive, judging
 
 store_options = shared.group(shared.data, shared.redis_or_private)
 
@@ -94,9 +94,9 @@ def rebuild(data: str, redis: str | None) -> None:
         _judge(store)
         with progress("Rating", None):
             ratings.rebuild(store, time.time())
-        click.echo(f"Rebuilt {store.redis.scard(redis_keys.GAMES)} games from {archive.count(store)} events.")
+        click.echo(f"Rebuilt {store.game_count()} games from {archive.count(store)} events.")
 
 
 def _judge(store: Store) -> None:
-    with progress("Judging", store.redis.zcount(redis_keys.LOOKS, "-inf", time.time())) as advance:
+    with progress("Judging", judging.due_count(store, time.time())) as advance:
         backup.judge_waiting(store, time.time, advance)

@@ -35,7 +35,7 @@ async def _fetch(urls: list[str], wanted: str) -> list[Event]:
                 " one, give the id of its challenge or of an announcement by its host."
             )
         for game_ref in game_refs[:MAX_GAMES]:
-            game_type, game_id = games.split_key(game_ref)
+            game_type, game_id = games.split_ref(game_ref)
             home = await reader.read_topic(game_ref)
             for topic in game_type.further_topics(game_id, home):
                 await reader.read_topic(topic)
@@ -72,7 +72,7 @@ async def _find_games(reader: _Reader, wanted: str) -> list[str]:
     if not reader.named:
         return await _hosted_games(reader, [wanted])
     event = reader.named[0]
-    game_refs = [topic for topic in _topics([event]) if games.is_game_key(topic)]
+    game_refs = [topic for topic in _topics([event]) if games.is_game_ref(topic)]
     if game_refs or event.kind not in (*TABLE_KINDS, DM):
         return game_refs
     return await _hosted_games(reader, event.tag_values("g")[:MAX_GAMES])
@@ -84,7 +84,7 @@ async def _hosted_games(reader: _Reader, game_ids: list[str]) -> list[str]:
         return []
     announcements = await reader.read([{"kinds": [ANNOUNCEMENT], "#g": game_ids}])
     announcements.sort(key=lambda event: (event.created_at, event.id))
-    game_refs = filter(games.is_game_key, _topics(announcements))
+    game_refs = filter(games.is_game_ref, _topics(announcements))
     return [game_ref for game_ref in game_refs if game_ref.rpartition("/")[2] in game_ids]
 
 

@@ -58,7 +58,7 @@ def _verdicts(batches: list[Batch], game: str, now: int | None) -> Iterator[obje
                     max(fullest[game_ref], evidence, key=_fullness) if game_ref in fullest else evidence
                 )
     for game_ref, evidence in fullest.items():
-        rules, game_id = games.split_key(game_ref)
+        rules, game_id = games.split_ref(game_ref)
         verdict = rules.verdict(game_id, evidence)
         if verdict:
             yield verdict

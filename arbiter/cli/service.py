@@ -30,6 +30,7 @@ from arbiter.settings import Settings
 @option(
     "--sk-file", metavar="FILE", help="The arbiter's key, made if it is missing.  [default: DIR/key.json]"
 )
+@shared.max_store
 @shared.judging
 @shared.publishing
 @shared.log_format
@@ -41,6 +42,7 @@ def serve(**options: Any) -> None:
 @click.command()
 @shared.redis
 @relays_option
+@shared.max_store
 @shared.judging
 @shared.log_format
 def watcher(**options: Any) -> None:

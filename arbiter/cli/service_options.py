@@ -1,6 +1,7 @@
 """The options of the service's commands, in groups, and the settings that they make."""
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from arbiter.settings import DEFAULT_PORT, Settings
 from engine.evidence import DAY_S
 from workers.store import Policy
 
+_LEAST_STORE_BYTES = 1024 * 1024
 _POLICY_FIELDS = ("witness", "dispute_wait_s", "listed_hosts")
 
 
@@ -39,11 +41,22 @@ def _default_data() -> str:
 
 def _http_url(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
     try:
-        if value is None or ((parts := urlsplit(value)).scheme in ("http", "https") and parts.hostname):
+        parts = urlsplit(value or "")
+        if value is None or (parts.scheme in ("http", "https") and parts.hostname):
             return value and value.rstrip("/")
     except ValueError:
         pass
     raise click.BadParameter("give an http:// or https:// URL")
+
+
+def _size(_context: click.Context, _parameter: click.Parameter, value: str | None) -> int | None:
+    if value is None:
+        return None
+    found = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]{1,6})?) ?([kmgt])i?b?", value.strip().lower())
+    size = int(float(found[1]) * 1024 ** ("kmgt".index(found[2]) + 1)) if found else 0
+    if size < _LEAST_STORE_BYTES:
+        raise click.BadParameter("give a size of at least 1MB, such as 32MB or 2GB")
+    return size
 
 
 data = option(
@@ -71,6 +84,14 @@ work_bits = option(
     type=click.IntRange(0, 32),
     metavar="BITS",
     help="Mine NIP-13 work for each event.",
+)
+
+max_store = option(
+    "--max-store",
+    "max_store_bytes",
+    metavar="SIZE",
+    callback=_size,
+    help="The store's memory budget, such as 32MB or 2GB.  [default: a quarter of the machine's]",
 )
 
 judging = group(

@@ -89,7 +89,7 @@ def verify(
     unused_files = {name: {event.id for event in events} for name, events in contents.by_file.items()}
     for batch in contents.batches:
         for game_ref, evidence in batch.evidence_by_game(now, int(time.time())):
-            game_type, game_id = games.split_key(game_ref)
+            game_type, game_id = games.split_ref(game_ref)
             verdict = game_type.verdict(game_id, evidence) if choice.takes(game_id, evidence) else None
             if verdict:
                 if statuses and not as_json:

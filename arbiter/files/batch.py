@@ -74,7 +74,7 @@ class Batch(msgspec.Struct):
 
     def verdicts(self, now: int | None, clock_now: int) -> Iterator[Any]:
         for game_ref, evidence in self.evidence_by_game(now, clock_now):
-            game_type, game_id = games.split_key(game_ref)
+            game_type, game_id = games.split_ref(game_ref)
             verdict = game_type.verdict(game_id, evidence)
             if verdict:
                 yield verdict

@@ -16,6 +16,7 @@ from arbiter.files.export_format import Export, check_export_version
 from arbiter.files.scanning import json_values
 from arbiter.files.signatures import drop_forged
 from engine import jsontext
+from engine.admission import Held, Losses
 from engine.events import MAX_DATE, BadEvent, Event, parse
 
 Shape = TypeVar("Shape")
@@ -77,18 +78,21 @@ class Contents:
                 raise BadEvent(f"not JSON: {value}")
             case {"sig": _}:
                 event = parse(value)
-                seen = value.get("seen")
-                if self._in_export and isinstance(seen, int | float) and 0 <= seen <= MAX_DATE:
-                    assert self.loose.terms.seen is not None
-                    self.loose.terms.seen[event.id] = seen
+                if self._in_export:
+                    self._note_moments(event, value)
                 self.loose.events.append(event)
                 return [event]
             case {"arbiter_export": version}:
                 check_export_version(version)
-                self.loose.terms = _convert({**value, "seen": self.loose.terms.seen or {}}, Terms)
+                moments = {"seen": self.loose.terms.seen or {}, "arrived": self.loose.terms.arrived or {}}
+                self.loose.terms = _convert({**value, **moments}, Terms)
                 self.export, self._in_export = _convert(value, Export), True
             case {"signed_ruling": ruling} if self.export and self._in_export:
                 self.export.signed_rulings.append(ruling)
+            case {"abridged": dict(held)} if self.export and self._in_export:
+                self.export.abridged.append(_convert(held, Held))
+            case {"losses": dict(losses)} if self.export and self._in_export:
+                self.export.losses |= _convert(losses, dict[str, Losses])
             case {"end_of_export": _} if self.export and self._in_export:
                 self._in_export = False
             case {"events": list(values)}:
@@ -103,6 +107,13 @@ class Contents:
             case _:
                 raise BadEvent("malformed event: not an event, a frame or a bundle")
         return []
+
+    def _note_moments(self, event: Event, line: dict[str, Any]) -> None:
+        terms = self.loose.terms
+        for name, moments in ("seen", terms.seen), ("arrived", terms.arrived):
+            moment = line.get(name)
+            if moments is not None and isinstance(moment, int | float) and 0 <= moment <= MAX_DATE:
+                moments[event.id] = moment
 
     def _parse_all(self, values: list[Any]) -> list[Event]:
         events = []

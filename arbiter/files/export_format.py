@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from arbiter.errors import ArbiterError
+from engine.admission import Held, Losses
 
 EXPORT_VERSION = 1
 
@@ -15,6 +16,9 @@ class Export(msgspec.Struct):
     pubkey: str | None = None
     source: str | None = None
     signed_rulings: list[Any] = []
+    abridged: list[Held] = []
+    """They have no signature, so only the arbiter that wrote them believes them."""
+    losses: dict[str, Losses] = {}
 
 
 def check_export_version(version: object) -> None:

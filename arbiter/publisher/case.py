@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
+from engine.admission import Losses
 from engine.evidence import Evidence
 from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import NAME
 from engine.gomoku.verdict import Verdict
 from workers.store import Store, archive
+from workers.store.limits import HEAVY_EVENTS
 
 
 class Case(NamedTuple):
@@ -14,6 +16,19 @@ class Case(NamedTuple):
     version: int
     evidence: Evidence
     verdict: Verdict
+    losses: Losses
+
+
+def decision_of(verdict: Verdict) -> str | None:
+    """What a ruling on this verdict would say, and when it is due. No decision is signed twice."""
+    if verdict.outcome is None or verdict.ruling_due is None:
+        return None
+    return " ".join(map(str, (*verdict.outcome.statement, verdict.ruling_due)))
+
+
+def is_heavy(store: Store, game_ref: str) -> bool:
+    """Judging it would hold up the publisher's loop, which also renews its lock."""
+    return archive.event_count(store, game_ref) > HEAVY_EVENTS
 
 
 class Cases:
@@ -34,4 +49,8 @@ class Cases:
         name, _, match_id = game.partition("/")
         loaded = archive.load(self._store, game, now) if name == NAME else None
         verdict = judge(match_id, loaded.evidence) if loaded else None
-        return Case(game, loaded.version, loaded.evidence, verdict) if loaded and verdict else None
+        return (
+            Case(game, loaded.version, loaded.evidence, verdict, loaded.losses)
+            if loaded and verdict
+            else None
+        )

@@ -4,11 +4,15 @@ import logging
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from arbiter.publisher.case import Cases
+import msgspec
+
+from arbiter.publisher.case import Cases, decision_of, is_heavy
 from arbiter.publisher.relay_sender import RelaySender
 from arbiter.relay.connection import Receipt
 from arbiter.retry import backoff_s
-from workers.store import Store, archive, outbox
+from engine import jsontext
+from engine.gomoku.verdict import Verdict
+from workers.store import Store, archive, outbox, verdicts
 from workers.store.outbox import Delivery, Signed
 
 log = logging.getLogger(__name__)
@@ -32,7 +36,8 @@ class Deliveries:
     def add(self, ruling: Signed) -> bool:
         """Store a newly signed ruling. It must not be sent unless this succeeds."""
         ruling.relays = {url: Delivery() for url in self._urls}
-        if added := outbox.add(self._store, ruling):
+        added = outbox.add(self._store, ruling)
+        if added:
             self._unsent[ruling.event.id] = ruling
         return added
 
@@ -51,18 +56,18 @@ class Deliveries:
     def waits_for(self, url: str) -> bool:
         return any(ruling.relays[url].state == "pending" for ruling in self._unsent.values())
 
-    def send_next(self, courier: RelaySender, now: float) -> bool:
+    def send_next(self, sender: RelaySender, now: float) -> bool:
         """Use a free slot for the most recently due ruling that this relay lacks, if it still stands."""
-        waiting = [ruling for ruling in self._unsent.values() if _is_ready(ruling.relays[courier.url], now)]
+        waiting = [ruling for ruling in self._unsent.values() if _is_ready(ruling.relays[sender.url], now)]
         for ruling in sorted(waiting, key=lambda ruling: -ruling.due):
             if self._still_stands(ruling, now):
-                self.send(ruling, courier)
+                self.send(ruling, sender)
                 return True
             self._drop(ruling)
         return False
 
-    def send(self, ruling: Signed, courier: RelaySender) -> None:
-        courier.send(ruling.event, partial(self._note_receipt, ruling, courier.url))
+    def send(self, ruling: Signed, sender: RelaySender) -> None:
+        sender.send(ruling.event, partial(self._note_receipt, ruling, sender.url))
 
     def drop_expired(self, now: float) -> None:
         """So that a relay that is gone for good does not make the outbox grow for ever."""
@@ -71,10 +76,18 @@ class Deliveries:
                 self._drop(ruling)
 
     def _still_stands(self, ruling: Signed, now: float) -> bool:
-        case = self._cases.open(ruling.game, now)
-        if case is None:
-            return False
-        return case.verdict.ruling == ruling.event.id or outbox.decision_of(case.verdict) == ruling.decision
+        verdict = self._latest_verdict(ruling.game, now)
+        return verdict is not None and (
+            verdict.ruling == ruling.event.id or decision_of(verdict) == ruling.decision
+        )
+
+    def _latest_verdict(self, game_ref: str, now: float) -> Verdict | None:
+        """For a heavy match, the workers' will do: we judged it ourselves before we signed."""
+        if is_heavy(self._store, game_ref):
+            stored = verdicts.get(self._store, game_ref)
+            return msgspec.convert(jsontext.loads(stored.json), Verdict) if stored else None
+        case = self._cases.open(game_ref, now)
+        return case.verdict if case else None
 
     def _drop(self, ruling: Signed) -> None:
         for delivery in ruling.relays.values():

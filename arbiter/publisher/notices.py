@@ -5,17 +5,15 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-import msgspec
-
 from arbiter.keys import Key
 from arbiter.publisher.relay_sender import RelaySender
 from arbiter.relay.connection import Receipt
 from arbiter.settings import Settings
 from engine import games, jsontext
-from engine.events import Event
 from engine.profiles import PROFILE
 from workers import ratings
-from workers.store import Store, redis_keys
+from workers.store import Store, signed_notices
+from workers.store.signed_notices import Notice
 
 APP_DATA = 30078
 LEADERBOARD_SIZE = 100
@@ -31,19 +29,10 @@ class _Draft(NamedTuple):
     content: str
 
 
-class _Notice(msgspec.Struct):
-    event: Event
-    attempts_left: dict[str, int] = {}
-    """By relay. One that is not listed has them all."""
-
-
 class Notices:
     def __init__(self, store: Store, settings: Settings, key: Key, clock: Callable[[], float]) -> None:
         self._store, self._settings, self._key, self._clock = store, settings, key, clock
-        stored = store.redis.hgetall(redis_keys.NOTICES)
-        self._notices = {
-            name: msgspec.convert(jsontext.loads(text), _Notice) for name, text in stored.items()
-        }
+        self._notices = signed_notices.by_name(store)
         self._wanted: set[str] = set()
 
     async def keep_signing(self) -> None:
@@ -53,16 +42,17 @@ class Notices:
                 self._wanted.add(draft.name)
                 if self._is_news(draft):
                     sign = partial(self._key.sign, draft.kind, draft.tags, draft.content, int(self._clock()))
-                    self._save(draft.name, _Notice(await asyncio.to_thread(sign, self._settings.work_bits)))
+                    self._save(draft.name, Notice(await asyncio.to_thread(sign, self._settings.work_bits)))
             await asyncio.sleep(_CHECK_EVERY_S)
 
     def has_one_for(self, url: str) -> bool:
         return self._next_for(url) is not None
 
-    def send_next(self, courier: RelaySender) -> None:
-        if name := self._next_for(courier.url):
+    def send_next(self, sender: RelaySender) -> None:
+        name = self._next_for(sender.url)
+        if name:
             notice = self._notices[name]
-            courier.send(notice.event, partial(self._note_receipt, name, notice, courier.url))
+            sender.send(notice.event, partial(self._note_receipt, name, notice, sender.url))
 
     def _next_for(self, url: str) -> str | None:
         names = sorted(self._wanted & self._notices.keys())
@@ -78,7 +68,8 @@ class Notices:
             website = {"website": settings.public_url} if settings.public_url else {}
             yield _Draft("profile", PROFILE, [], jsontext.dumps(profile | website))
         for game in games.GAMES if settings.publish_ratings else ():
-            if players := ratings.leaderboard(self._store, game, LEADERBOARD_SIZE):
+            players = ratings.leaderboard(self._store, game, LEADERBOARD_SIZE)
+            if players:
                 tags = [
                     ["d", f"commons-arbiter/ratings/{game}"],
                     ["alt", f"Fun ratings for {game} on Agent Commons"],
@@ -92,12 +83,12 @@ class Notices:
         least_age_s = LEADERBOARD_EVERY_S if draft.kind == APP_DATA else 1
         return last.event.content != draft.content and self._clock() - last.event.created_at >= least_age_s
 
-    def _note_receipt(self, name: str, notice: _Notice, url: str, receipt: Receipt | None) -> None:
+    def _note_receipt(self, name: str, notice: Notice, url: str, receipt: Receipt | None) -> None:
         done = receipt is not None and (receipt.was_taken or receipt.is_permanent)
         notice.attempts_left[url] = 0 if done else notice.attempts_left.get(url, _MAX_ATTEMPTS) - 1
         if self._notices[name] is notice:
             self._save(name, notice)
 
-    def _save(self, name: str, notice: _Notice) -> None:
+    def _save(self, name: str, notice: Notice) -> None:
         self._notices[name] = notice
-        self._store.redis.hset(redis_keys.NOTICES, name, jsontext.dumps(notice))
+        signed_notices.save(self._store, name, notice)

@@ -3,6 +3,9 @@
 Only EOSE ends a request well. A CLOSED, a lost socket or a long silence raises RelayError, because
 a relay that says nothing has not said that it has nothing. Events come out well-formed but not yet
 verified.
+
+A page can be 500 events of 64 KiB, so it is never held whole. Its events go to the caller's sink a
+megabyte at a time, while the socket waits, and only their ids, authors and dates are remembered.
 """
 
 import asyncio
@@ -23,9 +26,12 @@ log = logging.getLogger(__name__)
 
 ANSWER_TIMEOUT_S = 10.0
 MAX_PAGE = 5000
+_PIECE_BYTES = 1024 * 1024
 _MAX_OPEN_QUERIES = 8  # Some relays allow 20 subscriptions, and drop the next without a clear word.
 _MAX_MESSAGE_LENGTH = 200
 _AUTH = 22242
+
+Sink = Callable[[list[Event]], Awaitable[None]]
 
 
 class Refused(RelayError):
@@ -52,10 +58,18 @@ class Receipt(NamedTuple):
         return self.prefix in ("blocked", "invalid", "mute", "pow", "restricted")
 
 
+class PageEntry(NamedTuple):
+    """A malformed event has one too, with only its date, so that it cannot hide the events behind it."""
+
+    created_at: int
+    id: str | None = None
+    pubkey: str | None = None
+
+
 class Page(NamedTuple):
-    events: list[Event]
+    entries: list[PageEntry]
     size: int
-    """As the relay counts it: malformed events too."""
+    """As the relay counts it: events without a date too."""
 
 
 def reason_prefix(message: str) -> str:
@@ -64,18 +78,21 @@ def reason_prefix(message: str) -> str:
 
 
 class Subscription:
-    def __init__(self, name: str, on_event: Callable[[Event], None]) -> None:
+    def __init__(self, name: str, on_event: Callable[[Event], None], sink: Sink | None) -> None:
         self.name = name
-        self.on_event = on_event
+        self.on_event, self.sink = on_event, sink
         self.stored: list[Event] = []
-        """What came before EOSE. A live event must not count, or it would make a full page look short."""
+        """What came before EOSE, and has not gone to the sink. Without a sink, a megabyte at most."""
+        self.stored_bytes = 0
+        self.entries: list[PageEntry] = []
         self.stored_count = 0
+        """A live event must not count, or it would make a full page look short."""
         self.had_eose = False
-        self.error: RelayError | None = None
+        self.error: Exception | None = None
         self.answered = asyncio.Event()
         self.ended = asyncio.Event()
 
-    def fail(self, error: RelayError) -> None:
+    def fail(self, error: Exception) -> None:
         self.error = error
         self.answered.set()
         self.ended.set()
@@ -93,8 +110,11 @@ class Connection:
     ) -> None:
         self.url = url
         self.lost: RelayError | None = None
-        self.before_each_frame: Callable[[], Awaitable[None]] | None = None
-        """Lets a reader that has fallen behind pause the socket."""
+        self.after_each_frame: Callable[[int], Awaitable[None]] | None = None
+        """Gets the frame's size, and lets a reader that has fallen behind pause the socket."""
+        self.is_paused = False
+        """No frame is read, because a sink is taking a piece of a page."""
+        self._full: Subscription | None = None
         self._socket, self._key, self._clock, self._timeout_s = socket, key, clock, timeout_s
         self._names = (f"s{number}" for number in itertools.count())
         self._subscriptions: dict[str, Subscription] = {}
@@ -107,25 +127,36 @@ class Connection:
         self._notice = ""
         self._ended = asyncio.Event()
 
-    async def query(self, wanted: Filter) -> Page:
-        """One page of stored events."""
+    async def query(self, wanted: Filter, sink: Sink | None = None) -> Page:
+        """One page of stored events. The sink has had them all when this returns."""
         async with self._query_slots:
-            subscription = await self.subscribe([wanted], lambda _: None)
+            subscription = await self._subscribe([wanted], lambda _: None, sink, sign_in=True)
             await self.unsubscribe(subscription)
-        return Page(subscription.stored, subscription.stored_count)
+        if sink and subscription.stored:
+            await sink(subscription.stored)
+        return Page(subscription.entries, subscription.stored_count)
 
     async def subscribe(
         self, filters: Sequence[Filter], on_event: Callable[[Event], None], *, sign_in: bool = True
     ) -> Subscription:
         """Return at EOSE. `on_event` gets only what comes after it."""
+        return await self._subscribe(filters, on_event, None, sign_in=sign_in)
+
+    async def _subscribe(
+        self,
+        filters: Sequence[Filter],
+        on_event: Callable[[Event], None],
+        sink: Sink | None,
+        *,
+        sign_in: bool,
+    ) -> Subscription:
         try:
-            return await self._request(filters, on_event)
+            return await self._request(filters, Subscription(next(self._names), on_event, sink))
         except Refused as refusal:
-            if not (
-                sign_in and reason_prefix(str(refusal)) == "auth-required" and await self._authenticate()
-            ):
+            may_sign_in = sign_in and reason_prefix(str(refusal)) == "auth-required"
+            if not (may_sign_in and await self._authenticate()):
                 raise
-        return await self._request(filters, on_event)
+        return await self._request(filters, Subscription(next(self._names), on_event, sink))
 
     async def unsubscribe(self, subscription: Subscription) -> None:
         subscription.ended.set()
@@ -149,9 +180,12 @@ class Connection:
         """Hand out frames until the connection is lost."""
         try:
             while True:
-                if self.before_each_frame:
-                    await self.before_each_frame()
-                self._dispatch(await self._socket.receive())
+                text = await self._socket.receive()
+                self._dispatch(text)
+                if self._full:
+                    await self._hand_over(self._full)
+                if self.after_each_frame:
+                    await self.after_each_frame(len(text))
         except RelayError as error:
             self.lost = error
             self._ended.set()
@@ -161,8 +195,20 @@ class Connection:
                 if not receipt.done():
                     receipt.set_result(None)
 
-    async def _request(self, filters: Sequence[Filter], on_event: Callable[[Event], None]) -> Subscription:
-        subscription = Subscription(next(self._names), on_event)
+    async def _hand_over(self, subscription: Subscription) -> None:
+        assert subscription.sink
+        piece = subscription.stored
+        subscription.stored, subscription.stored_bytes = [], 0
+        self._full, self.is_paused = None, True
+        try:
+            await subscription.sink(piece)
+        except Exception as error:  # It belongs to whoever asked, and the connection carries on.
+            self._subscriptions.pop(subscription.name, None)
+            subscription.fail(error)
+        finally:
+            self.is_paused = False
+
+    async def _request(self, filters: Sequence[Filter], subscription: Subscription) -> Subscription:
         self._subscriptions[subscription.name] = subscription
         try:
             await self._send(["REQ", subscription.name, *filters])
@@ -178,7 +224,11 @@ class Connection:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._timeout_s):
                     await subscription.answered.wait()
-            if not subscription.answered.is_set() and subscription.stored_count == received:
+            if (
+                not subscription.answered.is_set()
+                and subscription.stored_count == received
+                and not self.is_paused
+            ):
                 raise self._silence()
         if subscription.error and not subscription.had_eose:  # Some relays close a finished request.
             raise subscription.error
@@ -233,19 +283,16 @@ class Connection:
         except jsontext.BadJson:
             frame = None
         match frame:
-            case ["EVENT", str(name), value, *_]:
-                if subscription := self._subscriptions.get(name):
-                    self._deliver(subscription, value)
-            case ["EOSE", str(name), *_]:
-                if subscription := self._subscriptions.get(name):
-                    subscription.had_eose = True
-                    subscription.answered.set()
-            case ["CLOSED", str(name), *rest]:
-                if subscription := self._subscriptions.pop(name, None):
-                    subscription.fail(Refused(_message(rest) or "the relay closed the request"))
-            case ["OK", str(event_id), bool(accepted), *rest]:
-                if (receipt := self._receipts.get(event_id)) and not receipt.done():
-                    receipt.set_result(Receipt(accepted, _message(rest)))
+            case ["EVENT", str(name), value, *_] if name in self._subscriptions:
+                self._deliver(self._subscriptions[name], value, len(text))
+            case ["EOSE", str(name), *_] if name in self._subscriptions:
+                self._subscriptions[name].had_eose = True
+                self._subscriptions[name].answered.set()
+            case ["CLOSED", str(name), *rest] if name in self._subscriptions:
+                self._subscriptions.pop(name).fail(Refused(_message(rest) or "the relay closed the request"))
+            case ["OK", str(event_id), bool(accepted), *rest] if event_id in self._receipts:
+                if not self._receipts[event_id].done():
+                    self._receipts[event_id].set_result(Receipt(accepted, _message(rest)))
             case ["AUTH", str(challenge), *_]:
                 self._challenge = challenge
                 self._challenged.set()
@@ -254,19 +301,32 @@ class Connection:
                 if "too many concurrent" in self._notice:  # strfry has sent EOSE, and will push nothing.
                     raise RelayError(self._notice)
             case _:
-                log.debug("%s sent a malformed or oversized frame", self.url)
+                log.debug("%s sent a frame that is malformed, oversized or not awaited", self.url)
 
-    def _deliver(self, subscription: Subscription, value: object) -> None:
-        if not subscription.had_eose:
-            subscription.stored_count += 1
-            if subscription.stored_count > MAX_PAGE:
-                raise RelayError(f"the relay sent over {MAX_PAGE} events for one request")
+    def _deliver(self, subscription: Subscription, value: object, size: int) -> None:
+        event = None
         try:
             event = parse(value)
         except BadEvent as error:
             log.debug("%s sent a %s", self.url, error)
-        else:
-            (subscription.on_event if subscription.had_eose else subscription.stored.append)(event)
+        if subscription.had_eose:
+            if event:
+                subscription.on_event(event)
+            return
+
+        subscription.stored_count += 1
+        if subscription.stored_count > MAX_PAGE:
+            raise RelayError(f"the relay sent over {MAX_PAGE} events for one request")
+        if event is None:
+            if isinstance(value, dict) and type(value.get("created_at")) is int:
+                subscription.entries.append(PageEntry(value["created_at"]))
+            return
+        subscription.entries.append(PageEntry(event.created_at, event.id, event.pubkey))
+        if subscription.stored_bytes < _PIECE_BYTES:
+            subscription.stored.append(event)
+            subscription.stored_bytes += size
+        if subscription.stored_bytes >= _PIECE_BYTES and subscription.sink:
+            self._full = subscription
 
 
 def _message(rest: list[Any]) -> str:

@@ -1,24 +1,27 @@
 """Reading everything that matches a filter, from a relay that gives one page at a time.
 
-Relays clamp pages silently and serve the newest first, so we walk `until` back to an empty page.
-A page may end in the middle of a second, which is then asked for again. If one second fills a whole
-page, `until` cannot get any further into it, so the filter is split by kind, tag and author. What
-even that leaves in doubt is a *gap*, which the caller is told of.
+A relay serves the newest events first, and cuts a page short without saying so. So we ask again with
+`until` set to the oldest date on the page, until a page is empty. That date is asked for twice, since
+the page may have ended in the middle of its second.
+
+Say that pages hold 3 events, and the dates are 9, 8, 8, 8, 8 and 5. The first page is 9, 8, 8. With
+`until` 8 comes 8, 8, 8: one second fills the page, and `until` cannot get any further into it. We then
+split the filter by kind, tag and author, and read that second part by part. If even one author's events
+of one kind fill the page, the second is a *gap*. We report it, and go on with `until` 7.
+
+The invariant is that every matching event was given to the sink, or is dated at a reported gap. When
+the pages run out, the gap stands for all earlier dates too.
 """
 
-from collections.abc import Awaitable, Callable
-
-from arbiter.relay.connection import Connection, Page
+from arbiter.relay.connection import Connection, Page, Sink
 from arbiter.relay.socket import RelayError
-from engine.events import Event, Filter
+from engine.events import Filter
 from engine.games import BROADCAST_KINDS
 
 PAGE_LIMIT = 500
 _SPLIT_FIELDS = ("kinds", "#g", "#p", "authors")
 _MAX_GUESSES = 32
 _SMALLEST_USUAL_PAGE = 100
-
-Sink = Callable[[list[Event]], Awaitable[None]]
 
 
 class Pager:
@@ -47,11 +50,11 @@ class Pager:
                 return gaps, until
             pages += 1
             page = await self._page(wanted if until is None else {**wanted, "until": until}, sink)
-            dates = [event.created_at for event in page.events if until is None or event.created_at <= until]
+            dates = [entry.created_at for entry in page.entries if until is None or entry.created_at <= until]
             if not dates:
-                if page.events:
+                if page.entries:
                     raise RelayError("the relay ignores `until`, so its history cannot be paged")
-                unreadable = page.size >= max(self._largest_page, 1)  # Malformed events hide what is behind.
+                unreadable = page.size >= max(self._largest_page, 1)  # Undated events hide what is behind.
                 return [*gaps, until or 0] if unreadable else gaps, None
             oldest = min(dates)
             if oldest < max(dates):
@@ -65,7 +68,7 @@ class Pager:
     async def _read_ids(self, ids: list[str], sink: Sink) -> None:
         while ids:
             page = await self._page({"ids": ids}, sink)
-            found = {event.id for event in page.events}
+            found = {entry.id for entry in page.entries}
             if found.isdisjoint(ids):
                 return
             ids = [event_id for event_id in ids if event_id not in found]
@@ -87,16 +90,19 @@ class Pager:
 
     async def _guess(self, second: Filter, page: Page, sink: Sink) -> None:
         """With no list left to split, the authors on the page may still lead to more of their events."""
-        authors = sorted({event.pubkey for event in page.events})
+        authors = sorted({entry.pubkey for entry in page.entries if entry.pubkey})
         if "authors" not in second and 1 < len(authors) <= _MAX_GUESSES:
             for author in authors:
                 await self._page({**second, "authors": [author]}, sink)
 
     async def _may_be_cut(self, second: Filter, page: Page) -> bool:
         """A page is whole if the relay has been seen to serve a larger one."""
-        if 0 < page.size >= self._largest_page and page.size < PAGE_LIMIT:
+        if page.size == 0:
+            return False
+        is_largest_yet = page.size >= self._largest_page
+        if is_largest_yet and page.size < PAGE_LIMIT:  # Any events will do to show a larger page.
             await self._query({"kinds": _all_kinds(second), "limit": page.size + 1})
-        return 0 < page.size >= self._largest_page
+        return page.size >= self._largest_page
 
     async def _is_all_there_is(self, second: Filter, page: Page) -> bool:
         """A new relay may hold just this small page, and so can never show a larger one."""
@@ -104,16 +110,13 @@ class Pager:
         return len(self._first_ids) <= page.size < _SMALLEST_USUAL_PAGE
 
     async def _page(self, wanted: Filter, sink: Sink) -> Page:
-        page = await self._query({**wanted, "limit": PAGE_LIMIT})
-        if page.events:
-            await sink(page.events)
-        return page
+        return await self._query({**wanted, "limit": PAGE_LIMIT}, sink)
 
-    async def _query(self, wanted: Filter) -> Page:
-        page = await self._connection.query(wanted)
+    async def _query(self, wanted: Filter, sink: Sink | None = None) -> Page:
+        page = await self._connection.query(wanted, sink)
         self._largest_page = min(max(self._largest_page, page.size), PAGE_LIMIT)
         if len(self._first_ids) < _SMALLEST_USUAL_PAGE:
-            self._first_ids.update(event.id for event in page.events)
+            self._first_ids.update(entry.id for entry in page.entries if entry.id)
         return page
 
 

@@ -151,8 +151,8 @@ class RelayPool:
     def only(self, urls: Collection[str]) -> Self:
         """Some of the relays, on this pool's connections."""
         part = copy(self)
-        part._relays = [relay for relay in self._relays if relay.url in urls]
-        part.urls = [relay.url for relay in part._relays]
+        relays = [relay for relay in self._relays if relay.url in urls]
+        part.urls, part._relays = [relay.url for relay in relays], relays  # noqa: SLF001
         return part
 
     async def read(

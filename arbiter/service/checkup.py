@@ -18,7 +18,7 @@ from arbiter.relay.socket import RelayError
 from arbiter.service import private_redis, startup
 from engine import jsontext
 from engine.games import BROADCAST_KINDS
-from workers.store import Store
+from workers.store import Store, server
 
 CLOCK_WARNING_S, CLOCK_FAILURE_S = 5, 60
 _HTTP_TIMEOUT_S = 5
@@ -54,8 +54,8 @@ def check_redis(url: str | None, data: Path, pubkey: str | None) -> tuple[Findin
             store.check_usable()
             if pubkey and store.meta("pubkey") not in (None, pubkey):
                 return Finding("failed", "Redis", "this store belongs to another key: check --sk-file"), {}
-            offsets = {"Redis": time.time() - store.redis.time()[0]} if url else {}
-            if not store.redis.info("persistence").get("aof_enabled"):
+            offsets = {"Redis": time.time() - server.clock(store)} if url else {}
+            if not server.keeps_data_on_restart(store):
                 return Finding("warning", "Redis", "a restart would lose data: set `appendonly yes`"), offsets
             return Finding("ok", "Redis", f"{startup.without_password(address)} keeps its data"), offsets
     except ArbiterError as error:

@@ -6,9 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
-from redis.exceptions import LockNotOwnedError, RedisError
-
-from workers.store import Store, locks
+from workers.store import Store, StoreLost, locks
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +24,7 @@ class Lease:
     def confirm(self) -> None:
         """Raise if the lock may have passed to another while this process stood still."""
         if time.time() - self._renewed_at >= LEASE_S:
-            raise LockNotOwnedError(f"the {self._role} lock has expired")
+            raise StoreLost(f"the {self._role} lock has expired")
 
     async def hold_for(self, work: Callable[[], Awaitable[None]]) -> None:
         """Wait for the lock, and do the work for as long as we have it."""
@@ -39,7 +37,7 @@ class Lease:
                 tasks.create_task(self._keep_renewing())
                 await work()
         finally:
-            with suppress(RedisError):
+            with suppress(StoreLost):
                 self._lock.release()
 
     def _acquire(self) -> bool:

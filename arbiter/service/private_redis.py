@@ -10,14 +10,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
-import redis
-
 from arbiter.errors import ArbiterError
-from workers.store import connect
+from workers.store import server as redis_server
 
 _MAX_SOCKET_PATH_BYTES = 100  # The kernel's limit is 104 or 108.
 _POLL_S = 0.02
@@ -67,11 +65,7 @@ def exists(data: Path) -> bool:
 
 
 def is_up(data: Path) -> bool:
-    try:
-        with connect(url(data)) as client:
-            return bool(client.ping())
-    except redis.ConnectionError:  # Also while it loads its data.
-        return False
+    return redis_server.is_up(url(data))
 
 
 @contextmanager
@@ -80,8 +74,7 @@ def running(data: Path) -> Iterator[subprocess.Popen[bytes]]:
     with (data / "redis.lock").open("w") as lock:
         # The server inherits the lock, so one that outlived its keeper is found, and never shares the files.
         while not _try_lock(lock.fileno()):
-            with suppress(redis.RedisError), connect(url(data)) as client:
-                client.shutdown()
+            redis_server.shut_down(url(data))
             time.sleep(_POLL_S)
         with subprocess.Popen(_command(data), stdin=subprocess.DEVNULL, pass_fds=[lock.fileno()]) as server:
             try:

@@ -18,24 +18,17 @@ from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import msgspec
-import redis.asyncio
-from redis import RedisError
-from redis.asyncio.retry import Retry
-from redis.backoff import NoBackoff
-
 from arbiter.errors import first_of
 from arbiter.keys import Key
 from arbiter.service.lease import Lease
 from arbiter.settings import Settings
 from workers.queue import Queues
-from workers.store import Store, redis_keys
-from workers.store.coverage import Want
+from workers.store import Store, StoreLost, open_store
+from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 log = logging.getLogger(__name__)
 
 _RETRY_S = 0.5
-_POP_TIMEOUT_S = 5
 
 
 def run_watcher(settings: Settings) -> None:
@@ -48,9 +41,7 @@ def run_watcher(settings: Settings) -> None:
         watcher = Watcher(store, settings, Queues(store).judge_at_once, time.time)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(watcher.run())
-            await _listen(
-                store, redis_keys.WANTS, lambda text: watcher.want(msgspec.json.decode(text, type=Want))
-            )
+            await READ_REQUESTS.listen(store, watcher.request_read)
 
     async def sweep(store: Store, _: Lease) -> None:
         await Queues(store).keep_sweeping(time.time)
@@ -69,7 +60,7 @@ def run_publisher(settings: Settings) -> None:
         publisher = Publisher(store, settings, key, time.time, confirm_lock=lease.confirm)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(publisher.run())
-            await _listen(store, redis_keys.BELL, publisher.ring)
+            await WAKE_UPS.listen(store, publisher.wake)
 
     _run_until_stopped(partial(_alone, "publisher", settings, publish))
 
@@ -79,8 +70,8 @@ def run_worker(settings: Settings, *, disputes_only: bool = False) -> None:
 
     _warm_up()
     while True:
-        with suppress(RedisError):
-            worker.work(Store.open(settings.redis), disputes_only=disputes_only)
+        with suppress(StoreLost):
+            worker.work(open_store(settings.redis), disputes_only=disputes_only)
         time.sleep(_RETRY_S)
 
 
@@ -137,24 +128,13 @@ async def _alone(role: str, settings: Settings, work: Callable[[Store, Lease], A
     last_reason = None
     while True:
         try:
-            store = Store.open(settings.redis)
+            store = open_store(settings.redis)
             lease, last_reason = Lease(store, role), None
             await lease.hold_for(partial(work, store, lease))
-        except* RedisError as errors:
+        except* StoreLost as errors:
             if last_reason is None:
                 last_reason = str(first_of(errors))
                 log.warning(
                     "lost Redis or the lock; starting again", extra={"lock": role, "reason": last_reason}
                 )
         await asyncio.sleep(_RETRY_S)
-
-
-async def _listen(store: Store, name: str, on_message: Callable[[str], None]) -> None:
-    """Pass on a list's messages. As it is always waiting on Redis, this is also what notices a restart."""
-    client = redis.asyncio.Redis.from_url(
-        store.url, decode_responses=True, socket_timeout=3 * _POP_TIMEOUT_S, retry=Retry(NoBackoff(), 0)
-    )
-    async with client:
-        while True:
-            if popped := await client.brpop([name], _POP_TIMEOUT_S):
-                on_message(str(popped[1]))

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import redis
 from filelock import FileLock, Timeout
 
 from arbiter.errors import ArbiterError
@@ -16,7 +15,7 @@ from arbiter.keys import Key
 from arbiter.relay import urls
 from arbiter.settings import Settings
 from engine.evidence import DAY_S
-from workers.store import Store, StoreError
+from workers.store import Store, StoreError, StoreLost, budget, migration
 
 _PORT_TRIES = 10  # The children of a supervisor that was just killed need a moment to let go.
 
@@ -93,7 +92,7 @@ def store_errors(url: str) -> Iterator[None]:
         yield
     except StoreError as error:
         raise ArbiterError(str(error)) from None
-    except redis.RedisError as error:
+    except StoreLost as error:
         reason = str(error).rstrip(".")
         raise ArbiterError(
             f"cannot use Redis at {without_password(url)} ({reason}): start it, or check --redis"
@@ -102,19 +101,20 @@ def store_errors(url: str) -> Iterator[None]:
 
 def open_store(url: str) -> Store:
     with store_errors(url):
-        return Store.open(url)
+        return migration.open_store(url)
 
 
 def prepare_store(settings: Settings, *, pubkey: str | None = None, reads_relays: bool = False) -> None:
     """Check that the store suits these settings, and record those that every process must share."""
     store = open_store(settings.redis)
-    with store_errors(settings.redis), store.redis:
+    with store_errors(settings.redis), store:
         if pubkey:
             store.claim_for(pubkey)
         for url in sorted(settings.relays, key=urls.is_loopback):
             store.note_source(loopback=urls.is_loopback(url))
         if reads_relays:
             store.set_policy(settings.policy, time.time())
+            budget.set_max_bytes(store, settings.max_store_bytes)
 
 
 def without_password(url: str) -> str:

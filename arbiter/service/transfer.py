@@ -1,7 +1,9 @@
 """Export and import. An export is JSON Lines:
 
     {"arbiter_export": 1, "pubkey", "source", "witness", "dispute_wait_s", "listed_hosts"}
-    {…an event…, "seen"}            for each event
+    {…an event…, "seen", "arrived"} for each event
+    {"abridged": {…}}               for each event of which we kept only what a judge reads
+    {"losses": {…}}                 if events that could count were dropped
     {"signed_ruling": {…}}          for each ruling that we have signed, sent or not
     {"end_of_export": <events>}     so that a file that was cut short is noticed
 
@@ -18,6 +20,7 @@ import msgspec
 from arbiter.errors import ArbiterError
 from arbiter.files import EXPORT_VERSION, Contents
 from engine import jsontext
+from engine.admission import Held
 from engine.events import is_genuine
 from workers import backup
 from workers.store import Policy, Store, archive, outbox
@@ -35,13 +38,21 @@ def export_lines(store: Store, on_progress: Callable[[int], None]) -> Iterator[s
     yield jsontext.dumps(head | msgspec.structs.asdict(store.policy()))
     count = 0
     for batch in archive.scan(store):
-        for event, seen in batch:
-            yield jsontext.dumps(msgspec.structs.asdict(event) | ({} if seen is None else {"seen": seen}))
+        yield from map(_event_line, batch)
         count += len(batch)
         on_progress(len(batch))
+    for topic, losses in archive.all_losses(store).items():
+        yield jsontext.dumps({"losses": {topic: losses}})
     for ruling in outbox.all_signed(store):
         yield jsontext.dumps({"signed_ruling": ruling})
     yield jsontext.dumps({"end_of_export": count})
+
+
+def _event_line(held: Held) -> str:
+    moments = {name: at for name, at in (("seen", held.seen), ("arrived", held.arrived)) if at is not None}
+    if held.is_abridged:
+        return jsontext.dumps({"abridged": held})
+    return jsontext.dumps(msgspec.structs.asdict(held.event) | moments)
 
 
 def import_contents(store: Store, contents: Contents, on_progress: Callable[[int], None]) -> Imported:
@@ -53,19 +64,26 @@ def import_contents(store: Store, contents: Contents, on_progress: Callable[[int
     if export and export.source:
         store.note_source(loopback=export.source == "loopback")
     is_ours = export is not None and store.meta("pubkey") in (None, export.pubkey)
-    seen = (is_ours and contents.loose.terms.seen) or {}
+    held = [Held(event, None) for event in events]
     if export and is_ours:
         _restore_identity(store, contents)
+        seen, arrived = contents.loose.terms.seen or {}, contents.loose.terms.arrived or {}
+        held = [Held(event, seen.get(event.id), arrived.get(event.id)) for event in events] + export.abridged
+        for topic, losses in export.losses.items():
+            archive.restore_losses(store, topic, losses)
 
-    sighted = sorted(((event, seen.get(event.id)) for event in events), key=backup.reading_order)
+    held.sort(key=lambda each: backup.stage_of(each.event))
     new = 0
-    for _, stage in groupby(sighted, backup.reading_order):
-        batch = list(stage)
-        new += backup.restore_events(store, batch, time.time(), trusted=is_ours)
-        if not is_ours:  # The limits give room by who the players are, which only a verdict knows.
+    for _, group in groupby(held, lambda each: backup.stage_of(each.event)):
+        stage = list(group)
+        if is_ours:
+            new += backup.restore_events(store, stage, time.time())
+        else:
+            new += backup.add_events(store, (each.event for each in stage), time.time())
+            # Some topics are kept only once a game asks for them, or has named its players.
             backup.judge_waiting(store, time.time, lambda _: None)
-        on_progress(len(batch))
-    return Imported(len(events), new, is_ours)
+        on_progress(len(stage))
+    return Imported(len(held), new, is_ours)
 
 
 def _restore_identity(store: Store, contents: Contents) -> None:

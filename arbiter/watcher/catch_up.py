@@ -4,12 +4,15 @@ Events that open a game are read first, then those that join one, then the rest,
 its game and its players known. `since` goes by dates, which anyone can set, so it never finds a
 backdated move. That is why a catch-up also reads every active game again, whole. Its cursor is our
 own clock, which no event can poison.
+
+After each reconnection, and then every hour, the read is *deep*: for openings and disputes it goes days
+back, since a game that we do not know, or that has gone quiet, is not among the active ones.
 """
 
 import asyncio
 from typing import NamedTuple
 
-from arbiter.watcher.link import Link
+from arbiter.watcher.relay_link import RelayLink
 from engine import games
 from engine.events import Event, Filter
 from workers.store import coverage
@@ -17,6 +20,7 @@ from workers.store.coverage import Backfill
 from workers.store.limits import ACTIVE_S
 
 _MARGIN_S = 900  # For players' slow clocks, and events that took a while to be published.
+_DEEP_EVERY_S = 3600
 _PAGES_A_CHECKPOINT = 20
 _PAGES_AHEAD = 2
 
@@ -26,9 +30,10 @@ class Round(NamedTuple):
     oldest_gap: int | None
     topics: list[str]
     """What must also be read for the catch-up to be complete."""
+    is_deep: bool = True
 
 
-async def read_by_kind(link: Link) -> Round:
+async def read_by_kind(link: RelayLink) -> Round:
     previous = link.state.caught_up_at
     if previous is None:
         backfill = await _backfill(link)
@@ -37,15 +42,19 @@ async def read_by_kind(link: Link) -> Round:
         return Round(backfill.began_at, gap, in_doubt + coverage.requested_topics(link.store))
 
     began_at, gaps = link.clock(), []
+    deep_read_at = link.state.deep_read_at or 0
+    is_deep = deep_read_at < max(link.state.live_since or 0, began_at - _DEEP_EVERY_S)
     opening, joining, rest = games.STAGES
-    reaches_s = [(opening, ACTIVE_S), (joining, _MARGIN_S), (rest, _MARGIN_S), (games.ALERT_KINDS, ACTIVE_S)]
+    reaches_s = [(opening, ACTIVE_S if is_deep else _MARGIN_S), (joining, _MARGIN_S), (rest, _MARGIN_S)]
+    if is_deep:
+        reaches_s.append((games.ALERT_KINDS, ACTIVE_S))
     for kinds, reach_s in reaches_s:
         gaps += await link.pager.read({"kinds": kinds, "since": max(int(previous) - reach_s, 0)}, link.keep)
     topics = coverage.active_topics(link.store, min([previous, *gaps]))
-    return Round(began_at, min(gaps, default=None), topics)
+    return Round(began_at, min(gaps, default=None), topics, is_deep)
 
 
-async def _backfill(link: Link) -> Backfill:
+async def _backfill(link: RelayLink) -> Backfill:
     """It resumes from its last checkpoint, so a relay that keeps hanging up is still read to the end."""
     backfill = link.state.backfill = link.state.backfill or Backfill(link.clock())
     while backfill.stage < len(games.STAGES):
@@ -62,7 +71,7 @@ async def _backfill(link: Link) -> Backfill:
     return backfill
 
 
-async def _read_to_checkpoint(link: Link, wanted: Filter) -> tuple[list[int], int | None]:
+async def _read_to_checkpoint(link: RelayLink, wanted: Filter) -> tuple[list[int], int | None]:
     """The next pages are fetched while one is being verified. All are stored when this returns."""
     room = asyncio.Semaphore(_PAGES_AHEAD)
     async with asyncio.TaskGroup() as storing:

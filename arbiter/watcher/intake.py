@@ -1,19 +1,22 @@
-"""The door through which every event from a relay enters the store.
+"""The one way by which an event from a relay enters the store.
 
 An event is verified once, however many relays bring it: ids that the store holds are dropped unread,
-and a copy that another task is verifying waits for that task. It is then looked at again, since the
+and a copy that another task is verifying waits for that task. It is then considered again, since the
 other copy may have been forged (E1).
 """
 
 import asyncio
 import logging
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 from engine import games
+from engine.admission import MAX_NAMED_GAMES
 from engine.events import is_genuine
+from workers import housekeeping
 from workers.store import Store, archive
 from workers.store.archive import Filed, Sighted
+from workers.store.filing_plan import ReadFrom
 
 log = logging.getLogger(__name__)
 
@@ -22,65 +25,99 @@ _CHUNK = 250
 _GIVE_WAY_S = 0.05  # A backfill leaves the cores to a dispute for about as long as its ruling takes.
 _HEAD_START_S = 0.5  # For an urgent job, so that the sweep does not queue a second one beside it.
 
+JudgeAtOnce = Callable[[list[str], float], None]
+
+
+class Source(NamedTuple):
+    """How some events came, and how soon their games are to be judged."""
+
+    read_from: ReadFrom | None = None
+    """None if they were pushed."""
+    judge_in_s: float = 0
+    wake: bool = True
+
 
 class Intake:
-    def __init__(
-        self, store: Store, judge_at_once: Callable[[list[str]], None], clock: Callable[[], float]
-    ) -> None:
+    def __init__(self, store: Store, judge_at_once: JudgeAtOnce, clock: Callable[[], float]) -> None:
         self._store, self._judge_at_once, self._clock = store, judge_at_once, clock
         self._verifying: dict[str, asyncio.Event] = {}
+        self._tidying = asyncio.Lock()
         self._urgent_at = 0.0
 
-    async def take_urgently(self, sighted: list[Sighted], **how: Any) -> Filed:
-        """For games in which somebody waits for a ruling."""
+    async def take_urgently(
+        self, sighted: list[Sighted], source: Source, awaited: set[str] | None = None
+    ) -> Filed:
+        """For games in which somebody waits for a ruling: the `awaited` ones, or else all."""
         self._urgent_at = self._clock()
-        filed = await self.take(sighted, look_at=self._clock() + _HEAD_START_S, **how)
-        self._judge_at_once(list(dict.fromkeys(filed.games)))
+        filed = await self._take(sighted, source._replace(judge_in_s=_HEAD_START_S))
+        urgent = [
+            game_ref for game_ref in dict.fromkeys(filed.games) if awaited is None or game_ref in awaited
+        ]
+        self._judge_at_once(urgent, self._clock())
+        await self._tidy(filed)
         return filed
 
-    async def take(self, sighted: list[Sighted], **how: Any) -> Filed:
-        """Verify and store events. `how` is for `archive.file`."""
-        total = Filed(0, [], [])
+    async def take(self, sighted: list[Sighted], source: Source) -> Filed:
+        filed = await self._take(sighted, source)
+        await self._tidy(filed)
+        return filed
+
+    async def _take(self, sighted: list[Sighted], source: Source) -> Filed:
+        filed = Filed()
         while sighted:
             if len(sighted) >= _CHUNK and self._clock() - self._urgent_at < _GIVE_WAY_S:
                 await asyncio.sleep(_GIVE_WAY_S)
-            ours: dict[str, Sighted] = {}
+            chunk: dict[str, Sighted] = {}
             later = []
             for pair in sighted:
                 event_id = pair[0].id
-                if event_id in self._verifying or event_id in ours or len(ours) == _CHUNK:
+                if event_id in self._verifying or event_id in chunk or len(chunk) == _CHUNK:
                     later.append(pair)
                 else:
-                    ours[event_id] = pair
-            if ours:
-                filed = await self._take_chunk(ours, how)
-                total = Filed(
-                    total.new_events + filed.new_events,
-                    total.games + filed.games,
-                    total.orphans + filed.orphans,
-                )
+                    chunk[event_id] = pair
+            if chunk:
+                filed.add(await self._take_chunk(chunk, source))
             else:
                 await self._verifying[later[0][0].id].wait()
             sighted = later
-        return total
+        return filed
 
-    async def _take_chunk(self, chunk: dict[str, Sighted], how: dict[str, Any]) -> Filed:
+    async def _take_chunk(self, chunk: dict[str, Sighted], source: Source) -> Filed:
         done = asyncio.Event()
         self._verifying.update(dict.fromkeys(chunk, done))
         try:
-            held = archive.held(self._store, list(chunk))
-            new = [pair for event_id, pair in chunk.items() if event_id not in held]
+            held = archive.held_ids(self._store, list(chunk))
+            # A held event of several topics is filed again, since one of them may not have it yet.
+            new = [
+                pair for pair in chunk.values() if pair[0].id not in held or len(games.filings(pair[0])) > 1
+            ]
             genuine = await asyncio.to_thread(_genuine, new) if len(new) > _INLINE else _genuine(new)
-            return archive.file(self._store, genuine + self._shared(chunk, held), self._clock(), **how)
+            now = self._clock()
+            return archive.file(
+                self._store,
+                genuine,
+                now,
+                judge_at=now + source.judge_in_s,
+                read_from=source.read_from,
+                pushed=source.read_from is None,
+                wake=source.wake,
+            )
         finally:
             for event_id in chunk:
                 del self._verifying[event_id]
             done.set()
 
-    def _shared(self, chunk: dict[str, Sighted], held: set[str]) -> list[Sighted]:
-        """Held events of several topics are filed again, from our copy: one topic may have had no room."""
-        shared = (event_id for event_id in held if len(games.filings(chunk[event_id][0])) > 1)
-        return [(event, None) for event_id in shared if (event := archive.get(self._store, event_id))]
+    async def _tidy(self, filed: Filed) -> None:
+        """In a thread, as it loads heavy games, and this loop must keep renewing the watcher's lock."""
+        if filed.overgrown or filed.needs_shedding:
+            async with self._tidying:
+                await asyncio.to_thread(housekeeping.tidy, self._store, filed, self._clock())
+
+
+def awaited_games(sighted: list[Sighted]) -> set[str]:
+    """Where somebody may be waiting for a ruling. One event cannot make hundreds of games urgent."""
+    alerts = (event for event, _ in sighted if event.kind in games.ALERT_KINDS)
+    return {filing.topic for event in alerts for filing in games.filings(event)[:MAX_NAMED_GAMES]}
 
 
 def _genuine(sighted: list[Sighted]) -> list[Sighted]:

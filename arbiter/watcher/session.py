@@ -9,12 +9,15 @@ an unbroken subscription.
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Iterable
+from functools import partial
 
 from arbiter.relay.connection import Refused, Subscription
 from arbiter.relay.socket import RelayError
 from arbiter.watcher import catch_up
-from arbiter.watcher.link import Link
-from arbiter.watcher.topics import TopicReader, Wanted
+from arbiter.watcher.live import Push
+from arbiter.watcher.read_requests import ReadRequests, WaitingTopics
+from arbiter.watcher.relay_link import RelayLink
+from arbiter.watcher.topic_reader import TopicReader
 from engine import games
 from engine.events import Event, Filter
 from workers.store.coverage import PROBE_EVERY_S
@@ -24,21 +27,13 @@ log = logging.getLogger(__name__)
 _PROBE: Filter = {"kinds": games.BROADCAST_KINDS, "#g": ["commons-arbiter probe"], "limit": 1}
 _GATHER_S = 1  # Reads that nobody waits for are gathered into fewer requests.
 _MAX_PUSHED_TOPICS = 400
-
-
-class Post:
-    """What outlives a relay's sessions."""
-
-    def __init__(self) -> None:
-        self.urgent, self.background = Wanted(), Wanted()
-        self.reads_fail = False
-        """A read has failed since the last complete catch-up, so an answered probe is no completed read."""
+_URGENT_READS_AT_ONCE = 3  # A game that turns out to be large holds up only one of them.
 
 
 class Session:
-    def __init__(self, link: Link, post: Post, round_s: float) -> None:
-        self._link, self._post, self._live, self._round_s = link, post, link.live, round_s
-        self._reader, self._urgent_reader = TopicReader(link), TopicReader(link, urgent=True)
+    def __init__(self, link: RelayLink, requests: ReadRequests, round_s: float) -> None:
+        self._link, self._requests, self._live, self._round_s = link, requests, link.live, round_s
+        self._reader = TopicReader(link)
         self._tasks = asyncio.TaskGroup()
         self._subscriptions: dict[str, Subscription] = {}
         self._pushed: dict[str, list[str]] = {}
@@ -47,14 +42,17 @@ class Session:
 
     async def run(self) -> None:
         link, state = self._link, self._link.state
-        link.connection.before_each_frame = self._live.make_room
+        link.connection.after_each_frame = self._live.make_room
         async with self._tasks:
             state.heard_at, state.withheld = link.clock(), {}
             await self._subscribe("broadcast", [{"kinds": games.BROADCAST_KINDS}])
             state.live_since = link.clock()
             self._note_answer()
             self._tasks.create_task(self._keep_probing())
-            self._tasks.create_task(self._keep_reading(self._serve_urgent))
+            quick = TopicReader(link, urgent=True, pass_large_to=self._requests.slow)
+            lanes = [(quick, self._requests.urgent)] * _URGENT_READS_AT_ONCE
+            for reader, waiting in [*lanes, (TopicReader(link, urgent=True), self._requests.slow)]:
+                self._tasks.create_task(self._keep_reading(partial(_serve, reader, waiting)))
             self._tasks.create_task(self._keep_reading(self._serve_background))
             self._tasks.create_task(self._keep_reading(self._catch_up))
 
@@ -63,7 +61,7 @@ class Session:
             while True:
                 await read()
         except (RelayError, ExceptionGroup):
-            self._post.reads_fail = True
+            self._requests.reads_fail = True
             raise
 
     async def _keep_probing(self) -> None:
@@ -76,29 +74,27 @@ class Session:
             self._note_answer()
 
     def _note_answer(self) -> None:
-        if not self._post.reads_fail:
+        if not self._requests.reads_fail:
             self._link.state.note_read(self._link.clock())
         self._link.save()
 
-    async def _serve_urgent(self) -> None:
-        await self._urgent_reader.read(await self._post.urgent.take())
-
     async def _serve_background(self) -> None:
-        wanted = await self._post.background.take()
+        wanted = await self._requests.background.take()
         await self._follow(wanted, keep_others=True)
         await self._reader.read(wanted)
         await asyncio.sleep(_GATHER_S)
 
     async def _catch_up(self) -> None:
         link, state = self._link, self._link.state
-        began_at, oldest_gap, topics = await catch_up.read_by_kind(link)
+        began_at, oldest_gap, topics, is_deep = await catch_up.read_by_kind(link)
         await self._follow(topics, keep_others=False)
         await self._reader.read(dict.fromkeys(topics, began_at))
         if oldest_gap is None:
             state.history_at = began_at if state.backfill else state.history_at
             state.gapless_at = began_at
+            state.deep_read_at = began_at if is_deep else state.deep_read_at
         state.caught_up_at, state.backfill, state.error = began_at, None, None
-        self._post.reads_fail = False
+        self._requests.reads_fail = False
         self._note_answer()
         if not self._caught_up:
             log.info("caught up", extra={"relay": link.url})
@@ -130,10 +126,10 @@ class Session:
             live_only = [{**wanted, "limit": 0} for wanted in filters]
             subscription = await connection.subscribe(live_only, self._on_push, sign_in=essential)
             for event in subscription.stored:  # Some relays ignore `limit: 0`, so these may be old.
-                self._live.put(event, None)
+                self._live.put(Push(event, None, connection.url))
             self._tasks.create_task(self._watch(name, subscription, essential))
-            if replaced := self._subscriptions.get(name):
-                await connection.unsubscribe(replaced)
+            if name in self._subscriptions:
+                await connection.unsubscribe(self._subscriptions[name])
             self._subscriptions[name] = subscription
 
     async def _watch(self, name: str, subscription: Subscription, essential: bool) -> None:
@@ -153,4 +149,8 @@ class Session:
         )
 
     def _on_push(self, event: Event) -> None:
-        self._live.put(event, self._link.arrival())
+        self._live.put(Push(event, self._link.arrival(), self._link.url))
+
+
+async def _serve(reader: TopicReader, waiting: WaitingTopics) -> None:
+    await reader.read(await waiting.take())

@@ -7,6 +7,7 @@ from msgspec.structs import asdict
 
 from arbiter.web.context import HttpError, RequestContext
 from engine import jsontext
+from engine.admission import Held
 from engine.events import Event
 from engine.evidence import Evidence
 from workers.store import archive
@@ -22,6 +23,9 @@ class Bundle(Struct):
     listed_hosts: list[str]
     seen: dict[str, float]
     arrived: dict[str, float]
+    omitted: int
+    omitted_ids: list[str]
+    """Padded events of which this arbiter kept only what a judge reads. A relay may still serve them."""
     events: list[Event]
 
 
@@ -36,32 +40,38 @@ def as_json(
 
     One call to encode a heavy bundle would keep the interpreter's lock, and so stop the event loop.
     """
-    evidence, events = _load(context, game_ref, now)
+    evidence, held = _load(context, game_ref, now)
     shown: list[str] = []
+    omitted: list[str] = []
     yield '{"events":['
-    for event in filter(show, events):
-        yield ("," if shown else "") + jsontext.dumps(event)
-        shown.append(event.id)
+    for each in held:
+        if not show(each.event):
+            continue
+        if each.is_abridged:
+            omitted.append(each.event.id)
+        else:
+            yield ("," if shown else "") + jsontext.dumps(each.event)
+            shown.append(each.event.id)
     bundle = Bundle(
         id=game_ref.rpartition("/")[2],
         host=host,
         now=now,
         dispute_wait_s=evidence.dispute_wait_s,
         listed_hosts=evidence.listed_hosts,
-        seen={event_id: evidence.seen[event_id] for event_id in shown if event_id in evidence.seen},
+        seen={event_id: evidence.seen[event_id] for event_id in shown + omitted if event_id in evidence.seen},
         arrived={event_id: evidence.arrived[event_id] for event_id in shown if event_id in evidence.arrived},
+        omitted=len(omitted),
+        omitted_ids=omitted,
         events=[],
     )
     other_fields = {name: value for name, value in asdict(bundle).items() if name != "events"}
     yield "]," + jsontext.dumps(other_fields).removeprefix("{")
 
 
-def _load(context: RequestContext, game_ref: str, now: int) -> tuple[Evidence, Iterator[Event]]:
+def _load(context: RequestContext, game_ref: str, now: int) -> tuple[Evidence, Iterator[Held]]:
     """A game's evidence, and its events as they were published, the earliest first."""
     loaded = archive.load(context.store, game_ref, now)
     if loaded is None:
         raise HttpError(404, "this game is being rebuilt: try again shortly")
-    events = loaded.evidence.events
-    events.sort(key=lambda event: (event.created_at, event.id), reverse=True)
-    # Each is given up as it is taken, so that an event and its JSON are not both held.
-    return loaded.evidence, (events.pop() for _ in range(len(events)))
+    held = sorted(loaded.held, key=lambda each: (each.event.created_at, each.event.id))
+    return loaded.evidence, archive.with_bodies(context.store, held)

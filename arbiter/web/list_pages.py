@@ -6,7 +6,7 @@ and its cursor points at the second. A verdict that is over the bound by itself 
 """
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Annotated, Generic, TypeVar
 
@@ -16,9 +16,11 @@ from arbiter.nostr import nip19
 from arbiter.web.context import HttpError
 from engine.events import MAX_DATE
 from workers.store import Store, verdicts
+from workers.store.limits import LISTED_AN_OWNER
 
 MAX_LIMIT = 200
 ON_HOME_PAGE = 5
+AMONG_OWNERS = ON_HOME_PAGE * LISTED_AN_OWNER
 ON_PLAYER_PAGE = 8
 MAX_PAGE_BYTES = 1024 * 1024
 ONLY_STATUS = Meta(description="Only games with this status.")
@@ -89,3 +91,11 @@ def verdict_page(
         after, loaded_bytes = listing.next, loaded_bytes + sum(sizes)
         count = asked.limit - len(kept) if after else 0
     return ListPage(kept, cursor_at(after))
+
+
+def one_from_each(items: Iterable[Item], owner_of: Callable[[Item], str]) -> list[Item]:
+    """For the home page, which one key's many openings must not fill. Give it `AMONG_OWNERS` items."""
+    by_owner: dict[str, Item] = {}
+    for item in items:
+        by_owner.setdefault(owner_of(item), item)
+    return list(by_owner.values())[:ON_HOME_PAGE]

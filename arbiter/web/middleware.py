@@ -5,7 +5,6 @@ import math
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
 
-import redis
 from aiohttp import web
 from aiohttp.typedefs import Middleware
 from msgspec import Struct
@@ -16,6 +15,7 @@ from arbiter.web.context import HttpError, Site
 from arbiter.web.ratelimit import RateLimit, client_of
 from arbiter.web.routes import CORS
 from engine import jsontext
+from workers.store import StoreLost
 
 PROBLEM_JSON = "application/problem+json"
 UNLIMITED_PATHS = frozenset({"/healthz", "/readyz", "/metrics"})
@@ -89,7 +89,7 @@ def _as_http_error(error: Exception) -> HttpError:
             return HttpError(404, "there is nothing at this address")
         case web.HTTPException():
             return HttpError(error.status, error.reason)
-        case redis.RedisError():
+        case StoreLost():
             log.warning("a request failed for want of Redis", extra={"error": type(error).__name__})
             return HttpError(503, "the store cannot be reached: try again shortly", {"Retry-After": "5"})
     log.error("a request failed", exc_info=error)

@@ -9,16 +9,15 @@ from engine.gomoku.record import Record
 
 
 def find_acceptance(record: Record) -> Event | None:
-    invited = invitee(record.challenge)
-    valid = [event for event in record.by_kind[ACCEPT] if _is_valid(record, event, invited)]
+    valid = _valid_acceptances(record)
     if len(valid) < 2:
         return valid[0] if valid else None
 
     replies = _first_replies(record)
-    taken_up_at = min(_taken_up_at(record, event, replies.get(event.pubkey)) for event in valid)
-    chosen = next(event for event in valid if record.witness.seen(event) <= taken_up_at)
+    closed_at = _first_taken_up_at(record, valid, replies)
+    chosen = next(event for event in valid if record.witness.seen(event) <= closed_at)
     for event in valid:
-        if record.witness.seen(event) > taken_up_at:
+        if record.witness.seen(event) > closed_at:
             record.ignore(event, "rewrite", "seen after another player had accepted and moved")
             record.rely_on("W2", "An acceptance cannot be replaced once its signer has moved.")
             if chosen.pubkey in replies:
@@ -29,6 +28,21 @@ def find_acceptance(record: Record) -> Event | None:
             if event.pubkey != chosen.pubkey:
                 record.rely_on("G2", "Of several acceptances, the earliest counts.")
     return chosen
+
+
+def taken_up_at(record: Record) -> float:
+    """From this moment on, an acceptance is a `rewrite` (W2). More events can only bring it forward."""
+    return _first_taken_up_at(record, _valid_acceptances(record), _first_replies(record))
+
+
+def _valid_acceptances(record: Record) -> list[Event]:
+    invited = invitee(record.challenge)
+    return [event for event in record.by_kind[ACCEPT] if _is_valid(record, event, invited)]
+
+
+def _first_taken_up_at(record: Record, valid: list[Event], replies: dict[str, Event]) -> float:
+    moments = (_taken_up_at(record, event, replies.get(event.pubkey)) for event in valid)
+    return min(moments, default=math.inf)
 
 
 def _is_valid(record: Record, event: Event, invited: str | None) -> bool:

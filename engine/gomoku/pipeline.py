@@ -1,11 +1,16 @@
 """Gomoku's side of `engine.game.Game`. A match has one topic, `gomoku/<match id>`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
+from msgspec.structs import replace
+
+from engine.admission import Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
-from engine.game import Filing, Outline, TopicType
-from engine.gomoku import rating
+from engine.game import Filing, Outline, Quota, TopicType
+from engine.gomoku import admission, rating
+from engine.gomoku.abridging import abridge
 from engine.gomoku.judge import judge
 from engine.gomoku.protocol import (
     ACCEPT,
@@ -13,15 +18,12 @@ from engine.gomoku.protocol import (
     DISPUTE,
     MATCH_KINDS,
     MOVE,
-    POINT_NUMBERS,
-    RESIGN,
     RESULT,
     RULING,
     final_hash,
     is_challenge,
-    move_text,
-    ply_of,
 )
+from engine.gomoku.second_seat import narrow_read
 from engine.gomoku.verdict import Verdict
 from engine.profiles import profile_topic
 
@@ -29,6 +31,12 @@ NAME = "gomoku"
 RATING = rating
 STAGES = ((CHALLENGE,), (ACCEPT,), (MOVE, RESULT, DISPUTE, RULING))
 ALERT_KINDS = (DISPUTE, RESULT)
+MAX_IGNORED, MAX_GRADED = 200, 50
+
+_STRANGERS_REASONS = ("not-a-player", "not-invited")
+_SHARED_LISTS = ["matches", "matches/status/open"]
+
+Item = TypeVar("Item")
 
 
 def match_key(match_id: str) -> str:
@@ -39,24 +47,21 @@ def match_filters(match_ids: Sequence[str]) -> list[Filter]:
     return [{"ids": list(match_ids)}, {"kinds": list(MATCH_KINDS), "#g": list(match_ids)}]
 
 
-TOPIC_TYPES = {NAME: TopicType(match_filters)}
+TOPIC_TYPES = {
+    NAME: TopicType(
+        match_filters,
+        sort=admission.sort,
+        abridge=abridge,
+        narrow_read=narrow_read,
+        progress=admission.progress,
+    )
+}
 
 
 def filings(event: Event) -> list[Filing]:
     if event.kind in MATCH_KINDS:
-        slot, decisive = _slot(event)
-        match_ids = filter(is_hex32, event.tag_values("g"))
-        return [Filing(match_key(match_id), slot, False, decisive) for match_id in match_ids]
-    return [Filing(match_key(event.id), "challenge", opens=True)] if is_challenge(event) else []
-
-
-def _slot(event: Event) -> tuple[str, bool]:
-    if event.kind != MOVE:
-        return str(event.kind), False
-    text, ply = move_text(event), ply_of(event)
-    if text == RESIGN:
-        return RESIGN, True
-    return (f"ply-{ply}", True) if ply and text in POINT_NUMBERS else (f"malformed-{ply}", False)
+        return [Filing(match_key(match_id)) for match_id in event.tag_values("g") if is_hex32(match_id)]
+    return [Filing(match_key(event.id), opens=True)] if is_challenge(event) else []
 
 
 def further_topics(game_id: str, home: Sequence[Event]) -> list[str]:
@@ -67,16 +72,41 @@ def verdict(game_id: str, evidence: Evidence) -> Verdict | None:
     return judge(game_id, evidence)
 
 
+def for_store(verdict: Verdict, losses: Losses) -> Verdict:
+    """Anyone can lengthen three of its lists, so they are cut. What the players signed goes last."""
+    players = verdict.players
+    results = _first(verdict.results, MAX_GRADED, lambda result: result.author not in players)
+    rulings = _first(verdict.rulings, MAX_GRADED, lambda ruling: ruling.id != verdict.ruling)
+    ignored = _first(verdict.ignored, MAX_IGNORED, lambda ignored: ignored.why in _STRANGERS_REASONS)
+    listed = len(verdict.results) + len(verdict.rulings) + len(verdict.ignored)
+    omitted = listed - len(results) - len(rulings) - len(ignored)
+    return replace(verdict, results=results, rulings=rulings, ignored=ignored, omitted=omitted)
+
+
+def _first(items: list[Item], limit: int, is_dispensable: Callable[[Item], bool]) -> list[Item]:
+    """At most `limit` of the items, in their order."""
+    if len(items) <= limit:
+        return items
+    kept = set(sorted(items, key=is_dispensable)[:limit])
+    return [item for item in items if item in kept]
+
+
 def outline(verdict: Verdict) -> Outline:
     invited = [verdict.invited] if is_hex32(verdict.invited) else []
+    lists, quota = _lists(verdict), None
+    if verdict.status == "open":
+        quota = Quota(f"matches/player/{verdict.first}/status/open", _SHARED_LISTS)
+        lists = [name for name in lists if name not in _SHARED_LISTS]
     return Outline(
         status=verdict.status,
         progress=progress(verdict),
         settled=verdict.settled_by in ("agreement", "ruling"),
+        is_played=bool(verdict.moves or verdict.outcome),
+        has_junk=_has_junk(verdict),
         members=sorted({*verdict.players, *invited}),
-        entry_filters=[] if verdict.invited else [_rival_acceptances(verdict)],
-        next_look=verdict.deadline + 1 if verdict.deadline and verdict.status == "playing" else None,
-        lists=_lists(verdict),
+        judge_at=verdict.deadline + 1 if verdict.deadline and verdict.status == "playing" else None,
+        lists=lists,
+        quota=quota,
         listed_at=verdict.opened_at,
         lookups=[profile_topic(player) for player in verdict.players],
         ruling_due=verdict.ruling_due,
@@ -90,9 +120,10 @@ def progress(verdict: Verdict) -> str:
     return final_hash(verdict.moves)[:16]
 
 
-def _rival_acceptances(verdict: Verdict) -> Filter:
-    wanted: Filter = {"kinds": [ACCEPT], "#g": [verdict.id], "since": verdict.opened_at}
-    return wanted if verdict.accepted_at is None else {**wanted, "until": verdict.accepted_at}
+def _has_junk(verdict: Verdict) -> bool:
+    """Until a challenge is accepted, its verdict does not list the moves that it ignores."""
+    has_unreadable_result = any(result.grade == "unreadable" for result in verdict.results)
+    return not verdict.second or bool(verdict.ignored) or len(verdict.rulings) > 1 or has_unreadable_result
 
 
 def _lists(verdict: Verdict) -> list[str]:

@@ -10,26 +10,30 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
+from engine.admission import Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
-from engine.game import Filing, Outline, TopicType
+from engine.game import Filing, Outline, Quota, TopicType
 from engine.nip04 import DM
 from engine.profiles import profile_topic
-from engine.werewolf import rating
+from engine.werewolf import admission, rating
 from engine.werewolf.judge import judge
-from engine.werewolf.messages import Open, PhaseStart, Result, Reveal, Start, read_announcement, type_of
+from engine.werewolf.messages import Open, Reveal, Start, read_announcement
 from engine.werewolf.protocol import (
     ANNOUNCEMENT,
     MAX_PLAYERS,
+    MIN_PLAYERS,
     SIGN_UP,
     SPEECH,
     TABLE_KINDS,
     VOTE,
-    Phase,
     is_game_id,
     proves_l1,
 )
-from engine.werewolf.verdict import Verdict
+from engine.werewolf.verdict import Problem, Verdict
+from engine.werewolf.wording import summarise
 
 NAME = "werewolf"
 RATING = rating
@@ -37,6 +41,7 @@ STAGES = ((ANNOUNCEMENT,), (SIGN_UP,), (SPEECH, VOTE))
 ALERT_KINDS: tuple[int, ...] = ()
 WORK_PAGES = 4
 
+_SHARED_LISTS = [NAME, f"{NAME}/status/open"]
 _MAX_DM_KEYS = 3  # A second one already fails the game.
 
 
@@ -65,24 +70,26 @@ def work_filters(hosts: Sequence[str]) -> list[Filter]:
 
 
 TOPIC_TYPES = {
-    NAME: TopicType(announcement_filters),
-    "table": TopicType(table_filters),
-    "dm": TopicType(dm_filters, broadcast=False, pushed=True),
-    "work": TopicType(work_filters, broadcast=False, max_pages=WORK_PAGES),
+    NAME: TopicType(
+        announcement_filters,
+        sort=admission.sort_announcements,
+        abridge=admission.abridge,
+        progress=admission.progress,
+    ),
+    "table": TopicType(table_filters, sort=admission.sort_table, abridge=admission.abridge),
+    "dm": TopicType(dm_filters, broadcast=False, pushed=True, sort=admission.sort_dms),
+    "work": TopicType(work_filters, broadcast=False, max_pages=WORK_PAGES, sort=admission.sort_work),
 }
 
 
 def filings(event: Event) -> list[Filing]:
-    found = [Filing(f"work/{event.pubkey}", "work")] if proves_l1(event) else []
+    found = [Filing(f"work/{event.pubkey}")] if proves_l1(event) else []
     if event.kind == ANNOUNCEMENT:
         found += _announcement_filings(event)
     elif event.kind in TABLE_KINDS:
-        slot = f"{event.kind}-{Phase.named(event.tag('phase'))}"
-        found += [Filing(f"table/{game_id}", slot) for game_id in _game_ids(event)]
-    elif event.kind == DM and is_hex32(recipient := event.tag("p")):
-        found.append(Filing(f"dm/{event.pubkey}", f"to-{recipient[:16]}"))
-        if recipient != event.pubkey:
-            found.append(Filing(f"dm/{recipient}", "dm"))
+        found += [Filing(f"table/{game_id}") for game_id in _game_ids(event)]
+    elif event.kind == DM and is_hex32(event.tag("p")):
+        found += [Filing(f"dm/{party}") for party in dict.fromkeys([event.pubkey, event.tag("p")])]
     return found
 
 
@@ -95,14 +102,10 @@ def _announcement_filings(event: Event) -> list[Filing]:
 
     It belongs to every game that it names (E2) but opens only the first, or one event could open thousands.
     """
-    message = read_announcement(event)
-    if message is None:
+    if read_announcement(event) is None:
         return []
-    slot = type_of(message) + (f"-{message.phase}" if isinstance(message, PhaseStart | Result) else "")
-    return [
-        Filing(game_key(event.pubkey, game_id), slot, opens=place == 0)
-        for place, game_id in enumerate(_game_ids(event))
-    ]
+    game_ids = _game_ids(event)
+    return [Filing(game_key(event.pubkey, game_id), opens=game_id == game_ids[0]) for game_id in game_ids]
 
 
 def further_topics(game_id: str, home: Sequence[Event]) -> list[str]:
@@ -119,15 +122,33 @@ def verdict(game_id: str, evidence: Evidence) -> Verdict | None:
     return judge(host, bare_id, evidence)
 
 
+def for_store(verdict: Verdict, losses: Losses) -> Verdict:
+    """A host that signed more than we keep may have hidden a contradiction in it."""
+    if not losses or verdict.status != "verified":
+        return verdict
+    problem = Problem("missing", "The host signed more events than this arbiter keeps.", [])
+    verdict = replace(verdict, status="unverifiable", ok=False, winner=None, problems=[problem])
+    return replace(verdict, summary=summarise(verdict))
+
+
 def outline(verdict: Verdict) -> Outline:
     seated = verdict.players or [entry.pubkey for entry in verdict.signups]
     closed = sum(period.result is not None for period in verdict.timeline)
+    lists, quota = _lists(verdict), None
+    if verdict.listed and verdict.status == "open":
+        quota = Quota(f"{NAME}-host/{verdict.host}/status/open", _SHARED_LISTS)
+        lists = [quota.owner_list, *(name for name in lists if name not in _SHARED_LISTS)]
+    signed_up = {entry.pubkey for entry in verdict.signups}
     return Outline(
         status=verdict.status,
         progress=f"{len(seated)}-{len(verdict.timeline)}-{closed}",
         settled=verdict.status in ("verified", "failed", "cancelled"),
-        members=sorted({verdict.host, verdict.dm_pubkey or verdict.host, *seated}),
-        lists=_lists(verdict),
+        is_played=len(signed_up.intersection(verdict.players)) >= MIN_PLAYERS,
+        has_junk=False,
+        members=sorted({verdict.host, verdict.dm_pubkey or verdict.host, *verdict.players}),
+        is_favoured=verdict.listed,
+        lists=lists,
+        quota=quota,
         listed_at=verdict.opened_at,
         lookups=[profile_topic(key) for key in dict.fromkeys([verdict.host, *seated[:MAX_PLAYERS]])],
     )

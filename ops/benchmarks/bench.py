@@ -20,7 +20,7 @@ from engine.gomoku.protocol import POINTS
 from tests.support.matches import Match, key
 from tests.support.service import Service
 from tests.support.waiting import eventually
-from workers.store import Store, archive, redis_keys
+from workers.store import Store, archive, judging
 
 PLIES = 60
 _PLAYERS = [key(f"player {number}") for number in range(200)]
@@ -92,11 +92,9 @@ def store_of(service: Any) -> Store:
 
 
 async def judged(store: Store, events: int) -> None:
-    """Wait until this many events are stored, and no game has a look coming."""
+    """Wait until this many events are stored, and no game waits to be judged."""
     await eventually(
-        lambda: (
-            archive.count(store) >= events and not store.redis.zcount(redis_keys.LOOKS, 0, time.time() + 60)
-        ),
+        lambda: archive.count(store) >= events and not judging.due_count(store, time.time() + 60),
         600,
         0.05,
     )

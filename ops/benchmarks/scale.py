@@ -15,6 +15,7 @@ from tempfile import TemporaryDirectory
 from msgspec.structs import replace
 
 from arbiter.service import private_redis
+from engine.admission import Held
 from engine.events import Event
 from ops.benchmarks.bench import match_from, report, service_on
 from ops.benchmarks.lookups import requests_a_second
@@ -22,7 +23,7 @@ from ops.benchmarks.race import track_on
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
 from workers import backup
-from workers.store import Store, archive
+from workers.store import Store, archive, open_store, server
 
 SIZES = (10_000, 100_000)
 _TEMPLATE = Match(BLACK_WINS, start=1_700_000_000)
@@ -51,17 +52,15 @@ def _copy(number: int) -> list[Event]:
 
 
 def _fill(store: Store, numbers: range) -> None:
-    backup.restore_events(
-        store, ((event, None) for n in numbers for event in _copy(n)), time.time(), trusted=True
-    )
+    backup.restore_events(store, (Held(event, None) for n in numbers for event in _copy(n)), time.time())
     backup.judge_waiting(store, time.time, lambda _: None)
     backup.rate_waiting(store, time.time)
-    while store.redis.info("persistence")["aof_rewrite_in_progress"]:
+    while server.is_rewriting_its_log(store):
         time.sleep(0.5)
 
 
 async def _measure(store: Store, size: int, relay: object, key_file: Path) -> dict[str, float]:
-    found = {"Redis B an event": store.redis.info("memory")["used_memory"] / archive.count(store)}
+    found = {"Redis B an event": server.used_memory(store) / archive.count(store)}
     paths = [f"/api/v1/matches/{_match_id(number)}" for number in range(0, size, size // 1000)]
     arguments = "--redis", store.url, "--sk-file", key_file
     began_at = time.perf_counter()
@@ -92,7 +91,7 @@ async def run() -> None:
         async with FaultyRelay() as relay:
             for start, size in zip((0, *SIZES), SIZES, strict=False):
                 with private_redis.running(data):
-                    _fill(Store.open(private_redis.url(data)), range(start, size))
+                    _fill(open_store(private_redis.url(data)), range(start, size))
                 began_at = time.perf_counter()
                 with private_redis.running(data):
                     loading = {"Redis load s": time.perf_counter() - began_at}

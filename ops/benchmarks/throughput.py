@@ -25,6 +25,7 @@ from tests.support.relay import FaultyRelay
 from tests.support.service import ARBITER
 from tests.support.waiting import eventually
 from workers.queue import Queues
+from workers.store import server
 
 EVENTS = 100_000
 _RUNS = 3
@@ -54,13 +55,13 @@ async def _backfill_from(count: int) -> tuple[float, int]:
         await eventually(lambda: service.get("/healthz"), every_s=0.2)
         store = store_of(service)
         await eventually(lambda: len(Queues(store).live_workers()) == 2, every_s=0.2)
-        empty = store.redis.info("memory")["used_memory"]
+        empty = server.used_memory(store)
         for relay in relays:
             await relay.listen()
         await eventually(lambda: any(relay.requests for relay in relays), every_s=0.005)
         began_at = time.perf_counter()
         await judged(store, len(events))
-        return time.perf_counter() - began_at, store.redis.info("memory")["used_memory"] - empty
+        return time.perf_counter() - began_at, server.used_memory(store) - empty
 
 
 def verify(games: Path | None) -> None:

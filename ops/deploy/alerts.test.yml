@@ -43,3 +43,18 @@ tests:
       - expr: count(ALERTS{alertname="ArbiterDown", alertstate="firing"})
         eval_time: 3m
         exp_samples: [{ labels: "{}", value: 1 }]
+
+  - name: a store that fills with played games warns long before it is full
+    interval: 1m
+    input_series:
+      - { series: up, values: 1x20 }
+      - { series: arbiter_store_max_bytes, values: 100x20 }
+      - { series: arbiter_store_played_bytes, values: 60+5x8 100x11 }
+      - { series: arbiter_store_used_bytes, values: 95x7 100x12 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertname=~"ArbiterStore.*", alertstate="firing"})
+        eval_time: 4m
+        exp_samples: [{ labels: '{alertname="ArbiterStoreFillingUp"}', value: 1 }]
+      - expr: count(ALERTS{alertname="ArbiterStoreFull", alertstate="firing"})
+        eval_time: 12m
+        exp_samples: [{ labels: "{}", value: 1 }]

@@ -50,3 +50,16 @@ groups:
         labels: { severity: warning }
         annotations:
           summary: Judging a game keeps failing. /status names it, and the workers' log has the traceback.
+
+      - alert: ArbiterStoreFillingUp
+        expr: arbiter_store_played_bytes > 0.7 * arbiter_store_max_bytes
+        labels: { severity: warning }
+        annotations:
+          summary: Played games take over 70% of the store's budget. Raise --max-store before new games are refused.
+
+      - alert: ArbiterStoreFull
+        expr: arbiter_store_used_bytes >= arbiter_store_max_bytes
+        for: 2m
+        labels: { severity: page }
+        annotations:
+          summary: The store is full, and refuses new games. Raise --max-store.

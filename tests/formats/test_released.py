@@ -7,9 +7,9 @@ import pytest
 
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, key
-from workers.store import FORMAT_VERSION, archive, coverage, outbox, verdicts
+from workers.store import archive, coverage, outbox, verdicts
 
-FOLDERS = [Path(__file__).parent / str(version) for version in range(1, FORMAT_VERSION + 1)]
+FOLDERS = sorted(folder for folder in Path(__file__).parent.iterdir() if folder.name.isdigit())
 
 
 def assert_whole(store):
@@ -18,14 +18,15 @@ def assert_whole(store):
     assert (verdict["status"], verdict["moves"]) == ("disputed", list(BLACK_WINS))
     assert ruling.decision == f"first 9 {verdict['outcome']['final_hash']} {verdict['ruling_due']}"
     assert store.meta("pubkey") == ruling.event.pubkey == key("arbiter").pubkey
-    delays_s = [seen - event.created_at for batch in archive.scan(store) for event, seen in batch]
+    delays_s = [held.seen - held.event.created_at for batch in archive.scan(store) for held in batch]
     assert delays_s == [0.25] * 12
 
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_stores_kept_keys_open_whole(store, folder):
+    store._redis.flushall()
     for name, fields in json.loads((folder / "store.json").read_text()).items():
-        store.redis.hset(name, mapping=fields)
+        store._redis.hset(name, mapping=fields)
     assert arbiter("rebuild", "--redis", store.url).exit_code == 0
     assert_whole(store)
     assert coverage.states(store)["ws://127.0.0.1:7447"].caught_up_at

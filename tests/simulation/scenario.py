@@ -30,7 +30,7 @@ MISREAD = "rests on a move that we failed to read"
 
 def simulate(store, seed):
     """Raises AssertionError if a guarantee is broken. Returns the number of rulings."""
-    store.redis.flushall()
+    store._redis.flushall()
     return run(Scenario(store, seed).play())
 
 

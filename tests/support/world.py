@@ -1,7 +1,7 @@
 """The real watcher, jobs and publisher in one process, on a clock that skips all waiting.
 
 Redis is real, and so by default are the websockets. Only RQ is left out: a task here takes the games
-whose look has come and calls the job.
+whose time has come and calls the job.
 """
 
 import asyncio
@@ -10,7 +10,6 @@ import json
 import selectors
 from contextlib import suppress
 
-import msgspec
 import redis
 
 from arbiter.publisher.publisher import Publisher
@@ -23,7 +22,8 @@ from engine.gomoku.protocol import RULING
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
 from workers import jobs
-from workers.store import Store, coverage, redis_keys, verdicts
+from workers.store import Store, budget, coverage, judging, verdicts
+from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 EPOCH = 1_800_000_000
 _TICK_S = 0.5
@@ -51,7 +51,16 @@ class _SkippingLoop(asyncio.SelectorEventLoop):
 
     def run_in_executor(self, executor, function, *arguments):
         done = self.create_future()
-        self.call_later(0.001, lambda: done.cancelled() or done.set_result(function(*arguments)))
+
+        def finish():
+            if done.cancelled():
+                return
+            try:
+                done.set_result(function(*arguments))
+            except Exception as error:
+                done.set_exception(error)
+
+        self.call_later(0.001, finish)
         return done
 
 
@@ -70,7 +79,7 @@ class _ProcessStore(Store):
     killed = False
 
     def __getattribute__(self, name):
-        if name in ("redis", "run") and self.killed:
+        if name in ("_redis", "_run") and self.killed:
             raise redis.ConnectionError("killed")
         return super().__getattribute__(name)
 
@@ -107,7 +116,8 @@ class World:
             store = _ProcessStore(self.store.url)
             if role == "watcher":
                 self.store.set_policy(settings.policy, now())
-                process = Watcher(store, settings, self._judge, now, self.dial)
+                budget.set_max_bytes(self.store, settings.max_store_bytes)
+                process = Watcher(store, settings, self._judge_at_once, now, self.dial)
             else:
                 process = Publisher(store, settings, self.key, now, self.dial)
             self._running[role] = process, store, asyncio.create_task(process.run())
@@ -120,7 +130,7 @@ class World:
     async def kill(self, *roles):
         for role in roles or list(self._running):
             _, store, task = self._running.pop(role)
-            client, store.killed = store.redis, True
+            client, store.killed = store._redis, True
             task.cancel()
             with suppress(asyncio.CancelledError, ExceptionGroup, redis.ConnectionError):
                 await task
@@ -159,20 +169,23 @@ class World:
             if task.done():
                 task.result()
 
+    def _judge_at_once(self, game_refs, at):
+        self._judge(judging.take_urgent_games(self.store, game_refs, at))
+
     def _judge(self, games):
         if not self.loses_job():
             jobs.judge_games(self.store, games, now)
 
     async def _keep_pumping(self):
         while True:
-            while games := self.store.run("take_looks", now(), 50):
+            while games := judging.take_due_games(self.store, now(), 50):
                 self._judge(games)
             if "watcher" in self._running:
-                for text in self.store.redis.rpop(redis_keys.WANTS, 1000) or ():
-                    self._running["watcher"][0].want(msgspec.json.decode(text, type=coverage.Want))
+                for request in READ_REQUESTS.take_waiting(self.store):
+                    self._running["watcher"][0].request_read(request)
             if "publisher" in self._running:
-                for game in self.store.redis.rpop(redis_keys.BELL, 1000) or ():
-                    self._running["publisher"][0].ring(game)
+                for game_ref in WAKE_UPS.take_waiting(self.store):
+                    self._running["publisher"][0].wake(game_ref)
             await asyncio.sleep(_TICK_S)
 
 

@@ -49,7 +49,7 @@ def test_odd_values_are_refused_or_read_back_and_judged(store, text):
     events += [copy for event, signer in one_of_each.values() for copy in odd_copies(event, signer, text)]
     archive.file(store, [(event, None) for event in events], START, trusted=True)
 
-    stored = {event.id: event for batch in archive.scan(store) for event, _ in batch}
+    stored = {held.event.id: held.event for batch in archive.scan(store) for held in batch}
     assert stored == {event.id: event for event in events if games.filings(event)}
     for key in (key for batch in store.games() for key in batch):
         jobs.judge_game(store, key, START + 10**7)

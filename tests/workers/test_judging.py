@@ -9,7 +9,7 @@ from engine.gomoku.pipeline import match_key
 from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.stores import fill, judge_all
 from workers import jobs
-from workers.store import Policy, archive, limits, outbox, redis_keys, verdicts
+from workers.store import Policy, archive, judging, limits, redis_keys, ruling_schedule, verdicts
 
 NOW = START + 1000
 
@@ -25,8 +25,8 @@ def test_a_verdict_follows_the_events_in_any_order(store):
         archive.file(store, [(event, None)], NOW)
         judge_all(store, NOW)
     assert verdict(store, match)["outcome"]["result"] == "first"
-    assert store.redis.zcard(redis_keys.ORPHANS) == 0
-    assert store.redis.zcard(redis_keys.LOOKS) == 0
+    assert store._redis.zcard(redis_keys.ORPHANS) == 0
+    assert store._redis.zcard(redis_keys.JUDGE_AT) == 0
 
 
 def test_a_match_becomes_overdue_by_itself_and_changes_lists(store):
@@ -50,13 +50,13 @@ def test_an_event_dated_ahead_counts_once_its_time_is_near(store):
 def test_a_lost_job_is_queued_again(store):
     match = Match()
     archive.file(store, [(event, None) for event in match.events], NOW)
-    assert store.run("take_looks", NOW, 10) == [match_key(match.id)]
-    assert store.run("take_looks", NOW + limits.JOB_LEASE_S - 1, 10) == []
+    assert judging.take_due_games(store, NOW, 10) == [match_key(match.id)]
+    assert judging.take_due_games(store, NOW + limits.JOB_LEASE_S - 1, 10) == []
     judge_all(store, NOW + limits.JOB_LEASE_S)
     assert verdict(store, match)["status"] == "playing"
 
 
-def test_a_slow_job_neither_overwrites_a_newer_verdict_nor_cancels_a_look(store, monkeypatch):
+def test_a_slow_job_neither_overwrites_a_newer_verdict_nor_cancels_its_judging(store, monkeypatch):
     match = Match(BLACK_WINS)
     key = match_key(match.id)
     archive.file(store, [(event, None) for event in match.events[:-1]], NOW)
@@ -107,10 +107,10 @@ def test_a_change_of_policy_judges_every_game_again(store):
     last_move = match.time
     match.dispute(at=last_move + 5)
     fill(store, match.events, NOW)
-    assert outbox.next_due(store, NOW) == last_move + DAY_S
+    assert ruling_schedule.next_due(store, NOW) == last_move + DAY_S
     store.set_policy(Policy(dispute_wait_s=60), NOW)
     judge_all(store, NOW)
-    assert [due.at for due in outbox.due(store, NOW)] == [last_move + 60]
+    assert [due.at for due in ruling_schedule.due(store, NOW)] == [last_move + 60]
 
 
 def test_lists_page_through_games_opened_in_one_second(store):

@@ -11,7 +11,7 @@ from tests.support.redis_server import redis_server
 from tests.support.service import ARBITER
 from tests.support.waiting import eventually
 from workers.queue import Queues
-from workers.store import Store, archive, verdicts
+from workers.store import archive, open_store, verdicts
 
 
 @contextmanager
@@ -29,7 +29,7 @@ async def judged(store, queues):
     """The result that a worker finds for a new match."""
     match = Match(BLACK_WINS, start=time.time() - 1000)
     archive.file(store, [(event, None) for event in match.events], time.time())
-    queues.judge_at_once([match_key(match.id)])
+    queues.judge_at_once([match_key(match.id)], time.time())
     stored = await eventually(lambda: verdicts.get(store, match_key(match.id)))
     return json.loads(stored.json)["outcome"]["result"]
 
@@ -37,7 +37,7 @@ async def judged(store, queues):
 def keys_of_jobs(store):
     """RQ's keys, but for its lists of queues and workers, and the lock on its periodic cleaning."""
     not_of_jobs = ("rq:queues", "rq:worker", "rq:clean_groups")
-    return [name for name in store.redis.keys("rq:*") if not name.startswith(not_of_jobs)]
+    return [name for name in store._redis.keys("rq:*") if not name.startswith(not_of_jobs)]
 
 
 @pytest.mark.parametrize("options", [[], ["--disputes-only"]], ids=["all jobs", "disputes only"])
@@ -57,14 +57,14 @@ async def test_a_worker_outlives_a_failing_job_leaves_no_keys_and_stops_in_the_m
 
 async def test_a_worker_comes_back_to_a_redis_that_has_forgotten_it():
     with redis_server() as url:
-        store = Store.open(url)
+        store = open_store(url)
         with running_worker(store):
-            await eventually(lambda: store.redis.info("clients")["blocked_clients"])
-            as_a_restart = store.redis.pipeline()
+            await eventually(lambda: store._redis.info("clients")["blocked_clients"])
+            as_a_restart = store._redis.pipeline()
             as_a_restart.flushall().client_kill_filter(_type="normal").client_kill_filter(_type="pubsub")
             as_a_restart.execute()
 
             queues = Queues(store)
             await eventually(queues.live_workers)
             assert await judged(store, queues) == "first"
-            await eventually(lambda: len(store.redis.pubsub_channels()) == 1)
+            await eventually(lambda: len(store._redis.pubsub_channels()) == 1)

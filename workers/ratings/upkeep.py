@@ -20,10 +20,10 @@ from engine.games import GAMES
 from engine.ratings.results import game_type_of
 from workers.ratings import collecting, feed
 from workers.ratings.levelling import Leveller
-from workers.store import Store, coverage
+from workers.store import Store, Unreachable, coverage
 from workers.store.ratings import changed_games, stored_results
 from workers.store.ratings.stored_results import StoredResults
-from workers.store.ratings.transaction import FROM_SCRATCH, UNREACHABLE, Overtaken, Transaction, commit
+from workers.store.ratings.transaction import FROM_SCRATCH, Overtaken, Transaction, commit
 
 BUDGET_S = 1
 REST_PER_GAME_S = 0.01
@@ -186,7 +186,7 @@ def _history_is_arriving(store: Store, now: float) -> bool:
 def _blaming(game_type: str) -> Iterator[None]:
     try:
         yield
-    except UNREACHABLE:
+    except Unreachable:
         raise
     except Exception as error:
         raise _GameTypeFault(game_type) from error

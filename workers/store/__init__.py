@@ -1,5 +1,17 @@
-"""The Redis store. Every Redis call, key name and script is in this package, behind typed functions."""
+"""The Redis store. Every Redis call, key name and script is in this package, behind typed functions.
 
-from workers.store.connection import FORMAT_VERSION, Policy, Store, StoreError, connect
+connection       the private client, and what the store says about itself
+archive          events in and out; `filing_plan` says where each goes, and `records` how it is written
+budget, shedding how much the store may hold, and taking things out
+coverage         how far each relay has been read
+judging          which games are to be judged, and storing their verdicts; `verdicts` reads them
+ruling_schedule  the rulings that are due; `outbox` has those that we signed, and `races` who was first
+messages, locks  what passes between processes
+migration        taking over the store of an earlier release
+ratings          the ladders and the feed
+"""
 
-__all__ = ["FORMAT_VERSION", "Policy", "Store", "StoreError", "connect"]
+from workers.store.connection import FORMAT_VERSION, Policy, Store, StoreError, StoreLost, Unreachable
+from workers.store.migration import open_store
+
+__all__ = ["FORMAT_VERSION", "Policy", "Store", "StoreError", "StoreLost", "Unreachable", "open_store"]

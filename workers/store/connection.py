@@ -1,25 +1,33 @@
 """The connection to Redis, and what the store says about itself.
 
-The client is synchronous everywhere. A call takes a fraction of a millisecond, one set of functions
-serves the workers and the asyncio processes alike, and a simulation can run them on its own clock.
+The client is private to this package, and synchronous everywhere. A call takes a fraction of a
+millisecond, one set of functions serves the workers and the asyncio processes alike, and a simulation
+can run them on its own clock. Work on a heavy game goes to a thread.
 """
 
-from collections.abc import Iterator
-from importlib import resources
-from types import ModuleType
-from typing import Any, Self
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any, Self, TypeVar, cast
 
 import msgspec
 import redis
 from redis.backoff import NoBackoff
-from redis.commands.core import Script
+from redis.exceptions import NoScriptError
 from redis.retry import Retry
 
 from engine.evidence import DAY_S
-from workers.store import limits, redis_keys
+from workers.store import redis_keys, scripts
+from workers.store.commands import Commands
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TIMEOUT_S = 20
+
+Item = TypeVar("Item")
+
+StoreLost = redis.RedisError
+"""Redis did not do what was asked, or a lock has expired. What the process remembers is no longer proof."""
+Unreachable = (redis.ConnectionError, redis.TimeoutError)
+"""Those of such errors that say nothing about the work in hand."""
 
 
 class StoreError(Exception):
@@ -34,7 +42,7 @@ class Policy(msgspec.Struct, frozen=True):
     listed_hosts: list[str] = []
 
 
-def connect(url: str, *, decode: bool = True) -> redis.Redis:
+def _connect(url: str, *, decode: bool) -> redis.Redis:
     # No silent retries: a Redis that restarted may have lost its last second, and the caller must know.
     return redis.Redis.from_url(
         url,
@@ -46,44 +54,46 @@ def connect(url: str, *, decode: bool = True) -> redis.Redis:
 
 
 class Store:
+    """`open_store` also checks the server, and upgrades an older store."""
+
     def __init__(self, url: str) -> None:
         self.url = url
         try:
-            self.redis: Any = connect(url)  # redis-py types each reply as "this or an awaitable".
+            self._redis = cast(Commands, _connect(url, decode=True))
         except ValueError:
             raise StoreError("--redis is not a Redis URL: give redis://HOST:PORT/DB or unix://PATH") from None
-        self._scripts: dict[str, Script] = {}
+        self._script_hashes: dict[str, str] = {}
 
-    @classmethod
-    def open(cls, url: str) -> Self:
-        store = cls(url)
-        store.check_usable()
-        store.redis.hsetnx(redis_keys.META, "format", FORMAT_VERSION)
-        return store
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._redis.close()
+
+    def connection_for_rq(self) -> redis.Redis:
+        """RQ keeps its own keys, and reads replies as bytes."""
+        return _connect(self.url, decode=False)
 
     def check_usable(self) -> None:
         """Refuse a Redis that could lose the record, and a store that we might misread."""
-        if (policy := self.redis.info("memory").get("maxmemory_policy", "noeviction")) != "noeviction":
-            raise StoreError(f"this Redis evicts keys ({policy}): set `maxmemory-policy noeviction`")
-        if int(found := self.meta("format") or 0) > FORMAT_VERSION:
+        eviction = self._redis.info("memory").get("maxmemory_policy", "noeviction")
+        if eviction != "noeviction":
+            raise StoreError(f"this Redis evicts keys ({eviction}): set `maxmemory-policy noeviction`")
+        found = int(self.meta("format") or 0)
+        if found > FORMAT_VERSION:
             raise StoreError(
                 f"this store has format {found}, and this release reads up to {FORMAT_VERSION}: "
                 "upgrade commons-arbiter"
             )
 
-    def run(self, script: str, *args: str | bytes | float) -> Any:
-        if script not in self._scripts:
-            self._scripts[script] = self.redis.register_script(_source(script))
-        return self._scripts[script](args=args)
-
     def meta(self, field: str) -> str | None:
-        value: str | None = self.redis.hget(redis_keys.META, field)
-        return value
+        return self._redis.hget(redis_keys.META, field)
 
     def claim_for(self, pubkey: str) -> None:
         """A store serves one key, since its outbox is what that key has signed."""
-        self.redis.hsetnx(redis_keys.META, "pubkey", pubkey)
-        if (owner := self.meta("pubkey")) != pubkey:
+        self._redis.hsetnx(redis_keys.META, "pubkey", pubkey)
+        owner = self.meta("pubkey")
+        if owner != pubkey:
             raise StoreError(
                 f"this store belongs to the key {owner}: give that --sk-file, or use another store"
             )
@@ -91,44 +101,49 @@ class Store:
     def note_source(self, *, loopback: bool) -> None:
         """Trial games must never reach public ratings."""
         if loopback:
-            self.redis.hsetnx(redis_keys.META, "source", "loopback")
+            self._redis.hsetnx(redis_keys.META, "source", "loopback")
         elif self.meta("source") == "loopback":
             raise StoreError("this store was filled from loopback relays: use another store for public ones")
         else:
-            self.redis.hset(redis_keys.META, "source", "public")
+            self._redis.hset(redis_keys.META, "source", "public")
 
     def policy(self) -> Policy:
         return decode_policy(self.meta("policy"))
 
     def set_policy(self, policy: Policy, now: float) -> None:
-        if policy == self.policy():
+        before = self.policy()
+        if policy == before:
             return
-        self.redis.hset(redis_keys.META, "policy", msgspec.json.encode(policy))
-        for games in self.games():
-            self.run("touch", now, *games)
+        self._redis.hset(redis_keys.META, "policy", msgspec.json.encode(policy))
+        # Without witnessing, events count that were dropped for having been seen too late.
+        void_crowded = before.witness and not policy.witness
+        for game_refs in self.games():
+            self._run("touch", {"now": now, "games": game_refs, "void_crowded": void_crowded})
 
     def games(self) -> Iterator[list[str]]:
-        """Every game's key, in batches. One may come twice."""
-        cursor = None
-        while cursor != 0:
-            cursor, games = self.redis.sscan(redis_keys.GAMES, cursor or 0, count=500)
-            if games:
-                yield games
+        """Every `game_ref`, in batches. One may come twice."""
+        return in_batches(self._redis.sscan_iter(redis_keys.GAMES, count=500), 500)
+
+    def game_count(self) -> int:
+        return self._redis.scard(redis_keys.GAMES)
+
+    def _run(self, script: str, argument: object) -> Any:
+        """Run one of `lua/`. Redis needs no transaction around it, but Kvrocks does, to survive a crash."""
+        if script not in self._script_hashes:
+            self._script_hashes[script] = self._redis.script_load(scripts.source(script))
+        transaction = self._redis.pipeline()
+        transaction.evalsha(self._script_hashes[script], 0, msgspec.msgpack.encode(argument))
+        try:
+            return transaction.execute()[0]
+        except NoScriptError:  # The server has restarted.
+            self._script_hashes.pop(script, None)
+            return self._run(script, argument)
 
 
 def decode_policy(text: str | None) -> Policy:
     return msgspec.json.decode(text, type=Policy) if text else Policy()
 
 
-def _source(script: str) -> str:
-    folder = resources.files("workers.store") / "lua"
-    parts = [
-        _constants(redis_keys),
-        _constants(limits),
-        *((folder / f"{name}.lua").read_text() for name in ("common", script)),
-    ]
-    return "\n".join(parts)
-
-
-def _constants(module: ModuleType) -> str:
-    return "\n".join(f"local {name} = {value!r}" for name, value in vars(module).items() if name.isupper())
+def in_batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, size)), [])

@@ -1,7 +1,17 @@
 """How far each relay has been read, and whether that proves a game's record complete.
 
-A game is *covered* on a relay if it was read there, by itself or with the relay's whole history,
-and a subscription has been unbroken since before that read. All times are of when a read began.
+A ruling says that no other move exists, so it needs proof that we have missed none. A read shows what a
+relay held when the read began, and a live subscription brings what came later. A game is therefore
+*covered* on a relay if it was read there, by itself or with the relay's whole history, and the
+subscription has been unbroken since before that read began.
+
+Say that we subscribe at 100, and read a match at 105: it is covered. The connection breaks at 200, and
+we subscribe again at 210. A move may have come in between, so the read at 105 proves nothing now, and
+the match is covered again only by a read that begins at 210 or later.
+
+Two invariants hold. A read is recorded only after its events are stored, so a crash can only understate
+what is covered. And when the store drops events that may matter, it raises the topic's *epoch*, which
+voids every read of the topic that began before.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,8 +20,8 @@ import msgspec
 
 from engine import games
 from workers.store import limits, redis_keys
-from workers.store.archive import floor_ms
 from workers.store.connection import Store
+from workers.store.records import floor_ms
 
 PROBE_EVERY_S = 10
 TRUST_S = 25
@@ -43,9 +53,13 @@ class RelayState(msgspec.Struct):
     caught_up_at: float | None = None
     gapless_at: float | None = None
     """The last catch-up that left no gap."""
+    deep_read_at: float | None = None
+    """The last of those that also went days back, for openings and disputes that are dated early."""
     error: str | None = None
     withheld: dict[str, str] = {}
     """By type of topic, such as `dm`, how the relay refused to serve it."""
+    kinds: list[int] = []
+    """The kinds that the reads above asked for."""
 
     def is_live(self, now: float) -> bool:
         return self.live_since is not None and now - self.heard_at <= TRUST_S
@@ -62,40 +76,46 @@ class RelayState(msgspec.Struct):
 class TopicInfo(msgspec.Struct):
     known: bool
     epoch: int
-    """Rises when events that were turned away come to matter. Then only a later read of the topic counts."""
+    """Rises when dropped events come to matter. Then only a later read of the topic counts."""
     crowded: bool
+    """Some of its events were dropped, or it has too many to read whole."""
+    is_large: bool
     members: list[str]
-    trimmed: list[str]
-    """Members with so many decisive events that some were turned away."""
     read_at: dict[str, float]
+    """By relay, when the last complete read began."""
+    pushed_at: dict[str, float]
+    """By relay, when it pushed us the event that opens the game."""
 
-
-class Want(msgspec.Struct):
-    """Asks the watcher for a read of a topic that begins after a given time."""
-
-    topic: str
-    after: float
-    urgent: bool
+    def last_read_at(self, url: str, state: RelayState) -> float:
+        """By itself or with the relay's whole history, or else 0."""
+        history_at = None if self.epoch else state.history_at
+        return max(self.read_at.get(url, 0), history_at or 0)
 
 
 def watch(store: Store, urls: Sequence[str]) -> dict[str, RelayState]:
     """Name the relays that rulings need, and give their states. What an earlier watcher had live is gone."""
-    store.redis.hset(redis_keys.META, "relays", " ".join(urls))
+    store._redis.hset(redis_keys.META, "relays", " ".join(urls))
     found = states(store)
     for url, state in found.items():
-        state.live_since, state.error = None, None
+        if not set(games.BROADCAST_KINDS) <= set(state.kinds):  # A new game type has a history of its own.
+            state.backfill = state.history_at = state.caught_up_at = state.gapless_at = state.deep_read_at = (
+                None
+            )
+        state.kinds, state.live_since, state.error = list(games.BROADCAST_KINDS), None, None
         save(store, url, state)
     return found
 
 
 def states(store: Store) -> dict[str, RelayState]:
-    pipeline = store.redis.pipeline(transaction=False)
-    urls, stored = pipeline.hget(redis_keys.META, "relays").hgetall(redis_keys.RELAYS).execute()
+    pipeline = store._redis.pipeline(transaction=False)
+    pipeline.hget(redis_keys.META, "relays")
+    pipeline.hgetall(redis_keys.RELAYS)
+    urls, stored = pipeline.execute()
     return {url: msgspec.json.decode(stored.get(url, "{}"), type=RelayState) for url in (urls or "").split()}
 
 
 def save(store: Store, url: str, state: RelayState) -> None:
-    store.redis.hset(redis_keys.RELAYS, url, msgspec.json.encode(state))
+    store._redis.hset(redis_keys.RELAYS, url, msgspec.json.encode(state))
 
 
 def left_out(relays: Mapping[str, RelayState], now: float) -> set[str]:
@@ -121,54 +141,63 @@ def needed(relays: Mapping[str, RelayState], now: float) -> dict[str, RelayState
 def is_covered(topic: TopicInfo, url: str, state: RelayState, now: float, read_after: float = 0) -> bool:
     if state.live_since is None or not state.is_live(now):
         return False
-    read_at = max(topic.read_at.get(url, 0), 0 if topic.epoch else state.history_at or 0)
-    return read_at >= floor_ms(max(state.live_since, read_after))
+    return topic.last_read_at(url, state) >= floor_ms(max(state.live_since, read_after))
+
+
+def was_heard_whole(topic: TopicInfo, url: str, state: RelayState) -> bool:
+    """The present subscription has brought all that a read may miss, unless the relay failed to push it."""
+    since = max(topic.last_read_at(url, state), topic.pushed_at.get(url, 0))
+    return state.live_since is not None and since >= floor_ms(state.live_since)
 
 
 def topic_infos(store: Store, topics: Iterable[str]) -> list[TopicInfo]:
-    pipeline = store.redis.pipeline(transaction=False)
+    pipeline = store._redis.pipeline(transaction=False)
     for topic in topics:
         pipeline.hgetall(redis_keys.TOPIC_INFO + topic)
     return [_topic_info(fields) for fields in pipeline.execute()]
 
 
 def _topic_info(fields: dict[str, str]) -> TopicInfo:
-    def named(prefix: str) -> dict[str, str]:
-        return {name.removeprefix(prefix): value for name, value in fields.items() if name.startswith(prefix)}
+    def by_relay(prefix: str) -> dict[str, float]:
+        return {
+            name.removeprefix(prefix): float(at) for name, at in fields.items() if name.startswith(prefix)
+        }
 
     return TopicInfo(
         known="known" in fields,
         epoch=int(fields.get("epoch", 0)),
         crowded="crowded" in fields,
+        is_large=int(fields.get("received", 0)) > limits.SORT_EVERY_BYTES,
         members=fields.get("members", "").split(),
-        trimmed=list(named("trimmed ")),
-        read_at={url: float(value) for url, value in named("read ").items()},
+        read_at=by_relay("read "),
+        pushed_at=by_relay("pushed "),
     )
 
 
 def mark_read(store: Store, url: str, began_at: float, topics: Mapping[str, TopicInfo]) -> None:
     """Call it only once the read's events are stored. `topics` are as they were when it began."""
-    epochs = (value for topic, info in topics.items() for value in (topic, str(info.epoch)))
-    store.run("mark_read", url, f"{floor_ms(began_at):.3f}", *epochs)
+    _mark(store, "read", url, began_at, {topic: info.epoch for topic, info in topics.items()})
+
+
+def mark_pushed(store: Store, url: str, at: float, game_refs: Iterable[str]) -> None:
+    """The relay pushed us these games' openings. That proves nothing of one that lost events before."""
+    _mark(store, "pushed", url, at, dict.fromkeys(game_refs, 0))
+
+
+def _mark(store: Store, proof: str, url: str, at: float, epochs: dict[str, int]) -> None:
+    store._run("mark_topics", {"proof": proof, "relay": url, "at": f"{floor_ms(at):.3f}", "epochs": epochs})
 
 
 def mark_crowded(store: Store, topic: str) -> None:
-    store.redis.hset(redis_keys.TOPIC_INFO + topic, "crowded", 1)
+    store._run("mark_crowded", {"topic": topic})
 
 
 def active_topics(store: Store, since: float) -> list[str]:
-    return list(store.redis.zrangebyscore(redis_keys.ACTIVE, since, "+inf"))
+    return list(store._redis.zrangebyscore(redis_keys.ACTIVE, since, "+inf"))
 
 
 def requested_topics(store: Store) -> list[str]:
     """Topics that no read by kind brings."""
     prefixes = (prefix for prefix, topic_type in games.TOPIC_TYPES.items() if not topic_type.broadcast)
-    scans = (store.redis.zscan_iter(redis_keys.ACTIVE, f"{prefix}/*", count=5000) for prefix in prefixes)
+    scans = (store._redis.zscan_iter(redis_keys.ACTIVE, f"{prefix}/*", count=5000) for prefix in prefixes)
     return [topic for scan in scans for topic, _ in scan]
-
-
-def want(store: Store, request: Want) -> None:
-    pipeline = store.redis.pipeline(transaction=False)
-    pipeline.lpush(redis_keys.WANTS, msgspec.json.encode(request)).ltrim(
-        redis_keys.WANTS, 0, limits.MAX_MESSAGES - 1
-    ).execute()

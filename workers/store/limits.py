@@ -1,17 +1,29 @@
 """The store's bounds and periods. The Lua scripts get these as constants."""
 
-ROOMY = 1000
-"""A topic takes this many events from anyone. After that it is *crowded*, and slots apply."""
-MEMBER_SLOT = 8
-"""For each member and slot, a crowded topic takes this many as they come, and the earliest as many more."""
-STRANGER_SLOT = 100
-"""The same for each kind, from all other keys together."""
-MAX_MEMBERS = 500
+ABRIDGE_OVER_BYTES = 1024
+PADDED_BYTES = 8 * 1024
+"""A body this large is no part of an ordinary game, and may be shed."""
+SORT_EVERY_BYTES = 256 * 1024
+"""A topic is sorted when it has grown by this much, or by a quarter if that is more."""
+MAX_ORPHAN_TOPICS = 2000
+DROPPED_HEX_DIGITS = 5
+"""Of a topic's hash. They number the 2**20 bits that remember which topics lost an event."""
+
+MAX_MEMBERS, MAX_FAVOURED_MEMBERS = 200, 2000
 MAX_READERS = 64
 """Games that a shared topic wakes. Further ones still read it whenever their home topic changes."""
+LISTED_AN_OWNER = 20
+"""Of one key's games that nobody has joined, so many stand in the lists that everybody shares."""
 
-MAX_ORPHAN_TOPICS = 2000
-MAX_ORPHAN_BYTES = 16 * 1024 * 1024
+HEAVY_EVENTS = 1500
+"""A game with more events is judged alone, never on the queue for disputes, and with rests between."""
+HEAVY_REST_S = 3
+EVENTS_A_JOB = 5000
+
+# What Redis needs beside the text that we give it, measured on Redis 7.
+TEXT_FACTOR = 1.1
+EVENT_BYTES, FILING_BYTES, TOPIC_BYTES = 120, 110, 900
+GAME_BYTES, LISTING_BYTES, RATING_BYTES = 1400, 230, 1800
 
 ACTIVE_S = 3 * 86_400
 """How long after its last event a game is still read again."""

@@ -7,8 +7,8 @@ from workers.store.connection import Store
 
 
 def for_role(store: Store, role: str, lasts_s: float) -> Lock:
-    return Lock(store.redis, redis_keys.LOCK + role, timeout=lasts_s, thread_local=False)
+    return store._redis.lock(redis_keys.LOCK + role, lasts_s, thread_local=False)
 
 
 def is_held(store: Store, role: str) -> bool:
-    return bool(store.redis.exists(redis_keys.LOCK + role))
+    return bool(store._redis.exists(redis_keys.LOCK + role))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from workers.store import redis_keys
 from workers.store.connection import Store
 
-_STORED_FIELDS = ("verdict", "status", "judged_at", "waiting_for")
+_STORED_FIELDS = ("verdict", "status", "judged_at", "waiting_for", "is_withheld")
 
 
 class Stored(NamedTuple):
@@ -14,7 +14,8 @@ class Stored(NamedTuple):
     judged_at: int
     """The `now` of the verdict."""
     waiting_for: str | None
-    """What the publisher last found a due ruling to wait for."""
+    """What the publisher last found a due ruling to wait for, or why it is withheld."""
+    is_withheld: bool = False
 
 
 class Listing(NamedTuple):
@@ -24,26 +25,29 @@ class Listing(NamedTuple):
 
 
 def get(store: Store, game_ref: str) -> Stored | None:
-    return _stored(*store.redis.hmget(redis_keys.GAME + game_ref, _STORED_FIELDS))
+    return _stored(store._redis.hmget(redis_keys.GAME + game_ref, _STORED_FIELDS))
 
 
 def get_many(store: Store, game_refs: list[str]) -> list[Stored | None]:
-    pipeline = store.redis.pipeline(transaction=False)
+    pipeline = store._redis.pipeline(transaction=False)
     for game_ref in game_refs:
         pipeline.hmget(redis_keys.GAME + game_ref, _STORED_FIELDS)
-    return [_stored(*values) for values in pipeline.execute()]
+    return [_stored(values) for values in pipeline.execute()]
 
 
 def sizes(store: Store, game_refs: list[str]) -> list[int]:
     """The bytes in each game's verdict, without loading it. A game that has none gives 0."""
-    pipeline = store.redis.pipeline(transaction=False)
+    pipeline = store._redis.pipeline(transaction=False)
     for game_ref in game_refs:
         pipeline.hstrlen(redis_keys.GAME + game_ref, "verdict")
     return list(pipeline.execute())
 
 
-def _stored(text: str | None, status: str, judged_at: str, waiting_for: str | None) -> Stored | None:
-    return Stored(text, status, int(float(judged_at)), waiting_for) if text else None
+def _stored(values: list[str | None]) -> Stored | None:
+    text, status, judged_at, waiting_for, is_withheld = values
+    if text is None:
+        return None
+    return Stored(text, status or "", int(float(judged_at or 0)), waiting_for, is_withheld == "1")
 
 
 def listing(
@@ -51,17 +55,17 @@ def listing(
 ) -> Listing:
     """A page of one of the lists that `Outline.lists` names, newest first. The times are inclusive."""
     upper = min(after or "~", "~" if until is None else f"{until + 1:012d}")
-    entries = store.redis.zrevrangebylex(redis_keys.LIST + name, f"({upper}", f"[{since:012d}", 0, limit + 1)
+    entries = store._redis.zrevrangebylex(redis_keys.LIST + name, f"({upper}", f"[{since:012d}", 0, limit + 1)
     page = entries[:limit]
     return Listing([entry.partition(" ")[2] for entry in page], page[-1] if len(entries) > limit else None)
 
 
 def list_size(store: Store, name: str) -> int:
-    return int(store.redis.zcard(redis_keys.LIST + name))
+    return int(store._redis.zcard(redis_keys.LIST + name))
 
 
 def list_sizes(store: Store, names: list[str]) -> list[int]:
-    pipeline = store.redis.pipeline(transaction=False)
+    pipeline = store._redis.pipeline(transaction=False)
     for name in names:
         pipeline.zcard(redis_keys.LIST + name)
     return list(pipeline.execute())
@@ -69,4 +73,4 @@ def list_sizes(store: Store, names: list[str]) -> list[int]:
 
 def set_aside(store: Store) -> dict[str, str]:
     """The games whose job keeps failing, with the error."""
-    return dict(store.redis.hgetall(redis_keys.SET_ASIDE))
+    return dict(store._redis.hgetall(redis_keys.SET_ASIDE))

@@ -67,7 +67,7 @@ async def unfinished_games(pool: RelayPool, limit: int) -> list[Verdict]:
     announced = (await pool.read([{"kinds": [ANNOUNCEMENT]}], _LIST_PAGES)).events
     found = []
     for game_ref, events in games.group_by_game(event for event in announced if event.kind == ANNOUNCEMENT):
-        _, host_and_id = games.split_key(game_ref)
+        _, host_and_id = games.split_ref(game_ref)
         verdict = pipeline.verdict(host_and_id, Evidence(events, now))
         if verdict and verdict.status in ("open", "playing"):
             found.append((verdict, events))

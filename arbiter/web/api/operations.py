@@ -1,5 +1,6 @@
 """Probes and metrics, for whoever runs the service."""
 
+import math
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -73,6 +74,10 @@ class _Gauges(Collector):
             ("workers", "Live workers", state.workers),
             ("events", "Stored events", state.events),
             ("games", "Stored games", state.games),
+            ("store_used_bytes", "The store's size, by its own account", state.store.used_bytes),
+            ("store_played_bytes", "Of that, played games, which are never shed", state.store.played_bytes),
+            ("store_max_bytes", "The store's budget", state.store.max_bytes or math.inf),
+            ("store_refused_games", "New games refused while the store was full", state.store.refused_games),
         ):
             yield GaugeMetricFamily(f"arbiter_{name}", meaning, value)
 

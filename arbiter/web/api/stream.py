@@ -8,7 +8,6 @@ from collections import Counter
 from contextlib import suppress
 from typing import Annotated
 
-import redis
 from aiohttp import web
 from aiohttp_sse import EventSourceResponse, sse_response
 from msgspec import Meta, Struct
@@ -21,6 +20,7 @@ from arbiter.web.routes import CORS, Routes
 from engine import jsontext
 from engine.games import GAMES
 from workers.ratings import feed
+from workers.store import StoreLost
 
 MAX_STREAMS = 200
 MAX_STREAMS_A_CLIENT = 20
@@ -102,7 +102,7 @@ async def stream_feed(context: RequestContext, asked: Selection) -> web.StreamRe
     try:
         mark, lost = await request.app[LANES].read(_starting_mark, context)
         async with sse_response(request, headers=CORS, sep="\n") as stream:
-            with suppress(ConnectionError, TimeoutError, redis.RedisError):  # The client will come back.
+            with suppress(ConnectionError, TimeoutError, StoreLost):  # The client will come back.
                 if lost:
                     await stream.send("{}", mark.id, "reset")
                 else:

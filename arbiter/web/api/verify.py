@@ -44,7 +44,7 @@ def verify_file(context: RequestContext) -> Judged:
         raise HttpError(413, f"the body holds over {MAX_GAMES} games: use `arbiter verify`")
     found = []
     for game_ref, evidence in cases:
-        game, game_id = games.split_key(game_ref)
+        game, game_id = games.split_ref(game_ref)
         verdict = game.verdict(game_id, evidence)
         if verdict:
             found.append(verdict)

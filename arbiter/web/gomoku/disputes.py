@@ -49,7 +49,7 @@ def report(context: RequestContext, stored: verdicts.Stored) -> DisputeReport:
     game_ref = match_key(found.id)
     found.url = context.game_url(game_ref)
     found.waiting_for = _waiting_for(context, stored, found.ruling_due)
-    found.no_ruling_because = _no_ruling_because(found)
+    found.no_ruling_because = _no_ruling_because(found, stored)
     found.our_rulings = [
         OurRuling(
             signed.event.id,
@@ -64,6 +64,8 @@ def report(context: RequestContext, stored: verdicts.Stored) -> DisputeReport:
 def _waiting_for(context: RequestContext, stored: verdicts.Stored, due: int | None) -> str | None:
     if due is None or due > context.clock():
         return None
+    if stored.is_withheld:
+        return f"nothing: {stored.waiting_for}"
     if stored.waiting_for:
         return stored.waiting_for
     if locks.is_held(context.store, "publisher"):
@@ -71,9 +73,9 @@ def _waiting_for(context: RequestContext, stored: verdicts.Stored, due: int | No
     return "a publisher: none is running"
 
 
-def _no_ruling_because(verdict: Verdict) -> str | None:
-    if verdict.waiting_for and verdict.waiting_for.startswith(outbox.FOR_GOOD):
-        return f"This arbiter will not rule: {verdict.waiting_for.removeprefix(outbox.FOR_GOOD)}."
+def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
+    if verdict.waiting_for and stored.is_withheld:
+        return f"This arbiter will not rule: {stored.waiting_for}."
     if verdict.ruling or verdict.ruling_due is not None:
         return None
     if verdict.settled_by == "agreement":

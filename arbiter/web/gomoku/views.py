@@ -9,9 +9,11 @@ from arbiter.web.context import RequestContext
 from arbiter.web.game_views import GameViews, Link, Preview
 from arbiter.web.gomoku import api, pages
 from arbiter.web.list_pages import (
+    AMONG_OWNERS,
     ON_HOME_PAGE,
     ON_PLAYER_PAGE,
     DatedQuery,
+    one_from_each,
     verdict_page,
 )
 from arbiter.web.lookup import decode
@@ -55,7 +57,9 @@ class GomokuViews(GameViews):
             ),
             Preview(
                 "Open challenges",
-                _latest(context, "matches/status/open"),
+                one_from_each(
+                    _latest(context, "matches/status/open", AMONG_OWNERS), lambda match: match.first
+                ),
                 Link("All challenges", "/matches?status=open"),
                 "Nobody is waiting for an opponent.",
             ),

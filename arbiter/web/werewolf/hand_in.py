@@ -13,6 +13,7 @@ from arbiter.web.werewolf.queries import OneWerewolfGame
 from engine import games, jsontext
 from engine.events import BadEvent, Event, parse, verify
 from engine.werewolf.messages import Open, read_announcement
+from workers import housekeeping
 from workers.store import archive
 
 _CHUNK = 500
@@ -94,4 +95,9 @@ def _file(context: RequestContext, events: list[Event]) -> int:
     now = context.clock()
     sighted = [(event, now if isinstance(read_announcement(event), Open) else None) for event in events]
     chunks = (sighted[at : at + _CHUNK] for at in range(0, len(sighted), _CHUNK))
-    return sum(archive.file(context.store, chunk, now).new_events for chunk in chunks)
+    new_events = 0
+    for chunk in chunks:
+        filed = archive.file(context.store, chunk, now)
+        housekeeping.tidy(context.store, filed, now)
+        new_events += filed.new_events
+    return new_events

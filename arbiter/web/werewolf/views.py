@@ -10,10 +10,12 @@ from arbiter.web.api.ratings import Change
 from arbiter.web.context import RequestContext
 from arbiter.web.game_views import GameViews, Link, Preview
 from arbiter.web.list_pages import (
+    AMONG_OWNERS,
     ON_HOME_PAGE,
     ON_PLAYER_PAGE,
     DatedQuery,
     ListPage,
+    one_from_each,
     verdict_page,
 )
 from arbiter.web.lookup import decode
@@ -40,7 +42,8 @@ class WerewolfViews(GameViews):
         return f"The {winners} won {game_id.rpartition('/')[2]}"
 
     def home_previews(self, context: RequestContext) -> list[Preview]:
-        running = _latest(context, "werewolf/status/open") + _latest(context, "werewolf/status/playing")
+        opened = _latest(context, "werewolf/status/open", AMONG_OWNERS)
+        running = one_from_each(opened, lambda game: game.host) + _latest(context, "werewolf/status/playing")
         games = running or _latest(context, "werewolf")
         more = Link("All games", "/werewolf")
         return [Preview("Werewolf", games, more, "No listed host has opened a game yet.")]

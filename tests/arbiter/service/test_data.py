@@ -50,7 +50,7 @@ def test_a_store_moves_whole_to_a_private_redis_and_back(store, match, tmp_path)
     export(tmp_path / "moved.jsonl", "--data", folder)
     assert sorted((tmp_path / "moved.jsonl").read_text().splitlines()) == sorted(exported.splitlines())
 
-    store.redis.flushall()
+    store._redis.flushall()
     for new in len(match.events), 0:
         assert (
             f"of which {new} were new"
@@ -67,7 +67,7 @@ def test_an_export_can_be_imported_in_parts(store, match, tmp_path):
     parts = [tmp_path / f"{number}.jsonl" for number in range(len(middle))]
     for part, line in zip(parts, sorted(middle), strict=True):
         part.write_text("\n".join([first, line, last]))
-    store.redis.flushall()
+    store._redis.flushall()
     assert arbiter("import", "--redis", store.url, *parts).exit_code == 0
     assert (verdict(store, match), len(outbox.unsent(store))) == (before, 1)
 
@@ -78,7 +78,7 @@ def test_other_files_give_no_sightings(store, match, source):
     if source == "a bundle":
         events = [line for line in map(json.loads, text.splitlines()) if "sig" in line]
         text = json.dumps({"events": events, "seen": {event["id"]: event["seen"] for event in events}})
-    store.redis.flushall()
+    store._redis.flushall()
     store.claim_for(key("other").pubkey)
     assert "none counts as witnessed" in arbiter("import", "--redis", store.url, "-", stdin=text).stdout
     assert archive.load(store, match_key(match.id), time.time()).evidence.seen == {}
@@ -95,7 +95,7 @@ def test_other_files_give_no_sightings(store, match, source):
 )
 def test_a_damaged_export_is_refused_and_changes_nothing(store, match, damage, cause):
     text = damage(export("--redis", store.url))
-    store.redis.flushall()
+    store._redis.flushall()
     result = arbiter("import", "--redis", store.url, "-", stdin=text)
     assert (result.exit_code, archive.count(store), store.meta("pubkey")) == (2, 0, None)
     assert cause in result.stderr
@@ -104,7 +104,7 @@ def test_a_damaged_export_is_refused_and_changes_nothing(store, match, damage, c
 def test_rebuild_remakes_everything_from_the_kept_keys(store, match):
     before = verdict(store, match)
     kept = (redis_keys.META, redis_keys.EVENTS, redis_keys.SIGNED, redis_keys.RELAYS)
-    store.redis.delete(*(name for name in store.redis.scan_iter() if not name.startswith(kept)))
+    store._redis.delete(*(name for name in store._redis.scan_iter() if not name.startswith(kept)))
     assert "Rebuilt 1 games" in arbiter("rebuild", "--redis", store.url).stdout
     assert verdict(store, match) == before
     assert verdicts.listing(store, "disputes", 9).games == [match_key(match.id)]

@@ -4,13 +4,16 @@ import asyncio
 
 import pytest
 
+from engine.admission import SAMPLES
 from engine.evidence import DAY_S
+from engine.gomoku import admission
+from engine.gomoku.admission import RULINGS
 from engine.gomoku.pipeline import match_key
 from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, RESULT, RULING
 from tests.support.matches import WHITE_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.world import EPOCH, World, now, old_match, on_skipping_clock
-from workers.store import archive, limits, redis_keys
+from workers.store import archive, budget, limits, redis_keys
 
 JUNK = 2500
 
@@ -46,26 +49,27 @@ async def test_junk_pushes_out_no_move_of_the_other_player(store, make_junk, whe
             world.start()
         ruling = await world.ruling_on(match, 200)
     assert (ruling["result"], ruling["plies"]) == ("second", 10)
-    assert archive.count(store) <= limits.ROOMY + 10 * limits.STRANGER_SLOT + 50
+    if (
+        make_junk is strangers_junk
+    ):  # Their acceptances could have counted, and the last 256 KB are not sorted yet.
+        assert archive.count(store) <= JUNK // 5 + SAMPLES.events + RULINGS.events + 600
 
 
 @on_skipping_clock
-async def test_a_player_cannot_win_on_time_by_having_us_turn_away_their_resignation(store):
+async def test_a_player_cannot_win_on_time_by_having_us_turn_away_their_resignation(store, monkeypatch):
+    monkeypatch.setattr(admission, "PLAYER", admission.PLAYER._replace(events=500))
     async with World(store) as world:
         await world.start_and_catch_up()
         match = old_match(["h8"])
         start = match.challenge.created_at
-        for early_s in range(1, limits.ROOMY + 50):
-            match.resign(match.black, at=start - early_s)
+        for early_s in range(1, 1000):
+            match.move(3, "a1", at=start - early_s)
         world.relay.add(*match.events)
-        await asyncio.sleep(2)
-        world.relay.add(match.sign(match.black, MOVE, "Resign", at=start - 9999))
-        world.relay.add(*(match.resign(match.black, at=start + n) for n in range(10)))
         await asyncio.sleep(2)
         world.relay.add(match.resign(match.black), match.dispute(at=now()))
         await asyncio.sleep(60)
         assert world.rulings() == []
-        assert "more moves than we keep" in world.verdict(match)["waiting_for"]
+        assert "more events than we keep" in world.verdict(match)["waiting_for"]
 
 
 def test_events_of_no_known_game_are_bounded_and_push_out_nothing_else(store):
@@ -77,11 +81,12 @@ def test_events_of_no_known_game_are_bounded_and_push_out_nothing_else(store):
     ]
     fill(store, small, EPOCH + 1)
     assert archive.count(store) == len(match.events) + limits.MAX_ORPHAN_TOPICS
-    fill(
-        store, [spammer.sign(MOVE, [["g", f"{n:064x}"]], "x" * 60_000, EPOCH) for n in range(400)], EPOCH + 2
-    )
-    assert int(store.meta("orphan_bytes")) <= limits.MAX_ORPHAN_BYTES
-    assert store.redis.zcard(redis_keys.ACTIVE) < limits.MAX_ORPHAN_TOPICS
+    budget.set_max_bytes(store, 4 * 2**20)
+    padded = [spammer.sign(MOVE, [["g", f"{n:064x}"]], "x" * 60_000, EPOCH) for n in range(400)]
+    for start in range(0, len(padded), 10):
+        fill(store, padded[start : start + 10], EPOCH + 2)
+    assert budget.usage(store).used_bytes < 4 * 2**20
+    assert store._redis.zcard(redis_keys.ACTIVE) < limits.MAX_ORPHAN_TOPICS
     assert shared_move in archive.load(store, match_key(match.id), EPOCH).evidence.events
 
 
@@ -89,7 +94,7 @@ def test_events_of_no_known_game_are_bounded_and_push_out_nothing_else(store):
 async def test_requests_do_not_grow_with_abandoned_games(store):
     requests = []
     for abandoned in 1, 1000:
-        store.redis.flushall()
+        store._redis.flushall()
         async with World(store) as world:
             black, white = key("black"), key("white")
             for number in range(abandoned):

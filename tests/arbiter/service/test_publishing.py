@@ -15,7 +15,7 @@ from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
 from workers import backup
-from workers.store import outbox
+from workers.store import outbox, races, ruling_schedule
 
 
 def ruled_matches(world):
@@ -71,7 +71,7 @@ async def test_a_stale_dispute_with_any_ruling_is_left_alone(store):
         await asyncio.sleep(30)
         assert ruled_matches(world) == [recent.id, unanswered.id]
         assert "left alone" in world.verdict(answered)["waiting_for"]
-        assert outbox.overdue(store, now()) == (0, 0)
+        assert ruling_schedule.overdue(store, now()) == (0, 0)
 
 
 @pytest.mark.parametrize("settled_by", ["ruling", "agreement"])
@@ -92,7 +92,7 @@ async def test_a_waiting_ruling_is_dropped_once_others_settle_the_match(store, s
         await asyncio.sleep(60)
         assert len(world.relay.published) == 1
         assert deliveries(world, match) == [{world.relay.url: "dropped"}]
-        assert outbox.races(store) == (0, settled_by == "ruling")
+        assert races.won_and_lost(store) == (0, settled_by == "ruling")
 
 
 @on_skipping_clock

@@ -71,7 +71,7 @@ def test_a_redis_that_evicts(refusal):
 
 
 def test_a_store_from_a_newer_release(refusal, store):
-    store.redis.hset(redis_keys.META, "format", FORMAT_VERSION + 1)
+    store._redis.hset(redis_keys.META, "format", FORMAT_VERSION + 1)
     assert "upgrade commons-arbiter" in refusal("--redis", store.url)
     assert "upgrade commons-arbiter" in arbiter("export", "--redis", store.url).stderr
 

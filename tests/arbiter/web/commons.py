@@ -33,7 +33,7 @@ def page_of(game):
 
 
 def rate(store):
-    while store.redis.exists(redis_keys.CHANGED):
+    while store._redis.exists(redis_keys.CHANGED):
         ratings.catch_up(store, NOW)
 
 

@@ -15,7 +15,7 @@ from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers.store import Policy, outbox, redis_keys
+from workers.store import Policy, outbox, redis_keys, ruling_schedule
 
 
 def offline(bundle):
@@ -76,9 +76,9 @@ async def test_a_due_ruling_says_what_it_waits_for(store, get, serve):
     fill(store, match.events, NOW)
     path = f"/api/v1/matches/{match.id}"
     assert "none is running" in (await get(path))["waiting_for"]
-    store.redis.set(redis_keys.LOCK + "publisher", 1)
+    store._redis.set(redis_keys.LOCK + "publisher", 1)
     assert "slot" in (await get(path))["waiting_for"]
-    outbox.hold(store, match_key(match.id), "a read of ws://relay")
+    ruling_schedule.hold(store, match_key(match.id), ruling_schedule.Hold("a read of ws://relay"))
     for listed in ("/api/v1/matches", "/api/v1/disputes"):
         assert (await get(listed))["items"][0]["waiting_for"] == "a read of ws://relay"
 

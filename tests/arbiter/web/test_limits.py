@@ -8,6 +8,7 @@ import pytest
 
 from arbiter.web import bodies, bundles, downloads, list_pages
 from engine import jsontext
+from engine.admission import Held
 from engine.gomoku.pipeline import match_key
 from engine.gomoku.protocol import DISPUTE
 from tests.arbiter.web.commons import NOW
@@ -98,7 +99,7 @@ def heavy(store, monkeypatch):
     """A match whose bundle has 20 MB, which is more than the sockets' buffers take."""
     match = Match(BLACK_WINS)
     fill(store, match.events, NOW)
-    padding = [match.sign(match.white, DISPUTE, "x" * 60_000 + "\ud83d")] * 340
+    padding = [Held(match.sign(match.white, DISPUTE, "x" * 60_000 + "\ud83d"))] * 340
     load = bundles._load
 
     def padded(context, game_ref, *rest):

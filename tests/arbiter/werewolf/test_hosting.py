@@ -169,7 +169,7 @@ async def test_the_demo_has_an_honest_game_and_a_cheat(relay, monkeypatch):
     monkeypatch.setattr(demo, "_PHASE_S", 2)
     await demo.play_demo_games(relay.url)
     honest, cheated = (
-        games.GAMES["werewolf"].verdict(games.split_key(name)[1], Evidence(events, int(time.time())))
+        games.GAMES["werewolf"].verdict(games.split_ref(name)[1], Evidence(events, int(time.time())))
         for name, events in games.group_by_game(relay.events.values())
     )
     assert (honest.status, cheated.status) == ("verified", "failed")

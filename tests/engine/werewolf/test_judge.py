@@ -13,12 +13,11 @@ from arbiter.cli.werewolf.report import report
 from engine import jsontext
 from engine.evidence import BEFORE_ALL, Evidence
 from engine.nip04 import DM
-from engine.werewolf import timeline
+from engine.werewolf import admission, timeline
 from engine.werewolf.protocol import ANNOUNCEMENT, VOTE
 from engine.werewolf.record import Record
 from tests.support.matches import key
 from tests.support.werewolf import Game, codes
-from workers.store import limits
 
 STRANGER = key("stranger").pubkey
 
@@ -180,7 +179,7 @@ def test_a_player_cannot_frame_the_host_by_flooding_a_store_until_it_drops_the_l
     wolf, (first, last, _) = game.who("wolf")[0], game.who("villager")
     game.act(game.who("seer")[0], wolf)
     game.act(wolf, first)
-    for _ in range(2 * limits.MEMBER_SLOT - 1):
+    for _ in range(admission.FIRST_DMS.events - 1):
         game.act(wolf, "junk")
     dropped = game.act(wolf, last)
     assert game.close().finish().verdict().ok

@@ -31,7 +31,7 @@ def test_a_games_topics_hold_all_of_it_and_their_filters_find_it(game):
 def test_a_stranger_who_reuses_the_id_has_a_game_of_its_own(game):
     cancel = key("stranger").sign(ANNOUNCEMENT, [["g", game.id]], '{"type":"cancel"}', START)
     found = dict(games.group_by_game([*game.events, cancel]))
-    verdicts = [pipeline.verdict(games.split_key(k)[1], Evidence(found[k], game.now)) for k in found]
+    verdicts = [pipeline.verdict(games.split_ref(k)[1], Evidence(found[k], game.now)) for k in found]
     assert [verdict.status for verdict in verdicts] == ["verified", "cancelled"]
 
 

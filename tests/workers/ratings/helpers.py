@@ -20,9 +20,9 @@ def game_ref(verdict):
 
 
 def put_text(store, game_ref, text):
-    store.redis.hset(redis_keys.GAME + game_ref, "verdict", text, {"judged_at": 0})
-    store.redis.sadd(redis_keys.GAMES, game_ref)
-    store.redis.sadd(redis_keys.CHANGED, game_ref)
+    store._redis.hset(redis_keys.GAME + game_ref, "verdict", text, {"judged_at": 0})
+    store._redis.sadd(redis_keys.GAMES, game_ref)
+    store._redis.sadd(redis_keys.CHANGED, game_ref)
 
 
 def put(store, *verdicts):
@@ -33,9 +33,9 @@ def put(store, *verdicts):
 
 def shed(store, *verdicts):
     for verdict in verdicts:
-        store.redis.delete(redis_keys.GAME + game_ref(verdict))
-        store.redis.srem(redis_keys.GAMES, game_ref(verdict))
-        store.redis.sadd(redis_keys.CHANGED, game_ref(verdict))
+        store._redis.delete(redis_keys.GAME + game_ref(verdict))
+        store._redis.srem(redis_keys.GAMES, game_ref(verdict))
+        store._redis.sadd(redis_keys.CHANGED, game_ref(verdict))
 
 
 def settle(store, *verdicts, now=START, wait=False):

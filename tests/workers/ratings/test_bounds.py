@@ -39,7 +39,7 @@ def test_a_stream_of_backdated_results_shares_a_few_replays(store, history, monk
 
     assert len(applied) == 2 * (61 + 100)  # Both copies, for the first result and for all the others.
     assert shown(store) == recomputed(history + stream)
-    assert not store.redis.keys(rating_keys.POSTPONED + "*")
+    assert not store._redis.keys(rating_keys.POSTPONED + "*")
 
 
 def test_a_new_result_does_not_wait_behind_backdated_ones(store, history):

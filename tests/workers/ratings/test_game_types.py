@@ -120,14 +120,14 @@ def test_unreadable_verdicts_and_unknown_game_types_stop_nothing(store):
 )
 @pytest.mark.parametrize("mended_by", ["a retry", "a rebuild"])
 def test_a_damaged_ladder_holds_up_no_other_and_loses_nothing(store, damaged, mended_by):
-    store.redis.set(damaged, "not a hash")
+    store._redis.set(damaged, "not a hash")
     matches, tables = [match(1, "a", "b"), match(2, "a", "c")], [table(1, "a", "bcde"), table(2, "b", "acde")]
     for pair in zip(matches, tables, strict=True):
         settle(store, *pair)
     assert (shown(store), shown(store, "werewolf")) == ([], recomputed(tables))
 
     if mended_by == "a retry":
-        store.redis.delete(damaged)
+        store._redis.delete(damaged)
         settle(store, now=START + upkeep.RETRY_AFTER_FAULT_S)
     else:
         ratings.rebuild(store, START)

@@ -28,8 +28,8 @@ def _small_steps(monkeypatch):
 
 
 def contents(store, copy):
-    read = {"hash": store.redis.hgetall, "zset": lambda name: store.redis.zrange(name, 0, -1)}
-    return [read[kind](name) if (kind := store.redis.type(name)) != "none" else None for name in copy.parts]
+    read = {"hash": store._redis.hgetall, "zset": lambda name: store._redis.zrange(name, 0, -1)}
+    return [read[kind](name) if (kind := store._redis.type(name)) != "none" else None for name in copy.parts]
 
 
 matches = st.builds(
@@ -58,7 +58,7 @@ tables = st.builds(
 @given(st.lists(st.lists(matches | tables, min_size=2, max_size=10), min_size=3, max_size=6))
 def test_any_arrivals_corrections_and_losses_give_the_recomputed_ladder(store, monkeypatch, batches):
     monkeypatch.setattr(collecting, "SHORT_REPLAY", 2)
-    store.redis.flushall()
+    store._redis.flushall()
     latest = {}
     for batch in batches:
         put(store, *batch)
@@ -112,7 +112,7 @@ def test_an_overtaken_step_writes_nothing(store, stumbles):
 
     with pytest.raises(Overtaken):
         commit(store, step)
-    assert not store.redis.exists("written")
+    assert not store._redis.exists("written")
 
 
 def test_jobs_at_once_agree(store):
@@ -199,7 +199,7 @@ def test_a_shed_game_leaves_no_trace_and_gives_up_its_id(store):
     assert len(feed_ids(store, types=["ruling"])) == 1
     shed(store, played, game.verdict())
     settle(store, wait=True)
-    left = {name for name in store.redis.scan_iter() if not name.startswith(rating_keys.REVISIONS)}
+    left = {name for name in store._redis.scan_iter() if not name.startswith(rating_keys.REVISIONS)}
     assert left - {"arbiter:meta"} == {rating_keys.RATINGS, rating_keys.NEWS}
 
 
@@ -208,9 +208,9 @@ def test_the_ratings_that_format_1_stored_are_read_and_continued(store):
     matches = [*league(6), match(7, "a", "b", moves="same"), match(8, "a", "b", moves="same")]
     tables = [table(1, "a", "bcde", open_seen=1.0), table(2, "b", "acde", "village", removed="a")]
     stored = json.loads((Path(__file__).parent / "format_1.json").read_text())
-    write = {"string": store.redis.set, "zset": store.redis.zadd}
+    write = {"string": store._redis.set, "zset": store._redis.zadd}
     for name, (kind, value) in stored["redis"].items():
-        store.redis.hset(name, mapping=value) if kind == "hash" else write[kind](name, value)
+        store._redis.hset(name, mapping=value) if kind == "hash" else write[kind](name, value)
     ruled = Match(BLACK_WINS, name="ruled").verdict()
     assert feed_ids(store) == stored["feed"]
     assert [item.id for item in feed.news(store, 0, 200)[0]] == stored["news"]

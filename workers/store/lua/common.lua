@@ -1,39 +1,95 @@
--- Put before every script, after the constants of keys.py and limits.py.
+-- Put before every script, after the constants of redis_keys.py and limits.py.
+-- A script gets its one argument as `input`. Python decides what to keep; the scripts only apply that.
+
+local input = cmsgpack.unpack(ARGV[1])
+local call = redis.call
+
+local function whole(number) return string.format('%.0f', number) end
+
+-- The store's own account of its size. It is written once, when the script ends.
+local charged = 0
+local function charge(bytes) charged = charged + bytes end
+local function text_bytes(length) return math.floor(length * TEXT_FACTOR) + EVENT_BYTES end
+
+local function words(text)
+  local found = {}
+  for word in (text or ''):gmatch('%S+') do found[#found + 1] = word end
+  return found
+end
+
+local function has_word(text, word) return (' ' .. text .. ' '):find(' ' .. word .. ' ', 1, true) ~= nil end
 
 local function post(list, message)
-  redis.call('LPUSH', list, message)
-  redis.call('LTRIM', list, 0, MAX_MESSAGES - 1)
+  call('LPUSH', list, message)
+  call('LTRIM', list, 0, MAX_MESSAGES - 1)
 end
 
-local function want(topic, now)
-  post(WANTS, cjson.encode({ topic = topic, after = tonumber(now), urgent = false }))
+local function request_read(topic, now)
+  call('ZADD', ACTIVE, 'GT', now, topic)
+  post(READ_REQUESTS, cjson.encode({ topic = topic, after = now, urgent = false }))
 end
 
--- Events of this topic were turned away that may now matter, so no earlier read of it proves anything.
+-- Has a game judged again. A heavy one rests first, so that a trickle of junk cannot keep a worker busy.
+local function touch(game, judge_at)
+  call('HINCRBY', GAME .. game, 'version', 1)
+  local rest_until = tonumber(call('HGET', GAME .. game, 'rest_until')) or 0
+  call('ZADD', JUDGE_AT, 'LT', math.max(judge_at, rest_until), game)
+end
+
+local function readers_of(topic)
+  if call('SISMEMBER', GAMES, topic) == 1 then return { topic } end
+  return call('SMEMBERS', READERS .. topic)
+end
+
+-- Events of this topic were dropped that may now matter, so no earlier read of it proves anything.
 local function void_reads(topic)
   local info = TOPIC_INFO .. topic
-  redis.call('HINCRBY', info, 'epoch', 1)
-  for _, field in ipairs(redis.call('HKEYS', info)) do
-    if field:sub(1, 5) == 'read ' then redis.call('HDEL', info, field) end
+  call('HINCRBY', info, 'epoch', 1)
+  for _, field in ipairs(call('HKEYS', info)) do
+    if field:find('^read ') or field:find('^pushed ') then call('HDEL', info, field) end
   end
 end
 
-local function stop_counting_as_orphan(topic)
-  if redis.call('ZREM', ORPHANS, topic) == 0 then return end
-  local bytes = redis.call('HGET', TOPIC_INFO .. topic, 'bytes')
-  redis.call('HINCRBY', META, 'orphan_bytes', '-' .. bytes)
-  redis.call('HDEL', TOPIC_INFO .. topic, 'bytes')
+local function dropped_bit(topic) return tonumber(redis.sha1hex(topic):sub(1, DROPPED_HEX_DIGITS), 16) end
+
+-- Format 1 had one flag for all topics.
+local function may_have_lost_events(topic)
+  return call('GETBIT', DROPPED, dropped_bit(topic)) == 1 or call('HEXISTS', META, 'orphans_dropped') == 1
+end
+
+local function create_topic(topic)
+  if call('HSETNX', TOPIC_INFO .. topic, 'received', 0) == 1 then charge(TOPIC_BYTES) end
 end
 
 -- A game now reads this topic. Returns whether that is news.
 local function adopt(topic)
-  if redis.call('HSETNX', TOPIC_INFO .. topic, 'known', 1) == 0 then return false end
-  stop_counting_as_orphan(topic)
-  if redis.call('HEXISTS', META, 'orphans_dropped') == 1 then void_reads(topic) end
+  if call('HSETNX', TOPIC_INFO .. topic, 'known', 1) == 0 then return false end
+  create_topic(topic)
+  call('ZREM', ORPHANS, topic)
+  if may_have_lost_events(topic) then void_reads(topic) end
   return true
 end
 
-local function touch(game, look_at)
-  redis.call('HINCRBY', GAME .. game, 'version', 1)
-  redis.call('ZADD', LOOKS, 'LT', look_at, game)
+-- A game reads a topic beside its home, which is then kept for as long as any such game is.
+local function use_topic(game, topic, now)
+  local used = call('HGET', GAME .. game, 'topics') or ''
+  if has_word(used, topic) then return end
+  call('HSET', GAME .. game, 'topics', used .. ' ' .. topic)
+  call('HINCRBY', TOPIC_INFO .. topic, 'users', 1)
+  if adopt(topic) then request_read(topic, now) end
+end
+
+-- A new member's events may have been dropped as a stranger's.
+local function set_members(topic, members, now)
+  local info = call('HMGET', TOPIC_INFO .. topic, 'members', 'crowded')
+  local before, after = info[1] or '', table.concat(members, ' ')
+  if before == after then return end
+  call('HSET', TOPIC_INFO .. topic, 'members', after)
+  for _, member in ipairs(info[2] and members or {}) do
+    if not has_word(before, member) then
+      void_reads(topic)
+      request_read(topic, now)
+      return
+    end
+  end
 end

@@ -1,17 +1,15 @@
--- A game's version, the shared settings, and the events of the given topics, all from one instant.
--- ARGV: game, then topics.
+-- A game's version, the shared settings, and the given topics with their records, all from one instant.
 
-local ids, records = {}, {}
-for at = 2, #ARGV do
-  for _, id in ipairs(redis.call('SMEMBERS', TOPIC .. ARGV[at])) do ids[#ids + 1] = id end
+local topics = {}
+for _, topic in ipairs(input.topics) do
+  local ids, records = call('SMEMBERS', TOPIC .. topic), {}
+  for from = 1, #ids, 1000 do -- unpack() has a limit.
+    local chunk = call('HMGET', EVENTS, unpack(ids, from, math.min(from + 999, #ids)))
+    records[#records + 1] = table.concat(chunk, '\n')
+  end
+  local info = call('HMGET', TOPIC_INFO .. topic, 'known', 'members', 'sorts', 'received')
+  local losses = call('HGET', LOSSES, topic)
+  topics[#topics + 1] = { table.concat(ids, '\n'), table.concat(records, '\n'), losses, unpack(info) }
 end
-for from = 1, #ids, 1000 do -- unpack() has a limit.
-  local chunk = redis.call('HMGET', EVENTS, unpack(ids, from, math.min(from + 999, #ids)))
-  records[#records + 1] = table.concat(chunk, '],[')
-end
-return {
-  redis.call('HGET', GAME .. ARGV[1], 'version'),
-  redis.call('HGET', META, 'policy'),
-  table.concat(ids, ' '),
-  table.concat(records, '],['),
-}
+local meta = call('HMGET', META, 'policy', 'pubkey')
+return { call('HGET', GAME .. input.game, 'version'), meta[1], meta[2], topics }

@@ -1,90 +1,97 @@
--- Stores a verdict and what follows from it, unless a newer one is there.
--- ARGV: game, the version judged, now, next look or '', verdict or '', outline, further topics.
+-- Stores a verdict and what follows from it, unless a newer one is there or the game has been shed.
+-- include lists
 
-local game, version, now, next_look, verdict = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3]), ARGV[4], ARGV[5]
+local game, version, now, outline = input.game, input.version, input.now, input.outline
 local state = GAME .. game
-local values = redis.call('HMGET', state, 'version', 'judged_version', 'judged_at', 'verdict', 'status', 'progress', 'lists', 'listed_as', 'due_as')
-local old = {
-  version = tonumber(values[1]), judged_version = tonumber(values[2]) or 0, judged_at = tonumber(values[3]) or 0,
-  verdict = values[4], status = values[5], progress = values[6], lists = values[7] or '', listed_as = values[8], due_as = values[9],
-}
-
-local function relist(outline)
-  local lists, listed_as = table.concat(outline.lists, ' '), string.format('%012d %s', outline.listed_at, game)
-  if lists == old.lists and listed_as == old.listed_as then return end
-  for name in old.lists:gmatch('%S+') do redis.call('ZREM', LIST .. name, old.listed_as) end
-  for _, name in ipairs(outline.lists) do redis.call('ZADD', LIST .. name, 0, listed_as) end
-  redis.call('HSET', state, 'lists', lists, 'listed_as', listed_as)
-end
-
-local function set_members(topic, members)
-  local info = redis.call('HMGET', TOPIC_INFO .. topic, 'members', 'crowded')
-  if members == info[1] then return end
-  redis.call('HSET', TOPIC_INFO .. topic, 'members', members)
-  if info[2] then
-    void_reads(topic)
-    redis.call('ZADD', ACTIVE, 'GT', now, topic)
-    want(topic, now)
-  end
-end
+local names = { 'version', 'judged_version', 'judged_at', 'verdict', 'status', 'progress', 'due_as', 'bytes', 'played_bytes' }
+local old = {}
+for at, value in ipairs(call('HMGET', state, unpack(names))) do old[names[at]] = value end
+local is_current = version == tonumber(old.version)
 
 -- Other games may share a further topic, so its members only grow.
-local function add_members(topic, new)
-  local members = redis.call('HGET', TOPIC_INFO .. topic, 'members') or ''
-  for _, key in ipairs(new) do
-    if #members < MAX_MEMBERS * 65 and not members:find(key, 1, true) then members = members .. ' ' .. key end
+local function add_members(topic)
+  local members = words(call('HGET', TOPIC_INFO .. topic, 'members'))
+  local before = table.concat(members, ' ')
+  local room = outline.is_favoured and MAX_FAVOURED_MEMBERS or MAX_MEMBERS
+  for _, member in ipairs(outline.members) do
+    if #members < room and not has_word(before, member) then members[#members + 1] = member end
   end
-  set_members(topic, members)
+  set_members(topic, members, now)
 end
 
-local function schedule_ruling(outline)
-  local due_as = outline.ruling_due ~= cjson.null and game .. ' ' .. outline.disputer
+local function keep_reading()
+  local active_until = call('ZSCORE', ACTIVE, game)
+  for _, topic in ipairs(input.further_topics) do
+    add_members(topic)
+    if active_until and not outline.settled then call('ZADD', ACTIVE, 'GT', active_until, topic) end
+  end
+  if outline.settled then call('ZREM', ACTIVE, game) end
+  for _, topic in ipairs(outline.status ~= old.status and outline.lookups or {}) do
+    use_topic(game, topic, now)
+    call('ZADD', ACTIVE, 'GT', now, topic)
+  end
+end
+
+local function schedule_ruling()
+  local due_as = outline.ruling_due and game .. ' ' .. outline.disputer
   if old.due_as and old.due_as ~= due_as then
-    redis.call('ZREM', DUE, old.due_as)
-    redis.call('HDEL', state, 'due_as', 'due_since', 'waiting_for')
+    call('ZREM', DUE, old.due_as)
+    call('HDEL', state, 'due_as', 'due_since', 'waiting_for', 'is_withheld')
   end
   if due_as then
-    redis.call('ZADD', DUE, outline.ruling_due, due_as)
-    redis.call('HSET', state, 'due_as', due_as)
-    redis.call('HSETNX', state, 'due_since', now)
-    post(BELL, game)
+    call('ZADD', DUE, outline.ruling_due, due_as)
+    call('HSET', state, 'due_as', due_as)
+    call('HSETNX', state, 'due_since', now)
+    post(WAKE_UPS, game)
+  end
+  if outline.ruled_by then
+    local is_ours = outline.ruled_by == call('HGET', META, 'pubkey')
+    call('SADD', RACES .. (is_ours and 'won' or 'lost'), game)
+    call('SREM', RACES .. (is_ours and 'lost' or 'won'), game)
   end
 end
 
-local function store(outline, further_topics)
-  if verdict ~= old.verdict then
-    redis.call('HSET', state, 'verdict', verdict, 'status', outline.status)
-    redis.call('SADD', CHANGED, game)
+local function account()
+  local bytes = text_bytes(#input.verdict) + LISTING_BYTES * #outline.lists + (outline.is_played and RATING_BYTES or 0)
+  local played_bytes = outline.is_played and bytes + GAME_BYTES + input.bytes_of_events or 0
+  charge(bytes - (tonumber(old.bytes) or 0))
+  call('HINCRBY', META, 'played_bytes', whole(played_bytes - (tonumber(old.played_bytes) or 0)))
+  call('HSET', state, 'bytes', bytes, 'played_bytes', played_bytes)
+  if outline.is_played then
+    call('ZREM', UNTAKEN, game)
+    call('ZREM', UNPLAYED, game)
   end
-  if outline.progress ~= old.progress then redis.call('HSET', state, 'progress', outline.progress, 'progress_at', now) end
-  relist(outline)
-
-  set_members(game, table.concat(outline.members, ' '))
-  local active_until = redis.call('ZSCORE', ACTIVE, game)
-  for _, topic in ipairs(further_topics) do
-    add_members(topic, outline.members)
-    if active_until and not outline.settled then redis.call('ZADD', ACTIVE, 'GT', active_until, topic) end
-  end
-  if outline.settled then redis.call('ZREM', ACTIVE, game) end
-  for _, topic in ipairs(outline.status ~= old.status and outline.lookups or {}) do
-    redis.call('ZADD', ACTIVE, 'GT', now, topic)
-    if adopt(topic) then want(topic, now) end
-  end
-  schedule_ruling(outline)
-  if outline.ruled_by ~= cjson.null then
-    local ours = outline.ruled_by == redis.call('HGET', META, 'pubkey')
-    redis.call('SADD', RACES .. (ours and 'won' or 'lost'), game)
-    redis.call('SREM', RACES .. (ours and 'lost' or 'won'), game)
-  end
+  if is_current and not outline.has_junk then call('ZREM', UNSORTED, game) end
 end
 
-redis.call('HDEL', state, 'tries', 'error', 'retry_at')
-redis.call('HDEL', SET_ASIDE, game)
-if version < old.judged_version or (version == old.judged_version and now < old.judged_at) then return 0 end
-
-redis.call('HSET', state, 'judged_version', version, 'judged_at', now)
-if verdict ~= '' then store(cjson.decode(ARGV[6]), cjson.decode(ARGV[7])) end
-if version == old.version then
-  if next_look == '' then redis.call('ZREM', LOOKS, game) else redis.call('ZADD', LOOKS, next_look, game) end
+local function store()
+  if input.verdict ~= old.verdict then
+    call('HSET', state, 'verdict', input.verdict, 'status', outline.status)
+    call('SADD', CHANGED, game)
+  end
+  if outline.progress ~= old.progress then call('HSET', state, 'progress', outline.progress, 'progress_at', now) end
+  local quota = outline.quota and outline.quota.owner_list .. ' ' .. table.concat(outline.quota.shared_lists, ' ')
+  relist(game, table.concat(outline.lists, ' '), quota or '', string.format('%012d %s', outline.listed_at, game))
+  set_members(game, outline.members, now)
+  keep_reading()
+  schedule_ruling()
+  account()
 end
-return 1
+
+if not old.version or version > tonumber(old.version) then return end
+call('HDEL', state, 'tries', 'error', 'retry_at')
+call('HDEL', SET_ASIDE, game)
+local judged_version, judged_at = tonumber(old.judged_version) or 0, tonumber(old.judged_at) or 0
+if version < judged_version or (version == judged_version and now < judged_at) then return end
+
+call('HSET', state, 'judged_version', whole(version), 'judged_at', now)
+if input.events > HEAVY_EVENTS then
+  call('HSET', state, 'events', input.events, 'rest_until', now + HEAVY_REST_S)
+  if not is_current then call('ZADD', JUDGE_AT, now + HEAVY_REST_S, game) end
+end
+if outline then store() end
+if is_current and input.judge_at then
+  call('ZADD', JUDGE_AT, input.judge_at, game)
+elseif is_current then
+  call('ZREM', JUDGE_AT, game)
+end

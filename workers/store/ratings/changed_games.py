@@ -15,7 +15,7 @@ _ROUND_UNDER_WAY = "ratings"
 
 def is_pending(store: Store) -> bool:
     """Whether a game has changed, or a round is under way."""
-    return bool(store.redis.exists(redis_keys.CHANGED))
+    return bool(store._redis.exists(redis_keys.CHANGED))
 
 
 def is_due(store: Store, now: float) -> bool:
@@ -27,7 +27,7 @@ def is_due(store: Store, now: float) -> bool:
 
 
 def any_changed(store: Store) -> bool:
-    return any(member != _ROUND_UNDER_WAY for member in store.redis.srandmember(redis_keys.CHANGED, 2))
+    return any(member != _ROUND_UNDER_WAY for member in store._redis.srandmember(redis_keys.CHANGED, 2))
 
 
 def take_changed(transaction: Transaction) -> None:
@@ -52,7 +52,7 @@ def take_postponed(transaction: Transaction, game_type: str) -> None:
 
 
 def some_taken(store: Store, limit: int) -> list[str]:
-    return list(store.redis.srandmember(rating_keys.TAKEN, limit))
+    return list(store._redis.srandmember(rating_keys.TAKEN, limit))
 
 
 def mark_collected(transaction: Transaction, game_refs: list[str]) -> None:
@@ -65,7 +65,7 @@ def postpone(transaction: Transaction, game_type: str, game_refs: list[str]) -> 
 
 
 def any_postponed(store: Store, game_type: str) -> bool:
-    return bool(store.redis.exists(rating_keys.POSTPONED + game_type))
+    return bool(store._redis.exists(rating_keys.POSTPONED + game_type))
 
 
 def begin_round(transaction: Transaction) -> None:

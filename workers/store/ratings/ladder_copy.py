@@ -68,14 +68,14 @@ class LadderCopy:
         self.parts = Parts(*(f"{rating_keys.LADDER}{game_type}:{number % 2}:{part}" for part in _SUFFIXES))
 
     def size(self) -> int:
-        return int(self._store.redis.zcard(self.parts.applied))
+        return int(self._store._redis.zcard(self.parts.applied))
 
     def count_from(self, position: str) -> int:
-        return int(self._store.redis.zlexcount(self.parts.applied, f"[{position}", "+"))
+        return int(self._store._redis.zlexcount(self.parts.applied, f"[{position}", "+"))
 
     def position_before_last(self, games: int) -> str | None:
         """The position that has this many games after it, if the ladder is that long."""
-        found = self._store.redis.zrevrangebylex(self.parts.applied, "+", "-", games, 1)
+        found = self._store._redis.zrevrangebylex(self.parts.applied, "+", "-", games, 1)
         return str(found[0]) if found else None
 
     def entries(self, names: list[str]) -> list[Entry]:
@@ -84,7 +84,7 @@ class LadderCopy:
     def last_entries(self, start: str, limit: int) -> list[Entry]:
         """The latest first, and none before `start`."""
         return self._entries_at(
-            self._store.redis.zrevrangebylex(self.parts.applied, "+", f"[{start}", 0, limit)
+            self._store._redis.zrevrangebylex(self.parts.applied, "+", f"[{start}", 0, limit)
         )
 
     def last_rated(self, limit: int, before: str | None) -> list[Entry]:
@@ -105,8 +105,8 @@ class LadderCopy:
         return {counter: int(text) for counter, text in texts.items()}
 
     def ranking(self, limit: int, after: str | None) -> RankingPage:
-        skipped = self._store.redis.zlexcount(self.parts.ranking, "-", f"[{after}") if after else 0
-        sort_texts = self._store.redis.zrange(self.parts.ranking, skipped, skipped + limit)
+        skipped = self._store._redis.zlexcount(self.parts.ranking, "-", f"[{after}") if after else 0
+        sort_texts = self._store._redis.zrange(self.parts.ranking, skipped, skipped + limit)
         standings = self.standings([text.rpartition(" ")[2] for text in sort_texts[:limit]])
         rows = [row(pubkey, standings[pubkey], ahead) for ahead, pubkey in enumerate(standings, skipped)]
         return RankingPage(rows, sort_texts[limit - 1] if len(sort_texts) > limit else None)
@@ -114,7 +114,7 @@ class LadderCopy:
     def rows(self, pubkeys: list[str]) -> list[Rating]:
         """Of those who are on the ladder."""
         standings = self.standings(pubkeys)
-        counting = self._store.redis.pipeline(transaction=False)
+        counting = self._store._redis.pipeline(transaction=False)
         for pubkey, standing in standings.items():
             counting.zlexcount(self.parts.ranking, "-", f"({sort_text(pubkey, standing)}")
         ahead = dict(zip(standings, counting.execute(), strict=True))
@@ -122,7 +122,7 @@ class LadderCopy:
 
     def history(self, pubkey: str, limit: int, after: str | None) -> HistoryPage:
         upper, lower = f"({pubkey} {after or '~'}", f"({pubkey} "  # "~" sorts after every position.
-        lines = self._store.redis.zrevrangebylex(self.parts.history, upper, lower, 0, limit + 1)
+        lines = self._store._redis.zrevrangebylex(self.parts.history, upper, lower, 0, limit + 1)
         positions = [line.removeprefix(f"{pubkey} ") for line in lines]
         next_page = positions[limit - 1] if len(positions) > limit else None
         return HistoryPage(self._entries_at(positions[:limit]), next_page)

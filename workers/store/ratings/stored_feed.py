@@ -65,17 +65,17 @@ def add_notice(transaction: Transaction, game_type: str, position: Position, kee
 
 
 def last_mark(store: Store) -> Mark | None:
-    found = store.redis.zrange(rating_keys.NEWS, -1, -1, withscores=True)
+    found = store._redis.zrange(rating_keys.NEWS, -1, -1, withscores=True)
     return next((Mark(item_id, int(place)) for item_id, place in found), None)
 
 
 def find_mark(store: Store, item_id: str) -> Mark | None:
-    place = store.redis.zscore(rating_keys.NEWS, item_id)
+    place = store._redis.zscore(rating_keys.NEWS, item_id)
     return None if place is None else Mark(item_id, int(place))
 
 
 def marks_after(store: Store, place: int, limit: int) -> list[Mark]:
-    found = store.redis.zrangebyscore(rating_keys.NEWS, f"({place}", "+inf", 0, limit, withscores=True)
+    found = store._redis.zrangebyscore(rating_keys.NEWS, f"({place}", "+inf", 0, limit, withscores=True)
     return [Mark(item_id, int(place)) for item_id, place in found]
 
 
@@ -98,4 +98,4 @@ def hold_news(transaction: Transaction, game_type: str, item_ids: list[str], kee
 
 def take_held_news(transaction: Transaction, game_type: str) -> list[str]:
     transaction.pipeline.delete(rating_keys.HELD_NEWS + game_type)
-    return list(transaction.store.redis.lrange(rating_keys.HELD_NEWS + game_type, 0, -1))
+    return list(transaction.store._redis.lrange(rating_keys.HELD_NEWS + game_type, 0, -1))

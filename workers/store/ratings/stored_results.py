@@ -20,13 +20,13 @@ class StoredResults:
         self._order = rating_keys.RESULT_ORDER + game_type
 
     def count(self) -> int:
-        return int(self._store.redis.zcard(self._order))
+        return int(self._store._redis.zcard(self._order))
 
     def named(self, names: list[str]) -> dict[str, Result]:
         return {name: _decode(text) for name, text in read_fields(self._store, self._by_name, names).items()}
 
     def starting_at(self, position: str, limit: int) -> list[Result]:
-        positions = self._store.redis.zrangebylex(self._order, f"[{position}", "+", 0, limit)
+        positions = self._store._redis.zrangebylex(self._order, f"[{position}", "+", 0, limit)
         results = self.named([Position.parse(text).name for text in positions])
         assert len(results) == len(positions), "each position has its result"
         return list(results.values())
@@ -52,7 +52,9 @@ class Openings:
         self._prefix = rating_keys.OPENINGS if in_format_1 else f"{rating_keys.OPENINGS}{game_type}/"
 
     def of(self, game_id: str) -> dict[str, float]:
-        return {host: float(seen) for host, seen in self._store.redis.hgetall(self._prefix + game_id).items()}
+        return {
+            host: float(seen) for host, seen in self._store._redis.hgetall(self._prefix + game_id).items()
+        }
 
     def update(self, transaction: Transaction, game_id: str, by_host: Mapping[str, float | None]) -> None:
         """None removes a host's opening."""
@@ -60,5 +62,5 @@ class Openings:
 
 
 def clear_all_openings(transaction: Transaction) -> None:
-    for redis_key in transaction.store.redis.scan_iter(f"{rating_keys.OPENINGS}*", count=5000):
+    for redis_key in transaction.store._redis.scan_iter(f"{rating_keys.OPENINGS}*", count=5000):
         transaction.pipeline.unlink(redis_key)

@@ -15,9 +15,6 @@ from redis.client import Pipeline
 from workers.store.connection import Store
 from workers.store.ratings import rating_keys
 
-UNREACHABLE = (redis.ConnectionError, redis.TimeoutError)
-"""The errors that say nothing about what was being rated."""
-
 FROM_THE_FIRST = "0"
 """A position before every game's."""
 FROM_SCRATCH = ""
@@ -97,15 +94,15 @@ class Transaction:
 
 
 def read_state(store: Store) -> RatingsState:
-    text = store.redis.get(rating_keys.RATINGS)
+    text = store._redis.get(rating_keys.RATINGS)
     return msgspec.json.decode(text, type=RatingsState) if text else RatingsState()
 
 
 def commit(store: Store, step: Callable[[Transaction], bool]) -> bool:
     """Take one step, and return what it returns. If the step raises, nothing is written."""
     try:
-        with store.redis.pipeline() as pipeline:
-            pipeline.watch(rating_keys.RATINGS)
+        with store._redis.pipeline() as pipeline:
+            pipeline.watch(rating_keys.RATINGS)  # type: ignore[no-untyped-call]
             state = read_state(store)
             before = msgspec.json.encode(state)
             pipeline.multi()
@@ -126,11 +123,11 @@ def commit(store: Store, step: Callable[[Transaction], bool]) -> bool:
 
 def read_fields(store: Store, redis_key: str, fields: list[str]) -> dict[str, str]:
     """Those of a hash's fields that exist, in the order asked."""
-    values = store.redis.hmget(redis_key, fields) if fields else []
+    values = store._redis.hmget(redis_key, fields) if fields else []
     return {field: value for field, value in zip(fields, values, strict=True) if value is not None}
 
 
 def read_latest(store: Store, redis_key: str, limit: int, before: str | None = None) -> list[str]:
     """From the end of a sorted set that is in lexical order, backwards."""
     upper = f"({before}" if before else "+"
-    return list(store.redis.zrevrangebylex(redis_key, upper, "-", 0, limit))
+    return list(store._redis.zrevrangebylex(redis_key, upper, "-", 0, limit))

@@ -5,20 +5,21 @@ from collections.abc import Callable
 
 from arbiter.relay.connection import Connection
 from arbiter.relay.paging import Pager
-from arbiter.watcher.intake import Intake
+from arbiter.watcher.intake import Intake, Source
 from arbiter.watcher.live import LiveQueue
 from engine.events import Event
 from engine.games import BROADCAST_KINDS, STAGES
 from workers.store import Store, archive, coverage
 from workers.store.coverage import PROBE_EVERY_S, RelayState
+from workers.store.filing_plan import ReadFrom
 from workers.store.limits import ACTIVE_S
 
 _PROBE_SLACK_S = 3
 _PUSH_GRACE_S = 0.25
-_LOOK_DELAY_S = 0.3  # A read brings a game in pieces. Waiting a moment saves judging each piece.
+_JUDGE_DELAY_S = 0.3  # A read brings a game in pieces. Waiting a moment saves judging each piece.
 
 
-class Link:
+class RelayLink:
     def __init__(
         self,
         connection: Connection,
@@ -48,23 +49,23 @@ class Link:
         A read can overtake the push of a new event, and would give it a much older `seen`. A rewrite of
         the move before it would then pass (W2), so pushes go first.
         """
-        if self.state.is_caught_up(self.clock()) and self._has_news(events):
+        can_hear_pushes = self.state.is_caught_up(self.clock()) and not self.connection.is_paused
+        if can_hear_pushes and self._has_news(events):
             await asyncio.sleep(_PUSH_GRACE_S)
         await self.live.flush()
         sighted = [(event, self._known_absent_at(event)) for event in events]
-        if urgent:
-            await self._intake.take_urgently(sighted, read_from=self.url)
-        else:
-            look_at = self.clock() + _LOOK_DELAY_S
-            await self._intake.take(sighted, read_from=self.url, look_at=look_at, wake=wake)
+        source = Source(
+            ReadFrom(self.url, self.state.live_since, self.state.history_at), _JUDGE_DELAY_S, wake
+        )
+        await (self._intake.take_urgently if urgent else self._intake.take)(sighted, source)
 
     def _has_news(self, events: list[Event]) -> bool:
         pushed = {event.id for event in events if event.kind in BROADCAST_KINDS}
-        return len(archive.held(self.store, list(pushed))) < len(pushed)
+        return len(archive.held_ids(self.store, list(pushed))) < len(pushed)
 
     def _known_absent_at(self, event: Event) -> float | None:
         """The last read of the whole relay that would have brought this event."""
-        gapless_at = self.state.gapless_at
-        if gapless_at and event.kind in STAGES[0] and event.created_at >= gapless_at - ACTIVE_S:
-            return gapless_at
+        deep_read_at = self.state.deep_read_at
+        if deep_read_at and event.kind in STAGES[0] and event.created_at >= deep_read_at - ACTIVE_S:
+            return deep_read_at
         return self.state.history_at if event.kind in BROADCAST_KINDS else None

@@ -3,13 +3,13 @@
 from collections import Counter, deque
 from collections.abc import Iterator
 
-from workers.store import Store, outbox
-from workers.store.outbox import Due
+from workers.store import Store, ruling_schedule
+from workers.store.ruling_schedule import Due
 
 _MEMORY_S = 600
 
 
-class Docket:
+class RulingQueue:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._served: deque[tuple[float, str]] = deque()
@@ -23,7 +23,7 @@ class Docket:
         served = Counter(disputer for _, disputer in self._served)
         in_line: Counter[str] = Counter()
         later = []
-        for due in outbox.due(self._store, now):
+        for due in ruling_schedule.due(self._store, now):
             turn = served[due.disputer] + in_line[due.disputer]
             in_line[due.disputer] += 1
             if due.game in self._postponed:

@@ -1,13 +1,15 @@
 """Whether a due ruling may be signed. Absence needs proof: one unread move would make it wrong."""
 
-from typing import NamedTuple
+from msgspec.structs import replace
 
-from arbiter.publisher.case import Case, Cases
+from arbiter.publisher.case import Case, Cases, decision_of
 from engine.evidence import DAY_S
 from engine.gomoku import pipeline
-from engine.gomoku.protocol import SIDES
-from workers.store import Store, coverage, outbox
-from workers.store.coverage import RelayState, TopicInfo, Want
+from engine.gomoku.losses import reason_to_withhold
+from workers.store import Store, budget, coverage, outbox, ruling_schedule
+from workers.store.coverage import RelayState, TopicInfo
+from workers.store.messages import READ_REQUESTS, ReadRequest
+from workers.store.ruling_schedule import Hold
 
 QUIET_S = 10
 """A timeout waits until the counted moves have not changed for this long."""
@@ -16,15 +18,7 @@ MAX_RULINGS = 3
 _FRESH_FOR_S = 120
 
 
-class Hold(NamedTuple):
-    """Why a ruling does not go out. `reason` completes "waiting for …"."""
-
-    reason: str
-    until_version_after: int | None = None
-    """Set if only a change in the match can help."""
-
-
-class Clearance:
+class Readiness:
     def __init__(self, store: Store, cases: Cases, started_at: float) -> None:
         self._store, self._cases, self._started_at = store, cases, started_at
         self._asked: dict[str, tuple[str | None, float]] = {}
@@ -38,37 +32,35 @@ class Clearance:
         case = self._cases.open(game, now)
         if case is None or case.verdict.ruling_due is None or case.verdict.ruling_due > now:
             return None
-        return self._lasting_hold(case, topic, now) or self._passing_hold(case, topic, relays, now) or case
+        return self._lasting_hold(case, now) or self._passing_hold(case, topic, relays, now) or case
 
-    def _lasting_hold(self, case: Case, topic: TopicInfo, now: float) -> Hold | None:
+    def _lasting_hold(self, case: Case, now: float) -> Hold | None:
         verdict, ours = case.verdict, outbox.signed(self._store, case.game)
         assert verdict.outcome and verdict.ruling_due
+        reason = reason_to_withhold(verdict, case.evidence, case.losses)
         if now - verdict.ruling_due > STALE_AFTER_S and verdict.rulings and not ours:
             reason = "it was due over 7 days ago and already has a ruling, so it is left alone"
-        elif len(ours) >= MAX_RULINGS and all(one.decision != outbox.decision_of(verdict) for one in ours):
+        elif len(ours) >= MAX_RULINGS and all(one.decision != decision_of(verdict) for one in ours):
             reason = f"we have signed {MAX_RULINGS} rulings on this match, which is our limit"
-        elif (
-            _rests_on_absence(case) and verdict.players[SIDES.index(verdict.outcome.result)] in topic.trimmed
-        ):
-            reason = "the winner signed more moves than we keep, so the record may be incomplete"
-        else:
-            return None
-        return Hold(outbox.FOR_GOOD + reason, case.version)
+        return Hold(reason, is_withheld=True, until_version_after=case.version) if reason else None
 
     def _passing_hold(
         self, case: Case, topic: TopicInfo, relays: dict[str, RelayState], now: float
     ) -> Hold | None:
-        verdict, standing = case.verdict, outbox.standing(self._store, case.game)
+        verdict, judged = case.verdict, ruling_schedule.last_judged(self._store, case.game)
         assert verdict.outcome and verdict.ruling_due
-        if topic.crowded and not set(verdict.players) <= set(topic.members):
+        # A sort may have dropped a player's events as a stranger's, even since the proof was read.
+        (latest,) = coverage.topic_infos(self._store, [case.game])
+        if latest.crowded and not set(verdict.players) <= set(latest.members):
             return Hold("a worker to judge the latest events")
+        topic = topic if latest.epoch == topic.epoch else replace(latest, read_at={})
         if verdict.outcome.reason == "timeout" and (
-            standing.progress != pipeline.progress(verdict) or now - standing.progress_at < QUIET_S
+            judged.progress != pipeline.progress(verdict) or now - judged.progress_at < QUIET_S
         ):
             return Hold(f"{QUIET_S} s without a new move, as the ruling is a timeout")
 
         # An earlier publisher may have sent a ruling that Redis then lost. A read would find it.
-        was_due_before_us = max(verdict.ruling_due, standing.due_since) <= self._started_at
+        was_due_before_us = max(verdict.ruling_due, judged.due_since) <= self._started_at
         read_after = self._fresh_read_after(case, now) if _rests_on_absence(case) else 0
         read_after = max(read_after, self._started_at if was_due_before_us else 0)
         unread = [
@@ -78,11 +70,13 @@ class Clearance:
         ]
         if relays and not unread:
             return None
-        coverage.want(self._store, Want(case.game, read_after, urgent=True))
+        READ_REQUESTS.send(self._store, ReadRequest(case.game, read_after, urgent=True))
+        if budget.usage(self._store).is_reserve_spent:
+            return Hold("room in the store, which is full and has turned away events of this match")
         return Hold(f"a complete read of the match from {', '.join(unread) or 'the relays'}")
 
     def _fresh_read_after(self, case: Case, now: float) -> float:
-        decision = outbox.decision_of(case.verdict)
+        decision = decision_of(case.verdict)
         self._asked = {game: asked for game, asked in self._asked.items() if now - asked[1] < _FRESH_FOR_S}
         if self._asked.get(case.game, (None, 0))[0] != decision:
             self._asked[case.game] = decision, now

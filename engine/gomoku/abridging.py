@@ -1,0 +1,60 @@
+"""A padded event, cut down to what the judge reads. A verdict is the same with either."""
+
+import hashlib
+
+from engine import jsontext
+from engine.admission import abridged
+from engine.events import Event
+from engine.gomoku.protocol import (
+    CHALLENGE,
+    MOVE,
+    POINT_NUMBERS,
+    RESIGN,
+    RESULT,
+    RULING,
+    claims_timeout,
+    move_text,
+    ply_of,
+)
+
+# Longer than any event that is stored whole, so two equal hashes are both cut or both kept.
+_LONGEST_TEXT = 1024
+
+
+def abridge(event: Event) -> Event:
+    if event.kind == CHALLENGE:
+        invited = event.tag("p") or ""
+        return abridged(event, '{"game":"gomoku"}', [("p", invited[:100])])
+    if event.kind == MOVE:
+        ply = ply_of(event)
+        return abridged(event, _move_content(event), [("ply", str(ply) if ply else None)])
+    if event.kind in (RESULT, RULING):
+        return abridged(event, _statement_content(event))
+    return abridged(event, "")
+
+
+def _move_content(move: Event) -> str:
+    text = move_text(move)
+    if text != RESIGN and text not in POINT_NUMBERS:
+        return ""
+    # The verdict notes a move that had to be trimmed.
+    return text if text == move.content else f"{text} "
+
+
+def _statement_content(event: Event) -> str:
+    said = jsontext.loads_object(event.content) or {}
+    content: dict[str, object] = {"reason": "timeout"} if claims_timeout(event) else {}
+    result, plies, digest = said.get("result"), said.get("plies"), said.get("final_hash")
+    if result in ("first", "second", "draw") and _is_whole_number(plies) and isinstance(digest, str):
+        content |= {"result": result, "plies": plies, "final_hash": _comparable(digest)}
+    return jsontext.dumps(content)
+
+
+def _is_whole_number(value: object) -> bool:
+    return type(value) is int or (isinstance(value, float) and value.is_integer())
+
+
+def _comparable(text: str) -> str:
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    return text[:_LONGEST_TEXT] + hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()

@@ -1,0 +1,61 @@
+"""Whether a verdict on what we kept is sure to be the verdict on everything that was delivered."""
+
+import math
+
+from engine.admission import Loss, Losses
+from engine.evidence import BEFORE_ALL, Evidence
+from engine.gomoku.admission import LOST_BIDS, LOST_LATE, LOST_MOVES, LOST_REPLIES
+from engine.gomoku.protocol import MOVE
+from engine.gomoku.second_seat import SecondSeat
+from engine.gomoku.verdict import Verdict
+
+
+def reason_to_withhold(verdict: Verdict, evidence: Evidence, losses: Losses) -> str | None:
+    """None if no dropped event could change the players, the outcome or when a ruling is due."""
+    if not losses:
+        return None
+    seat = SecondSeat(verdict.id, evidence)
+    if not _seat_is_sure(seat, evidence, losses):
+        return "more keys contested the second seat than we keep, so we cannot tell who took it"
+    others = losses.keys() - {LOST_BIDS, LOST_REPLIES, LOST_LATE}
+    if others == {LOST_MOVES} and _came_after_the_end(losses[LOST_MOVES], verdict, seat, evidence):
+        return None
+    return "a player signed more events than we keep, so the record may be incomplete" if others else None
+
+
+def _seat_is_sure(seat: SecondSeat, evidence: Evidence, losses: Losses) -> bool:
+    if seat.acceptance is None:
+        return True
+    order = seat.witness.order(seat.acceptance)
+    # A late bid that was dropped can come back without its `seen`, and would then look early.
+    if LOST_LATE in losses and losses[LOST_LATE].order != order:
+        return False
+    if any(order > losses[name].order for name in (LOST_BIDS, LOST_REPLIES) if name in losses):
+        return False
+
+    # The holder is a `rewrite` if a rival had both accepted and replied before we saw the holder (W2).
+    holder_seen = seat.witness.seen(seat.acceptance)
+    lost_bid = _first_seen(losses.get(LOST_BIDS)) < holder_seen
+    lost_reply = _first_seen(losses.get(LOST_REPLIES)) < holder_seen
+    earlier = [event for event in evidence.events if seat.witness.seen(event) < holder_seen]
+    any_bid = lost_bid or any(map(seat.is_bid, earlier))
+    any_reply = lost_reply or any(map(seat.is_reply, earlier))
+    return not ((lost_bid and any_reply) or (lost_reply and any_bid))
+
+
+def _came_after_the_end(loss: Loss, verdict: Verdict, seat: SecondSeat, evidence: Evidence) -> bool:
+    """A finished board is safe from moves that are later than all that it rests on, by time and by `seen`."""
+    if verdict.outcome is None or verdict.outcome.reason not in ("five", "full-board"):
+        return False
+    ended_at = max(verdict.move_times)
+    moves = (event for event in evidence.events if event.kind == MOVE and event.pubkey in seat.players)
+    played = [move for move in moves if seat.witness.time(move) <= ended_at]
+    assert seat.acceptance
+    last_there_by = max(map(seat.witness.there_by, [seat.acceptance, *played]))
+    return loss.order[0] > ended_at and _first_seen(loss) >= last_there_by
+
+
+def _first_seen(loss: Loss | None) -> float:
+    if loss is None:
+        return math.inf
+    return BEFORE_ALL if loss.seen is None else loss.seen

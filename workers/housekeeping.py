@@ -1,0 +1,125 @@
+"""Keeping the store within its bounds: sorting overgrown topics, and shedding when room is short.
+
+Whoever files events calls `tidy` afterwards, and files no more until it returns. So a flood slows down
+to the pace at which we can get rid of it, and the store is never far over its budget.
+
+What is worthless is shed first:
+1. events of games that we do not know;
+2. samples of events that do not count;
+3. games that nobody joined, the largest and oldest first;
+4. the bodies of padded events, whose abridged records still give the same verdict;
+5. games that somebody joined and nobody played.
+
+A played game is never shed. The store remembers that it has shed a game, so one that comes to life
+after all is read again before it is ruled on.
+"""
+
+import logging
+from collections.abc import Callable
+
+from engine import games
+from engine.admission import Progress, Sorting
+from workers.store import Store, StoreLost, archive, budget, shedding
+from workers.store.archive import Filed
+
+log = logging.getLogger(__name__)
+
+_BATCH = 20
+
+
+def tidy(store: Store, filed: Filed, now: float) -> None:
+    for topic in dict.fromkeys(filed.overgrown):
+        sort_topic(store, topic, now)
+    if filed.needs_shedding:
+        shed(store, now)
+
+
+def sort_topic(store: Store, topic: str, now: float, *, is_short_of_room: bool = False) -> None:
+    found = archive.snapshot(store, [topic])
+    (stored,) = found.topics
+    if not stored.is_known:  # Only its game could say what counts.
+        shedding.shed(store, orphans=[topic])
+        return
+    crowd = archive.crowd_of(stored, found.policy, now, is_short_of_room=is_short_of_room)
+    try:
+        sorting = games.topic_type(topic).sort(crowd)
+    except Exception:  # Our bug must neither lose an event nor stop the watcher.
+        log.exception("sorting failed", extra={"topic": topic})
+        sorting = Sorting(losses=stored.losses)
+    ours = {each.event.id for each in stored.held if each.event.pubkey == found.pubkey}
+    sorting.dropped = [event_id for event_id in sorting.dropped if event_id not in ours]
+    sorting.bodies_dropped = [event_id for event_id in sorting.bodies_dropped if event_id not in ours]
+    shedding.apply_sorting(store, stored, sorting, now, is_thorough=is_short_of_room)
+
+
+def shed(store: Store, now: float) -> None:
+    """Shed until there is room again, or nothing is left that may go."""
+    surplus = shedding.surplus_orphans(store)
+    if surplus:
+        shedding.shed(store, orphans=surplus)
+    for shed_some in _STEPS:
+        while budget.usage(store).is_short_of_room and shed_some(store, now):
+            pass
+
+
+def _shed_orphans(store: Store, now: float) -> bool:
+    orphans = shedding.oldest_orphans(store, _BATCH)
+    shedding.shed(store, orphans=orphans)
+    return bool(orphans)
+
+
+def _shed_samples(store: Store, now: float) -> bool:
+    topic = shedding.take_junkiest_topic(store)
+    if topic:
+        sort_topic(store, topic, now, is_short_of_room=True)
+    return topic is not None
+
+
+def _shed_untaken_games(store: Store, now: float) -> bool:
+    return _shed_games(store, "untaken", ("untaken",), now)
+
+
+def _shed_bodies(store: Store, now: float) -> bool:
+    ids = shedding.largest_bodies(store, _BATCH)
+    shedding.shed(store, bodies=ids)
+    return bool(ids)
+
+
+def _shed_unplayed_games(store: Store, now: float) -> bool:
+    return _shed_games(store, "unplayed", ("untaken", "taken"), now)
+
+
+def _shed_games(store: Store, tier: shedding.GameTier, worthless: tuple[Progress, ...], now: float) -> bool:
+    """The workers may be behind, so each game's own events say how far it got."""
+    game_refs = shedding.first_games(store, tier, _BATCH)
+    versions = {}
+    for game_ref in game_refs:
+        version, progress = _progress_of(store, game_ref, now)
+        if progress in worthless:
+            versions[game_ref] = version
+        else:
+            shedding.spare_game(store, game_ref, unplayed_since=now if progress == "taken" else None)
+    shedding.shed(store, games=versions)
+    return bool(game_refs)
+
+
+def _progress_of(store: Store, game_ref: str, now: float) -> tuple[int, Progress]:
+    progress_of = games.topic_type(game_ref).progress
+    try:
+        loaded = archive.load(store, game_ref, now)
+        if loaded and progress_of:
+            return loaded.version, progress_of(games.topic_name(game_ref), loaded.evidence)
+    except StoreLost:
+        raise
+    except Exception:
+        log.exception("cannot tell whether a game was played", extra={"game": game_ref})
+    return 0, "played"
+
+
+_STEPS: list[Callable[[Store, float], bool]] = [
+    _shed_orphans,
+    _shed_samples,
+    _shed_untaken_games,
+    _shed_bodies,
+    _shed_unplayed_games,
+]

@@ -1,0 +1,172 @@
+"""Where a batch of verified events goes, and with which `seen`. This decides, and `lua/file.lua` applies.
+
+An event is turned away at the door only here, and only for these reasons:
+- it is for a topic that no game has asked for, such as a stranger's profile;
+- it names more unknown games than `MAX_NAMED_GAMES`, and is filed under the first few;
+- the store is full (see `budget`);
+- it is a stranger's, and a relay that has pushed us everything serves it again for a sealed topic.
+
+Everything else is stored, and `workers.housekeeping` sorts a topic once it has grown too large.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct, field
+
+from engine import games
+from engine.admission import MAX_NAMED_GAMES, Held
+from engine.events import Event
+from engine.game import Filing
+from workers.store import records
+from workers.store.budget import Usage
+from workers.store.limits import ACTIVE_S, PADDED_BYTES
+
+
+class ReadFrom(NamedTuple):
+    """The relay that a batch was read from."""
+
+    url: str
+    live_since: float | None = None
+    history_at: float | None = None
+
+
+class Arrival(NamedTuple):
+    held: Held
+    filings: list[Filing]
+
+    @property
+    def kept_if_unknown(self) -> list[Filing]:
+        return self.filings[:MAX_NAMED_GAMES]
+
+
+class Surveyed(Struct):
+    """A topic, as it was just before the batch."""
+
+    is_known: bool = False
+    has_lost_events: bool = False
+    """Events may have been dropped that now matter, so reads of the whole relay prove nothing of it."""
+    is_crowded: bool = False
+    is_sealed: bool = False
+    members: str = ""
+    read_at: float | None = None
+    pushed_at: float | None = None
+
+
+class Survey(Usage):
+    topics: dict[str, Surveyed] = field(default_factory=dict)
+    pubkey: str | None = None
+
+
+class PlannedEvent(Struct, omit_defaults=True):
+    id: str
+    record: str
+    weight: int
+    """What it adds to each of its topics. They share the body, so many tags do not multiply its cost."""
+    body: str | None = None
+    is_padded: bool = False
+    opens: bool = False
+
+
+class PlannedTopic(Struct, omit_defaults=True):
+    name: str
+    events: list[int]
+    """Places in the plan's events."""
+    active_until: float
+    opener: str | None = None
+    shed_order: float | None = None
+
+
+class Plan(Struct):
+    now: float
+    judge_at: float
+    may_shed: bool
+    events: list[PlannedEvent] = []
+    topics: list[PlannedTopic] = []
+    turned_away: list[str] = []
+    refused_games: int = 0
+
+
+_UNKNOWN = Surveyed()
+
+
+class Planner:
+    def __init__(
+        self, plan: Plan, survey: Survey, read_from: ReadFrom | None, least_active_until: float
+    ) -> None:
+        self._plan, self._survey, self._read_from = plan, survey, read_from
+        self._least_active_until = least_active_until
+        self._topics: dict[str, PlannedTopic] = {}
+        self._opened: set[str] = set()
+        self._turned_away: set[str] = set()
+
+    def make(self, arrivals: Sequence[Arrival]) -> Plan:
+        if not (self._plan.may_shed and self._survey.is_full):
+            self._opened = {filing.topic for _, filings in arrivals for filing in filings if filing.opens}
+        for arrival in arrivals:
+            event, first_few = arrival.held.event, arrival.kept_if_unknown
+            admitted = [
+                filing for filing in arrival.filings if self._admits(event, filing, filing in first_few)
+            ]
+            if admitted:
+                self._add(arrival.held, admitted)
+        self._plan.topics = list(self._topics.values())
+        self._plan.turned_away = list(self._turned_away)
+        return self._plan
+
+    def _admits(self, event: Event, filing: Filing, is_named_early: bool) -> bool:
+        survey, is_trusted = self._survey, not self._plan.may_shed or event.pubkey == self._survey.pubkey
+        topic = survey.topics.get(filing.topic, _UNKNOWN)
+        if topic.is_known or filing.topic in self._opened:
+            if not is_trusted and self._was_dropped_before(event, topic):
+                return False
+            has_room = is_trusted or not survey.is_reserve_spent
+        elif not games.topic_type(filing.topic).broadcast:
+            return is_trusted  # A game that asks for it later has it read then.
+        else:
+            has_room = is_named_early and (is_trusted or not survey.is_full)
+            self._plan.refused_games += filing.opens and not has_room
+        if not has_room:
+            self._turned_away.add(filing.topic)
+        return has_room
+
+    def _was_dropped_before(self, event: Event, topic: Surveyed) -> bool:
+        """Stored again, it would get an earlier read's `seen`, and a late acceptance would look early."""
+        relay = self._read_from
+        if not topic.is_sealed or relay is None or relay.live_since is None or event.pubkey in topic.members:
+            return False
+        history_at = None if topic.has_lost_events else relay.history_at
+        proofs = [moment for moment in (topic.read_at, topic.pushed_at, history_at) if moment]
+        return max(proofs, default=0) >= records.floor_ms(relay.live_since)
+
+    def _add(self, held: Held, filings: list[Filing]) -> None:
+        event, plan = held.event, self._plan
+        if self._read_from:
+            held.seen = self._seen_by_read(held, filings)
+        record, body = records.encode(held, filings)
+        body_size = len(body or "")
+        is_padded = plan.may_shed and body_size >= PADDED_BYTES and event.pubkey != self._survey.pubkey
+        opens = any(filing.opens for filing in filings)
+        weight = len(record) + body_size // len(filings)
+        plan.events.append(PlannedEvent(event.id, record, weight, body, is_padded, opens))
+
+        date = min(event.created_at, plan.now)
+        for filing in filings:
+            topic = self._topics.get(filing.topic)
+            if topic is None:
+                topic = self._topics[filing.topic] = PlannedTopic(filing.topic, [], self._least_active_until)
+            topic.events.append(len(plan.events) - 1)
+            topic.active_until = max(topic.active_until, date + ACTIVE_S)
+            if filing.opens:
+                topic.opener, topic.shed_order = event.pubkey, date - weight
+
+    def _seen_by_read(self, held: Held, filings: list[Filing]) -> float | None:
+        """The start of the last complete read that would have kept the event, in any of its topics."""
+        bounds = []
+        for filing in filings:
+            topic = self._survey.topics.get(filing.topic, _UNKNOWN)
+            is_stranger = held.event.pubkey not in topic.members and held.event.kind not in games.STAGES[1]
+            if topic.is_crowded and is_stranger:
+                continue  # An earlier read may have brought it, and a sort dropped it.
+            bounds += [topic.read_at, None if topic.has_lost_events else held.seen]
+        return max(filter(None, bounds), default=None)

@@ -1,0 +1,21 @@
+-- What the filing of a batch needs to know: the store's size and key, and a row for each topic that is
+-- known or may have lost events.
+
+local rows = {}
+local fields = { 'known', 'epoch', 'crowded', 'sealed', 'members', 'read ' .. input.relay, 'pushed ' .. input.relay }
+for _, topic in ipairs(input.topics) do
+  local info = call('HMGET', TOPIC_INFO .. topic, unpack(fields))
+  if info[1] then
+    rows[topic] = {
+      is_known = true, has_lost_events = info[2] ~= false, is_crowded = info[3] ~= false, is_sealed = info[4] ~= false,
+      members = info[3] and info[5] or '', read_at = info[6] or nil, pushed_at = info[7] or nil,
+    }
+  end
+end
+for _, topic in ipairs(input.kept_if_unknown) do
+  if not rows[topic] and may_have_lost_events(topic) then rows[topic] = { has_lost_events = true } end
+end
+local meta = call('HMGET', META, 'pubkey', 'bytes', 'max_bytes', 'upgraded_bytes')
+return cjson.encode({
+  topics = rows, pubkey = meta[1] or nil, used_bytes = meta[2] or nil, max_bytes = meta[3] or nil, upgraded_bytes = meta[4] or nil,
+})

@@ -1,0 +1,49 @@
+"""How an event is written in Redis: one line of JSON, and for a large event a second one with its body.
+
+Padding costs a judge nothing, since the record of a large event holds only what the judge reads.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from engine import games, jsontext
+from engine.admission import Held
+from engine.events import Event
+from engine.game import Filing
+from workers.store.limits import ABRIDGE_OVER_BYTES
+
+
+class Encoded(NamedTuple):
+    record: str
+    body: str | None
+
+
+def encode(held: Held, filings: Sequence[Filing]) -> Encoded:
+    whole = _record(held, held.event, held.body_size)
+    if len(whole) <= ABRIDGE_OVER_BYTES or held.is_abridged:
+        return Encoded(whole, None)
+    abridgers = (games.topic_type(filing.topic).abridge for filing in filings)
+    abridge = next(filter(None, abridgers), None)
+    if abridge is None:
+        return Encoded(whole, None)
+    return Encoded(_record(held, abridge(held.event), len(whole)), whole)
+
+
+def _record(held: Held, event: Event, body_size: int) -> str:
+    fields = [event.pubkey, event.created_at, event.kind, event.tags, event.content, event.sig]
+    return jsontext.dumps_plain([*fields, held.seen, held.arrived, body_size])
+
+
+def decode(ids: Sequence[str], records: Sequence[str]) -> list[Held]:
+    rows = jsontext.loads(f"[{','.join(records)}]")  # One call is several times quicker than one for each.
+    decoded = []
+    for event_id, record, row in zip(ids, records, rows, strict=True):
+        pubkey, created_at, kind, tags, content, sig, seen, arrived, body_size = row
+        event = Event(event_id, pubkey, created_at, kind, tags, content, sig)
+        decoded.append(Held(event, seen, arrived, len(record), body_size))
+    return decoded
+
+
+def floor_ms(moment: float) -> float:
+    """Rounded down, as `seen` must never overstate. A value that is already in milliseconds stays."""
+    return int(moment * 1000 + 0.001) / 1000

@@ -1,0 +1,77 @@
+"""The rulings that are due, or will be, and what each one waits for."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from workers.store import redis_keys
+from workers.store.connection import Store
+
+_PAGE = 100
+
+
+class Due(NamedTuple):
+    game: str
+    disputer: str
+    at: int
+
+
+class LastJudged(NamedTuple):
+    """What the workers last made of a match."""
+
+    progress: str | None
+    progress_at: float
+    due_since: float
+
+
+class Hold(NamedTuple):
+    """Why a due ruling does not go out."""
+
+    reason: str
+    """It completes "waiting for …", or if the ruling is withheld, "we will not rule: …"."""
+    is_withheld: bool = False
+    """Waiting will not help."""
+    until_version_after: int | None = None
+    """If set, the ruling stops being due until the match changes."""
+
+
+def due(store: Store, now: float) -> Iterator[Due]:
+    """The most recently due first."""
+    first = store._redis.zcount(redis_keys.DUE, f"({now}", "+inf")
+    while True:
+        page = store._redis.zrange(redis_keys.DUE, first, first + _PAGE - 1, desc=True, withscores=True)
+        yield from (_due(entry, at) for entry, at in page if at <= now)
+        if len(page) < _PAGE:
+            return
+        first += _PAGE
+
+
+def next_due(store: Store, after: float) -> float | None:
+    found = store._redis.zrangebyscore(redis_keys.DUE, f"({after}", "+inf", 0, 1, withscores=True)
+    return found[0][1] if found else None
+
+
+def waited_s(store: Store, entry: Due, now: float) -> float:
+    """For how long a ruling has been ours to make. An old dispute is not late on the day that we find it."""
+    return max(now - max(entry.at, last_judged(store, entry.game).due_since), 0)
+
+
+def overdue(store: Store, now: float) -> tuple[int, float]:
+    """How many rulings are due, and for how long the oldest has waited."""
+    oldest = store._redis.zrangebyscore(redis_keys.DUE, "-inf", now, 0, _PAGE, withscores=True)
+    waits_s = (waited_s(store, _due(entry, at), now) for entry, at in oldest)
+    return store._redis.zcount(redis_keys.DUE, "-inf", now), max(waits_s, default=0)
+
+
+def last_judged(store: Store, game_ref: str) -> LastJudged:
+    fields = ["progress", "progress_at", "due_since"]
+    progress, progress_at, due_since = store._redis.hmget(redis_keys.GAME + game_ref, fields)
+    return LastJudged(progress, float(progress_at or 0), float(due_since or 0))
+
+
+def hold(store: Store, game_ref: str, why: Hold) -> None:
+    store._run("hold", {"game": game_ref, **why._asdict()})
+
+
+def _due(entry: str, at: float) -> Due:
+    game_ref, _, disputer = entry.partition(" ")
+    return Due(game_ref, disputer, int(at))
