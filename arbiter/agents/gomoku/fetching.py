@@ -10,6 +10,7 @@ from engine.evidence import DAY_S
 from engine.games import group_by_game
 from engine.gomoku.pipeline import match_filters, match_key, outline
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT, RULING, is_challenge
+from engine.gomoku.second_seat import rival_bids
 from engine.gomoku.verdict import Verdict
 
 MAX_PAGES = 10
@@ -100,4 +101,5 @@ def _deciding_filters(verdict: Verdict) -> list[Filter]:
     match = outline(verdict)
     by_id, by_tag = match_filters([verdict.id])
     # One filter for each player, so that one's flood cannot use up the other's pages and bytes.
-    return [by_id, *({"authors": [member], **by_tag} for member in match.members), *match.entry_filters]
+    rivals = [] if verdict.invited else [rival_bids(verdict.id, verdict.opened_at, verdict.accepted_at)]
+    return [by_id, *({"authors": [member], **by_tag} for member in match.members), *rivals]

@@ -10,7 +10,7 @@ from tests.support.matches import Match
 from tests.support.service import ROOT
 from tests.support.stores import fill
 from workers.queue import Queues
-from workers.store import Store, coverage
+from workers.store import Store, budget, coverage
 
 
 async def test_an_unchanged_answer_is_not_sent_again(store, client):
@@ -127,7 +127,12 @@ async def test_metrics(store, world, serve):
         "relay_left_out ws://relay",
         *(f"role_running {role}" for role in ("watcher", "sweep", "publisher")),
     ]
+    usage = budget.usage(store)
     assert found == dict.fromkeys(zeros, 0) | {
+        "store_used_bytes": usage.used_bytes,
+        "store_played_bytes": usage.played_bytes,
+        "store_max_bytes": float("inf"),
+        "store_refused_games": 0,
         "oldest_due_ruling_age_seconds": 90,
         "rulings_due": 1,
         "races won": 1,
