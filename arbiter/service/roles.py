@@ -53,7 +53,6 @@ def run_publisher(settings: Settings) -> None:
     from arbiter.publisher.publisher import Publisher
 
     key = Key.load(settings.sk_file)
-    _warm_up()
 
     async def publish(store: Store, lease: Lease) -> None:
         store.claim_for(key.pubkey)
@@ -68,7 +67,6 @@ def run_publisher(settings: Settings) -> None:
 def run_worker(settings: Settings, *, disputes_only: bool = False) -> None:
     from workers import worker
 
-    _warm_up()
     while True:
         with suppress(StoreLost):
             worker.work(open_store(settings.redis), disputes_only=disputes_only)
@@ -102,14 +100,6 @@ def run_relay(settings: Settings) -> None:
             await asyncio.Event().wait()
 
     _run_until_stopped(serve)
-
-
-def _warm_up() -> None:
-    """Load the compiled detector now, and not during the first dispute."""
-    from engine.gomoku import board
-
-    board.place(board.new_board(), 0, 0)
-    gc.freeze()  # numba's many objects would make each full collection a long pause.
 
 
 def _run_until_stopped(*jobs: Callable[[], Awaitable[None]]) -> None:
