@@ -61,6 +61,8 @@ async def test_a_player_cannot_win_on_time_by_having_us_turn_away_their_resignat
     async with World(store) as world:
         await world.start_and_catch_up()
         match = old_match(["h8"])
+        world.relay.add(*match.events)
+        await asyncio.sleep(2)
         start = match.challenge.created_at
         for early_s in range(1, 1000):
             match.move(3, "a1", at=start - early_s)
