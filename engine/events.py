@@ -15,7 +15,9 @@ import msgspec
 from coincurve import PublicKeyXOnly
 
 MAX_EVENT_BYTES = 128 * 1024  # Twice what strfry accepts.
-MAX_DATE = 2**37  # The year 6325: any date that we accept can be shown and sorted.
+MAX_DATE = 2**37  # The year 6325: any date up to it can be shown.
+# An event dated in milliseconds is read, so that its author can be told that it is `far-future` (E3).
+MAX_CREATED_AT = 2**44
 
 # 1e999 is read as infinity, which could be stored but never read again.
 _Finite = Annotated[float, msgspec.Meta(ge=-sys.float_info.max, le=sys.float_info.max)]
@@ -35,7 +37,7 @@ class BadEvent(ValueError):
 class Event(msgspec.Struct, frozen=True, gc=False):
     id: str
     pubkey: str
-    created_at: Annotated[int, msgspec.Meta(ge=0, le=MAX_DATE)]
+    created_at: Annotated[int, msgspec.Meta(ge=0, le=MAX_CREATED_AT)]
     kind: Annotated[int, msgspec.Meta(ge=0, le=65535)]
     tags: list[Tag]
     content: str

@@ -10,7 +10,7 @@ settlement  agreement, dispute and rulings         G10 to G13
 import msgspec
 
 from engine import jsontext
-from engine.events import Event
+from engine.events import MAX_DATE, Event
 from engine.evidence import Evidence
 from engine.gomoku.acceptance import find_acceptance
 from engine.gomoku.protocol import (
@@ -83,7 +83,8 @@ def _add_play(verdict: Verdict, record: Record, replay: GomokuReplay, evidence: 
         by_the_loser = event.pubkey == replay.on_turn and event.kind == MOVE
         if ignored and by_the_loser and ply_of(event) in (replay.ply, None):
             seen = evidence.seen.get(event.id)
-            attempts.append(Attempt(event.id, event.created_at, seen, ignored.why, ignored.detail))
+            date = min(event.created_at, MAX_DATE)  # A later one could not be shown.
+            attempts.append(Attempt(event.id, date, seen, ignored.why, ignored.detail))
     verdict.timeout = Timeout(
         player=replay.on_turn,
         ply=replay.ply,

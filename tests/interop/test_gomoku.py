@@ -28,7 +28,7 @@ def blocks(language):
 
 def arguments_after(command):
     """Of a command that the manual leaves running."""
-    (line,) = (block for block in blocks("console") if block.startswith(f"$ {command} "))
+    line = next(block for block in blocks("console") if block.startswith(f"$ {command} "))
     return line.removeprefix(f"$ {command} ").split()
 
 
@@ -90,7 +90,7 @@ async def test_a_nostr_tools_player_lies_to_the_house_player_and_is_overruled(se
 
 async def test_the_manuals_examples_print_what_it_says(service, relay_url, started):
     script = "".join(blocks("sh")).replace("http://127.0.0.1:8080", service.url)
-    (program,) = blocks("python")
+    _first_agent, program = blocks("python")
     outputs = await asyncio.gather(
         output_of(started("bash", "-eo", "pipefail", "-c", script)),
         output_of(started(sys.executable, "-c", program.replace("ws://127.0.0.1:7447", relay_url))),

@@ -6,6 +6,8 @@ import time
 
 import pytest
 
+from engine.dates import utc
+from engine.evidence import DAY_S
 from engine.inbox import MAX_INVITATIONS
 from tests.support.cli import arbiter
 from tests.support.matches import Match, key
@@ -56,3 +58,14 @@ async def test_wait_prints_what_is_due_or_gives_up(gomoku, relay):
     assert (found.exit_code, found.stdout.split()[:2]) == (0, ["turn", match.id])
     nothing = await gomoku("wait", "--timeout", 0.1, "--type", "dispute", "--type", "invitation", "--json")
     assert (nothing.exit_code, nothing.stdout, nothing.stderr) == (1, "", "Nothing was due within 0.1 s.\n")
+
+
+async def test_show_says_why_a_move_dated_in_milliseconds_does_not_count(gomoku, relay):
+    match = Match(["h8"], start=time.time() - DAY_S - 100, black=ME)
+    move = match.move(2, "a1", at=match.time * 1000)
+    relay.add(*match.events)
+    shown = await gomoku("show", match.id)
+    assert f"{move.id}  far-future: dated over 600 s in the future: is its date in milli" in shown.stdout
+    (sent,) = rows(await gomoku("timeout", match.id, "--json"))
+    (attempt,) = sent["verdict"]["timeout"]["attempts"]
+    assert (attempt["id"], utc(attempt["date"])[:4]) == (move.id, "6325")
