@@ -14,6 +14,7 @@ import msgspec
 from engine.admission import Crowd, Losses, Progress, Sorting, sort_by_author
 from engine.events import Event, Filter
 from engine.evidence import Evidence
+from engine.inbox import Inbox
 from engine.ratings.rules import RatingRules
 
 
@@ -122,3 +123,6 @@ class GameType(Protocol):
         """The verdict as a running arbiter shows it: of a bounded size, and allowing for dropped events."""
 
     def outline(self, verdict: Any) -> Outline: ...
+
+    def inbox(self, verdict: Any, pubkey: str, now: int, dispute_wait_s: int) -> Inbox:
+        """What is due from one player, as far as anybody may know it."""

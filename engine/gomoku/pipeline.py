@@ -11,6 +11,7 @@ from engine.evidence import Evidence
 from engine.game import Filing, Outline, Quota, TopicType
 from engine.gomoku import admission, rating
 from engine.gomoku.abridging import abridge
+from engine.gomoku.inbox import inbox as inbox
 from engine.gomoku.judge import judge
 from engine.gomoku.protocol import (
     ACCEPT,

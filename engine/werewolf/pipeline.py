@@ -19,6 +19,7 @@ from engine.game import Filing, Outline, Quota, TopicType
 from engine.nip04 import DM
 from engine.profiles import profile_topic
 from engine.werewolf import admission, rating
+from engine.werewolf.inbox import inbox as inbox
 from engine.werewolf.judge import judge
 from engine.werewolf.messages import Open, Reveal, Start, read_announcement
 from engine.werewolf.protocol import (

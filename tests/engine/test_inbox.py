@@ -1,7 +1,7 @@
 """What is due from a player, in both game types."""
 
 from engine.evidence import DAY_S
-from engine.gomoku import inbox as gomoku
+from engine.games import GAMES
 from engine.inbox import MAX_INVITATIONS, Inbox, merge
 from engine.werewolf import inbox as werewolf
 from tests.support.matches import BLACK_WINS, START, Match, key
@@ -11,7 +11,7 @@ ME = key("me")
 
 
 def due(match, signer, now=None):
-    return gomoku.inbox(match.verdict(), signer.pubkey, now or match.time)
+    return GAMES["gomoku"].inbox(match.verdict(), signer.pubkey, now or match.time, DAY_S)
 
 
 def types(inbox):
