@@ -93,7 +93,7 @@ class Follower:
 
     async def wait(self, timeout_s: float | None) -> list[GomokuItem]:
         """The relays are read once however short the time is. Their silence is an error, not an answer."""
-        give_up_at = math.inf if timeout_s is None else self._timer() + timeout_s
+        give_up_at = math.inf if timeout_s is None else self._timer() + max(0, timeout_s)
         while True:
             items, changes_at = await self._current()
             if items:

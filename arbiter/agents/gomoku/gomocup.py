@@ -14,6 +14,7 @@ Each move gets a process of its own, so a crash or a hang spoils one attempt, an
 """
 
 import asyncio
+import math
 import os
 import re
 import shlex
@@ -46,6 +47,8 @@ class GomocupEngine:
             raise ArbiterError(f"cannot read the engine's command: {error}") from None
         if not self._command or shutil.which(self._command[0]) is None:
             raise ArbiterError(f"cannot run the engine {command!r}: no such program, or it is not executable")
+        if not 0 <= think_s < math.inf:
+            raise ArbiterError(f"the engine's thinking time must be a number of seconds, not {think_s}")
         self._think_s = think_s
         self.patience_s = 2 * think_s + _GRACE_S
         """After this long, the engine has hung."""

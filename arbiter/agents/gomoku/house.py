@@ -267,7 +267,7 @@ class HousePlayer:
         if strategy.is_our_turn(seat.verdict, self._me):
             if match.choice is None or match.choice.position != seat.verdict.moves:
                 return None
-            # Our earlier move for this ply is being ignored, if there is one: it would not be our turn else.
+            # It is our turn, so any earlier move of ours for this ply is being ignored.
             return await seat.move(match.choice.point, replace=True)
         before = seat.verdict
         try:
