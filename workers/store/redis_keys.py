@@ -64,6 +64,8 @@ UNSENT = "arbiter:unsent"
 """Set: `<game_ref> <decision>` for each signed ruling that some relay has still to answer."""
 RACES = "arbiter:races:"
 """Sets `won` and `lost`: matches settled by our ruling, and by another arbiter's."""
+RELAY_ANSWERS = "arbiter:relay-answers"
+"""Hash: URL to how that relay treats what we publish."""
 NOTICES = "arbiter:notices"
 """Hash: name to the last profile or leaderboard that we signed, and the relays that have it."""
 
