@@ -10,9 +10,8 @@ def utc(moment: float) -> str:
 
 
 def duration(seconds: float, units: int = 2) -> str:
-    """Such as `5 hours 7 minutes`: the largest unit and those that follow it, rounded down."""
-    assert seconds >= 0
-    left = int(seconds)
+    """Such as `5 hours 7 minutes`: the largest unit and those that follow it, rounded down and unsigned."""
+    left = int(abs(seconds))
     fitting = [(name, size) for name, size in _UNITS if left >= size]
     words = []
     for name, size in fitting[:units]:

@@ -2,6 +2,7 @@
 
 import math
 
+from engine.dates import duration
 from engine.events import Event
 from engine.evidence import BEFORE_ALL
 from engine.gomoku.protocol import ACCEPT, MOVE, invitee, ply_of
@@ -52,7 +53,7 @@ def _is_valid(record: Record, event: Event, invited: str | None) -> bool:
     elif invited not in (None, event.pubkey):
         record.ignore(event, "not-invited", "the challenge invites another player")
     elif early_s > 0:
-        record.ignore(event, "backdated", f"dated {early_s} s before the challenge")
+        record.ignore(event, "backdated", f"dated {duration(early_s)} before the challenge")
     else:
         return True
     return False

@@ -10,26 +10,23 @@ settlement  agreement, dispute and rulings         G10 to G13
 import msgspec
 
 from engine import jsontext
-from engine.events import MAX_DATE, Event
+from engine.events import Event
 from engine.evidence import Evidence
 from engine.gomoku.acceptance import find_acceptance
+from engine.gomoku.attempts import explain_attempts
 from engine.gomoku.protocol import (
     ACCEPT,
     DISPUTE,
-    MOVE,
     RESULT,
     claims_timeout,
     invitee,
     is_challenge,
-    ply_of,
 )
 from engine.gomoku.record import Record
 from engine.gomoku.replay import GomokuReplay
 from engine.gomoku.settlement import Settlement
-from engine.gomoku.verdict import Attempt, EventsAlone, Timeout, Turn, Verdict
+from engine.gomoku.verdict import EventsAlone, Timeout, Turn, Verdict
 from engine.gomoku.wording import summarise
-
-MAX_ATTEMPTS = 20
 
 
 def judge(match_id: str, evidence: Evidence) -> Verdict | None:
@@ -58,7 +55,7 @@ def _judge(challenge: Event, evidence: Evidence) -> Verdict:
     if acceptance:
         verdict.second, verdict.accepted_at = acceptance.pubkey, acceptance.created_at
         replay = GomokuReplay(record, acceptance)
-        _add_play(verdict, record, replay, evidence)
+        _add_play(verdict, record, replay)
         _add_settlement(verdict, replay, Settlement(record, replay, evidence.dispute_wait_s))
         _add_status(verdict, record, replay)
     claims = record.by_kind[RESULT] + record.by_kind[DISPUTE]
@@ -71,20 +68,12 @@ def _judge(challenge: Event, evidence: Evidence) -> Verdict:
     return verdict
 
 
-def _add_play(verdict: Verdict, record: Record, replay: GomokuReplay, evidence: Evidence) -> None:
+def _add_play(verdict: Verdict, record: Record, replay: GomokuReplay) -> None:
     verdict.moves = replay.moves
     verdict.move_times = [move.time for move in replay.counted]
     verdict.winning_line = replay.winning_line
     if replay.claim is None:
         return
-    attempts = []
-    for event in record.by_kind[MOVE] + record.far_future:
-        ignored = record.ignored.get(event.id)
-        by_the_loser = event.pubkey == replay.on_turn and event.kind == MOVE
-        if ignored and by_the_loser and ply_of(event) in (replay.ply, None):
-            seen = evidence.seen.get(event.id)
-            date = min(event.created_at, MAX_DATE)  # A later one could not be shown.
-            attempts.append(Attempt(event.id, date, seen, ignored.why, ignored.detail))
     verdict.timeout = Timeout(
         player=replay.on_turn,
         ply=replay.ply,
@@ -92,7 +81,7 @@ def _add_play(verdict: Verdict, record: Record, replay: GomokuReplay, evidence: 
         deadline=replay.deadline,
         claim=replay.claim.event.id,
         claimed_at=replay.claim.time,
-        attempts=attempts[:MAX_ATTEMPTS],
+        attempts=explain_attempts(record, replay),
     )
 
 

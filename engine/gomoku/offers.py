@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from typing import NamedTuple
 
+from engine.dates import duration
 from engine.events import Event
 from engine.evidence import BEFORE_ALL
 from engine.gomoku.protocol import (
@@ -112,7 +113,7 @@ class Offers:
             early_s = acceptance.created_at - event.created_at
             _, played_on_by = played_on[event.pubkey].find(event.created_at)
             if early_s > 0:
-                record.ignore(event, "backdated", f"dated {early_s} s before the acceptance")
+                record.ignore(event, "backdated", f"dated {duration(early_s)} before the acceptance")
             elif record.witness.seen(event) > played_on_by:
                 record.ignore(event, "rewrite", "seen after a later-dated move by the same player")
                 record.rely_on("W2", "A resignation cannot be slipped in before moves already made.")

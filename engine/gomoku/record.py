@@ -1,5 +1,6 @@
 """One match's events, sorted by kind, with the notes that the judge takes while it reads them."""
 
+from engine.dates import duration
 from engine.events import MAX_DATE, Event
 from engine.evidence import BEFORE_ALL, TOLERANCE_S, Evidence, Witness
 from engine.gomoku.protocol import MATCH_KINDS
@@ -26,7 +27,7 @@ class Record:
             if evidence.is_far_future(event):
                 self.far_future.append(event)
                 hint = ": is its date in milliseconds?" if event.created_at > MAX_DATE else ""
-                self.ignore(event, "far-future", f"dated over {TOLERANCE_S} s in the future{hint}")
+                self.ignore(event, "far-future", f"dated over {duration(TOLERANCE_S)} in the future{hint}")
             else:
                 self.by_kind[event.kind].append(event)
 

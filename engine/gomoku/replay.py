@@ -4,6 +4,7 @@ At each ply three things compete: the earliest valid move, the earliest resignat
 player's timeout claim. The earliest wins, and on a tie they win in that order.
 """
 
+from engine.dates import duration
 from engine.events import Event
 from engine.evidence import BEFORE_ALL, TOLERANCE_S
 from engine.gomoku.offers import Claim, Move, Offers
@@ -129,7 +130,8 @@ class GomokuReplay:
             if date >= event.created_at:
                 continue
             if event is record.challenge or date < record.date_to_follow(event):
-                record.ignore(move.event, "backdated", f"dated {event.created_at - date} s before {name}")
+                early = duration(event.created_at - date)
+                record.ignore(move.event, "backdated", f"dated {early} before {name}")
                 return False
             record.rely_on("W3", _DATED_AHEAD)
         if move.point in self._taken:
@@ -242,5 +244,5 @@ class GomokuReplay:
     def _why_unreached(self, move: Move, ply: int) -> str:
         if self.claim and ply == self.ply:
             verb = "dated" if move.time == move.event.created_at else "first seen"
-            return f"{verb} {move.time - self.claim.time} s after the timeout claim"
+            return f"{verb} {duration(move.time - self.claim.time)} after the timeout claim"
         return "the game had ended" if self.outcome else f"play has not reached ply {ply}"

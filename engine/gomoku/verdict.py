@@ -85,17 +85,21 @@ class Turn(Struct, frozen=True):
 
 
 class Attempt(Struct, frozen=True):
-    """A move that was sent for the ply owed, and did not count."""
+    """A move that the late player sent while its clock ran, and that did not count."""
 
     id: str
     date: int
     seen: float | None
     why: Why
     detail: str
+    ply: int | None = None
+    """What its `ply` tag says, which may not be the ply owed. Null if that is no ply."""
+    point: str | None = None
+    """Null if its content is no point."""
 
 
 class Timeout(Struct, frozen=True):
-    """A loss on time, in numbers. With no attempts, no move for the ply reached these relays."""
+    """A loss on time, in numbers. With no attempts, no move reached these relays while the clock ran."""
 
     player: str
     ply: int
@@ -162,6 +166,13 @@ class Verdict(Struct, kw_only=True):
     events_alone: EventsAlone | None = None
     omitted: int = 0
     """How many ignored events, results and rulings a running arbiter left out of these lists."""
+
+    @property
+    def replaced_ruling(self) -> Graded | None:
+        """The ruling that would have settled the match, had the players not agreed on a result (G11)."""
+        if self.settled_by != "agreement":
+            return None
+        return next((ruling for ruling in self.rulings if ruling.grade == "right"), None)
 
     @property
     def players(self) -> list[str]:

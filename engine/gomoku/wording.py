@@ -31,6 +31,8 @@ def describe(outcome: Outcome) -> str:
 def _standing(verdict: Verdict) -> str:
     if verdict.ruling_due is not None:
         return f"the match is disputed, and a ruling is due from {utc(verdict.ruling_due)}"
+    if verdict.replaced_ruling:
+        return "both players signed this result, and their agreement replaced the ruling"
     return {
         "agreement": "both players signed this result",
         "ruling": "a ruling settled the dispute",

@@ -4,11 +4,12 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
+from engine.dates import duration
 from engine.werewolf.messages import End, Open, Result, Reveal, Start, Unreadable
 from engine.werewolf.protocol import MAX_PLAYERS, MIN_PLAYERS, SLACK_S
 from engine.werewolf.record import Record, Said, by_phase
 from engine.werewolf.verdict import Problem
-from engine.werewolf.wording import short
+from engine.werewolf.wording import phase_words, short
 
 M = TypeVar("M")
 
@@ -30,9 +31,11 @@ def equivocation(record: Record) -> Iterator[Problem]:
         "`reveal`", record.all(Reveal), lambda m: (m.salt, m.roles, m.dm_pubkey, m.conv_keys)
     )
     for phase, results in by_phase(record.all(Result)).items():
-        yield from _two_versions(f"result of {phase}", results, lambda m: m.victim)
+        yield from _two_versions(f"result of {phase_words(phase)}", results, lambda m: m.victim)
         with_removals = [said for said in results if said.says.removed is not None]
-        yield from _two_versions(f"removals of {phase}", with_removals, lambda m: set(m.removed or ()))
+        yield from _two_versions(
+            f"removals of {phase_words(phase)}", with_removals, lambda m: set(m.removed or ())
+        )
 
 
 def dm_key(record: Record) -> Iterator[Problem]:
@@ -60,12 +63,14 @@ def phase_order(record: Record) -> Iterator[Problem]:
     begun = [record.phases[phase] for phase in record.sequence if phase in record.phases]
     for earlier, later in pairwise(begun):
         if later.time < earlier.time:
-            message = f"The host began {later.says.phase} before {earlier.says.phase}."
+            message = (
+                f"The host began {phase_words(later.says.phase)} before {phase_words(earlier.says.phase)}."
+            )
             yield Problem("phase-order", message, [earlier.id, later.id])
     reveal = record.first_of_type("reveal")
     last = max(record.results.values(), key=lambda said: said.time, default=None)
     if reveal and last and reveal.time < last.time:
-        message = f"The host revealed the roles before the result of {last.says.phase}."
+        message = f"The host revealed the roles before the result of {phase_words(last.says.phase)}."
         yield Problem("phase-order", message, [reveal.id, last.id])
 
 
@@ -76,10 +81,13 @@ def timing(record: Record, settings: Open) -> Iterator[Problem]:
             continue
         began, allowed_s = record.phases[phase], window.deadline - window.opens
         if allowed_s < settings.phase_secs - SLACK_S:
-            message = f"The host allowed {allowed_s} s for {phase}, having promised {settings.phase_secs} s."
+            allowed = duration(allowed_s) if allowed_s > 0 else "no time"
+            promised = duration(settings.phase_secs)
+            message = f"The host allowed {allowed} for {phase_words(phase)}, having promised {promised}."
             yield Problem("early-close", message, [began.id])
         if phase.is_night and window.closed < window.deadline - SLACK_S:
-            message = f"The host closed {phase} {window.deadline - window.closed} s before its deadline."
+            early = duration(window.deadline - window.closed)
+            message = f"The host closed {phase_words(phase)} {early} before its deadline."
             yield Problem("early-close", message, [began.id, record.results[phase].id])
 
 

@@ -19,7 +19,7 @@ from engine.werewolf.messages import (
 )
 from engine.werewolf.record import Record, Said
 from engine.werewolf.verdict import Problem
-from engine.werewolf.wording import short
+from engine.werewolf.wording import short, sight_words
 
 
 class Deal:
@@ -27,7 +27,7 @@ class Deal:
 
     def __init__(self, record: Record, start: Said[Start], reveal: Said[Reveal]) -> None:
         self._players, self._start, self._reveal = record.players, start, reveal
-        self.roles = reveal.says.roles
+        self.roles, self.reveal_id = reveal.says.roles, reveal.id
         self.covers_the_players = set(self.roles) == set(record.players)
         self.keys = {
             player: bytes.fromhex(key)
@@ -57,23 +57,27 @@ class Deal:
 
     def commitment(self) -> Iterator[Problem]:
         if self._start.says.commit not in rules.commitments(self.roles, self._reveal.says.salt):
-            message = "The revealed roles and salt do not give the commit of the start."
-            yield Problem("commit", message, [self._start.id, self._reveal.id])
+            message = "The revealed roles and salt are not those that the host committed to at the start."
+            yield Problem("commit", message, [self._start.id, self.reveal_id])
 
     def deck(self) -> Iterator[Problem]:
-        events = [self._start.id, self._reveal.id]
+        events = [self._start.id, self.reveal_id]
         dealt, due = Counter(self.roles.values()), Counter(rules.deck(len(self._players)))
         if not self.covers_the_players:
             yield Problem("deck", "The roles were not dealt to the players of the start.", events)
         elif dealt != due:
             wrong = (
-                f"{dealt[role]} {role} for {due[role]}" for role in dealt | due if dealt[role] != due[role]
+                f"{dealt[role]} in the role of {role} instead of {due[role]}"
+                for role in dealt | due
+                if dealt[role] != due[role]
             )
-            yield Problem("deck", f"The deck is wrong for {len(self._players)}: {', '.join(wrong)}.", events)
+            yield Problem(
+                "deck", f"The deck is wrong for {len(self._players)} players: {', '.join(wrong)}.", events
+            )
 
     def conversation_keys(self) -> Iterator[Problem]:
         for player in self._players:
-            subject, events = f"The conversation key of {short(player)}", [self._reveal.id]
+            subject, events = f"The conversation key of {short(player)}", [self.reveal_id]
             dm = self._sealed.get(player)
             if dm:
                 yield Problem("conv-key", f"{subject} does not open the host's own DM.", [*events, dm.id])
@@ -98,14 +102,16 @@ class Deal:
             yield Problem("missing", message, [])
 
     def _role_notice(self, player: str, said: Said[Message | Unreadable]) -> Iterator[Problem]:
-        notice, role, events = said.says, self.roles[player], [said.id, self._reveal.id]
+        notice, role, events = said.says, self.roles[player], [said.id, self.reveal_id]
         pack = set(rules.holders(self.roles, "wolf"))
         if isinstance(notice, RoleNotice) and notice.role != role:
-            message = f"The host told {short(player)} `{notice.role}`, and revealed `{role}`."
+            message = (
+                f"The host dealt {short(player)} the role of {notice.role} by DM, but revealed a {role}."
+            )
             yield Problem("role-dm", message, events)
         elif not isinstance(notice, RoleNotice) or (role == "wolf" and len(pack) > 1 and not notice.wolves):
             message = f"The role DM to {short(player)} is in a form that we do not know."
-            yield Problem("unreadable", message, [said.id])
+            yield Problem("unreadable", message, events)
         elif notice.wolves and role != "wolf":
             yield Problem("role-dm", f"The host gave a wolf list to {short(player)}, a {role}.", events)
         elif notice.wolves and {player, *notice.wolves} != pack:
@@ -115,18 +121,18 @@ class Deal:
         """Whether each answer is true. The replay checks that it answers the question asked."""
         for player in self._players:
             for said in self._told[player]:
-                answer, events = said.says, [said.id, self._reveal.id]
+                answer, events = said.says, [said.id, self.reveal_id]
                 if type_of(answer) != "seer-result":
                     continue
                 if not isinstance(answer, SeerResult):
-                    yield Problem("unreadable", "A seer result is in a form that we do not know.", [said.id])
+                    yield Problem("unreadable", "A seer result is in a form that we do not know.", events)
                 elif self.roles[player] != "seer":
                     message = f"The host sent a seer result to {short(player)}, a {self.roles[player]}."
                     yield Problem("seer-result", message, events)
                 elif answer.result != rules.sight(self.roles.get(answer.target)):
-                    role = self.roles.get(answer.target)
+                    target, role = short(answer.target), self.roles.get(answer.target)
                     message = (
-                        f"In night-{clamped(answer.n)} the host told the seer `{answer.result}` "
-                        f"of {short(answer.target)}, a {role or 'stranger'}."
+                        f"In night {clamped(answer.n)} the host told the seer that {target} was "
+                        f"{sight_words(answer.result)}, but {target} was a {role or 'stranger'}."
                     )
                     yield Problem("seer-result", message, events)

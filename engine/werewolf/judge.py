@@ -20,7 +20,7 @@ from engine.werewolf.replay import Finding, WerewolfReplay, best_replay
 from engine.werewolf.timeline import MAX_SEATS, Timeline
 from engine.werewolf.verdict import Check, Problem, Settings, Status, Verdict
 from engine.werewolf.winner import false_winner
-from engine.werewolf.wording import summarise
+from engine.werewolf.wording import doubt, summarise
 
 CLAIMS = {
     "announcements": "The game is ww-2, and its announcements are present and readable",
@@ -120,10 +120,10 @@ class _Audit:
 
     def acquit(self) -> None:
         """V7: when we saw an event is our word, and no proof against a host."""
-        because = "That proves nothing, as it rests on when the events reached us."
+        excuse = "it rests on when the events reached us"
         for name, problems in self.found.items():
             self.found[name] = [
-                Problem("doubt", f"{each.message} {because}", each.events) if each.convicts else each
+                Problem("doubt", doubt(each.message, excuse), each.events) if each.convicts else each
                 for each in problems
             ]
 
@@ -181,6 +181,7 @@ def _describe(record: Record, audit: _Audit, evidence: Evidence) -> Verdict:
         problems_omitted=len(problems) - len(shown),
         checks=audit.checks,
         listed=_is_listed(record.host, evidence),
+        cancel_reason=_cancel_reason(record) if status == "cancelled" else None,
         test=bool(record.settings and record.settings.test),
         opened_at=(record.opening or record.announcements[0]).time,
         open_seen=evidence.seen.get(record.opening.id) if record.opening else None,
@@ -208,6 +209,13 @@ def _is_listed(host: str, evidence: Evidence) -> bool:
         event.pubkey == host and proves_l1(event) and not evidence.is_far_future(event)
         for event in evidence.events
     )
+
+
+def _cancel_reason(record: Record) -> str | None:
+    reason = record.cancel.says.reason if record.cancel else None
+    if not isinstance(reason, str):
+        return None
+    return shortened(reason.strip(), _MAX_NOTE_LENGTH) or None
 
 
 def _settings(opening: Open) -> Settings:

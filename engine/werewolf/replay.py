@@ -20,7 +20,7 @@ from engine.werewolf.protocol import SLACK_S, Phase
 from engine.werewolf.record import Record, Said
 from engine.werewolf.rules import READINGS, Closing, Table, WerewolfReading
 from engine.werewolf.verdict import Code, Contradiction, Problem
-from engine.werewolf.wording import short, short_list
+from engine.werewolf.wording import doubt, phase_words, short, short_list
 
 
 class Finding(NamedTuple):
@@ -37,8 +37,8 @@ class Finding(NamedTuple):
     @property
     def problem(self) -> Problem:
         if self.excuse:
-            return Problem("doubt", f"{self.message} That proves nothing, as {self.excuse}.", self.events)
-        return Problem(self.code, self.message, self.events)
+            return Problem("doubt", doubt(self.message, self.excuse), self.events)
+        return Problem(self.code, doubt(self.message) if self.code == "doubt" else self.message, self.events)
 
 
 class WerewolfReplay:
@@ -84,11 +84,14 @@ class WerewolfReplay:
         window, result = record.window(phase), record.results.get(phase)
         if table.winner:
             later = record.sequence[len(self.removed)]
-            message = f"The host went on to {later} after the {table.winner} had won."
+            message = f"The host went on to {phase_words(later)} after the {table.winner} had won."
             self._accuse("winner", message, [record.first_word_on(later).id])
             return False
         if window is None or result is None:
-            self._note("missing", f"The {'result' if window else 'start'} of {phase} is not in the record.")
+            self._note(
+                "missing",
+                f"The {'result' if window else 'start'} of {phase_words(phase)} is not in the record.",
+            )
             return False
 
         standing = self._box.standing(table, phase, window, self.reading, self.counts_uncertain)
@@ -98,13 +101,16 @@ class WerewolfReplay:
         evidence = [result.id, *(ballot.id for ballot in sorted(standing.values()))]
 
         if not phase.is_night and absent and window.closed < window.deadline - SLACK_S:
-            message = f"The host closed {phase} early, and the record has no vote by {short_list(absent)}."
+            message = (
+                f"The host closed {phase_words(phase)} early, "
+                f"and the record has no vote by {short_list(absent)}."
+            )
             self._note("doubt", message, evidence)
         if result.says.victim != closing.victim:
             code: Contradiction = "night-result" if phase.is_night else "day-result"
             message = (
-                f"The host announced the death of {short(result.says.victim)} in {phase}, "
-                f"but the {'actions' if phase.is_night else 'votes'} give {short(closing.victim)}."
+                f"The host announced that {short(result.says.victim)} died in {phase_words(phase)}, "
+                f"but by the {'actions' if phase.is_night else 'votes'} {short(closing.victim)} did."
             )
             self._accuse(code, message, evidence, excuse)
             return False
@@ -121,10 +127,12 @@ class WerewolfReplay:
         excuses = [f"the record has no {what} by {short_list(absent)} that counts"] if absent else []
         for player, ballots in self._box.legal_by_player(self._table, phase).items():
             if ballots[-1].time > window.deadline - SLACK_S:
-                self._strike_excuse = f"{short(player)} sent a late {what} in {phase}"
+                self._strike_excuse = f"{short(player)} sent a late {what} in {phase_words(phase)}"
                 excuses.append(self._strike_excuse)
             if any(window.is_uncertain(ballot.seen) for ballot in ballots):
-                self._strike_excuse = f"{short(player)}'s {what} may have come after the result of {phase}"
+                self._strike_excuse = (
+                    f"{short(player)}'s {what} may have come after the result of {phase_words(phase)}"
+                )
                 excuses.append(self._strike_excuse)
             if any(ballot.target != ballots[0].target for ballot in ballots):
                 excuses.append(f"{short(player)} sent differing {what}s")
@@ -138,27 +146,29 @@ class WerewolfReplay:
         check = next((ballot for ballot in standing.values() if ballot.action == "see"), None)
         answers = self._deal.answers.get(phase.n, [])
         if check and not answers and check.player in closing.table.alive:
-            message = f"The answer to the seer's check in {phase} is not in the record."
+            message = f"The answer to the seer's check in {phase_words(phase)} is not in the record."
             self._note("missing", message, [check.id])
         asked = check.target if check else None
         stray = next((answer for answer in answers if answer.says.target != asked), None)
         if stray:
             message = (
-                f"In {phase} the seer asked about {short(asked)}, and was told of {short(stray.says.target)}."
+                f"In {phase_words(phase)} the seer asked about {short(asked)}, "
+                f"but the host answered about {short(stray.says.target)}."
             )
             events = [stray.id, check.id] if check else [stray.id]
-            self._accuse("seer-result", message, events, excuse)
+            self._accuse("seer-result", message, [*events, self._deal.reveal_id], excuse)
 
     def _removals_hold(self, phase: Phase, result: Said[Result], closing: Closing) -> bool:
         announced = result.says.removed
         if announced is None and closing.removed:
             self._guess = (
-                f"the host did not say whether strikes removed {short_list(closing.removed)} in {phase}"
+                f"the host did not say whether strikes removed {short_list(closing.removed)} "
+                f"in {phase_words(phase)}"
             )
         if announced is None or set(announced) == set(closing.removed):
             return True
         message = (
-            f"The host removed {short_list(announced)} in {phase}, "
+            f"The host removed {short_list(announced)} in {phase_words(phase)}, "
             f"but the strikes remove {short_list(closing.removed)}."
         )
         # A lost event can only add to the strikes that we count.
@@ -174,13 +184,15 @@ class WerewolfReplay:
         for n, answers in self._deal.answers.items():
             if Phase(True, n) not in self.removed:
                 message = "The seer was answered for a night that is not in the record."
-                self._note("doubt", message, [answers[0].id])
+                self._note("doubt", message, [answers[0].id, self._deal.reveal_id])
         if record.end is None or record.end.says.winner == winner:
             return
         following = Phase.at(len(record.sequence), record.night_first)
         played_on = any(ballot.time <= record.end.time for ballot in self._box.legal(self._table, following))
         if winner is None and (played_on or not record.sequence or record.all(Unreadable)):
-            self._note("missing", f"The start and the result of {following} are not in the record.")
+            self._note(
+                "missing", f"The start and the result of {phase_words(following)} are not in the record."
+            )
             return
         truth = f"the {winner} won" if winner else "neither side had won yet"
         message = f"The host gave the game to the {record.end.says.winner}, but {truth}."

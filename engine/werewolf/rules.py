@@ -103,7 +103,7 @@ def close(
 
 def _killed(table: Table, targets: Mapping[str, str]) -> str | None:
     """V4."""
-    prey, _ = _leaders(target for player, target in targets.items() if table.roles[player] == "wolf")
+    prey, _ = leaders(target for player, target in targets.items() if table.roles[player] == "wolf")
     protected = [target for player, target in targets.items() if table.roles[player] == "doctor"]
     return prey[0] if prey and prey[0] not in protected else None
 
@@ -111,13 +111,13 @@ def _killed(table: Table, targets: Mapping[str, str]) -> str | None:
 def _eliminated(targets: Iterable[str], reading: WerewolfReading) -> str | None:
     """V5."""
     votes = list(targets)
-    leaders, most = _leaders(target for target in votes if target != ABSTAIN)
-    if not leaders or (reading.abstentions_can_spare and votes.count(ABSTAIN) >= most):
+    ahead, most = leaders(target for target in votes if target != ABSTAIN)
+    if not ahead or (reading.abstentions_can_spare and votes.count(ABSTAIN) >= most):
         return None
-    return leaders[0] if len(leaders) == 1 or reading.tie_eliminates_first else None
+    return ahead[0] if len(ahead) == 1 or reading.tie_eliminates_first else None
 
 
-def _leaders(targets: Iterable[str]) -> tuple[list[str], int]:
+def leaders(targets: Iterable[str]) -> tuple[list[str], int]:
     tally = Counter(targets)
     most = max(tally.values(), default=0)
     return sorted(target for target in tally if tally[target] == most), most

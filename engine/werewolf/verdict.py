@@ -168,6 +168,8 @@ class Verdict(Struct, kw_only=True):
     """How many of the earliest days and nights were left out of the timeline, for its size."""
     problems_omitted: int = 0
     """How many problems were left out of their list, for its size."""
+    cancel_reason: str | None = None
+    """Why the game was cancelled, in the host's own words."""
 
     @property
     def names(self) -> dict[str, str]:

@@ -13,6 +13,7 @@ from engine.werewolf.protocol import Phase, Role, Side
 from engine.werewolf.record import Record
 from engine.werewolf.rules import Table
 from engine.werewolf.verdict import Problem
+from engine.werewolf.wording import phase_words
 
 
 def false_winner(record: Record) -> Problem | None:
@@ -54,6 +55,6 @@ def _contradiction(record: Record, winner: Side, closed: int) -> Problem | None:
         message = f"The host gave the game to the {record.end.says.winner}, but the {winner} won."
         return Problem("winner", message, [record.end.id, *proof])
     if later:
-        message = f"The host went on to {later[0]} after the {winner} had won."
+        message = f"The host went on to {phase_words(later[0])} after the {winner} had won."
         return Problem("winner", message, [record.first_word_on(later[0]).id, *proof])
     return None

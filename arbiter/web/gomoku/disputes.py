@@ -32,7 +32,9 @@ class DisputeReport(Verdict, kw_only=True):
     url: str = ""
     our_rulings: list[OurRuling] = field(default_factory=list)
     no_ruling_because: str | None = None
-    """Null if a ruling is due, will be, or has settled the match."""
+    """Null if a ruling is due, will be, or has settled the match, and while a dispute is kept."""
+    dispute_kept_because: str | None = None
+    """For a dispute of a match that has no outcome yet, what must happen before it can be ruled on."""
 
 
 def verdict_json(context: RequestContext, stored: verdicts.Stored) -> str:
@@ -50,6 +52,7 @@ def report(context: RequestContext, stored: verdicts.Stored) -> DisputeReport:
     found.url = context.game_url(game_ref)
     found.waiting_for = _waiting_for(context, stored, found.ruling_due)
     found.no_ruling_because = _no_ruling_because(found, stored)
+    found.dispute_kept_because = _dispute_kept_because(found)
     found.our_rulings = [
         OurRuling(
             signed.event.id,
@@ -76,8 +79,10 @@ def _waiting_for(context: RequestContext, stored: verdicts.Stored, due: int | No
 def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
     if verdict.waiting_for and stored.is_withheld:
         return f"This arbiter will not rule: {stored.waiting_for}."
-    if verdict.ruling or verdict.ruling_due is not None:
+    if verdict.ruling or verdict.ruling_due is not None or _dispute_kept_because(verdict):
         return None
+    if verdict.replaced_ruling:
+        return "A ruling was made, but both players signed the same result, and that replaced it (G11)."
     if verdict.settled_by == "agreement":
         return "Both players signed the same result, which is final (G11)."
     if verdict.settled_by == "timeout":
@@ -86,9 +91,20 @@ def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
         return "Neither player has disputed the match (G12)."
     return {
         "open": "Nobody has accepted the challenge, so there is no match to rule on (G2).",
-        "playing": "The match is not over: the player on turn still has time (G6).",
+        "playing": "The timeout claim came too early: the player on turn still has time (G6).",
         "overdue": "The deadline has passed, but only the waiting player's claim dated after it counts (G7).",
         "incomplete": "A move is missing from the record, and we do not rule on a guess (G8).",
     }.get(
         verdict.status, "The timeout claim did not count, and neither player has disputed the result (G12)."
     )
+
+
+def _dispute_kept_because(verdict: Verdict) -> str | None:
+    """A dispute that is raised before the match has an outcome is ruled on once it has one (G12)."""
+    if verdict.dispute is None:
+        return None
+    return {
+        "playing": "The match is not over. It will be ruled on after its end, unless both agree (G12).",
+        "overdue": "The match ends only if the waiting player makes a claim dated after the deadline (G7).",
+        "incomplete": "A move is missing from the record. It must turn up first, as we never guess (G8).",
+    }.get(verdict.status)

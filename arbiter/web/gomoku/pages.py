@@ -36,13 +36,14 @@ def match_list(context: RequestContext, asked: MatchQuery) -> web.Response:
     matches = ListPage([decode(stored.json, Verdict) for stored in found.items], found.next)
     heading = "Accepted Gomoku matches" if asked.accepted else "Gomoku matches"
     statuses = [status for status in get_args(Status) if not (asked.accepted and status == "open")]
-    return list_page(context, heading, matches, asked, statuses)
+    return list_page(context, heading, matches, asked, statuses, "gomoku/matches.html")
 
 
 @routes.get("/disputes")
 def dispute_list(context: RequestContext, asked: MatchFilter) -> web.Response:
     statuses = ("disputed", "final", "overdue", "playing")
-    return list_page(context, "Disputes", api.list_disputes(context, asked), asked, statuses)
+    found = api.list_disputes(context, asked)
+    return list_page(context, "Disputes", found, asked, statuses, "gomoku/matches.html")
 
 
 @routes.get("/matches/{id}")

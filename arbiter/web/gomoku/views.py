@@ -57,11 +57,9 @@ class GomokuViews(GameViews):
             ),
             Preview(
                 "Open challenges",
-                one_from_each(
-                    _latest(context, "matches/status/open", AMONG_OWNERS), lambda match: match.first
-                ),
-                Link("All challenges", "/matches?status=open"),
-                "Nobody is waiting for an opponent.",
+                _open_to_anyone(context),
+                Link("With invitations", "/matches?status=open"),
+                "No recent challenge is open to anyone.",
             ),
         ]
 
@@ -73,6 +71,11 @@ class GomokuViews(GameViews):
         matches = _latest(context, list_name, ON_PLAYER_PAGE)
         more = Link(f"All {total}", f"/matches?player={npub(pubkey)}") if total > len(matches) else None
         return [Preview("Latest matches", matches, more)]
+
+
+def _open_to_anyone(context: RequestContext) -> list[Verdict]:
+    unaccepted = _latest(context, "matches/status/open", AMONG_OWNERS)
+    return one_from_each([match for match in unaccepted if not match.invited], lambda match: match.first)
 
 
 def _latest(context: RequestContext, list_name: str, limit: int = ON_HOME_PAGE) -> list[Verdict]:

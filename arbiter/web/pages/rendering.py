@@ -89,7 +89,7 @@ def error_page(request: web.Request, problem: HttpProblem) -> web.Response | Non
 
 def span(seconds: float) -> str:
     """Such as `3 hours`, rounded down."""
-    return duration(abs(seconds), units=1)
+    return duration(seconds, units=1)
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

@@ -14,6 +14,7 @@ from arbiter.web.routes import Routes
 from arbiter.web.werewolf.queries import OneWerewolfGame, WerewolfQuery
 from engine.events import Event
 from engine.nip04 import DM
+from engine.werewolf import wording
 from engine.werewolf.pipeline import game_key
 from engine.werewolf.protocol import proves_l1
 from engine.werewolf.verdict import Verdict
@@ -27,6 +28,13 @@ class ListedGame(Verdict, kw_only=True):
 
     url: str = ""
     host_flagged: bool = False
+    overdue: str | None = None
+    """What the host has left undone, if its next announcement is over 3 minutes late."""
+
+    @property
+    def short_keys(self) -> dict[str, str]:
+        """The keys that the verdict's sentences may name, by the digits that they are named with."""
+        return {wording.short(pubkey): pubkey for pubkey in [self.host, *self.players]}
 
 
 @routes.get("/api/v1/werewolf")
@@ -72,6 +80,7 @@ def listed_game(context: RequestContext, stored: verdicts.Stored) -> ListedGame:
     game = decode(stored.json, ListedGame)
     game.url = context.game_url(game_key(game.host, game.id))
     game.host_flagged = verdicts.list_size(context.store, failed_games_list(game.host)) > 0
+    game.overdue = wording.overdue(game, context.clock())
     return game
 
 

@@ -7,13 +7,17 @@ from aiohttp import web
 
 from arbiter.web.api import ratings
 from arbiter.web.context import RequestContext
+from arbiter.web.pages.hearing import watched_relays
 from arbiter.web.pages.rendering import list_page, page
 from arbiter.web.people import People
 from arbiter.web.routes import Routes
 from arbiter.web.werewolf import api
+from arbiter.web.werewolf.joining import how_to_join
+from arbiter.web.werewolf.proof import Proof
 from arbiter.web.werewolf.queries import OneWerewolfGame, WerewolfQuery
+from engine.werewolf.exhibits import VERBS
+from engine.werewolf.narration import explanations
 from engine.werewolf.verdict import Status
-from engine.werewolf.wording import short
 
 routes = Routes()
 
@@ -21,7 +25,7 @@ routes = Routes()
 @routes.get("/werewolf")
 def game_list(context: RequestContext, asked: WerewolfQuery) -> web.Response:
     found = api.list_werewolf_games(context, asked)
-    return list_page(context, "Werewolf games", found, asked, get_args(Status))
+    return list_page(context, "Werewolf games", found, asked, get_args(Status), "werewolf/list.html")
 
 
 @routes.get("/werewolf/{host}/{id}")
@@ -35,7 +39,10 @@ def werewolf_game(context: RequestContext, asked: OneWerewolfGame) -> web.Respon
         "werewolf/game.html",
         game=game,
         people=people,
-        short_keys={short(pubkey): pubkey for pubkey in [game.host, *game.players]},
+        proof=Proof(context.store, game),
+        explanations=explanations(game),
+        joining=how_to_join(game, watched_relays(context), context.clock()),
+        verbs=VERBS,
         tallies={
             each.phase: Counter(vote.target for vote in each.votes).most_common() for each in game.timeline
         },

@@ -42,11 +42,12 @@ class WerewolfViews(GameViews):
         return f"The {winners} won {game_id.rpartition('/')[2]}"
 
     def home_previews(self, context: RequestContext) -> list[Preview]:
-        opened = _latest(context, "werewolf/status/open", AMONG_OWNERS)
-        running = one_from_each(opened, lambda game: game.host) + _latest(context, "werewolf/status/playing")
+        opened = one_from_each(_on_time(context, "werewolf/status/open"), lambda game: game.host)
+        running = opened + _on_time(context, "werewolf/status/playing")[:ON_HOME_PAGE]
         games = running or _latest(context, "werewolf")
         more = Link("All games", "/werewolf")
-        return [Preview("Werewolf", games, more, "No listed host has opened a game yet.")]
+        if_empty = "No listed host has opened a game yet. The games of unlisted hosts are left out."
+        return [Preview("Werewolf", games, more, if_empty)]
 
     def player_previews(self, context: RequestContext, pubkey: str) -> list[Preview]:
         previews = []
@@ -80,6 +81,11 @@ class WerewolfViews(GameViews):
         """From its sign-up for its latest game."""
         latest = verdict_page(store, self.naming_list(pubkey), DatedQuery(limit=1)).items
         return decode(latest[0].json, Verdict).names.get(pubkey) if latest else None
+
+
+def _on_time(context: RequestContext, list_name: str) -> list[api.ListedGame]:
+    """A game that its host has left stays open or playing for good, and must not take a live one's place."""
+    return [game for game in _latest(context, list_name, AMONG_OWNERS) if not game.overdue]
 
 
 def _latest(context: RequestContext, list_name: str, limit: int = ON_HOME_PAGE) -> list[api.ListedGame]:

@@ -1,7 +1,9 @@
+import re
 from contextlib import AsyncExitStack
 
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
+from markupsafe import Markup
 from playwright.async_api import async_playwright, expect
 
 from arbiter.settings import Settings
@@ -38,6 +40,20 @@ def get(client):
         assert response.status == status, await response.text()
         assert response.content_type == ("application/json" if status == 200 else "application/problem+json")
         return await response.json(content_type=None)
+
+    return fetch
+
+
+@pytest.fixture
+def read(client):
+    """The words of a page, as a reader without JavaScript gets them. A name stands without its npub."""
+
+    async def fetch(path, element="main"):
+        response = await client.get(path)
+        assert response.status == 200
+        html = re.sub(r'</bdi> <span class="npub">.*?</span>', "", await response.text())
+        html = re.search(rf"<{element}.*?</{element.split()[0]}>", html, re.S)[0]
+        return Markup(html).striptags()
 
     return fetch
 

@@ -117,11 +117,15 @@ async def test_the_dispute_list_says_why_no_ruling_is_coming(store, get):
     agreed.result(agreed.white, "draw")
     fill(store, [event for each in (claimed, early, running, agreed, quiet) for event in each.events], NOW)
 
-    why = {item["id"]: item["no_ruling_because"] for item in (await get("/api/v1/disputes"))["items"]}
+    items = (await get("/api/v1/disputes"))["items"]
 
-    rules = {claimed.id: "claim is valid", early.id: "dated after", running.id: "G6", agreed.id: "G11"}
-    assert why.keys() == rules.keys()
-    assert all(rule in why[match_id] for match_id, rule in rules.items())
+    for field, reasons in {
+        "no_ruling_because": {claimed.id: "claim is valid", agreed.id: "G11"},
+        "dispute_kept_because": {early.id: "dated after the deadline", running.id: "will be ruled on"},
+    }.items():
+        why = {item["id"]: item[field] for item in items if item[field]}
+        assert why.keys() == reasons.keys()
+        assert all(reason in why[match_id] for match_id, reason in reasons.items())
 
 
 async def walk(get, path, **query):

@@ -99,5 +99,5 @@ async def test_roles_show_only_after_the_reveal_and_a_timeout_is_explained(world
     assert ">wolf<" in await text(page_of(world.verified))
     assert not re.search(">(wolf|seer|doctor|villager)<|attacks", await text(page_of(world.running)))
     assert re.search(
-        "owed ply 12.*dated 2 s before the opponent", await text(f"/matches/{world.timed_out.id}"), re.S
+        "owed ply 12.*dated 2 seconds before the opponent", await text(f"/matches/{world.timed_out.id}"), re.S
     )

@@ -101,9 +101,32 @@ def test_a_timeout_lists_the_attempts_at_the_ply_owed(match):
         "unreached": match.move(2, "a1", at=match.deadline + 200),
         "far-future": match.move(2, "a1", at=match.deadline + 9000),
     }
-    match.move(4, "a2")
     match.move(2, "a2", match.black)
     claim(match)
     timeout = match.verdict(now=match.deadline + 300).timeout
     assert (timeout.player, timeout.ply, timeout.deadline) == (match.white.pubkey, 2, match.deadline)
     assert [(a.why, a.id) for a in timeout.attempts] == [(word, event.id) for word, event in attempts.items()]
+
+
+@pytest.mark.parametrize(("tag", "reason"), [(2, "superseded"), (3, "out-of-turn"), (6, "unreached")])
+def test_a_timeout_blames_a_wrong_ply_tag_and_no_older_mistake(tag, reason):
+    match = Match(["h8"])
+    match.move("two", "a1", match.white)
+    match.move(4, "a1")
+    match.play("a1", "i8")
+    reply = match.move(tag, "c3", match.white)
+    match.dispute()
+    verdict = match.verdict()
+    [attempt] = verdict.timeout.attempts
+    assert (attempt.id, attempt.ply, attempt.point, attempt.why) == (reply.id, tag, "c3", reason)
+    assert attempt.detail == f"its ply tag says {tag}, but ply 4 was owed"
+    assert [each.detail for each in verdict.ignored if each.id == reply.id] == [attempt.detail]
+
+
+def test_an_attempt_from_a_slow_clock_is_listed_if_it_was_seen_on_turn():
+    match = Match(["h8", "a1", "i8"])
+    reply = match.move(6, "c3", at=match.time - 100)
+    seen = {event.id: float(event.created_at) for event in match.events} | {reply.id: match.time + 5.0}
+    match.dispute()
+    assert [attempt.id for attempt in match.verdict(seen=seen).timeout.attempts] == [reply.id]
+    assert match.verdict().timeout.attempts == []

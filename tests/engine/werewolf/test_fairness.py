@@ -114,7 +114,7 @@ def test_v5_the_doubt_is_about_the_phase_that_no_reading_explains():
     verdict = game.verdict_if("result", "day-3", eliminated=None)
     (problem,) = verdict.problems
     assert (verdict.status, problem.code) == ("unverifiable", "doubt")
-    assert "in day-3" in problem.message
+    assert "in day 3" in problem.message
 
 
 def test_v11_a_speech_shows_only_within_its_day():

@@ -242,7 +242,7 @@ def test_speeches_are_bounded_and_stay_text():
 
 def test_the_report_names_each_problems_events(game):
     text = report(CHEATS["day-result"](game))
-    assert "day-result: The host announced the death of" in text and "is told wolf" in text
+    assert "day-result: The host announced that" in text and "is told wolf" in text
     assert f"event {next(event for event in game.events if event.kind == VOTE).id}" in text
 
 

@@ -1,0 +1,114 @@
+"""What a match's page and its rows tell a visitor."""
+
+import re
+
+import pytest
+from playwright.async_api import expect
+
+from engine.evidence import DAY_S
+from tests.arbiter.web.commons import LONG_GAME, NOW, page_of
+from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.stores import fill
+from workers.store import coverage
+
+
+@pytest.fixture
+def show(store, read):
+    async def text_of(match, query=""):
+        fill(store, match.events, NOW)
+        return await read(f"/matches/{match.id}{query}")
+
+    return text_of
+
+
+async def test_a_loss_on_time_shows_the_move_with_the_wrong_ply_tag(show):
+    match = Match(["h8", "a1", "i8"])
+    match.move(6, "c3")
+    match.dispute()
+    text = await show(match)
+    assert "c3 for ply 6 did not count: its ply tag says 6, but ply 4 was owed" in text
+    assert "the game had ended" not in text and "No move by this player" not in text
+
+
+async def test_a_dispute_during_play_is_kept_and_its_row_shows_its_own_age(show, read):
+    match = Match(["h8"], NOW - 20 * 3600)
+    match.dispute(at=NOW - 300)
+    for text in (await show(match), await read("/disputes")):
+        assert "The dispute is kept" in text and "No ruling is coming" not in text
+    assert "disputed 5 minutes ago" in await read("/disputes")
+
+
+async def test_an_agreement_is_said_to_replace_a_ruling(show):
+    match = Match(BLACK_WINS)
+    ruled_at = match.dispute().created_at
+    match.ruling(key("arbiter"), "first", at=ruled_at)
+    for player in (match.black, match.white):
+        match.result(player, "draw", at=ruled_at + 60)
+    text = await show(match)
+    assert "agreement replaced the ruling. The ruling found: Black wins after 9 plies" in text
+    assert "No ruling is coming" not in text and "settled the match" not in text
+
+
+async def test_an_overdue_match_warns_of_a_relay_that_we_cannot_hear(store, show, read):
+    match = Match(["h8"], NOW - 2 * DAY_S)
+    heard = coverage.RelayState(live_since=NOW - 60, heard_at=NOW, caught_up_at=NOW)
+    coverage.watch(store, ["ws://127.0.0.1:7001"])
+    coverage.save(store, "ws://127.0.0.1:7001", heard)
+    assert "may exist" not in await show(match)
+
+    coverage.watch(store, ["ws://127.0.0.1:7001", "ws://127.0.0.1:7002"])
+    coverage.save(store, "ws://127.0.0.1:7001", heard)
+    for text in (await show(match), await read("/matches"), await read("/")):
+        assert "may exist. This arbiter cannot hear ws://127.0.0.1:7002. See its status" in text
+
+
+async def test_an_invitation_does_not_pose_as_an_open_challenge(show, read):
+    invitation = Match(accepted=False, invite=key("guest").pubkey)
+    assert "invitation The challenge is waiting for the invited player" in await show(invitation)
+    assert re.search("invites npub1.* invitation opened", await read("/matches?status=open"))
+    assert "No recent challenge is open to anyone" in await read("/")
+
+
+@pytest.mark.parametrize(
+    ("ply", "caption"),
+    [("7.", "7. Black k8"), ("7),", "7. Black k8"), ("0", "Before the"), ("x", "9. "), ("9" * 5000, "9. ")],
+    ids=lambda value: value[:8],
+)
+async def test_a_mangled_link_to_a_ply_still_opens(show, ply, caption):
+    assert f"‹ {caption}" in await show(Match(BLACK_WINS), f"?ply={ply}")  # noqa: RUF001
+
+
+async def test_a_verdict_that_was_cut_says_so(show, monkeypatch):
+    monkeypatch.setattr("engine.gomoku.pipeline.MAX_IGNORED", 1)
+    match = Match(["h8"])
+    for _ in range(3):
+        match.move(2, "h8")
+    assert "leaves out 2 more" in await show(match)
+
+
+async def test_the_commands_of_check_it_yourself_cover_installing_and_the_download(world, client):
+    html = await (await client.get(f"/matches/{world.ruled.id}")).text()
+    file = re.search(r'download="([^"]*json)"', html)[1]
+    assert html.index("pip install") < html.index(f"<code>arbiter verify {file}</code>")
+
+
+async def test_game_pages_link_the_rules_that_they_cite_and_give_no_bare_seconds(store, world, client, read):
+    brief = Match(["h8"])
+    brief.move(2, "a1", at=brief.time + DAY_S + 60 + 18_345)
+    brief.dispute()
+    fill(store, brief.events, NOW)
+    matches = [brief, world.ruled, world.timed_out, world.agreed]
+    for path in [*(f"/matches/{each.id}" for each in matches), page_of(world.failed), "/disputes"]:
+        assert re.findall(r"(?<!rule )\b[EGWVF]\d\d?\b|\d s\b|DatedQuery", await read(path)) == [], path
+    html = await (await client.get(f"/matches/{brief.id}")).text()
+    assert 'href="/rules/ratings#F3"' in html and "5 hours 5 minutes after" in html
+
+
+async def test_the_players_and_the_step_buttons_need_no_scrolling(store, page):
+    match = Match(LONG_GAME)
+    fill(store, match.events, NOW)
+    await page.goto(f"/matches/{match.id}")
+    for width, height in [(360, 640), (1280, 600)]:
+        await page.set_viewport_size({"width": width, "height": height})
+        await expect(page.locator(".seats")).to_be_in_viewport(ratio=1)
+        await expect(page.locator(".steps")).to_be_in_viewport(ratio=1)

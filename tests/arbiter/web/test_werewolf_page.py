@@ -1,0 +1,139 @@
+"""What a Werewolf game's page and its rows tell a visitor."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+from arbiter.agents.werewolf.sealing import sealed_dm
+from arbiter.cli.werewolf.player_commands import join
+from engine.evidence import DAY_S
+from engine.werewolf.protocol import ANNOUNCEMENT, game_tags
+from tests.arbiter.web.commons import AS_TEXT, HOSTILE, NOW, page_of
+from tests.support.stores import fill
+from tests.support.werewolf import Game
+from workers.store import Policy, coverage
+
+
+@pytest.fixture
+def show(store, read):
+    async def text_of(game, events=None, element="main"):
+        store.set_policy(Policy(listed_hosts=[game.host.pubkey]), NOW)
+        fill(store, game.events if events is None else events, NOW)
+        return await read(page_of(game), element)
+
+    return text_of
+
+
+def name(game, pubkey):
+    return f"Player {list(game.keys).index(pubkey)}"
+
+
+def replacing(game, event, other):
+    return [other if each == event else each for each in game.events]
+
+
+async def test_an_open_game_says_how_to_join_and_the_event_that_it_gives_works(store, show):
+    game, relay = Game(7, start=NOW - 60), "ws://127.0.0.1:7001"
+    coverage.watch(store, [relay])
+    text = await show(game, [game.announced("open"), *game.sent[:2]], 'section id="join"')
+    assert "5 seats are left" in text and f"watches {relay}" in text
+
+    words = shlex.split(re.search(r"arbiter werewolf join (.*?) Or sign", text)[1])
+    asked, _, _ = join.make_parser(join.context_class(join)).parse_args(words)
+    assert game.id in asked.values() and [relay] in asked.values()
+
+    event = json.loads(re.search(r"{.*}", text)[0])
+    sign_up = list(game.keys.values())[-1].sign(event["kind"], event["tags"], event["content"], NOW)
+    assert re.search("4 seats are left.*Signed up.*Ann", await show(game, [sign_up]))
+
+
+async def test_a_game_past_its_sign_up_deadline_is_overdue(show, read):
+    game = Game(start=NOW - DAY_S)
+    for text in (await show(game, [game.announced("open")]), await read("/werewolf")):
+        assert "overdue" in text and "Sign-up closed at" in text and "How to join" not in text
+
+
+@pytest.mark.parametrize(
+    ("age_s", "words", "is_overdue"),
+    [(900, "Under way until", False), (1900, "Time ran out", False), (3 * DAY_S, "Night 1 ended at", True)],
+)
+async def test_a_phase_is_under_way_only_until_its_deadline(show, age_s, words, is_overdue):
+    text = await show(Game(start=NOW - age_s))
+    assert words in text and ("overdue" in text) == is_overdue
+    assert ("Under way" in text) == (age_s == 900)
+
+
+async def test_a_cancellation_shows_its_reason_as_text(show):
+    game = Game()
+    content = json.dumps({"type": "cancel", "reason": f"Too few came. {HOSTILE}"})
+    cancel = game.host.sign(ANNOUNCEMENT, game_tags(game.id), content, game.now)
+    assert f"Too few came. {AS_TEXT}" in await show(game, [game.announced("open"), cancel])
+
+
+async def test_an_empty_list_says_that_unlisted_hosts_are_left_out(read):
+    assert "unlisted hosts are left out" in await read("/werewolf")
+
+
+async def test_an_equivocation_shows_both_versions(show):
+    game = Game(5).finish()
+    game.sent.append(game.variant(game.announced("end"), winner="wolves"))
+    text = await show(game, element='section id="problems"')
+    assert all(f"The host's end. It gives the game to the {side}" in text for side in ("village", "wolves"))
+
+
+async def test_a_lie_to_the_seer_is_opened_and_marked_in_its_night(show, read):
+    game = Game(5)
+    [seer], [wolf] = game.who("seer"), game.who("wolf")
+    game.finish()
+    dm, said = game.told(seer, "seer-result")
+    lie = sealed_dm(game.dm_key, seer, game.id, json.dumps(said | {"result": "not-wolf"}), dm.created_at)
+    text, wolf = await show(game, replacing(game, dm, lie)), name(game, wolf)
+    assert f"DM to {name(game, seer)} in night 1. It says that {wolf} is not a wolf" in text
+    accusation = f"told the seer that {wolf} was not a wolf, but {wolf} was a wolf"
+    assert accusation in await read(page_of(game), 'article id="night-1"')
+    assert accusation not in await read(page_of(game), 'article id="day-1"')
+
+
+async def test_a_false_result_is_shown_with_the_votes_and_marked_in_its_day(show, read):
+    game = Game(5).night()
+    [seer], [wolf] = game.who("seer"), game.who("wolf")
+    result = game.finish().announced("result", "day-1")
+    text = await show(game, replacing(game, result, game.variant(result, eliminated=seer)))
+    assert f"result of day 1. It says that {name(game, seer)} was voted out" in text
+    assert f"A vote in day 1. {name(game, seer)} votes against {name(game, wolf)}." in text
+    assert "The record contradicts the host" in await read(page_of(game), 'article id="day-1"')
+
+
+async def test_a_doubt_says_first_that_nothing_is_proved(show):
+    game = Game(5).finish()
+    events = [event for event in game.events if event != game.sent[-1]]
+    assert (await show(game, events, "h1")).startswith("Nothing is proved against the host")
+    text = await show(game, events)
+    assert "doubt Nothing is proved. The host closed day 1 early" in text and "contradicts" not in text
+
+
+async def test_the_timeline_explains_a_save_a_tie_and_strikes(show):
+    game = Game(7)
+    [wolf], [seer], [doctor], (saved, silent, *_) = map(game.who, ("wolf", "seer", "doctor", "villager"))
+    for player in (wolf, seer, doctor):
+        game.act(player, saved)
+    game.close()
+    for n, player in enumerate(each for each in game.table.alive if each != silent):
+        game.vote(player, (wolf, seer)[n % 2])
+    text = await show(game.close().finish())
+    assert f"The doctor's protection saves {name(game, saved)}" in text
+    assert re.search(r"tied between Player \d and Player \d, so nobody goes", text)
+    assert f"no vote by {name(game, silent)} that counts, which is strike 1 of 2" in text
+    assert text.count("The record has no") == 1
+
+
+async def test_a_verdict_that_was_cut_says_so(show, monkeypatch):
+    monkeypatch.setattr("engine.werewolf.timeline.MAX_BYTES_OF_PERIODS", 1500)
+    monkeypatch.setattr("engine.werewolf.judge._MAX_PROBLEMS", 1)
+    game = Game(5).finish()
+    game.sent.append(game.variant(game.announced("end"), winner="wolves"))
+    game.sent.append(game.variant(game.announced("open"), test=True))
+    text = await show(game)
+    assert "leaves out its earliest 1 day or night" in text and re.search(r"leaves out \d more problem", text)
