@@ -8,15 +8,16 @@ import asyncio
 import json
 import time
 from bisect import bisect_left, bisect_right, insort
-from collections import defaultdict
+from collections import defaultdict, deque
 from itertools import count, islice
 
 import msgspec
 from aiohttp import WSMsgType, web
 
-from engine.events import BadEvent, parse, serialise, verify
+from engine.events import BadEvent, committed_work, parse, serialise, verify
 
-DM = 4
+DM, DELETION = 4, 5
+STRFRY_PUSH_DELAY_S = 0.1
 THREE_YEARS_S = 3 * 365 * 86_400
 
 
@@ -32,7 +33,14 @@ class Client:
 
 class FaultyRelay:
     def __init__(
-        self, clock=time.time, page_size=500, withhold_dms=False, require_auth=False, fail_auth=False
+        self,
+        clock=time.time,
+        page_size=500,
+        withhold_dms=False,
+        require_auth=False,
+        fail_auth=False,
+        push_delay_s=0,
+        path="/",
     ):
         self.clock = clock
         self.page_size = page_size
@@ -41,7 +49,19 @@ class FaultyRelay:
         self.require_auth = require_auth
         self.fail_auth = fail_auth
         """Refuse every AUTH, as strfry does until its `serviceUrl` is set."""
+        self.members = None
+        """The only keys that may read, after NIP-42, or None for anyone."""
         self.pushing = True
+        self.push_delay_s = push_delay_s
+        """From storing an event to pushing it. Requests are answered meanwhile, so an EOSE can overtake."""
+        self.swallow = lambda event: False
+        """Shadow rejection: whether to answer `OK true` to a published event, and store nothing."""
+        self.work_bits = 0
+        """The NIP-13 work that it demands of a published event. Its NIP-11 document does not say so."""
+        self.max_subscriptions = 20
+        self.ping_every_s = None
+        """An unanswered ping ends the connection."""
+        self.path = path
         self.notice_only = False
         """Answer each REQ with a NOTICE alone."""
         self.refuse = lambda event: None
@@ -56,6 +76,7 @@ class FaultyRelay:
         self.url = None
         self._indexes = defaultdict(list)
         self._arrivals = count()
+        self._unpushed = deque()
         self._runner, self._port = None, 0
 
     def add(self, *events, push=True):
@@ -65,18 +86,43 @@ class FaultyRelay:
                 continue
             self.events[event.id], self.stored_at[event.id] = event, self.clock()
             row = (event.created_at, -next(self._arrivals), event, json.dumps(msgspec.to_builtins(event)))
-            tags = [("#g", value) for value in event.tag_values("g")]
-            for index in [None, ("ids", event.id), ("kinds", event.kind), ("authors", event.pubkey), *tags]:
+            for index in _indexes_of(event):
                 insort(self._indexes[index], row, key=lambda row: row[:2])
+            if event.kind == DELETION:
+                named = (self.events.get(event_id) for event_id in event.tag_values("e"))
+                self.erase(*(other for other in named if other and other.pubkey == event.pubkey))
             if push and self.pushing:
                 self.push(event)
 
+    def erase(self, *events):
+        """Forget events, as a relay does that keeps custom kinds for only a few days."""
+        for event in events:
+            del self.events[event.id]
+            for index in _indexes_of(event):
+                self._indexes[index] = [row for row in self._indexes[index] if row[2].id != event.id]
+
     def push(self, event):
-        """Send an event to its subscribers without storing or checking it."""
-        for client in list(self.clients):
-            for name, filters in client.subscriptions.items():
-                if self._may_read(client, event) and any(matches(wanted, event) for wanted in filters):
-                    self._say(client, "EVENT", name, msgspec.to_builtins(event))
+        """Send an event to its present subscribers without storing or checking it."""
+        subscribers = [
+            (client, name)
+            for client in self.clients
+            for name, filters in client.subscriptions.items()
+            if self._may_read(client, event) and any(matches(wanted, event) for wanted in filters)
+        ]
+        if subscribers and self.push_delay_s:
+            self._unpushed.append((subscribers, event))
+            asyncio.get_running_loop().call_later(self.push_delay_s, self._push_oldest)
+        else:
+            self._push_to(subscribers, event)
+
+    def _push_oldest(self):
+        """Timers of one instant fire in any order, but pushes keep theirs."""
+        self._push_to(*self._unpushed.popleft())
+
+    def _push_to(self, subscribers, event):
+        for client, name in subscribers:
+            if client in self.clients and name in client.subscriptions:
+                self._say(client, "EVENT", name, msgspec.to_builtins(event))
 
     def of_kind(self, kind):
         return [event for event in self.events.values() if event.kind == kind]
@@ -135,16 +181,18 @@ class FaultyRelay:
         ):
             return self._say(client, "CLOSED", name, "ERROR: bad req: total filter items too large")
         only_dms = self.withhold_dms and all(wanted.get("kinds") == [DM] for wanted in filters)
-        if (self.require_auth or only_dms) and client.pubkey is None:
+        if (self.require_auth or only_dms or self.members is not None) and client.pubkey is None:
             self._say(client, "AUTH", str(id(client)))
             return self._say(client, "CLOSED", name, "ERROR: auth-required: sign in first")
+        if self.members is not None and client.pubkey not in self.members:
+            return self._say(client, "CLOSED", name, "restricted: this relay is for members")
         for wanted in filters:
             for event, text in self._page(wanted):
-                if self._may_read(client, event):
+                if self._may_read(client, event) and not self._has_expired(event):
                     self.served += 1
                     client.send(f'["EVENT",{json.dumps(name)},{text}]')
         self._say(client, "EOSE", name)
-        if len(client.subscriptions) >= 20:
+        if len(client.subscriptions) >= self.max_subscriptions:
             return self._say(client, "NOTICE", "ERROR: too many concurrent REQs")
         client.subscriptions[name] = filters
         return None
@@ -191,10 +239,17 @@ class FaultyRelay:
                 return False, f"invalid: unexpected size for fixed-size tag: {tag[0]}"
         if refusal := self.refuse(event):
             return False, refusal
+        if committed_work(event) < self.work_bits:
+            return False, f"pow: {self.work_bits} bits needed"
         if event.id in self.events:
             return True, "duplicate: have this event"
-        self.add(event)
+        if not self.swallow(event):
+            self.add(msgspec.structs.replace(event, sig=value["sig"]))  # In whichever case it came.
         return True, ""
+
+    def _has_expired(self, event):
+        expiration = event.tag("expiration") or ""
+        return expiration.isdecimal() and int(expiration) <= self.clock()
 
     def _may_read(self, client, event):
         return not (self.withhold_dms and event.kind == DM) or client.pubkey in (event.pubkey, event.tag("p"))
@@ -206,12 +261,12 @@ class FaultyRelay:
     async def listen(self):
         """Serve on loopback. After `stop`, this comes back on the same port with the same events."""
         app = web.Application()
-        app.router.add_get("/", self._websocket)
+        app.router.add_get(self.path, self._websocket)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
         self._port = self._runner.addresses[0][1]
-        self.url = f"ws://127.0.0.1:{self._port}"
+        self.url = f"ws://127.0.0.1:{self._port}" + ("" if self.path == "/" else self.path)
         return self
 
     async def stop(self):
@@ -227,7 +282,10 @@ class FaultyRelay:
         await self.stop()
 
     async def _websocket(self, request):
-        socket = web.WebSocketResponse(max_msg_size=131_072, compress=False)
+        if request.headers.get("Accept") == "application/nostr+json":
+            limits = {"max_limit": self.page_size, "max_subscriptions": self.max_subscriptions}
+            return web.json_response({"limitation": {**limits, "max_message_length": 131_072}})
+        socket = web.WebSocketResponse(max_msg_size=131_072, compress=False, heartbeat=self.ping_every_s)
         await socket.prepare(request)
         transport, outgoing = request.transport, []
 
@@ -249,6 +307,11 @@ class FaultyRelay:
         finally:
             self.clients.discard(client)
         return socket
+
+
+def _indexes_of(event):
+    tags = [("#g", value) for value in event.tag_values("g")]
+    return [None, ("ids", event.id), ("kinds", event.kind), ("authors", event.pubkey), *tags]
 
 
 def _text_frame(payload):
