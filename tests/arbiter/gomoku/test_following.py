@@ -22,7 +22,8 @@ async def until_quiet(relay):
     await eventually(lambda: any("#g" in filters[0] for filters in relay.requests))
     while True:
         count = len(relay.requests)
-        await asyncio.sleep(0.3)
+        for _ in range(30):  # Short sleeps, so that a stalled process does not pass for a quiet client.
+            await asyncio.sleep(0.01)
         if len(relay.requests) == count:
             return count
 
@@ -79,6 +80,7 @@ async def test_a_strangers_junk_costs_no_request_and_an_opponents_flood_hides_no
     client_of, staged, relay, clock, monkeypatch
 ):
     monkeypatch.setattr(following, "_MAX_PUSHED_BYTES", 2000)
+    monkeypatch.setattr(following, "_LEAST_GAP_S", 0)
     match = staged(white=ME)
     waiting = asyncio.create_task(client_of(ME).wait())
     requests = await until_quiet(relay)
