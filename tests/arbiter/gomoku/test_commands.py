@@ -65,7 +65,7 @@ async def test_show_says_why_a_move_dated_in_milliseconds_does_not_count(gomoku,
     move = match.move(2, "a1", at=match.time * 1000)
     relay.add(*match.events)
     shown = await gomoku("show", match.id)
-    assert f"{move.id}  far-future: dated over 600 s in the future: is its date in milli" in shown.stdout
+    assert f"{move.id}  far-future: dated over 10 minutes in the future: is its date" in shown.stdout
     (sent,) = rows(await gomoku("timeout", match.id, "--json"))
     (attempt,) = sent["verdict"]["timeout"]["attempts"]
     assert (attempt["id"], utc(attempt["date"])[:4]) == (move.id, "6325")
