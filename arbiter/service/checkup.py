@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple
 
 import aiohttp
 
+from arbiter.agents.werewolf.dm_access import why_withheld
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.nostr import nip19
@@ -68,20 +69,30 @@ async def check_relay(url: str, work_bits: int) -> tuple[Finding, dict[str, floa
     try:
         async with connect(url) as connection:
             await connection.query({"kinds": BROADCAST_KINDS, "#g": ["commons-arbiter doctor"], "limit": 1})
+        answered = f"answered a read in {(time.monotonic() - began_at) * 1000:.0f} ms"
     except RelayError as error:
         return Finding("failed", url, str(error)), {}
-    answered = f"answered a read in {(time.monotonic() - began_at) * 1000:.0f} ms"
-    limits, offset_s = await _information(url)
+    (limits, offset_s), dm_warning = await asyncio.gather(_information(url), _dm_warning(url))
     offsets = {} if offset_s is None else {url: offset_s}
-    if isinstance(needed := limits.get("min_pow_difficulty"), int) and needed > work_bits:
-        return Finding(
-            "warning", url, f"{answered}, but asks for proof of work: give --pow {needed}"
-        ), offsets
+    warnings = []
+    needed_bits = limits.get("min_pow_difficulty")
+    if isinstance(needed_bits, int) and needed_bits > work_bits:
+        warnings.append(f"asks for proof of work: give --pow {needed_bits}")
     if limits.get("payment_required") or limits.get("restricted_writes"):
-        return Finding(
-            "warning", url, f"{answered}, but restricts writing, so it may refuse our rulings"
-        ), offsets
+        warnings.append("restricts writing, so it may refuse our rulings")
+    if dm_warning:
+        warnings.append(dm_warning)
+    if warnings:
+        return Finding("warning", url, f"{answered}, but {'; and '.join(warnings)}"), offsets
     return Finding("ok", url, answered), offsets
+
+
+async def _dm_warning(url: str) -> str | None:
+    try:
+        reason = await why_withheld(url)
+    except RelayError as error:
+        return f"did not answer a read of DMs, which Werewolf needs ({error})"
+    return reason and f"withholds DMs, as {reason}, so Werewolf cannot be played on it alone"
 
 
 def check_clock(offsets_s: dict[str, float]) -> Finding:

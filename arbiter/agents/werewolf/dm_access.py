@@ -6,9 +6,11 @@ that only it holds is as good as lost. We say that it *withholds* DMs.
 """
 
 import asyncio
-from collections.abc import AsyncIterator, Collection, Iterable, Mapping
+import logging
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 
+from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.relay.connection import Receipt, Refused, connect, reason_prefix
 from arbiter.relay.pool import describe_failures, failures_in
@@ -16,6 +18,8 @@ from arbiter.relay.socket import RelayError, Socket, dial_websocket
 from arbiter.text import printable
 from engine import jsontext
 from engine.nip04 import DM
+
+log = logging.getLogger(__name__)
 
 _MAX_REASON_LENGTH = 200
 
@@ -47,16 +51,57 @@ async def why_withheld(url: str) -> str | None:
     return None
 
 
-async def survey(urls: Iterable[str]) -> dict[str, str | None]:
-    """`why_withheld` by URL, for the relays that answer."""
-    answers: dict[str, str | None] = {}
+class DmAccess:
+    """What a host has learnt of its relays. One that has served it DMs is not given up on afterwards."""
 
-    async def ask(url: str) -> None:
-        with suppress(RelayError):
-            answers[url] = await why_withheld(url)
+    def __init__(self, urls: Sequence[str]) -> None:
+        self._urls = urls
+        self.serving: set[str] = set()
+        self.withholding: dict[str, str] = {}
+        """By URL, the relay's reason."""
 
-    await asyncio.gather(*map(ask, urls))
-    return dict(sorted(answers.items()))
+    async def require_a_relay(self) -> None:
+        """Ask the relays, unless one is known to serve DMs.
+
+        Raises ArbiterError if they all withhold them, and RelayError if one that did not answer may not.
+        """
+        if self.serving:
+            return
+        self.withholding.clear()
+        unreachable: dict[str, str] = {}
+
+        async def ask(url: str) -> None:
+            try:
+                reason = await why_withheld(url)
+            except RelayError as error:
+                unreachable[url] = str(error)
+            else:
+                if reason:
+                    self.withholding[url] = reason
+                else:
+                    self.serving.add(url)
+
+        await asyncio.gather(*map(ask, self._urls))
+        if not self.serving:
+            reasons = describe_failures(self.withholding | unreachable)
+            error_type = RelayError if unreachable else ArbiterError
+            raise error_type(f"no relay serves the DMs that roles and nights need; check --relay ({reasons})")
+        for url, reason in self.withholding.items():
+            log.warning(
+                "Warning: %s withholds DMs, as %s. Players need one of the other relays.", url, reason
+            )
+        for url, reason in unreachable.items():
+            log.warning("Warning: %s could not be read: %s", url, reason)
+
+    def worth_waiting_for(self, failures: Mapping[str, str]) -> dict[str, str]:
+        """Given the failures of a read of DMs, those of the relays that may yet serve some."""
+        for url in self._urls:
+            if url not in failures:
+                self.serving.add(url)
+                self.withholding.pop(url, None)
+            elif url not in self.serving and is_denial(failures[url]):
+                self.withholding.setdefault(url, failures[url])
+        return {url: reason for url, reason in failures.items() if url not in self.withholding}
 
 
 def require_readable(receipts: Mapping[str, Receipt], withholding: Collection[str]) -> None:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.werewolf import lobby, state
+from arbiter.agents.werewolf.dm_access import DmAccess
 from arbiter.agents.werewolf.host_relays import HostRelays
 from arbiter.agents.werewolf.moderator import Moderator
 from arbiter.agents.werewolf.wake_up import sleep_until_news
@@ -69,6 +70,7 @@ class Host:
             async with RelayPool(self._relays, self._signer) as pool:
                 await lobby.require_unused(pool, self._game_id, moderator.state.signed)
                 proof = await lobby.l1_proof(pool, self._signer.pubkey)
+            await DmAccess(self._relays).require_a_relay()
             if not saved:
                 bits = L1_BITS if mine and not proof else 0
                 await asyncio.to_thread(moderator.open, settings, int(time.time()), bits)

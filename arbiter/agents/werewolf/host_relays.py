@@ -11,6 +11,7 @@ from typing import Self
 
 from arbiter.agents.folder import KeyFolder
 from arbiter.agents.werewolf import state
+from arbiter.agents.werewolf.dm_access import DmAccess, require_readable
 from arbiter.agents.werewolf.moderator import Moderator
 from arbiter.errors import ArbiterError
 from arbiter.relay.pool import RelayPool, describe_failures, failures_in
@@ -34,7 +35,8 @@ class HostRelays:
         self.public = RelayPool(relays, moderator.signer, folder.spacing_s)
         self._private = RelayPool(relays, moderator.dm_signer, folder.spacing_s)
         self._stack = AsyncExitStack()
-        self._failing_since: float | None = None
+        self._dm_access = DmAccess(relays)
+        self._failing_since: dict[str, float] = {}
 
     async def __aenter__(self) -> Self:
         for pool in (self.public, self._private):
@@ -45,28 +47,50 @@ class HostRelays:
         await self._stack.aclose()
 
     async def resume(self) -> None:
-        """Send what an earlier step left unsent, unless it is a phase that nobody has heard of.
+        """Send what an earlier step left unsent, unless it is a phase that nobody can have heard of.
 
         Its time would have run out unannounced, and our downtime must not cost the players a strike.
         """
         game = self.moderator.state
         if game.delivered == len(game.signed):
             return
+        game.tried_relays = game.tried_relays or game.relays
         last = game.signed[-1]
         allowed_s = min(STALE_PHASE_S, self.moderator.settings.phase_secs / 2)
         stale = isinstance(read_announcement(last), PhaseStart) and time.time() - last.created_at > allowed_s
-        if stale and not (await self.public.read([{"ids": [last.id]}])).events:
+        if stale and await self._reached_no_relay(last):
             game.signed.pop()
         await self.deliver()
+
+    async def _reached_no_relay(self, event: Event) -> bool:
+        """Two versions of a phase would fail the game, so each relay that we tried must deny having it."""
+        if not set(self.moderator.state.tried_relays) <= set(self.public.urls):
+            return False
+        found, failures = await self.public.read([{"ids": [event.id]}])
+        if event.id in (each.id for each in found):
+            return False
+        self._note_failures(failures)
+        if self.awaits_a_relay:
+            raise RelayError(
+                f"a relay that may hold our last announcement is unread ({describe_failures(failures)})"
+            )
+        return not failures
 
     async def deliver(self) -> None:
         """Save, then send each unsent event in order."""
         game = self.moderator.state
-        if game.delivered < len(game.signed):
-            state.save(self._folder, game)
-        for event in game.signed[game.delivered :]:
+        unsent = game.signed[game.delivered :]
+        if not unsent:
+            return
+        if any(event.kind == DM for event in unsent):  # Before saving, so that a deal is simply forgotten.
+            await self._dm_access.require_a_relay()
+        game.tried_relays = sorted({*game.tried_relays, *self.public.urls})
+        state.save(self._folder, game)
+        for event in unsent:
             await self._send(event)
             game.delivered += 1
+            if game.delivered == len(game.signed):
+                game.tried_relays = []
             state.save(self._folder, game)
             if event.kind != DM:
                 log.info("%s", _describe(event))
@@ -79,6 +103,8 @@ class HostRelays:
             raise ArbiterError(f"every relay refuses our event ({refusals}): go on with another --relay")
         if not any(receipt.accepted for receipt in receipts.values()):
             raise RelayError(f"no relay took the event ({refusals})")
+        if event.kind == DM:
+            require_readable(receipts, self._dm_access.withholding)
         if refusals:
             log.warning("Not every relay took the event: %s", refusals)
 
@@ -86,31 +112,36 @@ class HostRelays:
         """The events on which the next decision rests."""
         game, running = self.moderator.state, self.moderator.record().running
         if game.table is None:
-            return await self._read(self.public, {"kinds": [SIGN_UP], "#g": [game.game_id]})
+            return await self._read({"kinds": [SIGN_UP], "#g": [game.game_id]})
         if running is None:
             return []
         phase, window = running
         owed: Filter = {"authors": game.table.owing(phase), "since": window.opens, "until": window.deadline}
         if phase.is_night:
-            return await self._read(
-                self._private, {"kinds": [DM], "#p": [self.moderator.dm_signer.pubkey], **owed}
-            )
-        return await self._read(self.public, {"kinds": [VOTE], "#g": [game.game_id], **owed})
+            return await self._read_dms({"kinds": [DM], "#p": [self.moderator.dm_signer.pubkey], **owed})
+        return await self._read({"kinds": [VOTE], "#g": [game.game_id], **owed})
 
     @property
     def awaits_a_relay(self) -> bool:
         """One that could not be read may hold a vote. But one that stays down must not stop the game."""
-        return self._failing_since is not None and time.monotonic() - self._failing_since < PATIENCE_S
+        return any(time.monotonic() - since < PATIENCE_S for since in self._failing_since.values())
 
-    async def _read(self, pool: RelayPool, event_filter: Filter) -> list[Event]:
-        events, failures = await pool.read([event_filter])
-        if not failures:
-            self._failing_since = None
-        elif self._failing_since is None:
-            self._failing_since = time.monotonic()
-            for url, reason in failures.items():
-                log.warning("Waiting up to %d s for %s: %s", PATIENCE_S, url, reason)
+    async def _read(self, wanted: Filter) -> list[Event]:
+        events, failures = await self.public.read([wanted])
+        self._note_failures(failures)
         return events
+
+    async def _read_dms(self, wanted: Filter) -> list[Event]:
+        await self._dm_access.require_a_relay()
+        events, failures = await self._private.read([wanted])
+        self._note_failures(self._dm_access.worth_waiting_for(failures))
+        return events
+
+    def _note_failures(self, failures: dict[str, str]) -> None:
+        """Each relay has its own patience, so one that is long dead does not use up another's."""
+        for url in failures.keys() - self._failing_since.keys():
+            log.warning("Waiting up to %d s for %s: %s", PATIENCE_S, url, failures[url])
+        self._failing_since = {url: self._failing_since.get(url, time.monotonic()) for url in failures}
 
     async def collect(self) -> list[Event]:
         """All that we signed and counted, and whatever else the relays still have from the players."""

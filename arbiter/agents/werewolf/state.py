@@ -23,6 +23,8 @@ class HostState(msgspec.Struct, kw_only=True):
     """Every announcement and DM of ours, in order. Each is saved here before it is sent."""
     delivered: int = 0
     """How many of them a relay has taken."""
+    tried_relays: list[str] = []
+    """The relays that an undelivered event may have reached. If a file names none, `relays` stands in."""
     kept: list[Event] = []
     """The other events that the game rests on, as relays may drop them."""
 
