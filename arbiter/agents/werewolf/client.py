@@ -93,12 +93,13 @@ class Client:
 
     async def wait(
         self, game: str, *, timeout_s: float | None = None, host: str | None = None
-    ) -> WerewolfItem | None:
-        """What is due, as soon as something is, or None if the time runs out.
+    ) -> list[WerewolfItem]:
+        """What is due, as soon as anything is. That is one item, or none if the time runs out.
 
         The game is read once however short the time. Raises `Refusal` if nothing can fall due any more.
         """
-        return await wait_until_due(await self._player(game, host), timeout_s)
+        item = await wait_until_due(await self._player(game, host), timeout_s)
+        return [item] if item else []
 
     async def _player(self, game: str, host: str | None) -> Player:
         if self._signer_if_any is None or self._folder is None:

@@ -14,7 +14,10 @@ _LEAST_SLEEP_S = 0.2  # A flood of news must not become a flood of requests.
 async def sleep_until_news(
     pool: RelayPool, news: Sequence[Filter]
 ) -> AsyncIterator[Callable[[float], Awaitable[None]]]:
-    """Gives a `sleep(seconds)` that ends early if a matching event has come since the last one."""
+    """Gives a `sleep(seconds)` that ends early if a matching event has come since the last one.
+
+    It also ends when a subscription starts, as an event from just before that is never pushed.
+    """
     has_news = asyncio.Event()
 
     async def sleep(duration_s: float) -> None:
@@ -24,7 +27,7 @@ async def sleep_until_news(
                 await has_news.wait()
         has_news.clear()
 
-    following = asyncio.create_task(pool.follow(news, lambda _: has_news.set()))
+    following = asyncio.create_task(pool.follow(news, lambda _: has_news.set(), has_news.set))
     try:
         yield sleep
     finally:

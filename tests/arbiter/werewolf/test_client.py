@@ -31,8 +31,7 @@ async def quiet(relay):
 
 async def test_the_inbox_gives_each_thing_once_and_ends_with_the_game(relay):
     relay.withhold_dms = True
-    game = Game(5, start=time.time() - 1800)
-    game.now += 10
+    game = Game(5, start=time.time() - 1700)
     relay.add(*game.events)
     seer = game.who("seer")[0]
     async with client_of(relay, game.keys[seer]) as client:
@@ -57,7 +56,7 @@ async def test_the_inbox_gives_each_thing_once_and_ends_with_the_game(relay):
 
 
 async def test_waiting_asks_the_relay_nothing_until_there_is_news(relay):
-    game = Game(8, start=time.time() - 1790)
+    game = Game(8, start=time.time() - 1700)
     relay.add(*game.events)
     async with client_of(relay, game.keys[game.who("villager")[1]]) as client:
         waiter = asyncio.create_task(client.wait(game.id))
@@ -65,18 +64,29 @@ async def test_waiting_asks_the_relay_nothing_until_there_is_news(relay):
         relay.add(key("stranger").sign(ANNOUNCEMENT, [["g", game.id]], '{"type":"open"}', game.now))
         assert await quiet(relay) == asked
         relay.add(*game.night().events)
-        assert (await waiter).phase == "day-1"
+        assert (await waiter)[0].phase == "day-1"
 
 
-async def test_a_passing_deadline_finds_an_announcement_that_was_never_pushed(relay):
-    game = Game(8, start=time.time() - 1807)
-    assert time.time() < game.deadline < time.time() + 5
+async def test_a_passing_deadline_finds_an_announcement_that_was_never_pushed(relay, monkeypatch):
+    monkeypatch.setattr(waiting, "_FIRST_RETRY_S", 0.1)
+    game = Game(8, start=time.time() - 1808)
+    relay.add(*game.events)
+    async with client_of(relay, game.keys[game.who("villager")[1]]) as client:
+        waiter = asyncio.create_task(client.wait(game.id, timeout_s=20))
+        await eventually(lambda: time.time() > game.deadline + 1.3)  # A host closes a phase a little late.
+        relay.add(*game.night().events, push=False)
+        assert (await waiter)[0].phase == "day-1"
+
+
+async def test_what_was_announced_during_an_outage_is_found_after_it(relay):
+    game = Game(8, start=time.time() - 1700)
     relay.add(*game.events)
     async with client_of(relay, game.keys[game.who("villager")[1]]) as client:
         waiter = asyncio.create_task(client.wait(game.id, timeout_s=20))
         await quiet(relay)
-        relay.add(*game.night().events, push=False)
-        assert (await waiter).phase == "day-1"
+        relay.hang_up()
+        relay.add(*game.night().events)
+        assert (await waiter)[0].phase == "day-1"
 
 
 async def test_a_role_dm_that_comes_after_nightfall_is_found(relay, monkeypatch):
@@ -87,7 +97,7 @@ async def test_a_role_dm_that_comes_after_nightfall_is_found(relay, monkeypatch)
         waiter = asyncio.create_task(client.wait(game.id, timeout_s=20))
         await quiet(relay)
         relay.add(*game.events)
-        assert (await waiter).action == "kill"
+        assert (await waiter)[0].action == "kill"
 
 
 async def test_the_wait_command_prints_what_is_due_or_exits_with_1(werewolf, relay):

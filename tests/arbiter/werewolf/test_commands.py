@@ -5,7 +5,9 @@ import time
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
+from arbiter.cli.werewolf.report import report
 from arbiter.nostr import nip19
 from engine.nip04 import DM
 from engine.werewolf.protocol import ANNOUNCEMENT, VOTE
@@ -136,3 +138,10 @@ async def test_two_hosts_with_one_id_must_be_told_apart(werewolf, relay):
     relay.add(key("squatter").sign(ANNOUNCEMENT, [["g", game.id]], '{"type":"open"}', game.now))
     assert "--host" in await werewolf(0, "status", game.id, fails=True)
     assert "night-1" in await werewolf(0, "status", game.id, "--host", nip19.npub(game.host.pubkey))
+
+
+def test_the_report_says_what_the_verdict_left_out():
+    verdict = Game(5).finish().verdict_if("end", winner="wolves")
+    assert "not shown" not in report(verdict)
+    text = report(replace(verdict, periods_omitted=3, problems_omitted=7))
+    assert "The first 3 days and nights are not shown" in text and "7 more problems are not shown" in text
