@@ -1,13 +1,16 @@
 """The public Python API, and `arbiter werewolf wait`."""
 
 import asyncio
+import re
+import sys
 import time
+from pathlib import Path
 
 import pytest
 
 from arbiter.agents.werewolf import ArbiterError, Client, Refusal, waiting
 from engine.nip04 import DM
-from engine.werewolf.protocol import ANNOUNCEMENT, SPEECH
+from engine.werewolf.protocol import ANNOUNCEMENT, SPEECH, VOTE
 from tests.arbiter.werewolf.test_commands import day_one, name_of, night_one
 from tests.arbiter.werewolf.test_hosting import HOST, host_on, settings
 from tests.support.matches import key
@@ -153,3 +156,25 @@ async def test_a_stranger_who_reuses_the_id_does_not_disturb_those_who_joined(re
     relay.add(key("squatter").sign(ANNOUNCEMENT, [["g", "moon"]], '{"type":"open"}', int(time.time())))
     async with client_of(relay, key(0)) as client:
         assert (await client.status("moon")).host == HOST.pubkey
+
+
+async def test_the_agent_in_the_docs_votes_and_sees_the_end(relay, tmp_path):
+    page = (Path(__file__).parents[3] / "docs/werewolf.md").read_text()
+    source = re.search("```python\n(.*?)```", page, re.DOTALL)[1]
+    game = day_one(relay)
+    seer = game.who("seer")[0]
+    game.keys[seer].save(tmp_path / "ann.json")
+    script = source.replace("ws://127.0.0.1:7447", relay.url).replace("first-moon", game.id)
+    agent = await asyncio.create_subprocess_exec(
+        sys.executable, "-c", script, cwd=tmp_path, stdout=asyncio.subprocess.PIPE
+    )
+    try:
+        (vote,) = await eventually(lambda: relay.of_kind(VOTE))
+        assert vote.pubkey == seer and vote.tag("p") in game.table.alive
+        game.moderator.cancel("enough", int(time.time()))
+        relay.add(*game.events)
+        assert await asyncio.wait_for(agent.stdout.read(), 30) == b"Winner: None\n"
+        assert await agent.wait() == 0
+    finally:
+        if agent.returncode is None:
+            agent.kill()
