@@ -56,6 +56,12 @@ class Key:
                 f'{path} is not a key file: it must hold {{"sk_hex": "…"}}, 64 hex digits or an nsec'
             ) from None
 
+    @classmethod
+    def load_or_make(cls, path: Path) -> Self:
+        if not os.path.lexists(path):
+            cls.generate().save(path)
+        return cls.load(path)
+
     def save(self, path: str | Path) -> None:
         """Write a new key file that only its owner can read. An existing file is never replaced."""
         try:

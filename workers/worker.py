@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from types import FrameType
 from typing import Any, NoReturn
 
-from rq import Queue, SimpleWorker
+from rq import Queue, SimpleWorker, worker_registration
 from rq.exceptions import StopRequested
 from rq.serializers import JSONSerializer
 
@@ -22,6 +22,8 @@ from workers.queue import WORKER_TTL_S, Queues
 from workers.store import Store, Unreachable
 
 log = logging.getLogger(__name__)
+
+_REGISTER_EVERY_S = 1
 
 _store: ContextVar[Store] = ContextVar("store")
 
@@ -48,6 +50,15 @@ def _logging_failure(job: str) -> Iterator[None]:
 
 
 class _Worker(SimpleWorker):
+    _registered_at = 0.0
+
+    def heartbeat(self, timeout: int | None = None, pipeline: Any = None) -> None:
+        """RQ registers a worker only once, so a Redis that has been emptied would never count it again."""
+        super().heartbeat(timeout, pipeline)
+        if time.monotonic() - self._registered_at >= _REGISTER_EVERY_S:
+            worker_registration.register(self, pipeline)
+            self._registered_at = time.monotonic()
+
     def request_stop(self, signum: int, frame: FrameType | None) -> NoReturn:
         """On SIGTERM or SIGINT. RQ would first finish the job in hand, and catches whatever a job raises."""
         os._exit(0)

@@ -10,11 +10,10 @@ import socket
 import sys
 import threading
 import time
-from pathlib import Path
 
 import msgspec
 
-from arbiter.service import logs, private_redis, roles
+from arbiter.service import logs, roles
 from arbiter.settings import Settings
 
 _PATIENCE_S = 3
@@ -37,8 +36,6 @@ def main() -> None:
     logs.configure(role, settings.log_format)
     threading.Thread(target=_stop_with_supervisor, daemon=True).start()
     match role:
-        case "redis":
-            private_redis.keep_running(Path(settings.data))
         case "relay":
             roles.run_relay(settings)
         case "watcher":

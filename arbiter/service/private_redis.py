@@ -4,21 +4,24 @@ import fcntl
 import hashlib
 import os
 import shutil
-import signal
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 from urllib.parse import quote
 
 from arbiter.errors import ArbiterError
 from workers.store import server as redis_server
 
 _MAX_SOCKET_PATH_BYTES = 100  # The kernel's limit is 104 or 108.
-_POLL_S = 0.02
+POLL_S = 0.02
+
+# Redis would not notice that whoever started it was killed. So a shell forks a watchdog, and then becomes
+# Redis. The watchdog stops it when standard input closes, which the kernel does even after a kill -9.
+_WITH_WATCHDOG = 'exec 3<&0; (read -r _ <&3; kill $$ 2>/dev/null) & exec "$@"'
 
 
 def find_server() -> str:
@@ -45,7 +48,8 @@ def url(data: Path) -> str:
     return f"unix://{quote(str(socket_path(data)))}"
 
 
-def _command(data: Path) -> list[str]:
+def command(data: Path) -> list[str]:
+    """Run it in a new session, with a pipe as standard input and `try_lock`'s file as standard output."""
     options = {
         "port": "0",
         "unixsocket": str(socket_path(data)),
@@ -57,7 +61,8 @@ def _command(data: Path) -> list[str]:
         "logfile": "redis.log",
         "loglevel": "warning",
     }
-    return [find_server(), *(word for name, value in options.items() for word in (f"--{name}", value))]
+    arguments = (word for name, value in options.items() for word in (f"--{name}", value))
+    return ["/bin/sh", "-c", _WITH_WATCHDOG, "redis-watchdog", find_server(), *arguments]
 
 
 def exists(data: Path) -> bool:
@@ -68,38 +73,35 @@ def is_up(data: Path) -> bool:
     return redis_server.is_up(url(data))
 
 
-@contextmanager
-def running(data: Path) -> Iterator[subprocess.Popen[bytes]]:
-    """Start it, and stop it on the way out. The caller must have the data folder's lock."""
-    with (data / "redis.lock").open("w") as lock:
-        # The server inherits the lock, so one that outlived its keeper is found, and never shares the files.
-        while not _try_lock(lock.fileno()):
-            redis_server.shut_down(url(data))
-            time.sleep(_POLL_S)
-        with subprocess.Popen(_command(data), stdin=subprocess.DEVNULL, pass_fds=[lock.fileno()]) as server:
-            try:
-                while not is_up(data):
-                    if server.poll() is not None:
-                        raise ArbiterError(f"the arbiter's own redis did not start: see {data / 'redis.log'}")
-                    time.sleep(_POLL_S)
-                yield server
-            finally:
-                server.terminate()
-
-
-def keep_running(data: Path) -> None:
-    """Be the server's parent until either stops. Redis alone would not notice a dead supervisor."""
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+def try_lock(data: Path) -> IO[bytes] | None:
+    """The server inherits this lock, so two never share the files. One that is left over is told to stop."""
+    lock = (data / "redis.lock").open("wb")
     try:
-        with running(data) as server:
-            server.wait()
-    except ArbiterError:
-        sys.exit(1)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
-        return False
-    return True
+        lock.close()
+        redis_server.shut_down(url(data))
+        return None
+    return lock
+
+
+def start_failure(data: Path) -> ArbiterError:
+    return ArbiterError(f"the arbiter's own redis did not start: see {data / 'redis.log'}")
+
+
+@contextmanager
+def running(data: Path) -> Iterator[None]:
+    """Start it, and stop it on the way out. The caller must have the data folder's lock."""
+    lock = try_lock(data)
+    while lock is None:
+        time.sleep(POLL_S)
+        lock = try_lock(data)
+    with (
+        lock,
+        subprocess.Popen(command(data), stdin=subprocess.PIPE, stdout=lock, start_new_session=True) as server,
+    ):
+        while not is_up(data):
+            if server.poll() is not None:
+                raise start_failure(data)
+            time.sleep(POLL_S)
+        yield

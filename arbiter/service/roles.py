@@ -20,6 +20,7 @@ from urllib.parse import urlsplit
 
 from arbiter.errors import first_of
 from arbiter.keys import Key
+from arbiter.service import startup
 from arbiter.service.lease import Lease
 from arbiter.settings import Settings
 from workers.queue import Queues
@@ -38,6 +39,8 @@ def run_watcher(settings: Settings) -> None:
     gc.set_threshold(20_000)  # A page of events is thousands of lists, none of them in a cycle.
 
     async def watch(store: Store, _: Lease) -> None:
+        startup.note_sources(store, settings)  # Redis may have come back empty.
+        startup.share_settings(store, settings)
         watcher = Watcher(store, settings, Queues(store).judge_at_once, time.time)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(watcher.run())

@@ -1,7 +1,9 @@
 """What a process checks and claims before it starts, each with a one-line error that says what to do."""
 
 import errno
+import os
 import socket
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +13,6 @@ from urllib.parse import urlsplit
 from filelock import FileLock, Timeout
 
 from arbiter.errors import ArbiterError
-from arbiter.keys import Key
 from arbiter.relay import urls
 from arbiter.settings import Settings
 from engine.evidence import DAY_S
@@ -46,10 +47,24 @@ def data_folder(data: Path) -> Iterator[None]:
         yield
 
 
-def load_or_make_key(path: Path) -> Key:
-    if not path.exists():
-        Key.generate().save(path)
-    return Key.load(path)
+def python_command(module: str, *arguments: str) -> list[str]:
+    # -P: a folder named `engine` or `workers` in the working directory must not shadow ours.
+    return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def check_key_is_not_missing(settings: Settings) -> None:
+    """A new key would be refused by a store that has one, and its file would be in the right key's way."""
+    with store_errors(settings.redis), open_store(settings.redis) as store:
+        pubkey = store.meta("pubkey")
+    if pubkey and not os.path.lexists(settings.sk_file):
+        raise ArbiterError(missing_key_advice(pubkey, Path(settings.sk_file)))
+
+
+def missing_key_advice(pubkey: str, sk_file: Path) -> str:
+    return (
+        f"this store belongs to the key {pubkey}, but there is no {sk_file}: "
+        "put that key's file there, or if it is lost, run `arbiter rotate-key`"
+    )
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -110,11 +125,19 @@ def prepare_store(settings: Settings, *, pubkey: str | None = None, reads_relays
     with store_errors(settings.redis), store:
         if pubkey:
             store.claim_for(pubkey)
-        for url in sorted(settings.relays, key=urls.is_loopback):
-            store.note_source(loopback=urls.is_loopback(url))
+        note_sources(store, settings)
         if reads_relays:
-            store.set_policy(settings.policy, time.time())
-            budget.set_max_bytes(store, settings.max_store_bytes)
+            share_settings(store, settings)
+
+
+def note_sources(store: Store, settings: Settings) -> None:
+    for url in sorted(settings.relays, key=urls.is_loopback):
+        store.note_source(loopback=urls.is_loopback(url))
+
+
+def share_settings(store: Store, settings: Settings) -> None:
+    store.set_policy(settings.policy, time.time())
+    budget.set_max_bytes(store, settings.max_store_bytes)
 
 
 def without_password(url: str) -> str:

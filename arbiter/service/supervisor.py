@@ -1,11 +1,15 @@
-"""`arbiter serve`: start each of the service's processes, start it again if it dies, and stop them all."""
+"""`arbiter serve`: start each of the service's processes, start it again if it dies, and stop them all.
+
+The supervisor holds a pipe to each process's standard input, and a process stops when its pipe closes.
+So none outlives the supervisor, even if that is killed. The supervisor never reads the secret key.
+"""
 
 import asyncio
 import logging
 import os
 import signal
 import socket
-import sys
+from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
@@ -15,9 +19,8 @@ import msgspec
 from msgspec.structs import replace
 
 from arbiter.errors import ArbiterError
-from arbiter.nostr import nip19
 from arbiter.retry import Restarts, keep_restarting
-from arbiter.service import logs, private_redis, startup
+from arbiter.service import key_process, logs, private_redis, startup
 from arbiter.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -27,9 +30,8 @@ _RESTARTS = Restarts(first_wait_s=0.1, longest_wait_s=5, steady_after_s=5)
 
 
 class _Child:
-    def __init__(self, role: str, settings: Settings, listener: socket.socket | None = None) -> None:
-        self.role, self._settings = role, settings
-        self._descriptors = [listener.fileno()] if listener else []
+    def __init__(self, role: str, start: Callable[[], Awaitable[Process]]) -> None:
+        self.role, self._start = role, start
         self.deaths = 0
 
     async def keep_alive(self) -> None:
@@ -42,29 +44,48 @@ class _Child:
         log.warning("a process ended; starting it again", extra={"child": self.role, "status": status})
 
     async def _run_once(self) -> int:
-        # -P: a folder named `engine` or `workers` in the working directory must not shadow ours.
-        command = [
-            sys.executable,
-            "-P",
-            "-m",
-            "arbiter.service.child",
-            self.role,
-            *map(str, self._descriptors),
-        ]
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=asyncio.subprocess.PIPE, pass_fds=self._descriptors, start_new_session=True
-        )
+        process = await self._start()
         assert process.stdin
         try:
-            process.stdin.write(msgspec.json.encode(self._settings) + b"\n")
             return await process.wait()
         finally:
             process.stdin.close()
             with suppress(TimeoutError):
                 await asyncio.wait_for(process.wait(), _STOP_TIMEOUT_S)
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)  # Also the Redis of a keeper that was killed.
+                os.killpg(process.pid, signal.SIGKILL)  # Also whatever it started.
             await process.wait()
+
+
+def _role(role: str, settings: Settings, listener: socket.socket | None = None) -> _Child:
+    descriptors = [listener.fileno()] if listener else []
+
+    async def start() -> Process:
+        command = startup.python_command("arbiter.service.child", role, *map(str, descriptors))
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, pass_fds=descriptors, start_new_session=True
+        )
+        assert process.stdin
+        process.stdin.write(msgspec.json.encode(settings) + b"\n")
+        return process
+
+    return _Child(role, start)
+
+
+def _redis(data: Path) -> _Child:
+    command = private_redis.command(data)
+
+    async def start() -> Process:
+        lock = private_redis.try_lock(data)
+        while lock is None:
+            await asyncio.sleep(private_redis.POLL_S)
+            lock = private_redis.try_lock(data)
+        with lock:
+            return await asyncio.create_subprocess_exec(
+                *command, stdin=PIPE, stdout=lock, start_new_session=True
+            )
+
+    return _Child("redis", start)
 
 
 @asynccontextmanager
@@ -92,32 +113,35 @@ async def running(settings: Settings) -> AsyncIterator[Settings]:
         settings = replace(
             settings, sk_file=settings.sk_file or str(data / "key.json"), port=listener.getsockname()[1]
         )
-        pubkey = startup.load_or_make_key(Path(settings.sk_file)).pubkey
 
         if not settings.redis:
-            private_redis.find_server()
+            redis = _redis(data)
             settings = replace(settings, redis=private_redis.url(data))
-            await stack.enter_async_context(_alive(keeper := _Child("redis", settings)))
-            await _await_start(keeper, lambda: private_redis.is_up(data), f"see {data / 'redis.log'}")
+            await stack.enter_async_context(_alive(redis))
+            await _await_start(redis, lambda: private_redis.is_up(data), private_redis.start_failure(data))
+        startup.check_key_is_not_missing(settings)
+        public_key = key_process.load_or_make(Path(settings.sk_file))
         roles = ["watcher", "publisher", "disputes", *["worker"] * max(settings.workers - 1, 1)]
         has_own_relay = not settings.relays
         if has_own_relay:
             settings = replace(settings, relays=[startup.local_relay_url()])
-        startup.prepare_store(settings, pubkey=pubkey, reads_relays=True)
+        startup.prepare_store(settings, pubkey=public_key.pubkey, reads_relays=True)
 
         if has_own_relay:
-            await stack.enter_async_context(_alive(relay := _Child("relay", settings)))
-            await _await_start(relay, lambda: _is_listening(settings.relays[0]), "see the log above")
-        children = [*(_Child(role, settings) for role in roles), _Child("api", settings, listener)]
+            relay = _role("relay", settings)
+            await stack.enter_async_context(_alive(relay))
+            failure = ArbiterError("the arbiter's own relay did not start: see the log above")
+            await _await_start(relay, lambda: _is_listening(settings.relays[0]), failure)
+        children = [*(_role(role, settings) for role in roles), _role("api", settings, listener)]
         await stack.enter_async_context(_alive(*children))
-        _announce(settings, pubkey)
+        _announce(settings, public_key.npub)
         yield settings
 
 
-async def _await_start(child: _Child, is_up: Callable[[], bool], advice: str) -> None:
+async def _await_start(child: _Child, is_up: Callable[[], bool], failure: ArbiterError) -> None:
     while not is_up():
         if child.deaths:
-            raise ArbiterError(f"the arbiter's own {child.role} did not start: {advice}")
+            raise failure
         await asyncio.sleep(0.02)
 
 
@@ -126,8 +150,8 @@ def _is_listening(url: str) -> bool:
         return probe.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
 
 
-def _announce(settings: Settings, pubkey: str) -> None:
-    print(f"Arbiter  {nip19.npub(pubkey)}{'  (dry run: nothing is published)' if settings.dry_run else ''}")
+def _announce(settings: Settings, npub: str) -> None:
+    print(f"Arbiter  {npub}{'  (dry run: nothing is published)' if settings.dry_run else ''}")
     print(f"Relays   {' '.join(settings.relays)}")
     print(f"URL      {settings.local_url}", flush=True)
 
@@ -145,9 +169,17 @@ def serve(settings: Settings, meanwhile: Callable[[Settings], Awaitable[None]] =
 
     async def main() -> None:
         task = asyncio.create_task(run())
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            # A second Ctrl-C must not cut the clean-up short.
-            asyncio.get_running_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+
+        def stop(cause: signal.Signals) -> None:
+            if not task.cancelling():  # A second Ctrl-C must not cut the clean-up short.
+                log.info("stopping", extra={"signal": cause.name})
+                task.cancel()
+
+        causes = [signal.SIGINT, signal.SIGTERM]
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+            causes.append(signal.SIGHUP)
+        for cause in causes:
+            asyncio.get_running_loop().add_signal_handler(cause, stop, cause)
         with suppress(asyncio.CancelledError):
             await task
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from ops.benchmarks import limits, lookups, race, scale, throughput
+from ops.benchmarks import footprint, limits, lookups, race, scale, throughput
 
-NAMES = ("race", "backfill", "verify", "detector", "lookup", "scale", "limits")
+NAMES = ("race", "backfill", "verify", "detector", "lookup", "scale", "limits", "footprint")
 
 
 @click.command()
@@ -27,6 +27,7 @@ def main(names: tuple[str, ...], laps: int, games: Path | None) -> None:
         "lookup": lambda: asyncio.run(lookups.run()),
         "scale": lambda: asyncio.run(scale.run()),
         "limits": lambda: asyncio.run(limits.run()),
+        "footprint": lambda: asyncio.run(footprint.run()),
     }
     for name in names or NAMES:
         benchmarks[name]()

@@ -26,7 +26,7 @@ from tests.support.relay import FaultyRelay
 from tests.support.service import Service
 from tests.support.waiting import eventually
 
-_VICTIMS = ["supervisor", "redis-server", "redis", "watcher", "publisher", "disputes", "worker", "api"]
+_VICTIMS = ["supervisor", "redis-server", "watcher", "publisher", "disputes", "worker", "api"]
 _RECOVER_WITHIN_S = 30
 _ENDINGS = [
     (BLACK_WINS, "first", "five"),

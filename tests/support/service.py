@@ -107,19 +107,19 @@ class Service:
         return await eventually(verdict_as_expected, 60, 0.2)
 
     def children(self):
-        """Process ids by role, with the private Redis as `redis-server`."""
+        """Process ids by role, with the private Redis as `redis-server`, and its `redis-watchdog`."""
         listing = subprocess.run(
             ["ps", "-Aww", "-o", "pid=,ppid=,args="], capture_output=True, text=True, check=True
         )
         rows = [line.split(None, 2) for line in listing.stdout.splitlines()]
-        found = {
-            role[1]: int(pid)
-            for pid, parent, command in rows
-            if int(parent) == self.process.pid and (role := re.search(r"service\.child (\w+)", command))
-        }
-        for pid, parent, _ in rows:
-            if int(parent) == found.get("redis"):
-                found["redis-server"] = int(pid)
+        found = {}
+        for pid, parent, command in rows:
+            if int(parent) == self.process.pid:
+                role = re.search(r"service\.child (\w+)", command)
+                found[role[1] if role else "redis-server"] = int(pid)
+        for pid, parent, command in rows:
+            if int(parent) == found.get("redis-server") and "redis-watchdog" in command:
+                found["redis-watchdog"] = int(pid)
         return found
 
     def kill(self, role):

@@ -68,3 +68,11 @@ async def test_a_worker_comes_back_to_a_redis_that_has_forgotten_it():
             await eventually(queues.live_workers)
             assert await judged(store, queues) == "first"
             await eventually(lambda: len(store._redis.pubsub_channels()) == 1)
+
+
+async def test_a_worker_is_counted_again_after_redis_is_emptied_without_dropping_its_connection(store):
+    queues = Queues(store)
+    with running_worker(store):
+        await eventually(lambda: store._redis.info("clients")["blocked_clients"] and queues.live_workers())
+        store._redis.flushall()
+        await eventually(queues.live_workers)

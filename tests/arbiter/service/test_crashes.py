@@ -39,7 +39,7 @@ def assert_one_ruling_each_and_spaced(relay, matches):
 async def test_the_service_recovers_from_a_kill_of_each_process(tmp_path, relay):
     async with Service(tmp_path, "--relay", relay.url) as service:
         matches = []
-        for roles in ["redis-server", "api"], ["watcher", "publisher", "disputes", "worker", "redis"]:
+        for roles in ["redis-server", "api"], ["watcher", "publisher", "disputes", "worker", "redis-server"]:
             matches.append(dispute_on(relay))
             children = service.children()
             for role in roles:

@@ -1,0 +1,34 @@
+"""What the supervisor keeps to itself, and what stops it."""
+
+import signal
+from pathlib import Path
+
+import pytest
+
+from arbiter.keys import Key
+from arbiter.service import supervisor
+from arbiter.settings import Settings
+from tests.support.matches import key
+from tests.support.service import ARBITER, Service
+from tests.support.waiting import eventually
+
+
+async def test_the_supervisor_announces_the_key_without_ever_holding_its_secret(
+    tmp_path, relay, store, monkeypatch
+):
+    signer = key("arbiter")
+    signer.save(tmp_path / "key.json")
+    monkeypatch.setattr(Key, "__init__", lambda *_: pytest.fail("the supervisor has a secret key"))
+    async with supervisor.running(Settings(data=str(tmp_path), redis=store.url, relays=[relay.url], port=0)):
+        assert store.meta("pubkey") == signer.pubkey
+
+
+async def test_under_nohup_the_service_outlives_a_hang_up_and_says_what_stops_it(tmp_path, relay):
+    command = ["nohup", *ARBITER, "serve", "--data", tmp_path / "data"]
+    async with Service(tmp_path, "--relay", relay.url, command=command) as service:
+        service.process.send_signal(signal.SIGHUP)
+        for role, pid in {"supervisor": service.process.pid, **service.children()}.items():
+            libraries = Path(f"/proc/{pid}/maps")
+            assert not (libraries.exists() and "numpy" in libraries.read_text()), f"{role} has grown"
+        await eventually(service.is_ready)
+    assert [line.split()[-1] for line in service.log.splitlines() if "stopping" in line] == ["signal=SIGTERM"]
