@@ -62,6 +62,8 @@ class Loss(Struct, frozen=True):
 
 
 Losses = dict[str, Loss]
+LOST_IN_FORMAT_1 = "format 1"
+"""The name of a loss of which we know nothing more."""
 
 
 class Allowance(NamedTuple):

@@ -43,7 +43,9 @@ class RelayLink:
         now = self.clock()
         return now if now - self.state.heard_at <= PROBE_EVERY_S + _PROBE_SLACK_S else self.state.heard_at
 
-    async def keep(self, events: list[Event], *, wake: bool = True, urgent: bool = False) -> None:
+    async def keep(
+        self, events: list[Event], *, wake: bool = True, urgent: bool = False, by_name: bool = False
+    ) -> None:
         """Store a page of a read.
 
         A read can overtake the push of a new event, and would give it a much older `seen`. A rewrite of
@@ -55,7 +57,7 @@ class RelayLink:
         await self.live.flush()
         sighted = [(event, self._known_absent_at(event)) for event in events]
         source = Source(
-            ReadFrom(self.url, self.state.live_since, self.state.history_at), _JUDGE_DELAY_S, wake
+            ReadFrom(self.url, self.state.live_since, self.state.history_at, by_name), _JUDGE_DELAY_S, wake
         )
         await (self._intake.take_urgently if urgent else self._intake.take)(sighted, source)
 

@@ -49,7 +49,7 @@ class TopicReader:
         self, link: RelayLink, *, urgent: bool = False, pass_large_to: WaitingTopics | None = None
     ) -> None:
         self._link, self._urgent, self._pass_large_to = link, urgent, pass_large_to
-        self._keep = partial(link.keep, urgent=urgent)
+        self._keep = partial(link.keep, urgent=urgent, by_name=True)
         self._resting: dict[str, _Rest] = {}
         self._reading: set[str] = set()
 

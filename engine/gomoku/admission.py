@@ -18,6 +18,7 @@ again. `engine.gomoku.losses` decides whether a ruling may still be signed after
 """
 
 from collections.abc import Iterable
+from typing import Literal
 
 from engine.admission import KIB, MIB, NOTHING, Allowance, Crowd, Held, Loss, Progress, Shelves, Sorting
 from engine.events import MAX_DATE, Event
@@ -47,8 +48,7 @@ LATE_RIVALS = Allowance(events=1000, bytes=MIB, body_bytes=128 * KIB)
 RULINGS = Allowance(events=50, bytes=256 * KIB, body_bytes=256 * KIB)
 _HOLE_MARKS = Allowance(events=225, bytes=MIB, body_bytes=128 * KIB)
 
-# The names of the losses.
-LOST_MOVES, LOST_STATEMENTS = "moves", "statements"
+# The names of the losses, beside those of `lost_from`.
 LOST_BIDS, LOST_REPLIES, LOST_LATE = "bids", "replies", "late"
 
 
@@ -83,6 +83,11 @@ def sort(crowd: Crowd) -> Sorting:
     return shelves.sorting
 
 
+def lost_from(player: str, what: Literal["moves", "statements"]) -> str:
+    """Each player's losses are apart, as they stop mattering if that key loses the seat."""
+    return f"{what} {player}"
+
+
 def progress(match_id: str, evidence: Evidence) -> Progress:
     seat = SecondSeat(match_id, evidence)
     if not any(seat.is_bid(event) for event in evidence.events):
@@ -113,7 +118,8 @@ def _shelve_for_player(shelves: Shelves, held: Held, seat: SecondSeat) -> None:
     if event.kind != MOVE and shelves.put(held, f"statements {event.pubkey}", STATEMENTS):
         return
     if not shelves.put(held, event.pubkey, PLAYER):
-        shelves.lose(held, LOST_MOVES if event.kind == MOVE else LOST_STATEMENTS, seat.witness.order(event))
+        name = lost_from(event.pubkey, "moves" if event.kind == MOVE else "statements")
+        shelves.lose(held, name, seat.witness.order(event))
 
 
 def _shelve_rivals(shelves: Shelves, rivals: list[Held], seat: SecondSeat, crowd: Crowd) -> None:
@@ -132,7 +138,8 @@ def _shelve_rivals(shelves: Shelves, rivals: list[Held], seat: SecondSeat, crowd
                 shelves.sorting.losses.setdefault(LOST_LATE, Loss(leader_order, held.seen))
             continue
         shelf = LOST_BIDS if held.event.kind == ACCEPT else LOST_REPLIES
-        if not shelves.put(held, shelf, NOTHING if crowd.is_short_of_room and is_long_closed else RIVALS):
+        is_idle = is_long_closed and seat.witness.seen(held.event) >= seat.witness.seen(leader)
+        if not shelves.put(held, shelf, NOTHING if crowd.is_short_of_room and is_idle else RIVALS):
             shelves.lose(held, shelf, leader_order if bids else (MAX_DATE, ""))
 
 

@@ -2,9 +2,9 @@
 
 import math
 
-from engine.admission import Loss, Losses
+from engine.admission import LOST_IN_FORMAT_1, Loss, Losses
 from engine.evidence import BEFORE_ALL, Evidence
-from engine.gomoku.admission import LOST_BIDS, LOST_LATE, LOST_MOVES, LOST_REPLIES
+from engine.gomoku.admission import LOST_BIDS, LOST_LATE, LOST_REPLIES, lost_from
 from engine.gomoku.protocol import MOVE
 from engine.gomoku.second_seat import SecondSeat
 from engine.gomoku.verdict import Verdict
@@ -17,10 +17,14 @@ def reason_to_withhold(verdict: Verdict, evidence: Evidence, losses: Losses) -> 
     seat = SecondSeat(verdict.id, evidence)
     if not _seat_is_sure(seat, evidence, losses):
         return "more keys contested the second seat than we keep, so we cannot tell who took it"
-    others = losses.keys() - {LOST_BIDS, LOST_REPLIES, LOST_LATE}
-    if others == {LOST_MOVES} and _came_after_the_end(losses[LOST_MOVES], verdict, seat, evidence):
-        return None
-    return "a player signed more events than we keep, so the record may be incomplete" if others else None
+    is_whole = LOST_IN_FORMAT_1 not in losses
+    for player in verdict.players:
+        moves = losses.get(lost_from(player, "moves"))
+        if lost_from(player, "statements") in losses:
+            is_whole = False
+        if moves and not _came_after_the_end(moves, verdict, seat, evidence):
+            is_whole = False
+    return None if is_whole else "a player signed more events than we keep, so the record may be incomplete"
 
 
 def _seat_is_sure(seat: SecondSeat, evidence: Evidence, losses: Losses) -> bool:

@@ -4,7 +4,8 @@ An event is turned away at the door only here, and only for these reasons:
 - it is for a topic that no game has asked for, such as a stranger's profile;
 - it names more unknown games than `MAX_NAMED_GAMES`, and is filed under the first few;
 - the store is full (see `budget`);
-- it is a stranger's, and a relay that has pushed us everything serves it again for a sealed topic.
+- it is a stranger's, or joins the game, and a relay that has pushed us everything serves it again for
+  a sealed topic.
 
 Everything else is stored, and `workers.housekeeping` sorts a topic once it has grown too large.
 """
@@ -20,7 +21,7 @@ from engine.events import Event
 from engine.game import Filing
 from workers.store import records
 from workers.store.budget import Usage
-from workers.store.limits import ACTIVE_S, PADDED_BYTES
+from workers.store.limits import ABRIDGE_OVER_BYTES, ACTIVE_S, PADDED_BYTES
 
 
 class ReadFrom(NamedTuple):
@@ -29,6 +30,8 @@ class ReadFrom(NamedTuple):
     url: str
     live_since: float | None = None
     history_at: float | None = None
+    by_name: bool = False
+    """The read asked for particular topics."""
 
 
 class Arrival(NamedTuple):
@@ -133,7 +136,9 @@ class Planner:
     def _was_dropped_before(self, event: Event, topic: Surveyed) -> bool:
         """Stored again, it would get an earlier read's `seen`, and a late acceptance would look early."""
         relay = self._read_from
-        if not topic.is_sealed or relay is None or relay.live_since is None or event.pubkey in topic.members:
+        if not topic.is_sealed or relay is None or relay.live_since is None:
+            return False
+        if event.pubkey in topic.members and event.kind not in games.STAGES[1]:
             return False
         history_at = None if topic.has_lost_events else relay.history_at
         proofs = [moment for moment in (topic.read_at, topic.pushed_at, history_at) if moment]
@@ -151,6 +156,8 @@ class Planner:
         plan.events.append(PlannedEvent(event.id, record, weight, body, is_padded, opens))
 
         date = min(event.created_at, plan.now)
+        # A game that is read by name may have come to life, and must not be shed before the rest of it is in.
+        is_wanted = self._read_from is not None and self._read_from.by_name
         for filing in filings:
             topic = self._topics.get(filing.topic)
             if topic is None:
@@ -158,7 +165,8 @@ class Planner:
             topic.events.append(len(plan.events) - 1)
             topic.active_until = max(topic.active_until, date + ACTIVE_S)
             if filing.opens:
-                topic.opener, topic.shed_order = event.pubkey, date - weight
+                padding = max(weight - ABRIDGE_OVER_BYTES, 0)
+                topic.opener, topic.shed_order = event.pubkey, (plan.now if is_wanted else date) - padding
 
     def _seen_by_read(self, held: Held, filings: list[Filing]) -> float | None:
         """The start of the last complete read that would have kept the event, in any of its topics."""

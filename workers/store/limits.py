@@ -23,7 +23,7 @@ EVENTS_A_JOB = 5000
 # What Redis needs beside the text that we give it, measured on Redis 7.
 TEXT_FACTOR = 1.1
 EVENT_BYTES, FILING_BYTES, TOPIC_BYTES = 120, 110, 900
-GAME_BYTES, LISTING_BYTES, RATING_BYTES = 1400, 230, 1800
+GAME_BYTES, LISTING_BYTES, RATING_BYTES = 1400, 700, 4300
 
 ACTIVE_S = 3 * 86_400
 """How long after its last event a game is still read again."""

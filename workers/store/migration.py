@@ -15,7 +15,7 @@ import msgspec
 from redis.client import Pipeline
 
 from engine import games, jsontext
-from engine.admission import Held, Loss
+from engine.admission import LOST_IN_FORMAT_1, Held, Loss
 from engine.events import Event
 from workers.store import judging, limits, locks, records, recount, redis_keys
 from workers.store.connection import FORMAT_VERSION, Store, in_batches
@@ -107,7 +107,9 @@ def _upgrade_topic(transaction: Pipeline, topic: str, fields: dict[str, str], si
         transaction.hincrby(info, "epoch", 1)
         outdated += ("read ",)
     if any(name.startswith("trimmed ") for name in fields):  # They were a player's, and their `seen` is gone.
-        transaction.hset(redis_keys.LOSSES, topic, msgspec.json.encode({"format 1": Loss((0, ""), None)}))
+        transaction.hset(
+            redis_keys.LOSSES, topic, msgspec.json.encode({LOST_IN_FORMAT_1: Loss((0, ""), None)})
+        )
     for name in fields:
         if name.startswith(outdated):
             transaction.hdel(info, name)

@@ -52,7 +52,8 @@ local function schedule_ruling()
 end
 
 local function account()
-  local bytes = text_bytes(#input.verdict) + LISTING_BYTES * #outline.lists + (outline.is_played and RATING_BYTES or 0)
+  local listings = #outline.lists + (outline.quota and #outline.quota.shared_lists or 0)
+  local bytes = text_bytes(#input.verdict) + LISTING_BYTES * listings + (outline.is_played and RATING_BYTES or 0)
   local played_bytes = outline.is_played and bytes + GAME_BYTES + input.bytes_of_events or 0
   charge(bytes - (tonumber(old.bytes) or 0))
   call('HINCRBY', META, 'played_bytes', whole(played_bytes - (tonumber(old.played_bytes) or 0)))

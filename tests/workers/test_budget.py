@@ -1,0 +1,181 @@
+"""The store's budget: what is shed and in what order, what never is, and what happens when it is full."""
+
+import asyncio
+
+import pytest
+
+from engine.gomoku.pipeline import match_key
+from engine.gomoku.protocol import CHALLENGE, MOVE
+from engine.profiles import PROFILE, profile_topic
+from engine.werewolf.pipeline import game_key
+from tests.support.cli import arbiter
+from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.stores import fill, judge_all
+from tests.support.werewolf import Game
+from tests.support.world import World, now, old_match, on_skipping_clock
+from workers import backup, health, housekeeping
+from workers.queue import Queues
+from workers.store import Policy, archive, budget, recount, server, shedding, verdicts
+
+NOW = START + 10_000
+KIB = 1024
+STRANGER = key("stranger")
+
+
+def challenge(number, size=0, at=START):
+    return key(f"challenger {number}").sign(
+        CHALLENGE, [["padding", "x" * size]], '{"game":"gomoku"}', int(at)
+    )
+
+
+def used(store):
+    return budget.usage(store).used_bytes
+
+
+def real_memory(store):
+    store._redis.close()  # Or Redis would count the connection's buffers.
+    return server.used_memory(store)
+
+
+def squeeze(store):
+    """Make the store a little short of room, and shed."""
+    budget.set_max_bytes(store, int((used(store) - 1) / budget.SHED_OVER))
+    housekeeping.shed(store, NOW)
+    judge_all(store, NOW)
+
+
+def test_what_is_worthless_goes_first_and_a_played_game_never(store, monkeypatch):
+    monkeypatch.setattr(housekeeping, "_BATCH", 1)
+    played, taken, werewolf = Match(BLACK_WINS[:-1]), Match(), Game().finish()
+    padded_five = played.sign(played.black, MOVE, "l8", [["ply", "9"], ["padding", "x" * 20 * KIB]])
+    sample = STRANGER.sign(MOVE, [["g", played.id]], "x" * 5 * KIB, START)
+    orphan = STRANGER.sign(MOVE, [["g", "f" * 64]], "h8", START)
+    large, old, new = challenge(1, 9000, START + 100), challenge(2, at=START), challenge(3, at=START + 50)
+    profile = key("challenger 1").sign(PROFILE, [], '{"name":"Large"}', START)
+    fill(
+        store,
+        [*played.events, *taken.events, *werewolf.events, sample, orphan, new, old, large, profile],
+        NOW,
+    )
+    before = verdicts.get(store, match_key(played.id)).json
+
+    def whole():
+        events = [orphan, sample, large, profile, old, new, padded_five, taken.challenge]
+        return [event for event in events if archive.get(store, event.id) == event]
+
+    for going in [orphan], [sample], [large, profile], [old], [new], [padded_five], [taken.challenge], []:
+        left = [event for event in whole() if event not in going]
+        squeeze(store)
+        assert whole() == left
+
+    assert verdicts.listing(store, "matches", 9).games == [match_key(played.id)]
+    assert '"reason":"five"' in before
+    assert '"reason":"five"' in verdicts.get(store, match_key(played.id)).json
+    assert verdicts.get(store, game_key(werewolf.host.pubkey, werewolf.id)).status == "verified"
+    assert archive.in_topics(store, [profile_topic(profile.pubkey)]) == []
+    assert used(store) == recount.recount(store)
+
+
+def test_shedding_leaves_nothing_behind(store):
+    fill(store, [challenge(0)], NOW)
+    budget.set_max_bytes(store, 1)
+    housekeeping.shed(store, NOW)
+    backup.rate_waiting(store, lambda: NOW)
+    budget.set_max_bytes(store, None)
+    keys_before = set(store._redis.keys())
+
+    opened = Game()
+    junk = [challenge(number, number * 500) for number in range(1, 40)]
+    profiles = [key(f"challenger {n}").sign(PROFILE, [], "x" * 2000 * n, START) for n in range(1, 9)]
+    fill(store, [*junk, *profiles, opened.events[0], *Match().events], NOW)
+    budget.set_max_bytes(store, 1)
+    housekeeping.shed(store, NOW)
+    backup.rate_waiting(store, lambda: NOW)
+    assert (used(store), archive.count(store), store.game_count()) == (0, 0, 0)
+    assert set(store._redis.keys()) - keys_before == set()
+
+
+def test_a_game_that_changes_while_it_is_being_shed_stays(store):
+    match = Match(BLACK_WINS)
+    fill(store, [match.challenge], NOW)
+    version = archive.version(store, match_key(match.id))
+    fill(store, match.events, NOW)
+    shedding.shed(store, games={match_key(match.id): version})
+    assert verdicts.get(store, match_key(match.id)).status == "ended"
+
+
+@pytest.mark.parametrize("content", ["matches", "challenges", "padding"])
+def test_the_account_is_near_what_redis_uses(store, content):
+    fill(store, Match(BLACK_WINS).events, NOW)
+    backup.rate_waiting(store, lambda: NOW)
+    real_before, counted_before = real_memory(store), used(store)
+    events = {
+        "matches": lambda: [event for _ in range(300) for event in Match(BLACK_WINS).events],
+        "challenges": lambda: [challenge(number) for number in range(1000)],
+        "padding": lambda: [challenge(number, 20_000 + 300 * number) for number in range(120)],
+    }[content]()
+    fill(store, events, NOW)
+    backup.rate_waiting(store, lambda: NOW)
+    assert 0.75 < (used(store) - counted_before) / (real_memory(store) - real_before) < 1.35
+
+
+@on_skipping_clock
+async def test_a_shed_challenge_that_is_taken_up_is_read_again_and_ruled_on(store):
+    async with World(store, max_store_bytes=400 * KIB, policy=Policy(dispute_wait_s=0)) as world:
+        await world.start_and_catch_up()
+        match = Match(BLACK_WINS, start=now() - 200)
+        world.relay.add(match.challenge, match.events[2])
+        await world.until(lambda: world.verdict(match))
+        for number in range(150):
+            world.relay.add(challenge(number, at=now()))
+            await asyncio.sleep(0.1)
+        assert world.verdict(match) == {}
+        world.relay.add(*match.events, match.dispute(match.white, at=now()))
+        assert (await world.ruling_on(match, 30))["plies"] == 9
+        assert used(store) < 1.1 * 400 * KIB
+
+
+@on_skipping_clock
+async def test_a_store_full_of_played_games_warns_refuses_new_ones_and_rules_on_those_it_has(store):
+    def state():
+        return health.check(store, Queues(store), now()).store
+
+    async with World(store, max_store_bytes=400 * KIB) as world:
+        await world.start_and_catch_up()
+        running, statuses = old_match(), []
+        world.relay.add(*running.events[:5])
+        while not state().refused_games:
+            world.relay.add(*old_match().events)
+            await asyncio.sleep(1)
+            statuses.append(state().status)
+        assert list(dict.fromkeys(statuses)) == ["ok", "filling-up", "full"]
+        games = store.game_count()
+        world.relay.add(*old_match().events, *running.events, running.dispute(at=now()))
+        assert (await world.ruling_on(running, 30))["result"] == "first"
+        assert store.game_count() == games
+
+
+@on_skipping_clock
+async def test_with_the_reserve_spent_a_match_that_misses_a_move_waits_for_room(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = old_match(["h8", "a1"])
+        last_move = match.events.pop()
+        await world.kill("publisher")
+        world.relay.add(*match.events, match.dispute(at=now()))
+        await world.until(lambda: world.verdict(match).get("status") == "disputed")
+        budget.set_max_bytes(store, used(store) // 2)
+        world.relay.add(last_move)
+        world.start("publisher")
+        await asyncio.sleep(60)
+        assert "room in the store" in world.verdict(match)["waiting_for"]
+        budget.set_max_bytes(store, None)
+        await world.until(lambda: world.verdict(match)["moves"] == ["h8", "a1"], 10)
+        assert world.rulings() == []
+
+
+@pytest.mark.parametrize("size", ["", "64", "1KB", "-1GB", "lots", "1e9"])
+def test_a_size_that_is_no_budget_is_refused(size):
+    result = arbiter("watcher", "--redis", "unix:///nowhere", "--max-store", size)
+    assert result.exit_code == 2
+    assert "such as 32MB or 2GB" in result.output
