@@ -105,6 +105,6 @@ def _dispute_kept_because(verdict: Verdict) -> str | None:
         return None
     return {
         "playing": "The match is not over. It will be ruled on after its end, unless both agree (G12).",
-        "overdue": "The match ends only if the waiting player makes a claim dated after the deadline (G7).",
+        "overdue": "The match is not over: a win on time needs a claim dated after the deadline (G7).",
         "incomplete": "A move is missing from the record. It must turn up first, as we never guess (G8).",
     }.get(verdict.status)

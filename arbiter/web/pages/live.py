@@ -27,9 +27,7 @@ def shared_updates() -> Middleware:
             return await handler(request)
         url = RequestContext(request).origin + request.raw_path
         if url not in recent:
-            unconditional = request.headers.copy()
-            unconditional.popall("If-None-Match", None)
-            response = await handler(request.clone(headers=unconditional))
+            response = await handler(_unconditional(request))
             if not isinstance(response, web.Response) or not _is_page(response):
                 return response
             recent[url] = response
@@ -40,6 +38,16 @@ def shared_updates() -> Middleware:
         return web.Response(body=shared.body, headers=shared.headers)
 
     return handle
+
+
+def _unconditional(request: web.Request) -> web.Request:
+    """One that gets the page, and never a 304. aiohttp cannot copy a header that is not text."""
+    headers = {
+        name: value
+        for name, value in request.headers.items()
+        if name.lower() != "if-none-match" and value.isascii()
+    }
+    return request.clone(headers=headers)
 
 
 def _is_page(response: web.Response) -> bool:

@@ -6,11 +6,12 @@ A rule is defined where its label begins a table row or a bold run-in heading: `
 
 import re
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from typing import NamedTuple
 
 from markdown_it import MarkdownIt
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 RULE_LABEL = r"\b[A-Z][1-9][0-9]?\b"
 
@@ -18,6 +19,7 @@ _FOLDER = Path(__file__).parent / "rules"
 _FILES = {"gomoku": "rules.md", "werewolf": "werewolf-rules.md", "ratings": "ratings.md"}
 _DEFINITION = re.compile(rf"(<tr|<p)>(\n<td>|<strong>)({RULE_LABEL})(?=</td>|\. )")
 _HEADING = re.compile(r"<(h[23])>(.*?)</\1>")
+_TABLE = re.compile(r"<table>.*?</table>", re.S)
 _LINK = re.compile(r'<a href="([\w-]+\.md)(#[\w-]+)?">(.*?)</a>', re.S)
 _MARKUP_OR_LABEL = re.compile(rf"<(a|code)\b.*?</\1>|<[^>]*>|({RULE_LABEL})", re.S)
 
@@ -61,8 +63,15 @@ def _chapter(html: str) -> Chapter:
     html = _HEADING.sub(_anchored_heading, html)
     html = _LINK.sub(_link_on_site, html)
     html = _MARKUP_OR_LABEL.sub(_linked_label, html)
-    html = html.replace("<table>", '<div class="card flush" tabindex="0"><table>')
-    return Chapter(Markup(title).unescape(), Markup(html.replace("</table>", "</table></div>")))
+    html = _TABLE.sub(_labelled_table, html)
+    return Chapter(Markup(title).unescape(), Markup(html))
+
+
+def _labelled_table(found: re.Match[str]) -> str:
+    """On a phone the cells stand under one another, so each carries its column's heading."""
+    headings = cycle(Markup(heading).striptags() for heading in re.findall("<th>(.*?)</th>", found[0]))
+    table = re.sub("<td>", lambda _: f'<td data-label="{escape(next(headings))}">', found[0])
+    return f'<div class="card flush">{table}</div>'
 
 
 def _anchored_heading(found: re.Match[str]) -> str:

@@ -1,5 +1,6 @@
 """Pages that update themselves, and the embedded feed. The browser's clock is wound on, to skip the waits."""
 
+import asyncio
 import re
 from pathlib import Path
 
@@ -121,6 +122,22 @@ async def test_a_crowd_shares_one_rendering_but_a_reader_who_reloads_does_not(st
     assert "to play ply 3" in await (await client.get(path)).text()
     elsewhere = await client.get(path, headers={**update, "Host": "other.example"})
     assert "other.example" in await elsewhere.text()
+
+
+async def test_an_update_with_a_header_that_is_not_text_is_answered(client):
+    reader, writer = await asyncio.open_connection(client.host, client.port)
+    writer.write(b"GET / HTTP/1.1\r\nHost: a\r\nLive-Update: 1\r\nUser-Agent: caf\xe9\r\n\r\n")
+    assert await reader.readline() == b"HTTP/1.1 200 OK\r\n"
+    writer.close()
+
+
+async def test_more_tabs_than_a_browser_has_connections_all_update(store, page):
+    tabs = [page, *[await page.context.new_page() for _ in range(6)]]
+    await asyncio.gather(*(tab.goto("/matches") for tab in tabs))
+    fill(store, Match(["h8"], NOW - 60).events, NOW)
+    await wind_on(page)
+    for tab in tabs:
+        await expect(tab.get_by_text("White is to play ply 2")).to_be_visible()
 
 
 async def test_the_latest_items_begin_with_a_new_win_on_time(store, world, get):

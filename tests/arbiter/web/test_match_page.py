@@ -5,6 +5,7 @@ import re
 import pytest
 from playwright.async_api import expect
 
+from arbiter.nostr.nip19 import npub
 from engine.evidence import DAY_S
 from tests.arbiter.web.commons import LONG_GAME, NOW, page_of
 from tests.support.matches import BLACK_WINS, Match, key
@@ -112,3 +113,24 @@ async def test_the_players_and_the_step_buttons_need_no_scrolling(store, page):
         await page.set_viewport_size({"width": width, "height": height})
         await expect(page.locator(".seats")).to_be_in_viewport(ratio=1)
         await expect(page.locator(".steps")).to_be_in_viewport(ratio=1)
+
+
+async def test_game_pages_cut_nothing_off_with_large_text_on_a_phone(world, page):
+    await page.set_viewport_size({"width": 375, "height": 700})
+    for path in ["/", f"/matches/{world.timed_out.id}", page_of(world.failed), "/rules/gomoku"]:
+        await page.goto(path)
+        cut = await page.evaluate(
+            """() => {
+                document.documentElement.style.fontSize = "24px";
+                return [...document.querySelectorAll("html, h2, .rows, .card:not(.flush)")]
+                    .filter((box) => box.scrollWidth > box.clientWidth)
+                    .map((box) => box.innerText.slice(0, 60));
+            }"""
+        )
+        assert cut == [], path
+
+
+async def test_the_filter_for_pending_disputes_says_so_and_leads_to_them_all(world, client):
+    player = npub(world.villain.pubkey)
+    html = await (await client.get("/matches", params={"player": player, "status": "disputed"})).text()
+    assert 'aria-current="true">awaiting a ruling<' in html and f'href="/disputes?player={player}"' in html

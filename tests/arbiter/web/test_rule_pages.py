@@ -1,5 +1,10 @@
 import re
+import subprocess
+import sys
+import zipfile
 from pathlib import Path
+
+import pytest
 
 from arbiter.web.pages import rulebook
 
@@ -10,6 +15,16 @@ def test_the_served_rules_are_the_manuals_own_files():
     served = list((ROOT / "arbiter/web/pages/rules").iterdir())
     assert len(served) == len(rulebook.chapters())
     assert all(path.samefile(ROOT / "docs" / path.name) for path in served)
+
+
+@pytest.mark.installed
+def test_the_wheel_has_copies_of_the_rules(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "build", "--outdir", tmp_path, ROOT], check=True, capture_output=True
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        for link in (ROOT / "arbiter/web/pages/rules").iterdir():
+            assert wheel.read(str(link.relative_to(ROOT))) == link.read_bytes()
 
 
 def test_every_rule_that_the_engine_cites_has_a_page():

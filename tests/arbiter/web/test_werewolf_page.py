@@ -4,10 +4,12 @@ import json
 import re
 import shlex
 
+import msgspec
 import pytest
 
 from arbiter.agents.werewolf.sealing import sealed_dm
 from arbiter.cli.werewolf.player_commands import join
+from engine.events import Event
 from engine.evidence import DAY_S
 from engine.werewolf.protocol import ANNOUNCEMENT, game_tags
 from tests.arbiter.web.commons import AS_TEXT, HOSTILE, NOW, page_of
@@ -137,3 +139,16 @@ async def test_a_verdict_that_was_cut_says_so(show, monkeypatch):
     game.sent.append(game.variant(game.announced("open"), test=True))
     text = await show(game)
     assert "leaves out its earliest 1 day or night" in text and re.search(r"leaves out \d more problem", text)
+
+
+@pytest.mark.shared
+async def test_every_conformance_case_has_a_page_that_explains_its_events(store, read, shared):
+    lines = (shared / "cases/werewolf.jsonl").read_text().splitlines()
+    assert lines
+    for case in map(json.loads, lines):
+        events = msgspec.convert(case["events"], list[Event])
+        hosts = {(event.pubkey, event.tag("g")) for event in events if event.kind == ANNOUNCEMENT}
+        fill(store, events, case["now"])
+        for host, game_id in hosts:
+            text = await read(f"/werewolf/{host}/{game_id}")
+            assert " is in the evidence" not in text, case["name"]
