@@ -87,7 +87,7 @@ def timing(record: Record, settings: Open) -> Iterator[Problem]:
             yield Problem("early-close", message, [began.id])
         if phase.is_night and window.closed < window.deadline - SLACK_S:
             early = duration(window.deadline - window.closed)
-            message = f"The host closed {phase_words(phase)} {early} before its deadline."
+            message = f"The host closed {phase_words(phase)} early, {early} before its deadline."
             yield Problem("early-close", message, [began.id, record.results[phase].id])
 
 
