@@ -26,7 +26,7 @@ _STAMP = "_published"
 
 
 def state_home() -> Path:
-    return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "commons-arbiter"
+    return Path(os.environ.get("XDG_STATE_HOME") or "~/.local/state").expanduser() / "commons-arbiter"
 
 
 def write_whole(path: Path, text: str) -> None:

@@ -32,6 +32,7 @@ _COMMANDS = {
     "export": _Entry("data", "Write the store's events to a file."),
     "import": _Entry("data", "Add an export, or any file of events, to the store."),
     "rebuild": _Entry("data", "Remake the verdicts, lists, ratings and feed."),
+    "rotate-key": _Entry("rotate_key", "Hand the store over to a new key."),
     "watcher": _Entry("service", "Run only the watcher, which also queues the jobs."),
     "worker": _Entry("service", "Run only a worker."),
     "publisher": _Entry("service", "Run only the publisher."),

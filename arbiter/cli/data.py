@@ -11,6 +11,7 @@ import click
 
 from arbiter.cli import service_options as shared
 from arbiter.cli.file_arguments import read_files
+from arbiter.cli.paths import PATH_AS_TEXT, UserPath
 from arbiter.cli.progress import progress
 from arbiter.errors import ArbiterError
 from arbiter.service import private_redis, startup, transfer
@@ -37,7 +38,7 @@ def opened_store(data: str, redis: str | None, *, create: bool = False) -> Itera
 
 
 @click.command()
-@click.argument("file", type=click.Path(dir_okay=False, allow_dash=True), default="-")
+@click.argument("file", type=UserPath(dir_okay=False, allow_dash=True), default="-")
 @store_options
 def export(file: str, data: str, redis: str | None) -> None:
     """Write every event, when it was seen, and what we have signed, as JSON Lines. No secret is in it."""
@@ -63,7 +64,7 @@ def _output(file: str) -> Iterator[IO[str]]:
 
 
 @click.command("import")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, type=PATH_AS_TEXT, metavar="FILE...")
 @store_options
 def import_(files: Sequence[str], data: str, redis: str | None) -> None:
     """Add an export, or any file of events, to the store. Nothing that the store holds is changed."""

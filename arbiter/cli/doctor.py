@@ -8,6 +8,7 @@ import click
 
 from arbiter.cli import service_options as shared
 from arbiter.cli.options import option
+from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.service import checkup
 from arbiter.service.checkup import Finding
 from arbiter.text import printable
@@ -17,7 +18,7 @@ from arbiter.text import printable
 @shared.relays_or_own
 @shared.data
 @shared.redis_or_private
-@option("--sk-file", metavar="FILE", help="The arbiter's key.  [default: DIR/key.json]")
+@option("--sk-file", type=PATH_AS_TEXT, metavar="FILE", help="The arbiter's key.  [default: DIR/key.json]")
 @shared.work_bits
 def doctor(
     relays: list[str], data: str, redis: str | None, sk_file: str | None, work_bits: int | None

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from arbiter.cli.options import json_option, option
+from arbiter.cli.paths import PATH
 from arbiter.keys import Key
 from arbiter.nostr.nip19 import npub
 from arbiter.text import printable
@@ -12,7 +13,7 @@ from engine import jsontext
 
 
 @click.command()
-@option("--sk-file", required=True, type=click.Path(path_type=Path), help="Where to write the secret key.")
+@option("--sk-file", required=True, type=PATH, help="Where to write the secret key.")
 @json_option
 def keygen(sk_file: Path, as_json: bool) -> None:
     """Make a key file that only you can read. An existing file is never replaced."""

@@ -1,11 +1,11 @@
 """Options and argument types that several commands share."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
+from arbiter.cli.paths import PATH
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip19
 from arbiter.relay import urls
@@ -45,7 +45,7 @@ def relays_option(command: Command) -> Command:
 
 def sk_file_option(command: Command) -> Command:
     help_text = 'Your key file: {"sk_hex": …}, hex or an nsec.'
-    return option("--sk-file", required=True, type=click.Path(path_type=Path), help=help_text)(command)
+    return option("--sk-file", required=True, type=PATH, help=help_text)(command)
 
 
 def json_option(command: Command) -> Command:

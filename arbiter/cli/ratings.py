@@ -9,6 +9,7 @@ import click
 
 from arbiter.cli.file_arguments import read_files
 from arbiter.cli.options import hex_id, json_option, option
+from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.files import Batch
 from arbiter.nostr.nip19 import npub
 from engine import games, jsontext
@@ -19,7 +20,7 @@ from engine.ratings.standing import MIN_GAMES, MIN_OPPONENTS, Rating
 
 
 @click.command()
-@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.argument("files", nargs=-1, required=True, type=PATH_AS_TEXT, metavar="FILE...")
 @json_option
 @option("--game", required=True, type=click.Choice(list(games.GAMES)), help="The ladder to compute.")
 @option("--now", type=click.IntRange(0, MAX_DATE), metavar="T", help="Judge as of this Unix time.")

@@ -8,6 +8,7 @@ from pathlib import Path
 import click
 
 from arbiter.cli.options import option
+from arbiter.cli.paths import UserPath
 from arbiter.relay import urls
 from arbiter.relay.local import local_relay
 
@@ -24,7 +25,7 @@ from arbiter.relay.local import local_relay
 )
 @option(
     "--database",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=UserPath(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Keep the events in this folder.  [default: in memory]",
 )

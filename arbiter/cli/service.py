@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from arbiter.cli import service_options as shared
 from arbiter.cli.options import option, relays_option
+from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.keys import Key
 from arbiter.service import logs, roles, startup, supervisor
 from arbiter.settings import Settings
@@ -28,7 +29,10 @@ from arbiter.settings import Settings
     help="RQ workers. One is kept for disputes alone, so there are at least two.",
 )
 @option(
-    "--sk-file", metavar="FILE", help="The arbiter's key, made if it is missing.  [default: DIR/key.json]"
+    "--sk-file",
+    type=PATH_AS_TEXT,
+    metavar="FILE",
+    help="The arbiter's key, made if it is missing.  [default: DIR/key.json]",
 )
 @shared.max_store
 @shared.judging
@@ -69,7 +73,7 @@ def worker(disputes_only: bool, **options: Any) -> None:
 @click.command()
 @shared.redis
 @relays_option
-@option("--sk-file", metavar="FILE", required=True, help="The arbiter's key.")
+@option("--sk-file", type=PATH_AS_TEXT, metavar="FILE", required=True, help="The arbiter's key.")
 @shared.public_url
 @shared.publishing
 @shared.log_format

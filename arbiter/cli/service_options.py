@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import click
 
 from arbiter.cli.options import Command, hex_id, option, relay_option
+from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.settings import DEFAULT_PORT, Settings
 from engine.evidence import DAY_S
 from workers.store import Policy
@@ -61,6 +62,7 @@ def _size(_context: click.Context, _parameter: click.Parameter, value: str | Non
 
 data = option(
     "--data",
+    type=PATH_AS_TEXT,
     metavar="DIR",
     default=_default_data,
     show_default="~/.local/share/commons-arbiter",

@@ -11,6 +11,7 @@ from arbiter.cli import ruling_report
 from arbiter.cli.file_arguments import read_files
 from arbiter.cli.gomoku import report as gomoku_report
 from arbiter.cli.options import hex_id, json_option, option, relays_option
+from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.cli.werewolf import report as werewolf_report
 from arbiter.errors import ArbiterError
 from arbiter.files import Batch
@@ -36,7 +37,7 @@ def _event_or_game_id(context: click.Context, parameter: click.Parameter, text: 
 
 
 @click.command()
-@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.argument("files", nargs=-1, type=PATH_AS_TEXT, metavar="[FILE]...")
 @json_option
 @option("--now", type=click.IntRange(0, MAX_DATE), metavar="T", help="Judge as of this Unix time.")
 @option(

@@ -14,6 +14,7 @@ class Export(msgspec.Struct):
     """What an export holds beside its events and terms."""
 
     pubkey: str | None = None
+    former_pubkeys: list[str] = []
     source: str | None = None
     signed_rulings: list[Any] = []
     abridged: list[Held] = []

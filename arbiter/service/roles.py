@@ -16,15 +16,16 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 from urllib.parse import urlsplit
 
-from arbiter.errors import first_of
+from arbiter.errors import ArbiterError, first_of
 from arbiter.keys import Key
 from arbiter.service import startup
 from arbiter.service.lease import Lease
 from arbiter.settings import Settings
 from workers.queue import Queues
-from workers.store import Store, StoreLost, open_store
+from workers.store import Store, StoreError, StoreLost, open_store
 from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 log = logging.getLogger(__name__)
@@ -55,16 +56,38 @@ def run_watcher(settings: Settings) -> None:
 def run_publisher(settings: Settings) -> None:
     from arbiter.publisher.publisher import Publisher
 
-    key = Key.load(settings.sk_file)
+    async def publish(key: Key, store: Store, lease: Lease) -> None:
+        def confirm() -> None:
+            lease.confirm()
+            store.claim_for(key.pubkey)  # `arbiter rotate-key` may have run meanwhile.
 
-    async def publish(store: Store, lease: Lease) -> None:
-        store.claim_for(key.pubkey)
-        publisher = Publisher(store, settings, key, time.time, confirm_lock=lease.confirm)
+        confirm()
+        publisher = Publisher(store, settings, key, time.time, confirm_lock=confirm)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(publisher.run())
             await WAKE_UPS.listen(store, publisher.wake)
 
-    _run_until_stopped(partial(_alone, "publisher", settings, publish))
+    async def publish_while_the_key_is_right() -> None:
+        key = Key.load(settings.sk_file)
+        while True:
+            try:
+                await _alone("publisher", settings, partial(publish, key))
+            except* StoreError as errors:
+                log.error("signing nothing more", extra={"reason": str(first_of(errors))})
+            key = await _await_the_stores_key(settings)
+
+    _run_until_stopped(publish_while_the_key_is_right)
+
+
+async def _await_the_stores_key(settings: Settings) -> Key:
+    """Without the lock, so that a publisher with the right key can take over."""
+    while True:
+        await asyncio.sleep(_RETRY_S)
+        with suppress(ArbiterError, StoreError, StoreLost), open_store(settings.redis) as store:
+            key = Key.load(settings.sk_file)
+            if key.pubkey == store.meta("pubkey"):
+                log.info("the key file now holds the store's key", extra={"pubkey": key.pubkey})
+                return key
 
 
 def run_worker(settings: Settings, *, disputes_only: bool = False) -> None:
@@ -117,7 +140,7 @@ def _run_until_stopped(*jobs: Callable[[], Awaitable[None]]) -> None:
     asyncio.run(main())
 
 
-async def _alone(role: str, settings: Settings, work: Callable[[Store, Lease], Awaitable[None]]) -> None:
+async def _alone(role: str, settings: Settings, work: Callable[[Store, Lease], Awaitable[None]]) -> NoReturn:
     last_reason = None
     while True:
         try:

@@ -1,6 +1,6 @@
 """Export and import. An export is JSON Lines:
 
-    {"arbiter_export": 1, "pubkey", "source", "witness", "dispute_wait_s", "listed_hosts"}
+    {"arbiter_export": 1, "pubkey", "former_pubkeys", "source", "witness", "dispute_wait_s", "listed_hosts"}
     {…an event…, "seen", "arrived"} for each event
     {"abridged": {…}}               for each event of which we kept only what a judge reads
     {"losses": {…}}                 if events that could count were dropped
@@ -19,11 +19,13 @@ import msgspec
 
 from arbiter.errors import ArbiterError
 from arbiter.files import EXPORT_VERSION, Contents
+from arbiter.files.batch import Terms
+from arbiter.files.export_format import Export
 from engine import jsontext
 from engine.admission import Held
-from engine.events import is_genuine
+from engine.events import is_genuine, is_hex32
 from workers import backup
-from workers.store import Policy, Store, archive, outbox
+from workers.store import Policy, Store, archive, outbox, own_keys
 from workers.store.outbox import Signed
 
 
@@ -34,7 +36,13 @@ class Imported(NamedTuple):
 
 
 def export_lines(store: Store, on_progress: Callable[[int], None]) -> Iterator[str]:
-    head = {"arbiter_export": EXPORT_VERSION, "pubkey": store.meta("pubkey"), "source": store.meta("source")}
+    head: dict[str, object] = {
+        "arbiter_export": EXPORT_VERSION,
+        "pubkey": store.meta("pubkey"),
+        "source": store.meta("source"),
+    }
+    if own_keys.former(store):
+        head["former_pubkeys"] = own_keys.former(store)
     yield jsontext.dumps(head | msgspec.structs.asdict(store.policy()))
     count = 0
     for batch in archive.scan(store):
@@ -63,10 +71,10 @@ def import_contents(store: Store, contents: Contents, on_progress: Callable[[int
         raise ArbiterError("this export holds trial games from loopback relays: import it into another store")
     if export and export.source:
         store.note_source(loopback=export.source == "loopback")
-    is_ours = export is not None and store.meta("pubkey") in (None, export.pubkey)
+    is_ours = export is not None and _is_ours(store, export)
     held = [Held(event, None) for event in events]
     if export and is_ours:
-        _restore_identity(store, contents)
+        _restore_identity(store, export, contents.loose.terms)
         seen, arrived = contents.loose.terms.seen or {}, contents.loose.terms.arrived or {}
         held = [Held(event, seen.get(event.id), arrived.get(event.id)) for event in events] + export.abridged
         for topic, losses in export.losses.items():
@@ -86,25 +94,31 @@ def import_contents(store: Store, contents: Contents, on_progress: Callable[[int
     return Imported(len(held), new, is_ours)
 
 
-def _restore_identity(store: Store, contents: Contents) -> None:
-    assert contents.export
-    terms = contents.loose.terms
-    rulings = [_ruling(value, contents.export.pubkey) for value in contents.export.signed_rulings]
+def _is_ours(store: Store, export: Export) -> bool:
+    return store.meta("pubkey") in (None, export.pubkey) or export.pubkey in own_keys.former(store)
+
+
+def _restore_identity(store: Store, export: Export, terms: Terms) -> None:
+    if not all(map(is_hex32, export.former_pubkeys)):
+        raise ArbiterError("the export has a former key that is not 64 hex digits")
+    pubkeys = [export.pubkey, *export.former_pubkeys]
+    rulings = [_ruling(value, pubkeys) for value in export.signed_rulings]
     if store.meta("pubkey") is None:
         store.set_policy(Policy(terms.witness, int(terms.dispute_wait_s), terms.listed_hosts), time.time())
-    if contents.export.pubkey:
-        store.claim_for(contents.export.pubkey)
+        if export.pubkey:
+            store.claim_for(export.pubkey)
+    own_keys.add_former(store, export.former_pubkeys)
     for ruling in rulings:
         backup.restore_ruling(store, ruling)
 
 
-def _ruling(value: Any, pubkey: str | None) -> Signed:
+def _ruling(value: Any, pubkeys: list[str | None]) -> Signed:
     try:
         ruling = msgspec.convert(value, Signed)
     except msgspec.ValidationError as error:
         raise ArbiterError(f"the export has a malformed signed ruling: {error}") from None
     if (
-        ruling.event.pubkey != pubkey
+        ruling.event.pubkey not in pubkeys
         or not is_genuine(ruling.event)
         or ruling.game != f"gomoku/{ruling.event.tag('g')}"
     ):

@@ -25,7 +25,7 @@ from arbiter.watcher.relay_link import RelayLink
 from engine import games
 from engine.events import Filter
 from engine.game import NarrowRead, TopicType
-from workers.store import archive, coverage
+from workers.store import archive, coverage, own_keys
 from workers.store.coverage import TopicInfo
 from workers.store.records import floor_ms
 
@@ -131,6 +131,9 @@ class TopicReader:
         authors = [*plan.members, *filter(None, [link.store.meta("pubkey")])]
         filters = only_by(authors, topic_type.filters(_names([topic])))
         is_whole = await self._read_all(filters, topic_type.max_pages or _NARROW_PAGES) and entry_is_whole
+        former_pubkeys = own_keys.former(link.store)
+        if former_pubkeys:  # One may have leaked, so they get one page, and a gap in it holds up nothing.
+            await self._read_all(only_by(former_pubkeys, topic_type.filters(_names([topic]))), 1)
         await link.live.flush()
         (latest,) = coverage.topic_infos(link.store, [topic])
         if is_whole or coverage.was_heard_whole(latest, link.url, link.state):

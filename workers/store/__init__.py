@@ -7,6 +7,7 @@ coverage         how far each relay has been read
 judging          which games are to be judged, and storing their verdicts; `verdicts` reads them
 ruling_schedule  the rulings that are due; `outbox` has those that we signed, and `races` who was first
 relay_answers    which relays refuse or swallow our rulings, and the work that they demand
+own_keys         the key that the store belongs to, and its former keys
 messages, locks  what passes between processes
 migration        taking over the store of an earlier release
 ratings          the ladders and the feed

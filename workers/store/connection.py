@@ -90,12 +90,15 @@ class Store:
         return self._redis.hget(redis_keys.META, field)
 
     def claim_for(self, pubkey: str) -> None:
-        """A store serves one key, since its outbox is what that key has signed."""
-        self._redis.hsetnx(redis_keys.META, "pubkey", pubkey)
+        """A store serves one key at a time. `own_keys.hand_over` changes which."""
         owner = self.meta("pubkey")
+        if owner is None:
+            self._redis.hsetnx(redis_keys.META, "pubkey", pubkey)
+            owner = self.meta("pubkey")
         if owner != pubkey:
             raise StoreError(
-                f"this store belongs to the key {owner}: give that --sk-file, or use another store"
+                f"this store belongs to the key {owner}: give that --sk-file, use another store, "
+                "or hand this one over with `arbiter rotate-key`"
             )
 
     def note_source(self, *, loopback: bool) -> None:

@@ -5,7 +5,7 @@ A name that ends in a colon is a prefix. *Kept* keys are the record; the rest ca
 
 # Kept.
 META = "arbiter:meta"
-"""Hash: the format version, our pubkey, the settings that all processes share, and the bytes in use."""
+"""Hash: the format version, our pubkeys, the settings that all processes share, and the bytes in use."""
 EVENTS = "arbiter:events"
 """Hash: event id to its record, as `records` writes it."""
 BODIES = "arbiter:bodies"

@@ -18,6 +18,7 @@ from arbiter.agents.gomoku.house import MAX_MATCHES, OPEN_WAIT_S
 from arbiter.agents.gomoku.listing import MAX_LISTED
 from arbiter.cli.gomoku.report import inbox_line, listing, report
 from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
+from arbiter.cli.paths import PATH
 from arbiter.keys import Key
 from arbiter.nostr.nip19 import npub
 from arbiter.text import printable
@@ -127,7 +128,7 @@ def wait(timeout_s: float | None, types: tuple[str, ...], as_json: bool, **setti
 
 @gomoku.command()
 @_match_argument
-@option("--sk-file", type=click.Path(path_type=Path), help="Also use what this key has signed and seen.")
+@option("--sk-file", type=PATH, help="Also use what this key has signed and seen.")
 @_client_options
 def show(match: str, as_json: bool, **settings: Any) -> None:
     """Show the board, the verdict and the ignored events."""

@@ -10,6 +10,7 @@ from msgspec import UNSET
 from arbiter.agents.werewolf import handin
 from arbiter.agents.werewolf.host import Host
 from arbiter.cli.options import Command, json_option, option, relay_option, relays_option, sk_file_option
+from arbiter.cli.paths import PATH, UserPath
 from arbiter.cli.werewolf.options import answer, checked_spacing, game_options
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
@@ -106,7 +107,7 @@ def open_game(
     default=120,
     help="Most seconds between two reads of the relays.",
 )
-@option("--out", type=click.Path(dir_okay=False, path_type=Path), default="game.json", help="The game file.")
+@option("--out", type=UserPath(dir_okay=False, path_type=Path), default="game.json", help="The game file.")
 @option("--arbiter", "arbiter_url", metavar="URL", help="Hand the game in to this arbiter at the reveal.")
 def loop(
     game_id: str,
@@ -154,7 +155,7 @@ def cancel(game_id: str, sk_file: Path, relays: list[str], spacing_s: float, as_
 
 
 @click.command()
-@click.argument("file", type=click.Path(path_type=Path))
+@click.argument("file", type=PATH)
 @option("--arbiter", "arbiter_url", metavar="URL", required=True, help="The arbiter's public address.")
 @sk_file_option
 @json_option

@@ -14,6 +14,7 @@ from arbiter.agents.werewolf.player import Player, player_in
 from arbiter.agents.werewolf.view import Seat
 from arbiter.agents.werewolf.waiting import wait_until_due
 from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
+from arbiter.cli.paths import PATH
 from arbiter.cli.werewolf.options import answer, checked_spacing, game_options
 from arbiter.cli.werewolf.status import status_lines
 from arbiter.keys import Key
@@ -153,7 +154,7 @@ def act(target: str, **options: Any) -> None:
 @click.command()
 @_at_a_table
 @option("--count", type=click.IntRange(1, MAX_PLAYERS), default=1, help="How many bots.")
-@option("--sk-file", type=click.Path(path_type=Path), help="The first bot's key.  [default: a throwaway key]")
+@option("--sk-file", type=PATH, help="The first bot's key.  [default: a throwaway key]")
 def bot(
     game_id: str,
     count: int,

@@ -32,6 +32,14 @@ local function keep_reading()
   end
 end
 
+-- A former key may have leaked, so it counts only in a match that we did rule on.
+local function is_our_ruling(pubkey)
+  local keys = call('HMGET', META, 'pubkey', 'former_pubkeys')
+  if pubkey == keys[1] then return true end
+  if not has_word(keys[2] or '', pubkey) then return false end
+  return call('EXISTS', SIGNED .. game) == 1 or call('SISMEMBER', RACES .. 'won', game) == 1
+end
+
 local function schedule_ruling()
   local due_as = outline.ruling_due and game .. ' ' .. outline.disputer
   if old.due_as and old.due_as ~= due_as then
@@ -45,7 +53,7 @@ local function schedule_ruling()
     post(WAKE_UPS, game)
   end
   if outline.ruled_by then
-    local is_ours = outline.ruled_by == call('HGET', META, 'pubkey')
+    local is_ours = is_our_ruling(outline.ruled_by)
     call('SADD', RACES .. (is_ours and 'won' or 'lost'), game)
     call('SREM', RACES .. (is_ours and 'lost' or 'won'), game)
   end

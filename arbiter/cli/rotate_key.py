@@ -1,0 +1,39 @@
+"""`arbiter rotate-key`."""
+
+from pathlib import Path
+
+import click
+
+from arbiter.cli.data import opened_store, store_options
+from arbiter.cli.options import option
+from arbiter.cli.paths import PATH
+from arbiter.errors import ArbiterError
+from arbiter.keys import Key
+from arbiter.nostr.nip19 import npub
+from arbiter.text import printable
+from workers.store import own_keys
+
+
+@click.command("rotate-key")
+@option("--sk-file", type=PATH, metavar="FILE", required=True, help="The new key, made if it is missing.")
+@store_options
+def rotate_key(sk_file: Path, data: str, redis: str | None) -> None:
+    """Hand the store over to a new key. The old key's file is not needed, and its rulings stay ours."""
+    with opened_store(data, redis) as store:
+        old_pubkey = store.meta("pubkey")
+        if old_pubkey is None:
+            raise ArbiterError("this store belongs to no key yet: check --data or --redis")
+        was_missing = not sk_file.exists()
+        pubkey = Key.load_or_make(sk_file).pubkey
+        if pubkey == old_pubkey:
+            click.echo(f"The store already belongs to {npub(pubkey)}. Nothing was changed.")
+            return
+        own_keys.hand_over(store, pubkey)
+    shown = printable(str(sk_file))
+    if was_missing:
+        click.echo(f"Made a new key in {shown}.")
+    click.echo(f"The store now belongs to {npub(pubkey)}, and no longer to {npub(old_pubkey)}.")
+    click.echo(
+        f"No ruling goes out until the publisher has the new key: move {shown} over its key file, "
+        "or start the service with it as --sk-file."
+    )
