@@ -63,6 +63,18 @@ class Quota(msgspec.Struct, frozen=True):
     shared_lists: list[str]
 
 
+class InboxPlace(msgspec.Struct, frozen=True):
+    """Where a game stands in the inbox of a player from whom it may need something."""
+
+    pubkey: str
+    source: str
+    """What put it there, such as one signature of the player's. Only a few games of a source are shown."""
+    joined_at: int
+    """The sources with the latest are shown."""
+    rank: float = 0
+    """Within a source, the games with the lowest are shown."""
+
+
 class Outline(msgspec.Struct, frozen=True, kw_only=True):
     """What the pipeline needs to know of a verdict."""
 
@@ -85,6 +97,7 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     quota: Quota | None = None
     listed_at: int
     """Its place in those lists, newest first."""
+    inbox_places: list[InboxPlace] = []
     lookups: list[str] = []
     """Topics to read once at each change of status, such as the players' profiles."""
     ruling_due: int | None = None

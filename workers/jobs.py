@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from engine import games, jsontext
-from workers.store import Store, Unreachable, archive, judging, limits
+from workers.store import Store, Unreachable, archive, inboxes, judging, limits
 from workers.store.judging import Judged
 from workers.store.recount import text_bytes
 
@@ -22,6 +22,8 @@ def judge_game(store: Store, game_ref: str, now: float) -> None:
         verdict = game_type.for_store(verdict, loaded.losses)
         outline = game_type.outline(verdict)
     changes_at = [loaded.evidence.next_change(), outline.judge_at if outline else None]
+    places = outline.inbox_places if outline else []
+    entries = inboxes.entries(game_type, verdict, places, int(now), loaded.evidence.dispute_wait_s)
     text = sum(held.size + held.body_size for held in loaded.held)
     judged = Judged(
         game=game_ref,
@@ -33,6 +35,7 @@ def judge_game(store: Store, game_ref: str, now: float) -> None:
         further_topics=loaded.further_topics,
         events=len(loaded.held),
         bytes_of_events=text_bytes(text) + len(loaded.held) * (limits.EVENT_BYTES + limits.FILING_BYTES),
+        inbox_entries=list(entries),
     )
     judging.write_verdict(store, judged)
 

@@ -15,6 +15,7 @@ from arbiter.web.bodies import BODIES, Bodies
 from arbiter.web.context import SITE, Site
 from arbiter.web.downloads import DOWNLOADS, Downloads
 from arbiter.web.game_types import GAME_VIEWS
+from arbiter.web.inbox_waiters import WAITERS, Waiters
 from arbiter.web.lanes import LANES, Lanes
 from arbiter.web.middleware import middleware
 from arbiter.web.pages import browsing, players, rendering, rule_pages, search
@@ -31,7 +32,8 @@ def create_app(store: Store, settings: Settings, clock: Callable[[], float] = ti
     app[DOWNLOADS] = Downloads()
     app[LANES] = Lanes()
     app[LISTENERS] = Listeners()
-    app.on_shutdown.append(app[LISTENERS].dismiss)
+    app[WAITERS] = Waiters(store, app[LANES])
+    app.on_shutdown.extend([app[LISTENERS].dismiss, app[WAITERS].dismiss])
     app.on_cleanup.extend([app[DOWNLOADS].close, app[LANES].close])
     game_pages = [route for views in GAME_VIEWS.values() for route in views.page_routes]
     shared_pages = [*browsing.routes, *players.routes, *rule_pages.routes, *search.routes]

@@ -3,7 +3,7 @@
 from functools import cache
 
 from arbiter.web import openapi
-from arbiter.web.api import feed, operations, ratings, stream, verify
+from arbiter.web.api import feed, inbox, operations, ratings, stream, verify
 from arbiter.web.context import RequestContext
 from arbiter.web.game_types import GAME_VIEWS
 from arbiter.web.routes import Routes
@@ -11,7 +11,7 @@ from arbiter.web.routes import Routes
 routes = Routes("catalogue")
 for views in GAME_VIEWS.values():
     routes.extend(views.api_routes)
-for shared in (verify, ratings, feed, stream, operations):
+for shared in (verify, ratings, inbox, feed, stream, operations):
     routes.extend(shared.routes)
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from engine.admission import Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
-from engine.game import Filing, Outline, Quota, TopicType
+from engine.game import Filing, InboxPlace, Outline, Quota, TopicType
 from engine.gomoku import admission, rating
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
@@ -109,6 +109,7 @@ def outline(verdict: Verdict) -> Outline:
         lists=lists,
         quota=quota,
         listed_at=verdict.opened_at,
+        inbox_places=_inbox_places(verdict),
         lookups=[profile_topic(player) for player in verdict.players],
         ruling_due=verdict.ruling_due,
         disputer=verdict.dispute.by if verdict.dispute else None,
@@ -119,6 +120,16 @@ def outline(verdict: Verdict) -> Outline:
 def progress(verdict: Verdict) -> str:
     """Changes with the counted moves."""
     return final_hash(verdict.moves)[:16]
+
+
+def _inbox_places(verdict: Verdict) -> list[InboxPlace]:
+    """A player has signed for each match that it plays, but anyone can send any number of invitations."""
+    if verdict.second:
+        joined_at = verdict.accepted_at or verdict.opened_at
+        return [InboxPlace(player, verdict.id, joined_at) for player in verdict.players]
+    if is_hex32(verdict.invited):
+        return [InboxPlace(verdict.invited, verdict.first, verdict.opened_at, rank=-verdict.opened_at)]
+    return []
 
 
 def _has_junk(verdict: Verdict) -> bool:

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from engine.admission import Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
-from engine.game import Filing, Outline, Quota, TopicType
+from engine.game import Filing, InboxPlace, Outline, Quota, TopicType
 from engine.nip04 import DM
 from engine.profiles import profile_topic
 from engine.werewolf import admission, rating
@@ -151,8 +151,24 @@ def outline(verdict: Verdict) -> Outline:
         lists=lists,
         quota=quota,
         listed_at=verdict.opened_at,
+        inbox_places=_inbox_places(verdict),
         lookups=[profile_topic(key) for key in dict.fromkeys([verdict.host, *seated[:MAX_PLAYERS]])],
     )
+
+
+def _inbox_places(verdict: Verdict) -> list[InboxPlace]:
+    """A host can seat anybody, so only those who signed up are told.
+
+    A sign-up names no host, so a stranger can also copy a game, with its id and its players. The `open`
+    that was seen first ranks first, and one that was there before we watched has no `seen`.
+    """
+    if verdict.settings is None:
+        return []
+    return [
+        InboxPlace(entry.pubkey, f"table/{verdict.id}", entry.time, rank=verdict.open_seen or 0)
+        for entry in verdict.signups
+        if entry.pubkey in verdict.alive
+    ]
 
 
 def _lists(verdict: Verdict) -> list[str]:

@@ -5,6 +5,7 @@ archive          events in and out; `filing_plan` says where each goes, and `rec
 budget, shedding how much the store may hold, and taking things out
 coverage         how far each relay has been read
 judging          which games are to be judged, and storing their verdicts; `verdicts` reads them
+inboxes          what is due from each player
 ruling_schedule  the rulings that are due; `outbox` has those that we signed, and `races` who was first
 relay_answers    which relays refuse or swallow our rulings, and the work that they demand
 own_keys         the key that the store belongs to, and its former keys

@@ -12,6 +12,7 @@ from msgspec import Struct
 from engine.game import Outline
 from workers.store import redis_keys
 from workers.store.connection import Store, in_batches
+from workers.store.inboxes import InboxEntry
 
 
 class Judged(Struct):
@@ -25,6 +26,7 @@ class Judged(Struct):
     further_topics: list[str]
     events: int
     bytes_of_events: int
+    inbox_entries: list[InboxEntry]
 
 
 def take_due_games(store: Store, now: float, limit: int) -> list[str]:

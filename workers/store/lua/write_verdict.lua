@@ -1,5 +1,6 @@
 -- Stores a verdict and what follows from it, unless a newer one is there or the game has been shed.
 -- include lists
+-- include inbox_entries
 
 local game, version, now, outline = input.game, input.version, input.now, input.outline
 local state = GAME .. game
@@ -62,6 +63,7 @@ end
 local function account()
   local listings = #outline.lists + (outline.quota and #outline.quota.shared_lists or 0)
   local bytes = text_bytes(#input.verdict) + LISTING_BYTES * listings + (outline.is_played and RATING_BYTES or 0)
+  for _, entry in ipairs(input.inbox_entries) do bytes = bytes + text_bytes(#entry.schedule) + INBOX_ENTRY_BYTES end
   local played_bytes = outline.is_played and bytes + GAME_BYTES + input.bytes_of_events or 0
   charge(bytes - (tonumber(old.bytes) or 0))
   call('HINCRBY', META, 'played_bytes', whole(played_bytes - (tonumber(old.played_bytes) or 0)))
@@ -81,6 +83,7 @@ local function store()
   if outline.progress ~= old.progress then call('HSET', state, 'progress', outline.progress, 'progress_at', now) end
   local quota = outline.quota and outline.quota.owner_list .. ' ' .. table.concat(outline.quota.shared_lists, ' ')
   relist(game, table.concat(outline.lists, ' '), quota or '', string.format('%012d %s', outline.listed_at, game))
+  set_inbox_entries(game, input.inbox_entries)
   set_members(game, outline.members, now)
   keep_reading()
   schedule_ruling()
