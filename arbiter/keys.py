@@ -5,11 +5,12 @@ import os
 import secrets
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from coincurve import PrivateKey
 
 from arbiter.errors import ArbiterError
+from arbiter.mining import Search
 from arbiter.nostr import nip19
 from engine import jsontext
 from engine.events import Event, Tag, is_hex32, serialise
@@ -81,20 +82,18 @@ class Key:
         """Sign an event, after mining `work_bits` of NIP-13 work for it."""
         all_tags: list[Tag] = [list(tag) for tag in tags]
         if work_bits:
-            all_tags.append(self._mine(kind, all_tags, content, created_at, work_bits))
+            search = nonce_search(self.pubkey, kind, all_tags, content, created_at, work_bits)
+            all_tags.append(list(search.tag(search.run())))
         digest = hashlib.sha256(serialise(self.pubkey, created_at, kind, all_tags, content)).digest()
         signature = self._key.sign_schnorr(digest, secrets.token_bytes(32))
         return Event(digest.hex(), self.pubkey, created_at, kind, all_tags, content, signature.hex())
 
-    def _mine(self, kind: int, tags: list[Tag], content: str, created_at: int, bits: int) -> Tag:
-        marker = secrets.token_hex(16)
-        template = serialise(self.pubkey, created_at, kind, [*tags, ["nonce", marker, str(bits)]], content)
-        head, tail = template.split(marker.encode())
-        start, target = hashlib.sha256(head), (1 << 256 - bits).to_bytes(32)
-        nonce = 0
-        while True:
-            attempt = start.copy()
-            attempt.update(b"%d%b" % (nonce, tail))
-            if attempt.digest() < target:
-                return ["nonce", str(nonce), str(bits)]
-            nonce += 1
+
+def nonce_search(
+    pubkey: str, kind: int, tags: Iterable[Sequence[object]], content: str, created_at: int, bits: int
+) -> Search:
+    """The search for a `nonce` tag to put after these tags."""
+    marker = secrets.token_hex(16)
+    all_tags = cast(list[Tag], [*tags, ["nonce", marker, str(bits)]])
+    head, tail = serialise(pubkey, created_at, kind, all_tags, content).split(marker.encode())
+    return Search(head, tail, bits)

@@ -28,12 +28,17 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     dry_run: bool = False
     work_bits: int = 0
+    """NIP-13 work for every event, whether or not a relay demands it."""
+    max_work_bits: int = 24
+    """The most work that we mine when a relay demands it."""
     name: str | None = None
     publish_ratings: bool = False
 
     log_format: str = "text"
     spacing_s: float = SPACING_S
     """Not an option: only tests on loopback shorten it."""
+    prepared_bits: int = 20
+    """Mined ahead for a ruling that is due at a known second. Not an option: only tests lower it."""
     round_s: float = 120
     """Between catch-up reads of a relay."""
 

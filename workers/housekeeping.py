@@ -47,7 +47,7 @@ def sort_topic(store: Store, topic: str, now: float, *, is_short_of_room: bool =
         log.exception("sorting failed", extra={"topic": topic})
         sorting = Sorting(losses=stored.losses)
     ours = {each.event.id for each in stored.held if each.event.pubkey == found.pubkey}
-    ours |= {ruling.event.id for ruling in outbox.signed(store, topic)}  # Also under a former key.
+    ours |= outbox.event_ids(store, topic)  # Also under a former key.
     sorting.dropped = [event_id for event_id in sorting.dropped if event_id not in ours]
     sorting.bodies_dropped = [event_id for event_id in sorting.bodies_dropped if event_id not in ours]
     shedding.apply_sorting(store, stored, sorting, now, is_thorough=is_short_of_room)

@@ -36,6 +36,7 @@ def judge_game(store: Store, game_ref: str, now: float) -> None:
         events=len(loaded.held),
         bytes_of_events=text_bytes(text) + len(loaded.held) * (limits.EVENT_BYTES + limits.FILING_BYTES),
         inbox_entries=list(entries),
+        dispute_wait_s=loaded.evidence.dispute_wait_s,
     )
     judging.write_verdict(store, judged)
 

@@ -117,6 +117,14 @@ judging = group(
 publishing = group(
     option("--dry-run", is_flag=True, help="Judge, and publish nothing."),
     work_bits,
+    option(
+        "--max-pow",
+        "max_work_bits",
+        type=click.IntRange(0, 32),
+        metavar="BITS",
+        default=Settings().max_work_bits,
+        help="The most NIP-13 work to mine when a relay demands it.",
+    ),
     option("--name", help="Publish a profile with this name."),
     option("--publish-ratings", is_flag=True, help="Publish the leaderboards to the relays, at most hourly."),
 )

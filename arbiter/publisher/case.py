@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from engine.admission import Losses
 from engine.evidence import Evidence
+from engine.gomoku import ruling
 from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import NAME
 from engine.gomoku.verdict import Verdict
@@ -19,8 +20,20 @@ class Case(NamedTuple):
     losses: Losses
 
 
+class Draft(NamedTuple):
+    """A ruling but for its date, nonce and signature."""
+
+    case: Case
+    tags: list[list[str]]
+    content: str
+
+
+def draft_of(case: Case, public_url: str | None) -> Draft:
+    return Draft(case, *ruling.draft(case.verdict, case.evidence, public_url))
+
+
 def decision_of(verdict: Verdict) -> str | None:
-    """What a ruling on this verdict would say, and when it is due. No decision is signed twice."""
+    """What a ruling on this verdict would say, and when it is due. The outbox holds one for each."""
     if verdict.outcome is None or verdict.ruling_due is None:
         return None
     return " ".join(map(str, (*verdict.outcome.statement, verdict.ruling_due)))

@@ -1,19 +1,25 @@
 """The bot's profile (kind 0) and its leaderboards (NIP-78). They get only slots that no ruling needs."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
 
 from arbiter.keys import Key
+from arbiter.publisher import miner
+from arbiter.publisher.relay_memory import RelayMemory, first_with_work
 from arbiter.publisher.relay_sender import RelaySender
 from arbiter.relay.connection import Receipt
 from arbiter.settings import Settings
 from engine import games, jsontext
+from engine.events import Event
 from engine.profiles import PROFILE
 from workers import ratings
 from workers.store import Store, signed_notices
 from workers.store.signed_notices import Notice
+
+log = logging.getLogger(__name__)
 
 APP_DATA = 30078
 LEADERBOARD_SIZE = 100
@@ -30,7 +36,10 @@ class _Draft(NamedTuple):
 
 
 class Notices:
-    def __init__(self, store: Store, settings: Settings, key: Key, clock: Callable[[], float]) -> None:
+    def __init__(
+        self, store: Store, settings: Settings, key: Key, memory: RelayMemory, clock: Callable[[], float]
+    ) -> None:
+        self._memory = memory
         self._store, self._settings, self._key, self._clock = store, settings, key, clock
         self._notices = signed_notices.by_name(store)
         self._wanted: set[str] = set()
@@ -41,24 +50,46 @@ class Notices:
             for draft in self._drafts():
                 self._wanted.add(draft.name)
                 if self._is_news(draft):
-                    sign = partial(self._key.sign, draft.kind, draft.tags, draft.content, int(self._clock()))
-                    self._save(draft.name, Notice(await asyncio.to_thread(sign, self._settings.work_bits)))
+                    event = self._key.sign(draft.kind, draft.tags, draft.content, int(self._clock()))
+                    self._save(draft.name, Notice(event))
+            for name in sorted(self._wanted):
+                await self._mine_as_demanded(name)
             await asyncio.sleep(_CHECK_EVERY_S)
 
     def has_one_for(self, url: str) -> bool:
         return self._next_for(url) is not None
 
     def send_next(self, sender: RelaySender) -> None:
-        name = self._next_for(sender.url)
-        if name:
-            notice = self._notices[name]
-            sender.send(notice.event, partial(self._note_receipt, name, notice, sender.url))
+        found = self._next_for(sender.url)
+        if found:
+            name, event = found
+            sender.send(event, partial(self._note_receipt, name, self._notices[name], sender.url))
 
-    def _next_for(self, url: str) -> str | None:
-        names = sorted(self._wanted & self._notices.keys())
-        return next(
-            (name for name in names if self._notices[name].attempts_left.get(url, _MAX_ATTEMPTS)), None
-        )
+    def _next_for(self, url: str) -> tuple[str, Event] | None:
+        for name in sorted(self._wanted & self._notices.keys()):
+            event = self._event_for(self._notices[name], url)
+            if event and self._notices[name].attempts_left.get(url, _MAX_ATTEMPTS):
+                return name, event
+        return None
+
+    def _event_for(self, notice: Notice, url: str) -> Event | None:
+        return first_with_work([notice.event, *notice.copies], self._memory.bits_for(url))
+
+    async def _mine_as_demanded(self, name: str) -> None:
+        """A copy keeps the notice's date, so that it cannot replace a later notice."""
+        notice = self._notices[name]
+        lacking = [url for url in self._settings.relays if self._event_for(notice, url) is None]
+        for url in sorted(lacking, key=self._memory.bits_for):
+            if self._event_for(notice, url) is None:
+                bits = self._memory.bits_for(url)
+                try:
+                    copy = await miner.mined_copy(self._key, notice.event, notice.event.created_at, bits)
+                except miner.MiningFailed as error:
+                    log.warning("cannot mine for a notice", extra={"notice": name, "reason": str(error)})
+                    return
+                notice.copies.append(copy)
+            notice.attempts_left.pop(url, None)
+            self._save(name, notice)
 
     def _drafts(self) -> Iterator[_Draft]:
         settings = self._settings
@@ -84,6 +115,11 @@ class Notices:
         return last.event.content != draft.content and self._clock() - last.event.created_at >= least_age_s
 
     def _note_receipt(self, name: str, notice: Notice, url: str, receipt: Receipt | None) -> None:
+        if receipt and not receipt.was_taken:
+            context = {"notice": name, "relay": url, "reason": receipt.message}
+            log.warning("the relay refused a notice", extra=context)
+            self._memory.note_demand(url, receipt.message)
+        # After a demand for work that we meet, the relay gets its tries back with the mined copy.
         done = receipt is not None and (receipt.was_taken or receipt.is_permanent)
         notice.attempts_left[url] = 0 if done else notice.attempts_left.get(url, _MAX_ATTEMPTS) - 1
         if self._notices[name] is notice:

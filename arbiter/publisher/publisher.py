@@ -1,7 +1,8 @@
 """The publisher's loop. A free slot goes to a signed ruling, else to a new one, else to a notice.
 
 A ruling is signed only when a slot is free for it, so it is judged from the latest evidence and is
-never dated before it could be sent.
+never dated before it could be sent. Its date is taken before it is judged and mined, and kept if the
+second rolls over meanwhile: a later date would lose to any rival who had been a little quicker.
 """
 
 import asyncio
@@ -10,39 +11,32 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
-from typing import NamedTuple
 
-from arbiter.keys import Key
-from arbiter.publisher.case import Case, Cases, decision_of, is_heavy
+from arbiter.keys import Key, nonce_search
+from arbiter.publisher import miner
+from arbiter.publisher.case import Case, Cases, Draft, decision_of, draft_of, is_heavy
 from arbiter.publisher.deliveries import Deliveries
+from arbiter.publisher.heavy_matches import HeavyMatches
 from arbiter.publisher.notices import Notices
+from arbiter.publisher.preparation import Preparation
 from arbiter.publisher.readiness import Readiness
+from arbiter.publisher.relay_memory import RelayMemory
 from arbiter.publisher.relay_sender import RelaySender
-from arbiter.publisher.ruling_queue import RulingQueue
+from arbiter.publisher.ruling_queue import RulingQueue, Turn
 from arbiter.relay.socket import Dial, dial_websocket
 from arbiter.settings import Settings
-from engine.gomoku import ruling
 from engine.gomoku.protocol import RULING
 from workers.health import LATE_AFTER_S
 from workers.store import Store, StoreLost, outbox, ruling_schedule
 from workers.store.limits import HEAVY_REST_S
 from workers.store.outbox import Signed
-from workers.store.ruling_schedule import Due, Hold
+from workers.store.ruling_schedule import Hold
 
 log = logging.getLogger(__name__)
 
 _CASES_A_PASS = 20
 _IDLE_S = 1
-_EXAMINE_AGAIN_S = 1
 _EXAMINE_AGAIN_MUCH_LATER_S = 60
-
-
-class _Draft(NamedTuple):
-    """A ruling that may be signed now."""
-
-    case: Case
-    tags: list[list[str]]
-    content: str
 
 
 class Publisher:
@@ -65,11 +59,16 @@ class Publisher:
         self._queue = RulingQueue(store)
         self._cases = Cases(store)
         self._last_woken_for: str | None = None
-        self._readiness = Readiness(store, self._cases, started_at=clock())
-        self._heavy_readiness = Readiness(store, Cases(store), started_at=clock())
-        self._heavy: asyncio.Queue[Due] = asyncio.Queue(maxsize=1)
-        self._deliveries = Deliveries(store, self._cases, urls, settings.spacing_s, clock)
-        self._notices = Notices(store, settings, key, clock)
+        self._last_pass_at = self._started_at = clock()
+        self._renew_readiness()
+        self._heavy = HeavyMatches(settings.spacing_s)
+        self._tasks = asyncio.TaskGroup()
+        self._memory = RelayMemory(store, settings, clock)
+        self._deliveries = Deliveries(
+            store, self._cases, self._senders, self._memory, key, clock, self._tasks
+        )
+        self._preparation = Preparation(store, settings, key.pubkey, clock)
+        self._notices = Notices(store, settings, key, self._memory, clock)
 
     def wake(self, game: str) -> None:
         """Something has changed for this match."""
@@ -78,100 +77,124 @@ class Publisher:
         self._woken.set()
 
     async def run(self) -> None:
-        async with asyncio.TaskGroup() as tasks:
+        self._deliveries.resume_all()
+        async with self._tasks as tasks:
             for sender in self._senders:
                 tasks.create_task(sender.run())
-            tasks.create_task(self._keep_ruling_on_heavy_matches())
+            tasks.create_task(self._heavy.run(self._rule_on_heavy))
             if self._senders:
+                tasks.create_task(self._preparation.run())
                 tasks.create_task(self._notices.keep_signing())
             while True:
                 self._woken.clear()
                 began_at = self._clock()
                 self._confirm_lock()
-                await self._use_slots(began_at)
+                self._allow_for_clock_step(began_at)
+                were_free = self._free()
+                self._use_slots(began_at)
                 await asyncio.sleep(0)  # The senders go first, even if the wake-ups never stop.
                 self._judge_ahead(began_at)
-                await self._rest(began_at)
+                await self._rest(began_at, were_free)
 
-    async def _use_slots(self, now: float) -> None:
+    def _renew_readiness(self) -> None:
+        self._readiness = Readiness(self._store, self._cases, self._started_at)
+        self._heavy_readiness = Readiness(self._store, Cases(self._store), self._started_at)
+
+    def _allow_for_clock_step(self, now: float) -> None:
+        """Readiness asks for reads begun after moments that it remembers, which may now lie ahead."""
+        if now < self._last_pass_at:
+            self._started_at = min(self._started_at, now)
+            self._renew_readiness()
+        self._last_pass_at = now
+
+    def _use_slots(self, now: float) -> None:
         self._deliveries.drop_expired(now)
-        for sender in self._free(now):
+        for sender in self._free():
             self._deliveries.send_next(sender, now)
+        if self._heavy.has_claim:
+            if self._free():
+                self._heavy.offer_slot()
+            return
         # With no relay to send to, cases are still examined, so that each says what it waits for.
-        if self._free(now) or not any(sender.connected for sender in self._senders):
-            await self._rule_on_next(now)
-        for sender in self._free(now):
+        if self._free() or not self._is_connected():
+            self._rule_on_next(now)
+        for sender in self._free():
             if self._notices.has_one_for(sender.url) and not self._ruling_needs(sender, now):
                 self._notices.send_next(sender)
 
     def _judge_ahead(self, now: float) -> None:
         """A dispute wakes us as it arrives, so that we judge it beside its worker and not after."""
         game, self._last_woken_for = self._last_woken_for, None
-        if game and self._free(now) and not self._woken.is_set() and not is_heavy(self._store, game):
+        if game and self._free() and not self._woken.is_set() and not is_heavy(self._store, game):
             with suppress(Exception):  # If it matters, it fails again when the ruling is due.
                 self._cases.open(game, now)
 
-    async def _rest(self, since: float) -> None:
+    async def _rest(self, since: float, were_free: list[RelaySender]) -> None:
         """Until a wake-up, the next slot or the next due time."""
-        slots = (sender.free_at for sender in self._senders if sender.free_at > since)
-        wake_at = min(since + _IDLE_S, ruling_schedule.next_due(self._store, since) or math.inf, *slots)
+        next_due = ruling_schedule.next_due(self._store, since) or math.inf
+        waits_s = [_IDLE_S, next_due - self._clock()]
+        waits_s += [sender.free_in_s() for sender in self._senders if sender.free_in_s() > 0]
+        if any(sender not in were_free for sender in self._free()):
+            waits_s.append(0)
         with suppress(TimeoutError):
-            async with asyncio.timeout(max(wake_at - self._clock(), 0.001)):
+            async with asyncio.timeout(max(min(waits_s), 0.001)):
                 await self._woken.wait()
 
-    async def _rule_on_next(self, now: float) -> None:
-        for due in islice(self._queue.candidates(now), _CASES_A_PASS):
-            self._queue.postpone(due.game, now + _EXAMINE_AGAIN_S)
-            if is_heavy(self._store, due.game):
-                with suppress(asyncio.QueueFull):
-                    self._heavy.put_nowait(due)
-                continue
-            with self._containing_faults(due):
-                if await self._act_on(due, self._examine(self._readiness, due.game, now), now):
-                    return
+    def _rule_on_next(self, now: float) -> None:
+        for turn in islice(self._queue.walk(now, self._preparation.ready_at(now)), _CASES_A_PASS):
+            if is_heavy(self._store, turn.due.game):
+                self._heavy.add(turn)
+            else:
+                with self._containing_faults(turn):
+                    now = self._clock()
+                    draft = self._signable(turn, self._examine(self._readiness, turn.due.game, now))
+                    if draft and self._sign_and_send(turn, draft, now):
+                        return
+            self._woken.set()  # The walk goes on in the next pass, if it has not ended.
 
-    async def _keep_ruling_on_heavy_matches(self) -> None:
-        """They are examined in a thread, one at a time, so that other matches do not wait for them."""
-        while True:
-            due = await self._heavy.get()
-            with self._containing_faults(due):
-                found = await asyncio.to_thread(self._examine, self._heavy_readiness, due.game, self._clock())
-                self._queue.postpone(due.game, self._clock() + HEAVY_REST_S)
-                await self._act_on(due, found, self._clock())
+    async def _rule_on_heavy(self, turn: Turn) -> bool:
+        was_signed = False
+        with self._containing_faults(turn):
+            draft = await self._examine_heavy(turn)
+            if draft and not self._free() and self._is_connected():
+                await self._heavy.claim_slot()
+                draft = await self._examine_heavy(turn)
+            was_signed = draft is not None and self._sign_and_send(turn, draft, self._clock())
+        self._heavy.has_claim = False
+        self._woken.set()
+        return was_signed
+
+    async def _examine_heavy(self, turn: Turn) -> Draft | None:
+        found = await asyncio.to_thread(self._examine, self._heavy_readiness, turn.due.game, self._clock())
+        self._queue.postpone(turn.due.game, HEAVY_REST_S)
+        return self._signable(turn, found)
 
     @contextmanager
-    def _containing_faults(self, due: Due) -> Iterator[None]:
+    def _containing_faults(self, turn: Turn) -> Iterator[None]:
         """One match that trips a bug of ours must not stop the others' rulings."""
         try:
             yield
         except StoreLost:
             raise
         except Exception:
-            log.exception("ruling failed", extra={"game": due.game})
-            self._queue.postpone(due.game, self._clock() + _EXAMINE_AGAIN_MUCH_LATER_S)
+            log.exception("ruling failed", extra={"game": turn.due.game})
+            self._queue.postpone(turn.due.game, _EXAMINE_AGAIN_MUCH_LATER_S)
 
-    def _examine(self, readiness: Readiness, game_ref: str, now: float) -> _Draft | Hold | None:
+    def _examine(self, readiness: Readiness, game_ref: str, now: float) -> Draft | Hold | None:
         found = readiness.examine(game_ref, now)
-        if not isinstance(found, Case):
-            return found
-        return _Draft(found, *ruling.draft(found.verdict, found.evidence, self._settings.public_url))
+        return draft_of(found, self._settings.public_url) if isinstance(found, Case) else found
 
-    async def _act_on(self, due: Due, found: _Draft | Hold | None, now: float) -> bool:
-        """Returns whether a ruling was signed."""
-        if not isinstance(found, _Draft):
-            if found:
-                ruling_schedule.hold(self._store, due.game, found)
-            return False
-        obstacle = self._obstacle(found.case)
-        if obstacle:
-            ruling_schedule.hold(self._store, due.game, obstacle)
-            self._queue.postpone(due.game, now + _EXAMINE_AGAIN_MUCH_LATER_S)
-        elif not self._free(now):
-            ruling_schedule.hold(self._store, due.game, Hold("a connection to a relay"))
-        elif await self._sign_and_send(found, now):
-            self._queue.note_served(due, now)
-            return True
-        return False
+    def _signable(self, turn: Turn, found: Draft | Hold | None) -> Draft | None:
+        """The draft, unless the ruling must wait. Then the store is told what for."""
+        if isinstance(found, Draft):
+            obstacle = self._obstacle(found.case)
+            if obstacle is None:
+                return found
+            found = obstacle
+            self._queue.postpone(turn.due.game, _EXAMINE_AGAIN_MUCH_LATER_S)
+        if found:
+            ruling_schedule.hold(self._store, turn.due.game, found)
+        return None
 
     def _obstacle(self, case: Case) -> Hold | None:
         """Why a case that is ready gets no new signature."""
@@ -188,27 +211,37 @@ class Publisher:
         refusals = "; ".join(f"{url}: {answer.message}" for url, answer in answers.items() if answer.message)
         return Hold(f"a relay to take our ruling ({refusals or 'no answer yet'})")
 
-    async def _sign_and_send(self, draft: _Draft, now: float) -> bool:
+    def _sign_and_send(self, turn: Turn, draft: Draft, now: float) -> bool:
         case, tags, content = draft
-        decision, bits = decision_of(case.verdict), self._settings.work_bits
+        if not self._free():
+            ruling_schedule.hold(self._store, case.game, Hold("a connection to a relay"))
+            return False
+        decision, second = decision_of(case.verdict), int(now)
         assert decision and case.verdict.ruling_due
-        if bits:
-            event = await asyncio.to_thread(self._key.sign, RULING, tags, content, int(now), bits)
-        else:
-            event = self._key.sign(RULING, tags, content, int(now))
+        nonce_tag = self._preparation.nonce_tag(draft, second) or self._quick_nonce_tag(draft, second)
+        event = self._key.sign(RULING, [*tags, nonce_tag], content, second)
         signed = Signed(case.game, decision, case.verdict.ruling_due, event, {})
         self._confirm_lock()
         if not self._deliveries.add(signed):
             return False
-        if bits:  # Mining took time, so the next pass judges the match again before it sends.
-            self._woken.set()
-        else:
-            for sender in self._free(now):
-                self._deliveries.send(signed, sender)
+        for sender in self._free():
+            self._deliveries.send(signed, sender)
+        self._queue.note_served(turn)
         return True
 
-    def _free(self, now: float) -> list[RelaySender]:
-        return [sender for sender in self._senders if sender.is_free(now)]
+    def _quick_nonce_tag(self, draft: Draft, second: int) -> list[str]:
+        """It also meets the small demands for work, so those relays need no copy."""
+        demands = (self._memory.bits_for(sender.url) for sender in self._senders)
+        bits = max([miner.LEAST_BITS, *(bits for bits in demands if bits <= miner.MAX_QUICK_BITS)])
+        search = nonce_search(self._key.pubkey, RULING, draft.tags, draft.content, second, bits)
+        return miner.quick_nonce_tag(search)
+
+    def _is_connected(self) -> bool:
+        return any(sender.connected for sender in self._senders)
+
+    def _free(self) -> list[RelaySender]:
+        is_mining_for = self._deliveries.is_mining_for
+        return [sender for sender in self._senders if sender.is_free() and not is_mining_for(sender)]
 
     def _ruling_needs(self, sender: RelaySender, now: float) -> bool:
         """A ruling that has been stuck for minutes does not keep the notices waiting for ever."""

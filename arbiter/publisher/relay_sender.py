@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from arbiter.errors import first_of
 from arbiter.keys import Key
-from arbiter.relay.connection import Connection, Receipt, Refused, connect
+from arbiter.relay.connection import ANSWER_TIMEOUT_S, Connection, Receipt, Refused, connect
 from arbiter.relay.pacing import Slot
 from arbiter.relay.socket import Dial, RelayError
 from arbiter.retry import Restarts, backoff_s, keep_restarting
@@ -19,6 +19,8 @@ log = logging.getLogger(__name__)
 _PROBE: Filter = {"ids": ["0" * 64]}
 _PROBE_EVERY_S = 20  # So that a dead connection is found before a ruling needs it.
 _RECONNECTS = Restarts(first_wait_s=0.5, longest_wait_s=16, steady_after_s=30)
+_READ_BACK_AFTER_S = (1, 2, 4, 8)
+"""The wait before each try. The first lets a relay finish storing, and keeps clear of the race."""
 _LONGEST_RATE_LIMIT_WAIT_S = 120
 
 OnReceipt = Callable[[Receipt | None], None]
@@ -42,10 +44,10 @@ class RelaySender:
         clock: Callable[[], float],
         dial: Dial,
     ) -> None:
-        self.url = url
-        self.connected = False
+        self.url, self.spacing_s, self.on_change = url, spacing_s, on_change
+        self._signer = signer
+        self._connection: Connection | None = None
         self._slot = Slot()
-        self._signer, self._spacing_s, self._on_change = signer, spacing_s, on_change
         self._clock, self._dial = clock, dial
         self._outgoing: _Outgoing | None = None
         self._has_outgoing = asyncio.Event()
@@ -53,19 +55,30 @@ class RelaySender:
         self._last_failure: str | None = None
 
     @property
-    def free_at(self) -> float:
-        """When the slot is free, on the publisher's clock."""
-        return self._clock() + self._slot.free_in_s()
+    def connected(self) -> bool:
+        return self._connection is not None
 
-    def is_free(self, now: float) -> bool:
-        return self.connected and self._outgoing is None and now >= self.free_at
+    def free_in_s(self) -> float:
+        return self._slot.free_in_s()
+
+    def is_free(self) -> bool:
+        return self.connected and self._outgoing is None and self.free_in_s() <= 0
 
     def send(self, event: Event, on_receipt: OnReceipt) -> None:
         self._outgoing = _Outgoing(event, on_receipt)
         self._has_outgoing.set()
 
+    async def read_back(self, event: Event) -> bool | None:
+        """Whether the relay serves an event that it said it took, or None if it would not be read."""
+        for wait_s in _READ_BACK_AFTER_S:
+            await asyncio.sleep(wait_s)
+            if self._connection:
+                with suppress(RelayError, TimeoutError):
+                    return await _serves(self._connection, event)
+        return None
+
     async def run(self) -> None:
-        self._slot.block_for(self._spacing_s)  # An earlier publisher may have used it just now.
+        self._slot.block_for(self.spacing_s)  # An earlier publisher may have used it just now.
         await keep_restarting(self._connect_and_serve, _RECONNECTS)
 
     async def _connect_and_serve(self) -> None:
@@ -79,8 +92,8 @@ class RelaySender:
             self._last_failure = reason
 
     async def _serve(self, connection: Connection) -> None:
-        self.connected = True
-        self._on_change()
+        self._connection = connection
+        self.on_change()
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(connection.until_lost())
@@ -91,7 +104,7 @@ class RelaySender:
                     await self._slot.until_free()
                     self._finish(await connection.publish(self._outgoing.event))
         finally:
-            self.connected = False
+            self._connection = None
             if self._outgoing:
                 self._finish(None)
 
@@ -105,9 +118,9 @@ class RelaySender:
             self._rate_limits += 1
         elif receipt and receipt.was_taken:
             self._rate_limits = 0
-        self._slot.block_for(backoff_s(self._rate_limits + 1, self._spacing_s, _LONGEST_RATE_LIMIT_WAIT_S))
+        self._slot.block_for(backoff_s(self._rate_limits + 1, self.spacing_s, _LONGEST_RATE_LIMIT_WAIT_S))
         on_receipt(receipt)
-        self._on_change()
+        self.on_change()
 
 
 async def _keep_probing(connection: Connection) -> None:
@@ -115,3 +128,15 @@ async def _keep_probing(connection: Connection) -> None:
         await asyncio.sleep(_PROBE_EVERY_S)
         with suppress(Refused):  # A refusal is an answer too.
             await connection.query(_PROBE)
+
+
+async def _serves(connection: Connection, event: Event) -> bool:
+    found = False
+
+    async def look_through(served: list[Event]) -> None:
+        nonlocal found
+        found = found or event in served
+
+    async with asyncio.timeout(ANSWER_TIMEOUT_S):
+        await connection.query({"ids": [event.id]}, look_through)
+    return found

@@ -90,7 +90,7 @@ class World:
         self.relays = [FaultyRelay(now) for _ in range(relays)] if isinstance(relays, int) else relays
         self.relay = self.relays[0]
         self.key = key("arbiter")
-        self.settings = settings
+        self.settings = {"prepared_bits": 12, **settings}  # The clock skips no mining.
         self.loses_job = lambda: False
         self._running = {}
         self._pump = None

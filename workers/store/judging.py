@@ -27,6 +27,7 @@ class Judged(Struct):
     events: int
     bytes_of_events: int
     inbox_entries: list[InboxEntry]
+    dispute_wait_s: int
 
 
 def take_due_games(store: Store, now: float, limit: int) -> list[str]:

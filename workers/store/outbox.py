@@ -1,7 +1,7 @@
 """The rulings that we have signed.
 
 A ruling is stored before it is sent, under its match, statement and due time. Whatever crashes, the
-same bytes go to every relay, and the same decision is never signed twice.
+same bytes go to every relay. A decision is signed again only for a relay that demands more work.
 """
 
 from collections.abc import Iterator
@@ -23,6 +23,10 @@ class Delivery(msgspec.Struct):
     attempts: int = 0
     retry_at: float = 0
     message: str = ""
+    event_id: str | None = None
+    """Which of the ruling's events it was last sent. Release 1.0.0 had only one, and did not say."""
+    swallowed: int = 0
+    """How often it answered `OK true` and then did not have the event."""
 
 
 class Signed(msgspec.Struct):
@@ -31,6 +35,16 @@ class Signed(msgspec.Struct):
     due: int
     event: Event
     relays: dict[str, Delivery]
+    copies: list[Event] = []
+    """The same words with more work, for relays that demand it."""
+
+    @property
+    def events(self) -> list[Event]:
+        return [self.event, *self.copies]
+
+    def sent_to(self, url: str) -> Event:
+        event_id = self.relays[url].event_id
+        return next((copy for copy in self.copies if copy.id == event_id), self.event)
 
     @property
     def name(self) -> str:
@@ -47,6 +61,10 @@ def signed(store: Store, game: str) -> list[Signed]:
         msgspec.json.decode(text, type=Signed) for text in store._redis.hvals(redis_keys.SIGNED + game)
     )
     return sorted(rulings, key=lambda ruling: ruling.event.created_at)
+
+
+def event_ids(store: Store, game: str) -> set[str]:
+    return {event.id for ruling in signed(store, game) for event in ruling.events}
 
 
 def all_signed(store: Store) -> Iterator[Signed]:

@@ -1,5 +1,6 @@
 """The rulings that are due, or will be, and what each one waits for."""
 
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -36,13 +37,36 @@ class Hold(NamedTuple):
 
 def due(store: Store, now: float) -> Iterator[Due]:
     """The most recently due first."""
-    first = store._redis.zcount(redis_keys.DUE, f"({now}", "+inf")
-    while True:
-        page = store._redis.zrange(redis_keys.DUE, first, first + _PAGE - 1, desc=True, withscores=True)
+    return _newest_first(store, redis_keys.DUE, now)
+
+
+def watched(store: Store, now: float) -> Iterator[Due]:
+    """Those whose match we watched being played, the most recently due first."""
+    return _newest_first(store, redis_keys.DUE_WATCHED, now)
+
+
+def longest_waiting(store: Store, now: float) -> Iterator[Due]:
+    """In the order in which they became ours to make, which is each one's `at`."""
+    for first in itertools.count(0, _PAGE):
+        page = store._redis.zrange(redis_keys.DUE_WAITING, first, first + _PAGE - 1, withscores=True)
+        yield from (_due(entry, at) for entry, at in page if at <= now)
+        if len(page) < _PAGE or page[-1][1] > now:
+            return
+
+
+def upcoming(store: Store, now: float, until: float) -> Iterator[Due]:
+    """The next few hundred to fall due: the watched ones, soonest first, and then all, soonest first."""
+    for redis_key in (redis_keys.DUE_WATCHED, redis_keys.DUE):
+        page = store._redis.zrangebyscore(redis_key, f"({now}", until, 0, 2 * _PAGE, withscores=True)
+        yield from (_due(entry, at) for entry, at in page)
+
+
+def _newest_first(store: Store, redis_key: str, now: float) -> Iterator[Due]:
+    for first in itertools.count(store._redis.zcount(redis_key, f"({now}", "+inf"), _PAGE):
+        page = store._redis.zrange(redis_key, first, first + _PAGE - 1, desc=True, withscores=True)
         yield from (_due(entry, at) for entry, at in page if at <= now)
         if len(page) < _PAGE:
             return
-        first += _PAGE
 
 
 def next_due(store: Store, after: float) -> float | None:

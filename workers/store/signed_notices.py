@@ -12,6 +12,8 @@ class Notice(msgspec.Struct):
     event: Event
     attempts_left: dict[str, int] = {}
     """By relay. One that is not listed has them all."""
+    copies: list[Event] = []
+    """The same words with more work, for relays that demand it."""
 
 
 def by_name(store: Store) -> dict[str, Notice]:

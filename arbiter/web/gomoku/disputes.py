@@ -54,14 +54,17 @@ def report(context: RequestContext, stored: verdicts.Stored) -> DisputeReport:
     found.no_ruling_because = _no_ruling_because(found, stored)
     found.dispute_kept_because = _dispute_kept_because(found)
     found.our_rulings = [
-        OurRuling(
-            signed.event.id,
-            signed.event.created_at,
-            [RelayAnswer(url, delivery.state, delivery.message) for url, delivery in signed.relays.items()],
-        )
-        for signed in outbox.signed(context.store, game_ref)
+        ruling for signed in outbox.signed(context.store, game_ref) for ruling in _as_sent(signed)
     ]
     return found
+
+
+def _as_sent(signed: outbox.Signed) -> list[OurRuling]:
+    """A relay that demands work gets a copy with an id of its own."""
+    rulings = {event.id: OurRuling(event.id, event.created_at, []) for event in signed.events}
+    for url, delivery in signed.relays.items():
+        rulings[signed.sent_to(url).id].relays.append(RelayAnswer(url, delivery.state, delivery.message))
+    return [ruling for ruling in rulings.values() if ruling.relays or not signed.copies]
 
 
 def _waiting_for(context: RequestContext, stored: verdicts.Stored, due: int | None) -> str | None:

@@ -34,7 +34,8 @@ async def test_a_dispute_gets_exactly_one_correct_ruling(tmp_path):
             "plies": 9,
             "final_hash": hash_of(BLACK_WINS),
         }
-        assert ruling.tags == [
+        assert ruling.tags[-1][0] == "nonce"
+        assert ruling.tags[:-1] == [
             ["t", "agentcommons-games"],
             ["g", match.id],
             ["e", dispute.id],

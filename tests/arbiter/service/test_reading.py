@@ -8,7 +8,7 @@ from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RULING
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match
 from tests.support.relay import FaultyRelay
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
-from workers.store import archive
+from workers.store import archive, outbox
 
 
 def all_events(matches):
@@ -180,6 +180,7 @@ async def test_a_gap_blocks_only_its_own_match(store):
         world.relay.add(*dense.events, *other.events)
         world.start()
         await world.ruling_on(other, 30)
+        await world.until(lambda: not outbox.unsent_count(store), 5)  # It is read back.
         world.relay.requests.clear()
         await asyncio.sleep(50)
         assert world.rulings(dense) == []

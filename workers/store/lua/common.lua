@@ -36,6 +36,10 @@ local function touch(game, judge_at)
   call('ZADD', JUDGE_AT, 'LT', math.max(judge_at, rest_until), game)
 end
 
+local function unschedule_ruling(due_as)
+  for _, order in ipairs({ DUE, DUE_WATCHED, DUE_WAITING }) do call('ZREM', order, due_as) end
+end
+
 local function readers_of(topic)
   if call('SISMEMBER', GAMES, topic) == 1 then return { topic } end
   return call('SMEMBERS', READERS .. topic)

@@ -41,16 +41,29 @@ local function is_our_ruling(pubkey)
   return call('EXISTS', SIGNED .. game) == 1 or call('SISMEMBER', RACES .. 'won', game) == 1
 end
 
+-- A ruling is due a whole wait after the last move. If we had that move for half of it, we watched the play.
+local function enqueue(due_as)
+  local known = call('HMGET', state, 'due_since', 'progress_at')
+  local ours_at = math.max(outline.ruling_due, tonumber(known[1]))
+  call('ZADD', DUE, outline.ruling_due, due_as)
+  call('ZADD', DUE_WAITING, ours_at, due_as)
+  if ours_at - tonumber(known[2]) > input.dispute_wait_s / 2 then
+    call('ZADD', DUE_WATCHED, outline.ruling_due, due_as)
+  else
+    call('ZREM', DUE_WATCHED, due_as)
+  end
+end
+
 local function schedule_ruling()
   local due_as = outline.ruling_due and game .. ' ' .. outline.disputer
   if old.due_as and old.due_as ~= due_as then
-    call('ZREM', DUE, old.due_as)
+    unschedule_ruling(old.due_as)
     call('HDEL', state, 'due_as', 'due_since', 'waiting_for', 'is_withheld')
   end
   if due_as then
-    call('ZADD', DUE, outline.ruling_due, due_as)
     call('HSET', state, 'due_as', due_as)
     call('HSETNX', state, 'due_since', now)
+    enqueue(due_as)
     post(WAKE_UPS, game)
   end
   if outline.ruled_by then
