@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -29,10 +29,7 @@ def opened_store(data: str, redis: str | None, *, create: bool = False) -> Itera
         if redis is None:
             if not create and not private_redis.exists(folder):
                 raise ArbiterError(f"there is no store in {folder}: check --data, or give --redis")
-            redis = private_redis.url(folder)
-            with suppress(startup.FolderInUse):
-                stack.enter_context(startup.data_folder(folder))
-                stack.enter_context(private_redis.running(folder))
+            redis = stack.enter_context(startup.private_redis_url(folder))
         stack.enter_context(startup.store_errors(redis))
         yield startup.open_store(redis)
 

@@ -24,11 +24,10 @@ def doctor(
     relays: list[str], data: str, redis: str | None, sk_file: str | None, work_bits: int | None
 ) -> None:
     """Check the key, the clock, Redis and each relay, publishing nothing. Exits with 1 if a check fails."""
-    key_finding, pubkey = checkup.check_key(
-        Path(sk_file or Path(data) / "key.json"), is_default=sk_file is None
-    )
+    key_file = Path(sk_file or Path(data) / "key.json")
+    key_finding, pubkey = checkup.check_key(key_file, is_default=sk_file is None)
     checked = [
-        checkup.check_redis(redis, Path(data), pubkey),
+        checkup.check_redis(redis, Path(data), key_file, pubkey),
         *asyncio.run(_check_relays(relays, work_bits or 0)),
     ]
     clock = checkup.check_clock({name: offset for _, offsets in checked for name, offset in offsets.items()})

@@ -4,6 +4,7 @@ import asyncio
 import stat
 import statistics
 import time
+from contextlib import nullcontext
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -34,7 +35,9 @@ class Finding(NamedTuple):
 
 def check_key(path: Path, is_default: bool) -> tuple[Finding, str | None]:
     if is_default and not path.exists():
-        return Finding("warning", "key", f"there is none yet: `arbiter serve` will make {path}"), None
+        return Finding(
+            "warning", "key", f"there is no {path}: `arbiter serve` makes one for a new store"
+        ), None
     try:
         pubkey = Key.load(path).pubkey
     except ArbiterError as error:
@@ -44,23 +47,36 @@ def check_key(path: Path, is_default: bool) -> tuple[Finding, str | None]:
     return Finding("ok", "key", nip19.npub(pubkey)), pubkey
 
 
-def check_redis(url: str | None, data: Path, pubkey: str | None) -> tuple[Finding, dict[str, float]]:
+def check_redis(
+    url: str | None, data: Path, sk_file: Path, pubkey: str | None
+) -> tuple[Finding, dict[str, float]]:
     """Also gives how far our clock is ahead of a given Redis's."""
     try:
-        if url is None and not private_redis.is_up(data):
+        if url is None and not private_redis.exists(data):
             return Finding("ok", "Redis", f"{private_redis.find_server()} will be started privately"), {}
-        address = url or private_redis.url(data)
-        with startup.store_errors(address):
-            store = Store(address)
-            store.check_usable()
-            if pubkey and store.meta("pubkey") not in (None, pubkey):
-                return Finding("failed", "Redis", "this store belongs to another key: check --sk-file"), {}
+        with (
+            nullcontext(url) if url else startup.private_redis_url(data) as address,
+            startup.store_errors(address),
+            Store(address) as store,
+        ):
             offsets = {"Redis": time.time() - server.clock(store)} if url else {}
-            if not server.keeps_data_on_restart(store):
-                return Finding("warning", "Redis", "a restart would lose data: set `appendonly yes`"), offsets
-            return Finding("ok", "Redis", f"{startup.without_password(address)} keeps its data"), offsets
+            return _check_store(store, sk_file, pubkey), offsets
     except ArbiterError as error:
         return Finding("failed", "Redis", str(error)), {}
+
+
+def _check_store(store: Store, sk_file: Path, pubkey: str | None) -> Finding:
+    store.check_usable()
+    refusal, owner = server.write_refusal(store), store.meta("pubkey")
+    if refusal:
+        return Finding("failed", "Redis", f"it refuses writes ({refusal}): see docs/recovery.md")
+    if owner and not sk_file.exists():
+        return Finding("failed", "Redis", startup.missing_key_advice(owner, sk_file))
+    if owner and pubkey not in (None, owner):
+        return Finding("failed", "Redis", f"this store belongs to another key, {owner}: check --sk-file")
+    if not server.keeps_data_on_restart(store):
+        return Finding("warning", "Redis", "a restart would lose data: set `appendonly yes`")
+    return Finding("ok", "Redis", f"{startup.without_password(store.url)} keeps its data")
 
 
 async def check_relay(url: str, work_bits: int) -> tuple[Finding, dict[str, float]]:
@@ -84,7 +100,8 @@ async def check_relay(url: str, work_bits: int) -> tuple[Finding, dict[str, floa
         warnings.append(dm_warning)
     if warnings:
         return Finding("warning", url, f"{answered}, but {'; and '.join(warnings)}"), offsets
-    return Finding("ok", url, answered), offsets
+    # Many relays, strfry among them, announce no demand for work or payment: only a refusal shows it.
+    return Finding("ok", url, f"{answered}; publishing was not tried"), offsets
 
 
 async def _dm_warning(url: str) -> str | None:
@@ -117,8 +134,15 @@ async def _information(url: str) -> tuple[dict[str, object], float | None]:
         ):
             date = response.headers.get("Date")
             offset_s = time.time() - parsedate_to_datetime(date).timestamp() if date else None
-            text = (await response.content.read(_MAX_DOCUMENT_BYTES)).decode(errors="replace")
+            text = (await _first_bytes(response.content)).decode(errors="replace")
     except (aiohttp.ClientError, OSError, ValueError):
         return {}, None
     limits = (jsontext.loads_object(text) or {}).get("limitation")
     return limits if isinstance(limits, dict) else {}, offset_s
+
+
+async def _first_bytes(content: aiohttp.StreamReader) -> bytes:
+    try:
+        return await content.readexactly(_MAX_DOCUMENT_BYTES)
+    except asyncio.IncompleteReadError as shorter:
+        return shorter.partial

@@ -86,7 +86,9 @@ def try_lock(data: Path) -> IO[bytes] | None:
 
 
 def start_failure(data: Path) -> ArbiterError:
-    return ArbiterError(f"the arbiter's own redis did not start: see {data / 'redis.log'}")
+    return ArbiterError(
+        f"the arbiter's own redis did not start: see {data / 'redis.log'}, and docs/recovery.md"
+    )
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import socket
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from arbiter.errors import ArbiterError
 from arbiter.relay import urls
+from arbiter.service import private_redis
 from arbiter.settings import Settings
 from engine.evidence import DAY_S
 from workers.store import Store, StoreError, StoreLost, budget, migration
@@ -45,6 +46,16 @@ def data_folder(data: Path) -> Iterator[None]:
         raise ArbiterError(f"cannot write in {data} ({error.strerror}): choose another --data") from None
     with lock:
         yield
+
+
+@contextmanager
+def private_redis_url(data: Path) -> Iterator[str]:
+    """That of the running service's Redis, or of one that is started for the occasion."""
+    with ExitStack() as stack:
+        with suppress(FolderInUse):
+            stack.enter_context(data_folder(data))
+            stack.enter_context(private_redis.running(data))
+        yield private_redis.url(data)
 
 
 def python_command(module: str, *arguments: str) -> list[str]:

@@ -11,7 +11,7 @@ from arbiter.web.context import HttpError
 from engine.events import Event
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
-MAX_HELD_BYTES = 16 * MAX_BODY_BYTES
+MAX_HELD_BYTES = 8 * MAX_BODY_BYTES
 BODY_TIMEOUT_S = 60
 
 

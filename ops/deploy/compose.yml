@@ -17,6 +17,8 @@ services:
       test: redis-cli ping | grep -q PONG
       interval: 2s
       start_period: 10m
+    # At least 2.5 times ARBITER_MAX_STORE, whose default goes by the whole machine and would not fit.
+    mem_limit: ${REDIS_MEMORY:-512m}
     restart: unless-stopped
     volumes: [store:/data]
 
@@ -25,6 +27,7 @@ services:
     command: [serve, --redis, "redis://redis"]
     environment:
       ARBITER_RELAY: ${ARBITER_RELAY:?set it to commons, or to relay URLs with spaces between}
+      ARBITER_MAX_STORE: ${ARBITER_MAX_STORE:-200MB}
       ARBITER_NAME:
       ARBITER_PUBLIC_URL:
       ARBITER_PROXY_HOPS:

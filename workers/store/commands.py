@@ -81,3 +81,6 @@ class Commands(Protocol):
         *,
         withscores: Literal[True],
     ) -> list[tuple[str, float]]: ...
+
+    # Last, as its name hides the type from what follows.
+    def set(self, name: str, value: str, *, xx: bool) -> bool | None: ...

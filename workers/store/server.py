@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import redis
 
+from workers.store import redis_keys
 from workers.store.connection import Store, StoreLost
 
 
@@ -38,3 +39,12 @@ def used_memory(store: Store) -> int:
 
 def is_rewriting_its_log(store: Store) -> bool:
     return bool(store._redis.info("persistence").get("aof_rewrite_in_progress"))
+
+
+def write_refusal(store: Store) -> str | None:
+    """The server's words if it would refuse a write. `XX` on a key that is never made writes nothing."""
+    try:
+        store._redis.set(redis_keys.LOCK + "never-made", "", xx=True)
+    except redis.ResponseError as error:
+        return str(error).rstrip(".")
+    return None

@@ -4,6 +4,8 @@ import asyncio
 import socket
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
 
 from arbiter.errors import ArbiterError
 from arbiter.relay import urls
@@ -130,3 +132,53 @@ async def test_doctor_checks_everything_and_publishes_nothing(tmp_path, relay, s
 )
 def test_doctor_goes_by_the_median_clock(offsets_s, level):
     assert checkup.check_clock({str(offset): offset for offset in offsets_s}).level == level
+
+
+def test_a_store_without_its_key_fails_the_doctor_and_gets_no_new_key(refusal, store, tmp_path):
+    store.claim_for(key("arbiter").pubkey)
+    export, data = arbiter("export", "--redis", store.url).stdout, tmp_path / "data"
+    assert arbiter("import", "--data", data, "-", stdin=export).exit_code == 0
+    checked = arbiter("doctor", "--data", data)
+    assert (checked.exit_code, key("arbiter").pubkey in checked.stdout) == (1, True)
+    assert "put that key's file there" in refusal()
+    assert "put that key's file there" in refusal("--sk-file", data / "other.json")
+    assert not list(data.glob("*.json"))
+    key("arbiter").save(data / "key.json")
+    assert arbiter("doctor", "--data", data).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--replicaof", "127.0.0.1", str(free_port())], "read only replica"),
+        (["--maxmemory", "1"], "maxmemory"),
+        (["--min-replicas-to-write", "1"], "replicas"),
+    ],
+    ids=["a replica", "over maxmemory", "too few replicas"],
+)
+def test_doctor_fails_a_redis_that_refuses_writes(tmp_path, options, cause):
+    with redis_server(*options) as url:
+        result = arbiter("doctor", "--redis", url, "--data", tmp_path)
+    (line,) = (line for line in result.stdout.splitlines() if line.startswith("failed"))
+    assert (result.exit_code, cause in line) == (1, True)
+
+
+def test_doctor_writes_nothing(tmp_path, store):
+    before = store._redis.info("persistence")["rdb_changes_since_last_save"]
+    assert arbiter("doctor", "--redis", store.url, "--data", tmp_path / "data").exit_code == 0
+    assert store._redis.info("persistence")["rdb_changes_since_last_save"] == before
+    assert not (tmp_path / "data").exists()
+
+
+async def test_doctor_reads_a_relays_document_that_arrives_in_two_chunks():
+    async def document(request):
+        response = web.StreamResponse()
+        await response.prepare(request)
+        await response.write(b'{"limitation": {"payment_')
+        await asyncio.sleep(0.05)
+        await response.write(b'required": true}}')
+        return response
+
+    async with RawTestServer(document) as server:
+        limits, _ = await checkup._information(f"ws://127.0.0.1:{server.port}")
+    assert limits == {"payment_required": True}

@@ -3,6 +3,7 @@
 import asyncio
 import re
 import threading
+from contextlib import closing
 
 import pytest
 
@@ -14,6 +15,7 @@ from engine.gomoku.protocol import DISPUTE
 from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.stores import fill
+from tests.support.waiting import eventually
 from workers.store import verdicts
 
 
@@ -190,3 +192,22 @@ async def test_posted_bodies_share_a_budget_that_is_given_back(client, monkeypat
     assert await post(body) == 503
     finish.set()
     assert await first == await post(body) == 200
+
+
+async def test_eight_uploads_held_one_byte_short_fill_the_budget_until_their_time_is_up(client, monkeypatch):
+    async def hold_upload():
+        reader, writer = await asyncio.open_connection(client.host, client.port)
+        head = f"POST /api/v1/verify HTTP/1.1\r\nHost: x\r\nContent-Length: {4 * 2**20}\r\n\r\n"
+        writer.write(head.encode() + bytes(4 * 2**20 - 1))
+        with closing(writer):
+            return int((await reader.readline()).split()[1])
+
+    budget = client.app[bodies.BODIES]
+    held = [asyncio.ensure_future(hold_upload()) for _ in range(8)]
+    await eventually(lambda: budget._held_bytes == 8 * (4 * 2**20 - 1))
+    assert await hold_upload() == 503
+    for upload in held:
+        upload.cancel()
+    await eventually(lambda: budget._held_bytes == 0)
+    monkeypatch.setattr(bodies, "BODY_TIMEOUT_S", 0.2)
+    assert (await hold_upload(), budget._held_bytes) == (408, 0)
