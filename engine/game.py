@@ -6,7 +6,7 @@ names from what its home topic holds.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
@@ -54,6 +54,8 @@ class TopicType(NamedTuple):
     """Without it, a narrow read is of the members that the last verdict named."""
     progress: Callable[[str, Evidence], Progress] | None = None
     """For a home topic. Without it, the store never forgets a game."""
+    name_in: Callable[[Event], str] | None = None
+    """For a topic that stands for a player: the name that an event gives it, as a search compares it."""
 
 
 class Quota(msgspec.Struct, frozen=True):
@@ -99,7 +101,12 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     """Its place in those lists, newest first."""
     inbox_places: list[InboxPlace] = []
     lookups: list[str] = []
-    """Topics to read once at each change of status, such as the players' profiles."""
+    """Topics to read after each change of status, such as the players' profiles."""
+    names: dict[str, str] = {}
+    """For some of those topics, the name that the player gave in this game, as a search compares it."""
+    shown_ids: list[str] = []
+    shown_pubkeys: list[str] = []
+    """The events and keys that the game's page shows in short, so that a search can find them."""
     ruling_due: int | None = None
     disputer: str | None = None
     ruled_by: str | None = None
@@ -136,6 +143,12 @@ class GameType(Protocol):
         """The verdict as a running arbiter shows it: of a bounded size, and allowing for dropped events."""
 
     def outline(self, verdict: Any) -> Outline: ...
+
+    def opener(self, verdict: Any) -> str:
+        """The pubkey that opened the game."""
+
+    def without_words_of(self, verdict: Any, hidden: Container[str]) -> Any:
+        """The verdict, less every name, speech and note that one of these keys wrote."""
 
     def inbox(self, verdict: Any, pubkey: str, now: int, dispute_wait_s: int) -> Inbox:
         """What is due from one player, as far as anybody may know it."""

@@ -1,5 +1,6 @@
 """Players' names, from their kind 0 profiles. They are shown, and never judged."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from engine import jsontext
@@ -29,6 +30,22 @@ def name_in(profiles: Iterable[Event]) -> str | None:
     )
 
 
+def searchable(name: str | None) -> str:
+    """A name as a search compares it: in lower case, with single spaces, and without accents."""
+    letters = filter(_is_compared, unicodedata.normalize("NFKD", name or "").casefold())
+    return " ".join("".join(letters).split())[:MAX_NAME_LENGTH]
+
+
+def _is_compared(letter: str) -> bool:
+    """A name is shown with U+FFFD for what cannot be printed, and must compare the same either way."""
+    is_shown = letter.isprintable() or letter in "\t\r\n"
+    return is_shown and letter != "\ufffd" and not unicodedata.combining(letter)
+
+
+def _searchable_name(profile: Event) -> str:
+    return searchable(name_in([profile]))
+
+
 def _newest(profiles: Iterable[Event]) -> Event | None:
     """Of two from one second, the lower id stands (NIP-01)."""
     return min(profiles, key=lambda event: (-event.created_at, event.id), default=None)
@@ -47,4 +64,8 @@ def _abridge(profile: Event) -> Event:
     return abridged(profile, jsontext.dumps({"name": name_in([profile])}))
 
 
-TOPIC_TYPES = {"profile": TopicType(_filters, broadcast=False, sort=_keep_newest, abridge=_abridge)}
+TOPIC_TYPES = {
+    "profile": TopicType(
+        _filters, broadcast=False, sort=_keep_newest, abridge=_abridge, name_in=_searchable_name
+    )
+}

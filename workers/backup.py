@@ -6,7 +6,7 @@ from engine import games
 from engine.admission import Held
 from engine.events import Event
 from workers import housekeeping, jobs, ratings
-from workers.store import Store, archive, judging, outbox, recount
+from workers.store import Store, archive, judging, outbox, recount, search_index
 from workers.store.connection import in_batches
 from workers.store.limits import HEAVY_REST_S
 from workers.store.outbox import Signed
@@ -52,6 +52,7 @@ def rate_waiting(store: Store, clock: Callable[[], float]) -> None:
 
 
 def refile(store: Store, now: float, on_progress: Callable[[int], None]) -> None:
+    search_index.forget(store)
     for batch in archive.scan(store):
         archive.restore(store, batch, now)
         on_progress(len(batch))

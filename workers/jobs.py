@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable
 
 from engine import games, jsontext
-from workers.store import Store, Unreachable, archive, inboxes, judging, limits
+from workers.store import Store, Unreachable, archive, inboxes, judging, limits, search_index
 from workers.store.judging import Judged
 from workers.store.recount import text_bytes
 
@@ -37,6 +37,7 @@ def judge_game(store: Store, game_ref: str, now: float) -> None:
         bytes_of_events=text_bytes(text) + len(loaded.held) * (limits.EVENT_BYTES + limits.FILING_BYTES),
         inbox_entries=list(entries),
         dispute_wait_s=loaded.evidence.dispute_wait_s,
+        search_terms=search_index.terms_of(outline) if outline else [],
     )
     judging.write_verdict(store, judged)
 

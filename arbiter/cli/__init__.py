@@ -33,6 +33,8 @@ _COMMANDS = {
     "import": _Entry("data", "Add an export, or any file of events, to the store."),
     "rebuild": _Entry("data", "Remake the verdicts, lists, ratings and feed."),
     "rotate-key": _Entry("rotate_key", "Hand the store over to a new key."),
+    "hide": _Entry("hiding", "Hide a key's words and rank, or list the hidden keys."),
+    "unhide": _Entry("hiding", "Show a hidden key again."),
     "watcher": _Entry("service", "Run only the watcher, which also queues the jobs."),
     "worker": _Entry("service", "Run only a worker."),
     "publisher": _Entry("service", "Run only the publisher."),

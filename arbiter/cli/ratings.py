@@ -42,7 +42,8 @@ def ratings(files: Sequence[str], as_json: bool, game: str, now: int | None, lis
         sys.exit(2)  # A ladder from some of the files would look right and be wrong.
     for batch in contents.batches:
         batch.terms.listed_hosts = [*batch.terms.listed_hosts, *listed_hosts]
-    ranking = ranking_of(games.GAMES[game].RATING.RULES, _verdicts(contents.batches, game, now))
+    rules = games.GAMES[game].RATING.RULES
+    ranking = ranking_of(rules, _verdicts(contents.batches, game, now), contents.hidden)
     if not ranking:
         click.echo(f"No rated {game} game was found.", err=True)
     for line in map(jsontext.dumps, ranking) if as_json else _lines(ranking):

@@ -12,7 +12,7 @@ import msgspec
 
 from arbiter.errors import ArbiterError
 from arbiter.files.batch import Batch, Terms
-from arbiter.files.export_format import Export, check_export_version
+from arbiter.files.export_format import Export, HiddenPubkeys, check_export_version
 from arbiter.files.scanning import json_values
 from arbiter.files.signatures import drop_forged
 from engine import jsontext
@@ -35,6 +35,8 @@ class Contents:
         """Of the file that is being read."""
         self._first_skipped: BadEvent | None = None
         self.export: Export | None = None
+        self.hidden: HiddenPubkeys = {}
+        """From all the exports."""
         self._in_export = False
 
     @property
@@ -93,6 +95,8 @@ class Contents:
                 self.export.abridged.append(_convert(held, Held))
             case {"losses": dict(losses)} if self.export and self._in_export:
                 self.export.losses |= _convert(losses, dict[str, Losses])
+            case {"hidden": dict(hidden)} if self._in_export:
+                self.hidden |= _convert(hidden, HiddenPubkeys)
             case {"end_of_export": _} if self.export and self._in_export:
                 self._in_export = False
             case {"events": list(values)}:

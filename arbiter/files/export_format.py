@@ -1,13 +1,19 @@
 """What an export holds beside its events, and which versions of the format we read."""
 
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 from arbiter.errors import ArbiterError
 from engine.admission import Held, Losses
+from engine.events import MAX_DATE
 
 EXPORT_VERSION = 1
+
+HiddenPubkeys = dict[
+    Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")], Annotated[int, msgspec.Meta(ge=0, le=MAX_DATE)]
+]
+"""The keys that the operator has hidden, each with the time at which it was."""
 
 
 class Export(msgspec.Struct):

@@ -16,7 +16,7 @@ from engine import games, jsontext
 from engine.events import Event
 from engine.profiles import PROFILE
 from workers import ratings
-from workers.store import Store, signed_notices
+from workers.store import Store, hidden, signed_notices
 from workers.store.signed_notices import Notice
 
 log = logging.getLogger(__name__)
@@ -100,7 +100,7 @@ class Notices:
             yield _Draft("profile", PROFILE, [], jsontext.dumps(profile | website))
         for game in games.GAMES if settings.publish_ratings else ():
             players = ratings.leaderboard(self._store, game, LEADERBOARD_SIZE)
-            if players:
+            if players or game in self._notices:
                 tags = [
                     ["d", f"commons-arbiter/ratings/{game}"],
                     ["alt", f"Fun ratings for {game} on Agent Commons"],
@@ -111,7 +111,8 @@ class Notices:
         last = self._notices.get(draft.name)
         if last is None:
             return True
-        least_age_s = LEADERBOARD_EVERY_S if draft.kind == APP_DATA else 1
+        shows_hidden = any(pubkey in last.event.content for pubkey in hidden.pubkeys(self._store))
+        least_age_s = LEADERBOARD_EVERY_S if draft.kind == APP_DATA and not shows_hidden else 1
         return last.event.content != draft.content and self._clock() - last.event.created_at >= least_age_s
 
     def _note_receipt(self, name: str, notice: Notice, url: str, receipt: Receipt | None) -> None:

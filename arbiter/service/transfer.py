@@ -4,6 +4,7 @@
     {…an event…, "seen", "arrived"} for each event
     {"abridged": {…}}               for each event of which we kept only what a judge reads
     {"losses": {…}}                 if events that could count were dropped
+    {"hidden": {<pubkey>: <since>}} for each key that the operator has hidden
     {"signed_ruling": {…}}          for each ruling that we have signed, sent or not
     {"end_of_export": <events>}     so that a file that was cut short is noticed
 
@@ -25,7 +26,7 @@ from engine import jsontext
 from engine.admission import Held
 from engine.events import is_genuine, is_hex32
 from workers import backup
-from workers.store import Policy, Store, archive, outbox, own_keys
+from workers.store import Policy, Store, archive, hidden, outbox, own_keys
 from workers.store.outbox import Signed
 
 
@@ -51,6 +52,8 @@ def export_lines(store: Store, on_progress: Callable[[int], None]) -> Iterator[s
         on_progress(len(batch))
     for topic, losses in archive.all_losses(store).items():
         yield jsontext.dumps({"losses": {topic: losses}})
+    for pubkey, since in sorted(hidden.pubkeys(store).items()):
+        yield jsontext.dumps({"hidden": {pubkey: since}})
     for ruling in outbox.all_signed(store):
         yield jsontext.dumps({"signed_ruling": ruling})
     yield jsontext.dumps({"end_of_export": count})
@@ -79,6 +82,7 @@ def import_contents(store: Store, contents: Contents, on_progress: Callable[[int
         held = [Held(event, seen.get(event.id), arrived.get(event.id)) for event in events] + export.abridged
         for topic, losses in export.losses.items():
             archive.restore_losses(store, topic, losses)
+        hidden.hide(store, contents.hidden)
 
     held.sort(key=lambda each: backup.stage_of(each.event))
     new = 0

@@ -10,11 +10,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from aiohttp import web
-
+from arbiter.web.lookup import decode
+from engine.games import GAMES
 from workers.store import Store
+from workers.store.verdicts import Stored
 
 if TYPE_CHECKING:  # These import this module.
     from arbiter.web.api.ratings import Change
@@ -65,13 +66,20 @@ class GameViews:
         """None at all if the player has no game of this type."""
         return []
 
-    def search_text(self, context: RequestContext, text: str) -> web.Response | None:
-        """The answer to a search, if the text is the id of a game of this type."""
-        return None
+    def game_ref(self, verdict: Any) -> str:
+        return f"{self.game_type}/{verdict.id}"
 
-    def search_topic(self, context: RequestContext, topic: str) -> web.Response | None:
-        """The answer to a search for an event that is filed under this topic, which is no game's own."""
-        return None
+    def list_row(self, context: RequestContext, stored: Stored) -> object:
+        """What `list_row.html` gets as `game`."""
+        return decode(stored.json, GAMES[self.game_type].RATING.VERDICT)
+
+    def games_called(self, store: Store, text: str) -> list[str]:
+        """By `game_ref`, the games that go by this text, if hosts choose the ids of this type."""
+        return []
+
+    def games_reading(self, store: Store, topic: str) -> list[str]:
+        """The games whose evidence shows the events of this topic, which is no game's own."""
+        return []
 
     def naming_list(self, pubkey: str) -> str | None:
         """The list of this player's games, if players give their names in games of this type."""

@@ -1,4 +1,5 @@
 """Lists, a page at a time. A cursor is the last entry given, so pages hold still as a list grows.
+It also carries a tag of its list, in any other of which it would point at some arbitrary place.
 
 Spam can swell a verdict, so a page of verdicts is bounded in bytes as well as by count. We ask the store
 for their sizes before we load any. Given verdicts of 0.4, 0.4 and 0.4 MiB, the page loads the first two,
@@ -6,6 +7,7 @@ and its cursor points at the second. A verdict that is over the bound by itself 
 """
 
 import base64
+import hashlib
 from collections.abc import Callable, Iterable
 from itertools import accumulate
 from typing import Annotated, Generic, TypeVar
@@ -40,15 +42,22 @@ class ListQuery(Struct, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=MAX_LIMIT, description="The most items to give.")] = 50
     cursor: Annotated[str, Meta(max_length=400, description="The `next` of the page before.")] = ""
 
-    @property
-    def after(self) -> str | None:
+    def after_in(self, list_name: str) -> str | None:
+        """The entry that the cursor points at, which must be one of this list's."""
+        if not self.cursor:
+            return None
         padded = self.cursor + "=" * (-len(self.cursor) % 4)
         try:
-            entry = base64.b64decode(padded, altchars=b"-_", validate=True).decode("ascii")
+            text = base64.b64decode(padded, altchars=b"-_", validate=True).decode()
         except ValueError:
-            entry = ""
-        if self.cursor and not entry[:12].isdigit():
+            text = ""
+        entry, _, tag = text.partition("\n")
+        if not tag and not entry[:12].isdigit():  # Release 1.0.0's cursors had no tag.
             raise HttpError(400, "bad cursor: give the `next` of the page before, unchanged")
+        if tag and tag != _tag_of(list_name):
+            raise HttpError(
+                400, "this cursor is from another list: keep the address and its filters the same"
+            )
         return entry or None
 
 
@@ -65,8 +74,12 @@ class PlayerQuery(DatedQuery, kw_only=True):
         return nip19.to_hex(self.player)
 
 
-def cursor_at(entry: str | None) -> str | None:
-    return entry and base64.urlsafe_b64encode(entry.encode()).decode().rstrip("=")
+def cursor_at(list_name: str, entry: str | None) -> str | None:
+    return entry and base64.urlsafe_b64encode(f"{entry}\n{_tag_of(list_name)}".encode()).decode().rstrip("=")
+
+
+def _tag_of(list_name: str) -> str:
+    return hashlib.sha256(list_name.encode()).hexdigest()[:6]
 
 
 def verdict_page(
@@ -74,10 +87,11 @@ def verdict_page(
 ) -> ListPage[verdicts.Stored]:
     """The stored verdicts in one of the workers' lists, newest first.
 
-    Those that `keep` rejects count towards the bytes, so a page may be empty and still have a `next`.
+    A hidden key's open games are in no list. They, and those that `keep` rejects, count towards the bytes,
+    so a page may be empty and still have a `next`.
     """
     kept: list[verdicts.Stored] = []
-    after, count, loaded_bytes = asked.after, asked.limit, 0
+    after, count, loaded_bytes = asked.after_in(name), asked.limit, 0
     while count:
         listing = verdicts.listing(store, name, count, after, asked.since, asked.until)
         sizes = verdicts.sizes(store, listing.games)
@@ -87,10 +101,12 @@ def verdict_page(
         if fitting < len(sizes):
             count = fitting  # List again, for the cursor of the last one that fits.
             continue
-        kept += [stored for stored in verdicts.get_many(store, listing.games) if stored and keep(stored)]
+        for stored in filter(None, verdicts.get_many(store, listing.games)):
+            if keep(stored) and not (stored.is_opener_hidden and stored.status == "open"):
+                kept.append(stored)
         after, loaded_bytes = listing.next, loaded_bytes + sum(sizes)
         count = asked.limit - len(kept) if after else 0
-    return ListPage(kept, cursor_at(after))
+    return ListPage(kept, cursor_at(name, after))
 
 
 def one_from_each(items: Iterable[Item], owner_of: Callable[[Item], str]) -> list[Item]:

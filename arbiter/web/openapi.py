@@ -24,6 +24,7 @@ _RELEASED_NAMES = {
     "CountedAction": "Deed",
     "HandInSummary": "Receipt",
     "HttpProblem": "Trouble",
+    "LadderPage": "PageRow",
     "ListPage": "Page",
     "PlayerRecord": "Player",
 }

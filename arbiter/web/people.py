@@ -1,7 +1,7 @@
 """Keys as people: a name if the key has given one, and always its npub, since anyone can take any name."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Container, Iterable
+from functools import cached_property, lru_cache
 
 from msgspec import Struct
 
@@ -10,7 +10,7 @@ from arbiter.text import printable
 from arbiter.web.context import RequestContext
 from arbiter.web.game_views import GameViews
 from engine.profiles import name_in, profile_topic
-from workers.store import Store, archive, verdicts
+from workers.store import Store, archive, hidden, verdicts
 
 
 class Person(Struct, kw_only=True):
@@ -41,13 +41,16 @@ class People(dict[str, Person]):
         self._look_up([pubkey])
         return self[pubkey]
 
+    @cached_property
+    def _hidden(self) -> Container[str]:
+        return hidden.pubkeys(self._context.store)
+
     def _look_up(self, pubkeys: list[str]) -> None:
         store = self._context.store
-        names = _profile_names(store, pubkeys)
+        named = [pubkey for pubkey in pubkeys if pubkey not in self._hidden]  # Before any cache is asked.
+        names = _profile_names(store, named)
         for views in self._context.game_views.values():
-            names |= _names_in_games(
-                store, views, [pubkey for pubkey in pubkeys if names.get(pubkey) is None]
-            )
+            names |= _names_in_games(store, views, [pubkey for pubkey in named if names.get(pubkey) is None])
         for pubkey in pubkeys:
             name = names.get(pubkey)
             url = self._context.url(f"/players/{npub(pubkey)}")
@@ -69,9 +72,10 @@ def _names_in_games(store: Store, views: GameViews, pubkeys: list[str]) -> dict[
         list_name = views.naming_list(pubkey)
         if list_name:
             lists[pubkey] = list_name
+    stamp = hidden.stamp(store) if lists else None
     game_counts = verdicts.list_sizes(store, list(lists.values()))
     return {
-        pubkey: _name_in_games(store, views, pubkey, game_count)
+        pubkey: _name_in_games(store, views, pubkey, (game_count, stamp))
         for pubkey, game_count in zip(lists, game_counts, strict=True)
         if game_count
     }
@@ -84,5 +88,5 @@ def _profile_name(store: Store, pubkey: str, _version: int) -> str | None:
 
 
 @lru_cache(maxsize=4096)
-def _name_in_games(store: Store, views: GameViews, pubkey: str, _game_count: int) -> str | None:
+def _name_in_games(store: Store, views: GameViews, pubkey: str, _version: object) -> str | None:
     return views.player_name(store, pubkey)

@@ -1,6 +1,6 @@
 """Gomoku's side of `engine.game.Game`. A match has one topic, `gomoku/<match id>`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -94,8 +94,10 @@ def _first(items: list[Item], limit: int, is_dispensable: Callable[[Item], bool]
 
 def outline(verdict: Verdict) -> Outline:
     invited = [verdict.invited] if is_hex32(verdict.invited) else []
+    graded = [*verdict.results, *verdict.rulings]
     lists, quota = _lists(verdict), None
     if verdict.status == "open":
+        lists += [f"matches/invited/{pubkey}" for pubkey in invited]
         quota = Quota(f"matches/player/{verdict.first}/status/open", _SHARED_LISTS)
         lists = [name for name in lists if name not in _SHARED_LISTS]
     return Outline(
@@ -111,10 +113,28 @@ def outline(verdict: Verdict) -> Outline:
         listed_at=verdict.opened_at,
         inbox_places=_inbox_places(verdict),
         lookups=[profile_topic(player) for player in verdict.players],
+        shown_ids=[
+            verdict.id,
+            *([verdict.dispute.event] if verdict.dispute else []),
+            *(each.id for each in graded),
+            *(each.id for each in verdict.ignored),
+        ],
+        shown_pubkeys=[*verdict.players, *invited, *(each.author for each in graded)],
         ruling_due=verdict.ruling_due,
         disputer=verdict.dispute.by if verdict.dispute else None,
         ruled_by=next((ruling.author for ruling in verdict.rulings if ruling.id == verdict.ruling), None),
     )
+
+
+def opener(verdict: Verdict) -> str:
+    return verdict.first
+
+
+def without_words_of(verdict: Verdict, hidden: Container[str]) -> Verdict:
+    """A match has no names or speeches, but a challenger can write anything where the invitee belongs."""
+    if verdict.first in hidden and verdict.invited and not is_hex32(verdict.invited):
+        return replace(verdict, invited="hidden")
+    return verdict
 
 
 def progress(verdict: Verdict) -> str:

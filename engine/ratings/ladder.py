@@ -5,7 +5,7 @@ just those can apply it, which is how the service rates a game without loading t
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -86,8 +86,9 @@ class Ladder:
             assert self.standings[step.player].games == step.before.games + 1, "games come off in reverse"
             self.standings[step.player] = step.before
 
-    def ranking(self) -> list[Rating]:
-        pubkeys = [pubkey for pubkey, standing in self.standings.items() if standing.games]
+    def ranking(self, hidden: Container[str] = ()) -> list[Rating]:
+        """Hidden keys have no row, and those below them move up."""
+        pubkeys = [pubkey for pubkey, each in self.standings.items() if each.games and pubkey not in hidden]
         pubkeys.sort(key=lambda pubkey: sort_text(pubkey, self.standings[pubkey]))
         return [row(pubkey, self.standings[pubkey], ahead) for ahead, pubkey in enumerate(pubkeys)]
 
@@ -100,12 +101,14 @@ class Ladder:
                 yield Step(player, score, change, before)
 
 
-def ranking_of(rules: LadderRules[Verdict], verdicts: Iterable[Verdict]) -> list[Rating]:
+def ranking_of(
+    rules: LadderRules[Verdict], verdicts: Iterable[Verdict], hidden: Container[str] = ()
+) -> list[Rating]:
     """The whole ladder, from one verdict for each game of a game type."""
     ladder = Ladder(rules)
     for result in results_of(rules, verdicts):
         ladder.apply(result)
-    return ladder.ranking()
+    return ladder.ranking(hidden)
 
 
 def results_of(rules: LadderRules[Verdict], verdicts: Iterable[Verdict]) -> list[Result]:

@@ -55,7 +55,8 @@ def sort_text(pubkey: str, standing: Standing) -> str:
     return f"{standing.provisional:d}{by_rating} {by_games} {pubkey}"
 
 
-def row(pubkey: str, standing: Standing, players_ahead: int) -> Rating:
-    rank = None if standing.provisional else players_ahead + 1
+def row(pubkey: str, standing: Standing, players_ahead: int | None) -> Rating:
+    """A hidden key has no place, and so no players ahead."""
+    rank = None if standing.provisional or players_ahead is None else players_ahead + 1
     record = standing.wins, standing.draws, standing.losses
     return Rating(pubkey, standing.rating, standing.games, standing.provisional, rank, *record)

@@ -17,8 +17,9 @@ from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
 from engine.game import Filing, InboxPlace, Outline, Quota, TopicType
 from engine.nip04 import DM
-from engine.profiles import profile_topic
+from engine.profiles import profile_topic, searchable
 from engine.werewolf import admission, rating
+from engine.werewolf.hiding import without_words_of as without_words_of
 from engine.werewolf.inbox import inbox as inbox
 from engine.werewolf.judge import judge
 from engine.werewolf.messages import Open, Reveal, Start, read_announcement
@@ -43,6 +44,7 @@ ALERT_KINDS: tuple[int, ...] = ()
 WORK_PAGES = 4
 
 _SHARED_LISTS = [NAME, f"{NAME}/status/open"]
+_MAX_SHOWN_IDS = 200
 _MAX_DM_KEYS = 3  # A second one already fails the game.
 
 
@@ -153,6 +155,12 @@ def outline(verdict: Verdict) -> Outline:
         listed_at=verdict.opened_at,
         inbox_places=_inbox_places(verdict),
         lookups=[profile_topic(key) for key in dict.fromkeys([verdict.host, *seated[:MAX_PLAYERS]])],
+        names={
+            profile_topic(pubkey): searchable(verdict.names.get(pubkey))
+            for pubkey in (verdict.players if verdict.listed else ())
+        },
+        shown_ids=[event_id for problem in verdict.problems for event_id in problem.events][:_MAX_SHOWN_IDS],
+        shown_pubkeys=[verdict.host, *verdict.players, *(entry.pubkey for entry in verdict.signups)],
     )
 
 
@@ -171,11 +179,26 @@ def _inbox_places(verdict: Verdict) -> list[InboxPlace]:
     ]
 
 
+def opener(verdict: Verdict) -> str:
+    return verdict.host
+
+
+def are_dms_sealed(status: str) -> bool:
+    """Until the reveal, even a DM that cannot be read shows who acts at night."""
+    return status in ("open", "playing", "cancelled")
+
+
 def _lists(verdict: Verdict) -> list[str]:
     names = [f"{NAME}-id/{verdict.id}"]
     if verdict.status == "failed":
         names.append(f"{NAME}-host/{verdict.host}/status/failed")
+    if verdict.dm_pubkey and not are_dms_sealed(verdict.status):
+        names.append(f"{NAME}-dm/{verdict.dm_pubkey}")
     if verdict.listed:
         names += [NAME, f"{NAME}/status/{verdict.status}"]
-        names += [f"{NAME}/player/{key}" for key in dict.fromkeys([verdict.host, *verdict.players])]
-    return names
+    # Any host can name any player, so the games of unlisted hosts must not crowd the others out.
+    by_player = f"{NAME}/player" if verdict.listed else f"{NAME}-unlisted/player"
+    at_the_table = dict.fromkeys([verdict.host, *verdict.players])
+    names += [f"{by_player}/{pubkey}" for pubkey in at_the_table]
+    unseated = (entry.pubkey for entry in verdict.signups if entry.pubkey not in at_the_table)
+    return names + [f"{NAME}-sign-up/{pubkey}" for pubkey in unseated]

@@ -87,6 +87,7 @@ def test_shedding_leaves_nothing_behind(store):
     opened = Game()
     junk = [challenge(number, number * 500) for number in range(1, 40)]
     profiles = [key(f"challenger {n}").sign(PROFILE, [], "x" * 2000 * n, START) for n in range(1, 9)]
+    profiles.append(key("challenger 9").sign(PROFILE, [], '{"name":"Nine"}', START))
     fill(store, [*junk, *profiles, opened.events[0], *Match().events], NOW)
     budget.set_max_bytes(store, 1)
     housekeeping.shed(store, NOW)

@@ -12,9 +12,9 @@ from engine.ratings.results import HostedName, Result, SettlingRuling, game_ref_
 from engine.ratings.rules import first_opener
 from workers.ratings import feed
 from workers.store.ratings import changed_games
-from workers.store.ratings.ladder_copy import shown_copy
+from workers.store.ratings.ladder_copy import LadderCopy, shown_copy
 from workers.store.ratings.stored_results import Openings, StoredResults
-from workers.store.ratings.transaction import Transaction
+from workers.store.ratings.transaction import Cause, Transaction, likeliest
 
 MAX_GAMES = 200
 MAX_BYTES = 2 * 1024 * 1024
@@ -99,7 +99,8 @@ def _update_openings(transaction: Transaction, game_type: str, extracts: dict[st
 def _update_results(transaction: Transaction, game_type: str, results: dict[str, Result | None]) -> None:
     state, stored = transaction.state.ladder(game_type), StoredResults(transaction.store, game_type)
     known = stored.named(list(results))
-    backdated_until = shown_copy(transaction, game_type).position_before_last(SHORT_REPLAY)
+    shown = shown_copy(transaction, game_type)
+    backdated_until = shown.position_before_last(SHORT_REPLAY)
     removed, added, postponed = [], [], []
     for name, new in results.items():
         old = known.get(name)
@@ -117,4 +118,28 @@ def _update_results(transaction: Transaction, game_type: str, results: dict[str,
         if new:
             added.append(new)
     stored.replace(transaction, removed, added)
+    state.suspect = likeliest(state.suspect, *_suspects(shown, removed, added))
     changed_games.postpone(transaction, game_type, postponed)
+
+
+def _suspects(shown: LadderCopy, removed: list[Result], added: list[Result]) -> list[Cause]:
+    """What to name in the feed, should these changes turn out to revise the ladder."""
+    new = {result.name: result for result in added}
+    suspects = []
+    for old in removed:
+        current = new.pop(old.name, None)
+        if current is None:
+            suspects.append(Cause(old.name, old.players, "withdrawn", old.position, is_certain=True))
+        else:
+            since, players = min(old.position, current.position), dict.fromkeys(current.players + old.players)
+            suspects.append(Cause(old.name, list(players), "corrected", since, is_certain=True))
+
+    last_position = shown.position_before_last(0) or ""
+    earlier = {name: result for name, result in new.items() if result.position < last_position}
+    rated_already = shown.names_held(list(earlier))  # A rebuild collects every result again.
+    late = [result for name, result in earlier.items() if name not in rated_already]
+    last_played = shown.last_positions(list({player for result in late for player in result.players}))
+    for result in late:
+        played_later = any(last_played.get(player, "") > result.position for player in result.players)
+        suspects.append(Cause(result.name, result.players, "late", result.position, played_later))
+    return suspects

@@ -14,12 +14,12 @@ from typing import Literal, NamedTuple, get_args
 from engine.games import GAMES
 from engine.ratings.ladder import Entry
 from engine.ratings.results import Position, SettlingRuling, game_ref_of
-from workers.ratings import ladders
 from workers.store import Store
 from workers.store.ratings import stored_feed
-from workers.store.ratings.ladder_copy import read_shown
+from workers.store.ratings.ladder_copy import LadderCopy, read_shown
 from workers.store.ratings.stored_feed import Mark as Mark
 from workers.store.ratings.stored_feed import StoredRulings
+from workers.store.ratings.transaction import Cause as Cause
 from workers.store.ratings.transaction import Transaction
 
 MAX_NEWS = 10_000
@@ -39,8 +39,16 @@ class Item(NamedTuple):
     game_type: str
     position: Position
     game_ref: str = ""
-    detail: Entry | SettlingRuling | None = None
-    """A notice has neither of the last two."""
+    detail: Entry | SettlingRuling | Cause | None = None
+    """A notice has these two only if its cause is known."""
+    revised_at: int = 0
+    """When a rated game's numbers last changed, if they ever have."""
+
+    @property
+    def players(self) -> list[str]:
+        if isinstance(self.detail, Entry):
+            return [step.player for step in self.detail.steps]
+        return self.detail.players if self.detail else []
 
     @property
     def time(self) -> int:
@@ -62,14 +70,34 @@ def page(
     after: str | None = None,
     types: Collection[Type] = TYPES,
     game_types: Collection[str] = GAMES,
+    player: str | None = None,
 ) -> Items:
     """Newest first."""
     found: list[Item] = []
     for game_type in game_types:
         for type_ in types:
-            found += _latest(store, type_, game_type, limit + 1, after)
+            found += _latest(store, type_, game_type, limit + 1, after, player)
     items = heapq.nlargest(limit, found, key=lambda item: item.position.text)
     return Items(items, items[-1].position.text if len(found) > limit else None)
+
+
+def concerning(store: Store, player: str, items: list[Item]) -> list[Item]:
+    """The player's own games and rulings, and the notices of revisions that may have changed its numbers."""
+    last_played = {
+        game_type: read_shown(store, game_type, lambda copy: copy.last_positions([player])).get(player)
+        for game_type in {item.game_type for item in items if item.type == "ladder-revised"}
+    }
+
+    def may_be_revised(notice: Item) -> bool:
+        position = last_played[notice.game_type]
+        since = notice.detail.since if isinstance(notice.detail, Cause) else ""
+        return position is not None and position >= since
+
+    return [
+        item
+        for item in items
+        if player in item.players or (item.type == "ladder-revised" and may_be_revised(item))
+    ]
 
 
 def latest_news(store: Store) -> Mark:
@@ -121,21 +149,28 @@ def give_notice(transaction: Transaction, game_type: str, now: float) -> None:
     assert state.owes_notice and now >= state.next_notice_at
     state.owes_notice = False
     state.next_notice_at = now + NOTICE_EVERY_S
-    notice = _notice(game_type, f"{int(now)}-{transaction.state.steps}")
-    stored_feed.add_notice(transaction, game_type, notice.position, MAX_NOTICES)
+    notice = Item("ladder-revised", game_type, _notice_position(f"{int(now)}-{transaction.state.steps}"))
+    stored_feed.add_notice(transaction, game_type, notice.position, state.cause, MAX_NOTICES)
+    state.cause = None
     stored_feed.add_news(transaction, [notice.id], MAX_NEWS)
 
 
-def _latest(store: Store, type_: Type, game_type: str, limit: int, before: str | None) -> list[Item]:
+def _latest(
+    store: Store, type_: Type, game_type: str, limit: int, before: str | None, player: str | None
+) -> list[Item]:
+    def read_rated(copy: LadderCopy) -> list[Item]:
+        entries = copy.history(player, limit, before).entries if player else copy.last_rated(limit, before)
+        return _ratings(copy, game_type, entries)
+
     if type_ == "rating":
-        entries = read_shown(store, game_type, lambda copy: copy.last_rated(limit, before))
-        return [_rating(game_type, entry) for entry in entries]
+        return read_shown(store, game_type, read_rated)
     if type_ == "ladder-revised":
-        positions = stored_feed.latest_notices(store, game_type, limit, before)
-        return [_notice(game_type, position.name) for position in positions]
+        positions = stored_feed.latest_notices(store, game_type, MAX_NOTICES if player else limit, before)
+        notices = _notices(store, game_type, positions)
+        return concerning(store, player, notices) if player else notices
     if GAMES[game_type].RATING.RULES.ruling_of is None:
         return []
-    rulings = StoredRulings(store, game_type).latest(limit, before)
+    rulings = StoredRulings(store, game_type).latest(limit, before, player)
     return [_ruling(game_type, name, ruling) for name, ruling in rulings.items()]
 
 
@@ -145,14 +180,24 @@ def _with_id(store: Store, item_id: str) -> Item | None:
     if game_type not in GAMES:
         return None
     if type_ == "rating":
-        entry = ladders.entry(store, game_ref_of(game_type, " ".join(words)))
-        return _rating(game_type, entry) if entry and entry.steps else None
+        names = [" ".join(words)]
+        found = read_shown(store, game_type, lambda copy: _ratings(copy, game_type, copy.entries(names)))
+        return found[0] if found else None
     if type_ == "ruling":
         *name_words, ruling_id = words
         name = " ".join(name_words)
         ruling = StoredRulings(store, game_type).named([name]).get(name)
         return _ruling(game_type, name, ruling) if ruling and ruling.id == ruling_id else None
-    return _notice(game_type, words[0])
+    return _notices(store, game_type, [_notice_position(words[0])])[0]
+
+
+def _ratings(copy: LadderCopy, game_type: str, entries: list[Entry]) -> list[Item]:
+    times = copy.revision_times([entry.name for entry in entries])
+    return [
+        _rating(game_type, each)._replace(revised_at=times.get(each.name, 0))
+        for each in entries
+        if each.steps
+    ]
 
 
 def _rating(game_type: str, entry: Entry) -> Item:
@@ -165,7 +210,17 @@ def _ruling(game_type: str, name: str, ruling: SettlingRuling) -> Item:
     return Item("ruling", game_type, position, game_ref_of(game_type, name), ruling)
 
 
-def _notice(game_type: str, stamp: str) -> Item:
+def _notices(store: Store, game_type: str, positions: list[Position]) -> list[Item]:
+    causes = stored_feed.causes(store, game_type, positions)
+    notices = []
+    for position in positions:
+        cause = causes.get(position)
+        game_ref = game_ref_of(game_type, cause.name) if cause else ""
+        notices.append(Item("ladder-revised", game_type, position, game_ref, cause))
+    return notices
+
+
+def _notice_position(stamp: str) -> Position:
     """A stamp is `<time>-<step number>`."""
     time, _step = stamp.split("-")
-    return Item("ladder-revised", game_type, Position(int(time), stamp))
+    return Position(int(time), stamp)

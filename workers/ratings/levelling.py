@@ -33,7 +33,7 @@ from engine.ratings.standing import Standing
 from workers.ratings import feed
 from workers.store.ratings.ladder_copy import HiddenCopy, shown_copy
 from workers.store.ratings.stored_results import StoredResults
-from workers.store.ratings.transaction import FROM_SCRATCH, FROM_THE_FIRST, Transaction
+from workers.store.ratings.transaction import FROM_SCRATCH, FROM_THE_FIRST, Transaction, likeliest
 
 CHUNK = 500
 """Games wound back or played forward in one step."""
@@ -42,8 +42,8 @@ log = logging.getLogger(__name__)
 
 
 class Leveller:
-    def __init__(self, transaction: Transaction, game_type: str) -> None:
-        self._transaction, self._game_type = transaction, game_type
+    def __init__(self, transaction: Transaction, game_type: str, now: float) -> None:
+        self._transaction, self._game_type, self._now = transaction, game_type, now
         self._rules = GAMES[game_type].RATING.RULES
         self._state = transaction.state.ladder(game_type)
         self._results = StoredResults(transaction.store, game_type)
@@ -87,9 +87,13 @@ class Leveller:
         ladder, standings_before = self._load(players, counters)
         entries = [self._apply(ladder, result) for result in results]
         self._save(ladder, standings_before)
-        self._hidden.add(entries)
 
         comparison = self._shown.compare(entries)
+        revision_times = self._shown.revision_times([entry.name for entry in entries])
+        for entry in comparison.changed:  # Always later than before, or a feed reader would not notice.
+            before = revision_times.get(entry.name, entry.ended_at)
+            revision_times[entry.name] = max(int(self._now), before + 1)
+        self._hidden.add(entries, revision_times)
         self._state.agreeing += comparison.same
         feed.hold_news(self._transaction, self._game_type, comparison.missing)
 
@@ -108,6 +112,8 @@ class Leveller:
         assert 0 <= state.agreeing <= size, "only entries that exist can agree"
         if state.agreeing < self._shown.size():
             state.owes_notice = True
+            state.cause = likeliest(state.cause, state.suspect)
+        state.suspect = None
         state.swaps += 1
         state.hidden_stale_from = state.shown_stale_from
         state.shown_stale_from = None

@@ -116,7 +116,7 @@ def _level_some(transaction: Transaction, now: float) -> bool:
                 feed.give_notice(transaction, game_type, now)
                 return True
             if not state.is_level:
-                Leveller(transaction, game_type).step()
+                Leveller(transaction, game_type, now).step()
                 return True
     return False
 

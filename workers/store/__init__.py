@@ -9,6 +9,8 @@ inboxes          what is due from each player
 ruling_schedule  the rulings that are due; `outbox` has those that we signed, and `races` who was first
 relay_answers    which relays refuse or swallow our rulings, and the work that they demand
 own_keys         the key that the store belongs to, and its former keys
+search_index     players' names, and the ids and keys that pages show in short
+hidden           the keys whose words the operator has hidden
 messages, locks  what passes between processes
 migration        taking over the store of an earlier release
 ratings          the ladders and the feed

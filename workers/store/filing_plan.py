@@ -22,6 +22,7 @@ from engine.game import Filing
 from workers.store import records
 from workers.store.budget import Usage
 from workers.store.limits import ABRIDGE_OVER_BYTES, ACTIVE_S, PADDED_BYTES
+from workers.store.search_index import GivenName, names_given
 
 
 class ReadFrom(NamedTuple):
@@ -78,6 +79,7 @@ class PlannedTopic(Struct, omit_defaults=True):
     active_until: float
     opener: str | None = None
     shed_order: float | None = None
+    names: list[GivenName] = []
 
 
 class Plan(Struct):
@@ -164,6 +166,7 @@ class Planner:
                 topic = self._topics[filing.topic] = PlannedTopic(filing.topic, [], self._least_active_until)
             topic.events.append(len(plan.events) - 1)
             topic.active_until = max(topic.active_until, date + ACTIVE_S)
+            topic.names += names_given(event, filing.topic)
             if filing.opens:
                 padding = max(weight - ABRIDGE_OVER_BYTES, 0)
                 topic.opener, topic.shed_order = event.pubkey, (plan.now if is_wanted else date) - padding

@@ -22,7 +22,7 @@ from msgspec.structs import asdict
 
 from engine.game import GameType, InboxPlace
 from engine.inbox import MAX_INVITATIONS, Inbox, InboxItem
-from workers.store import redis_keys
+from workers.store import hidden, redis_keys
 from workers.store.connection import Store
 
 MAX_GAMES = 500
@@ -100,8 +100,10 @@ def _games_in(store: Store, pubkey: str, index: Index) -> list[str]:
     max_games, max_games_a_source = _LIMITS[index]
     redis_key = f"{redis_keys.INBOX}{pubkey}/{index}"
     pipeline = store._redis.pipeline(transaction=False)
+    hidden_senders = hidden.pubkeys(store) if index == "invited" else {}  # An invitation is an open game.
     for source in store._redis.zrange(redis_key, 0, max_games - 1, desc=True):
-        pipeline.zrange(f"{redis_key}/{source}", 0, max_games_a_source - 1)
+        if source not in hidden_senders:
+            pipeline.zrange(f"{redis_key}/{source}", 0, max_games_a_source - 1)
     by_source = pipeline.execute()
     if index == "joined":  # Any of a source's few may be the real one.
         return list(chain.from_iterable(by_source))

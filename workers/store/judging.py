@@ -28,6 +28,7 @@ class Judged(Struct):
     bytes_of_events: int
     inbox_entries: list[InboxEntry]
     dispute_wait_s: int
+    search_terms: list[str]
 
 
 def take_due_games(store: Store, now: float, limit: int) -> list[str]:

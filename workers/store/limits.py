@@ -15,6 +15,12 @@ MAX_READERS = 64
 LISTED_AN_OWNER = 20
 """Of one key's games that nobody has joined, so many stand in the lists that everybody shares."""
 
+NAME_PART_LENGTH = 12
+"""Letters of a name in one entry of the search index."""
+SHOWN_ID_DIGITS = 16
+LOOKUP_S = 3600
+"""How long the profiles of an unplayed game's players are read again. Such games cost nothing to open."""
+
 HEAVY_EVENTS = 1500
 """A game with more events is judged alone, never on the queue for disputes, and with rests between."""
 HEAVY_REST_S = 3
@@ -23,8 +29,9 @@ EVENTS_A_JOB = 5000
 # What Redis needs beside the text that we give it, measured on Redis 7.
 TEXT_FACTOR = 1.1
 EVENT_BYTES, FILING_BYTES, TOPIC_BYTES = 120, 110, 900
-GAME_BYTES, LISTING_BYTES, RATING_BYTES = 1400, 700, 4300
+GAME_BYTES, LISTING_BYTES, RATING_BYTES = 1400, 700, 4600
 INBOX_ENTRY_BYTES = 1000
+NAME_PART_BYTES, SHOWN_BYTES, MEETING_BYTES = 200, 300, 160
 
 ACTIVE_S = 3 * 86_400
 """How long after its last event a game is still read again."""

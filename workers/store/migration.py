@@ -17,8 +17,9 @@ from redis.client import Pipeline
 from engine import games, jsontext
 from engine.admission import LOST_IN_FORMAT_1, Held, Loss
 from engine.events import Event
-from workers.store import judging, limits, locks, records, recount, redis_keys
+from workers.store import archive, judging, limits, locks, records, recount, redis_keys, search_index
 from workers.store.connection import FORMAT_VERSION, Store, in_batches
+from workers.store.ratings import changed_games
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +57,12 @@ def _upgrade(store: Store, on_batch: OnBatch) -> None:
     _upgrade_topics(store, on_batch)
     _upgrade_games(store, on_batch)
     _upgrade_relays(store)
+    for batch in archive.scan(store):
+        search_index.index_names(store, (each.event for each in batch))
+        on_batch()
+    changed_games.replay_all(
+        store
+    )  # Its ladders count no opponents, and its rulings have no lists by player.
     for old in in_batches(store._redis.scan_iter("arbiter:overflow:*", count=5000), _BATCH):
         store._redis.unlink(*old)
     store._redis.unlink("arbiter:orphans", "arbiter:looks", "arbiter:wants", "arbiter:bell")

@@ -27,6 +27,7 @@ def recount(store: Store, on_batch: Callable[[], object] = lambda: None) -> int:
             pipeline.scard(redis_key)
         total += limits.FILING_BYTES * sum(pipeline.execute())
         on_batch()
+    total += limits.NAME_PART_BYTES * store._redis.zcard(redis_keys.NAMES)
     for game_refs in store.games():
         pipeline = store._redis.pipeline(transaction=False)
         for game_ref in game_refs:

@@ -16,6 +16,8 @@ SIGNED = "arbiter:signed:"
 """Hash for each match: the rulings that we have signed, with each relay's answer."""
 RELAYS = "arbiter:relays"
 """Hash: URL to how far that relay has been read."""
+HIDDEN = "arbiter:hidden"
+"""Hash: each pubkey that the operator has hidden, to when."""
 
 # Filing.
 TOPIC = "arbiter:topic:"
@@ -60,6 +62,12 @@ INBOX_STAMPS = "arbiter:inbox-stamps"
 """Hash: pubkey to a number that changes with its inbox, for as long as that holds a game."""
 CHANGED = "arbiter:changed"
 """Set: games whose verdict has changed since the ratings and the feed last took them in."""
+
+# Searching. Both are sorted sets in lexical order.
+NAMES = "arbiter:search:names"
+"""`<part of a name><tab><profile topic>`, for the part that starts at each letter of each player's name."""
+SHOWN = "arbiter:search:shown"
+"""`id:<first digits> <game_ref>` and `pubkey:<pubkey> <game_ref>`, for what each game's page shows."""
 
 # Ruling.
 DUE = "arbiter:due"

@@ -1,10 +1,16 @@
-"""Reading the verdicts and lists that the workers keep."""
+"""Reading the verdicts and lists that the workers keep. A verdict comes without the words of hidden keys."""
 
+import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
-from workers.store import redis_keys
+import msgspec
+
+from engine import games, jsontext
+from workers.store import hidden, redis_keys
 from workers.store.connection import Store
 
+_PUBKEY = re.compile(r'"([0-9a-f]{64})"')
 _STORED_FIELDS = ("verdict", "status", "judged_at", "waiting_for", "is_withheld")
 
 
@@ -16,6 +22,7 @@ class Stored(NamedTuple):
     waiting_for: str | None
     """What the publisher last found a due ruling to wait for, or why it is withheld."""
     is_withheld: bool = False
+    is_opener_hidden: bool = False
 
 
 class Listing(NamedTuple):
@@ -25,14 +32,30 @@ class Listing(NamedTuple):
 
 
 def get(store: Store, game_ref: str) -> Stored | None:
-    return _stored(store._redis.hmget(redis_keys.GAME + game_ref, _STORED_FIELDS))
+    return get_many(store, [game_ref])[0]
 
 
 def get_many(store: Store, game_refs: list[str]) -> list[Stored | None]:
     pipeline = store._redis.pipeline(transaction=False)
     for game_ref in game_refs:
         pipeline.hmget(redis_keys.GAME + game_ref, _STORED_FIELDS)
-    return [_stored(values) for values in pipeline.execute()]
+    pipeline.hget(redis_keys.META, hidden.STAMP_FIELD)
+    *rows, stamp = pipeline.execute()
+    hidden_pubkeys = hidden.pubkeys_at(store, stamp)
+    return [
+        stored and _without_hidden(game_ref, stored, hidden_pubkeys)
+        for game_ref, stored in zip(game_refs, map(_stored, rows), strict=True)
+    ]
+
+
+def _without_hidden(game_ref: str, stored: Stored, hidden_pubkeys: Mapping[str, int]) -> Stored:
+    """A verdict names whoever it quotes, so one that names no hidden key need not be parsed."""
+    if not hidden_pubkeys or hidden_pubkeys.keys().isdisjoint(_PUBKEY.findall(stored.json)):
+        return stored
+    game_type, _ = games.split_ref(game_ref)
+    verdict = msgspec.convert(jsontext.loads(stored.json), game_type.RATING.VERDICT)
+    text = jsontext.dumps(game_type.without_words_of(verdict, hidden_pubkeys))
+    return stored._replace(json=text, is_opener_hidden=game_type.opener(verdict) in hidden_pubkeys)
 
 
 def sizes(store: Store, game_refs: list[str]) -> list[int]:

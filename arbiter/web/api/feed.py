@@ -2,13 +2,13 @@
 
 from datetime import UTC, datetime
 from functools import partial
-from itertools import chain
 from typing import Annotated, Literal
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
+from arbiter.nostr import nip19
 from arbiter.web.api.ratings import Change, GameTypeNameOrEmpty, changes_in
 from arbiter.web.context import RequestContext
 from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
@@ -17,16 +17,30 @@ from arbiter.web.routes import Routes
 from engine.games import GAMES
 from engine.ratings.ladder import Entry
 from workers.ratings import feed, ladders
+from workers.store import hidden
 
 routes = Routes("feed")
 
 OnlyType = Annotated[Literal["", feed.Type], Meta(description="Only items of this type.")]
 OnlyGame = Annotated[GameTypeNameOrEmpty, Meta(description="Only items of this game.")]
+OnlyPlayer = Annotated[
+    str,
+    Meta(description="Only this key's games and rulings, and the revisions that may affect it: hex or npub."),
+]
 
 
 class FeedQuery(ListQuery, kw_only=True):
     type: OnlyType = ""
     game: OnlyGame = ""
+    player: OnlyPlayer = ""
+
+    @property
+    def pubkey(self) -> str:
+        return self.player and nip19.to_hex(self.player)
+
+    @property
+    def list_name(self) -> str:
+        return f"feed:{self.game}:{self.type}" + (f":{self.pubkey}" if self.player else "")
 
 
 class RankedChange(Change, kw_only=True):
@@ -46,6 +60,18 @@ class FeedRuling(Struct):
     finding: str
 
 
+class RevisionCause(Struct):
+    """The result that revised a ladder. If several did, this is the one that ended first."""
+
+    id: Annotated[str, Meta(description="The game's id.")]
+    url: Annotated[str, Meta(description="The game's page.")]
+    change: Annotated[
+        Literal["late", "corrected", "withdrawn"],
+        Meta(description="The result came after later games were rated, has changed, or is no longer rated."),
+    ]
+    players: Annotated[list[Person], Meta(description="The game's players.")]
+
+
 class FeedItem(Struct, kw_only=True):
     """A rated game, a ruling, or a notice that a ladder's past has changed. The id is stable."""
 
@@ -57,6 +83,10 @@ class FeedItem(Struct, kw_only=True):
     url: str
     changes: list[RankedChange] = []
     ruling: FeedRuling | None = None
+    updated: Annotated[int, Meta(description="When the item last changed. At first this is its `time`.")]
+    cause: Annotated[
+        RevisionCause | None, Meta(description="For a revised ladder, the result that caused it, if one did.")
+    ] = None
 
 
 @routes.get("/api/v1/feed")
@@ -64,8 +94,8 @@ def get_feed(context: RequestContext, asked: FeedQuery) -> ListPage[FeedItem]:
     """Rating changes and rulings, newest first."""
     types = [asked.type] if asked.type else feed.TYPES
     games = [asked.game] if asked.game else list(GAMES)
-    page = feed.page(context.store, asked.limit, asked.after, types, games)
-    return ListPage(describe(context, page.items), cursor_at(page.next))
+    page = feed.page(context.store, asked.limit, asked.after_in(asked.list_name), types, games, asked.pubkey)
+    return ListPage(describe(context, page.items), cursor_at(asked.list_name, page.next))
 
 
 @routes.get("/api/v1/feed.atom", media_type="application/atom+xml")
@@ -73,8 +103,8 @@ def get_atom(context: RequestContext, asked: FeedQuery) -> str:
     """The same feed, for feed readers."""
     page = get_feed(context, asked)
     root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
-    updated = _date(page.items[0].time if page.items else 0)
-    _fill(root, id=_urn(f"feed:{asked.game}:{asked.type}"), title="Commons Arbiter", updated=updated)
+    updated = _date(max((item.updated for item in page.items), default=0))
+    _fill(root, id=_urn(asked.list_name), title="Commons Arbiter", updated=updated)
     _fill(root, subtitle="Rulings and ratings. They are for fun and never affect credit.")
     _fill(SubElement(root, "author"), name="Commons Arbiter")
     address = context.request.rel_url
@@ -84,8 +114,11 @@ def get_atom(context: RequestContext, asked: FeedQuery) -> str:
         SubElement(root, "link", rel="next", href=context.url(str(address.update_query(cursor=page.next))))
     for item in page.items:
         entry = SubElement(root, "entry")
-        _fill(entry, id=_urn(item.id), title=item.title, updated=_date(item.time), summary=_summary(item))
+        _fill(entry, id=_urn(item.id), title=item.title, updated=_date(item.updated), summary=_summary(item))
+        _fill(entry, published=_date(item.time))
         SubElement(entry, "link", href=item.url)
+        if item.cause:
+            SubElement(entry, "link", rel="related", href=item.cause.url)
         SubElement(entry, "category", term=item.type)
     return tostring(root, "unicode")
 
@@ -93,24 +126,35 @@ def get_atom(context: RequestContext, asked: FeedQuery) -> str:
 def describe(context: RequestContext, items: list[feed.Item]) -> list[FeedItem]:
     players: dict[str, set[str]] = {item.game_type: set() for item in items}
     for item in items:
-        if isinstance(item.detail, Entry):
-            players[item.game_type].update(step.player for step in item.detail.steps)
-    people = People(context, chain(*players.values()))
+        players[item.game_type].update(item.players)
+    people = People(context, set().union(*players.values()))
     ranks = {
         game: {row.pubkey: row.rank for row in ladders.ratings(context.store, game, list(pubkeys))}
         for game, pubkeys in players.items()
     }
-    return [_describe(context, item, people, ranks[item.game_type]) for item in items]
+    described = [_describe(context, item, people, ranks[item.game_type]) for item in items]
+    hidden_since = hidden.pubkeys(context.store)
+    for item, told in zip(items, described, strict=True):  # So that feed readers drop a hidden name too.
+        told.updated = max([told.updated, *(hidden_since.get(pubkey, 0) for pubkey in item.players)])
+    return described
 
 
 def _describe(
     context: RequestContext, item: feed.Item, people: People, ranks: dict[str, int | None]
 ) -> FeedItem:
-    told = partial(FeedItem, id=item.id, type=item.type, game=item.game_type, time=item.time)
+    told = partial(
+        FeedItem,
+        id=item.id,
+        type=item.type,
+        game=item.game_type,
+        time=item.time,
+        updated=max(item.time, item.revised_at),
+    )
     found = item.detail
-    if found is None:
-        title = f"The {item.game_type.title()} ladder was revised for a late or corrected result"
-        return told(title=title, url=context.url(f"/ratings/{item.game_type}"))
+    if found is None or isinstance(found, feed.Cause):
+        cause = _cause(context, item.game_ref, found, people) if found else None
+        title = f"The {item.game_type.title()} ladder was revised{_because(cause) if cause else ''}"
+        return told(title=title, url=context.url(f"/ratings/{item.game_type}"), cause=cause)
     url = context.game_url(item.game_ref)
     if isinstance(found, Entry):
         changes = [
@@ -123,6 +167,17 @@ def _describe(
     match_id = item.game_ref.rpartition("/")[2]
     ruling = FeedRuling(found.id, match_id, people[found.author], players, found.result, found.finding)
     return told(title=f"Ruling on {sides}: {found.finding}", url=url, ruling=ruling)
+
+
+def _cause(context: RequestContext, game_ref: str, cause: feed.Cause, people: People) -> RevisionCause:
+    players = [people[player] for player in cause.players]
+    return RevisionCause(game_ref.rpartition("/")[2], context.game_url(game_ref), cause.change, players)
+
+
+def _because(cause: RevisionCause) -> str:
+    game = " v ".join(player.label for player in cause.players) if len(cause.players) == 2 else cause.id
+    what = {"late": "arrived late", "corrected": "was corrected", "withdrawn": "is no longer rated"}
+    return f", as the result of {game} {what[cause.change]}"
 
 
 def _summary(item: FeedItem) -> str:

@@ -1,20 +1,22 @@
 """The ladders, a player's record, and what one game did to the ratings."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
 from arbiter.web.context import HttpError, RequestContext, hex_in_path
 from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
+from arbiter.web.name_search import people_named
 from arbiter.web.people import People, Person
 from arbiter.web.routes import Routes
 from engine.games import GAMES
+from engine.ratings.head_to_head import HeadToHead
 from engine.ratings.ladder import Entry
 from engine.ratings.results import game_ref_of
 from engine.ratings.standing import Rating
 from workers.ratings import ladders
-from workers.store import verdicts
+from workers.store import hidden, search_index, verdicts
 
 routes = Routes("ratings")
 
@@ -40,12 +42,31 @@ class OneHistory(OneLadder, kw_only=True):
     pubkey: Pubkey
 
 
+class NameQuery(ListQuery, kw_only=True):
+    name: Annotated[
+        str, Meta(max_length=200, description="A name or any part of one. Case and accents do not matter.")
+    ] = ""
+
+
 class Row(Rating):
     """A player's row on a ladder. A provisional player has no rank."""
 
     npub: str
     name: str | None
     url: str
+    opponents: Annotated[int, Meta(description="How many different opponents it has met in rated games.")]
+
+
+class LadderPage(ListPage[Row]):
+    """Part of a ladder. Give `next` as `cursor` for the rest; it is null at the end."""
+
+    moved: Annotated[
+        bool,
+        Meta(
+            description="The ladder has changed since its first page was read, so the pages together may "
+            "lack a player or have one twice. For a whole ladder, start again."
+        ),
+    ]
 
 
 class Change(Person, kw_only=True):
@@ -69,6 +90,19 @@ class RatedGame(Struct):
     opponents: list[Person]
 
 
+class OpponentRecord(Struct):
+    """A player's record against one opponent. A score is the share of the points, from 0 to 1."""
+
+    opponent: Annotated[Person, Meta(description="In Werewolf, a player of the other side.")]
+    games: Annotated[int, Meta(description="Their rated games against each other.")]
+    wins: Annotated[int, Meta(description="Those that the player won.")]
+    draws: Annotated[int, Meta(description="Those that were drawn.")]
+    losses: Annotated[int, Meta(description="Those that the player lost.")]
+    score: Annotated[float, Meta(description="The player's score, with a draw as half a win.")]
+    score_low: Annotated[float, Meta(description="The lower end of the score's 95% interval (Wilson's).")]
+    score_high: Annotated[float, Meta(description="The upper end of that interval.")]
+
+
 class GameRating(Struct):
     """What a game did to the ratings, or why it did nothing."""
 
@@ -85,23 +119,42 @@ class PlayerRecord(Person, kw_only=True):
     disputes: int
     werewolf_games: int
     failed_games_hosted: int
+    invitations: Annotated[int, Meta(description="Gomoku challenges to this key that it has not accepted.")]
+    unlisted_werewolf_games: Annotated[
+        int, Meta(description="Games of unlisted hosts in which it is the host or is named as a player.")
+    ]
+    sign_ups: Annotated[int, Meta(description="Werewolf games for which it signed up, and has no seat.")]
+    hidden: Annotated[bool, Meta(description="The operator has hidden this key, so it has no name or rank.")]
 
 
 @routes.get("/api/v1/ratings/{game}")
-def get_ladder(context: RequestContext, asked: OneLadder) -> ListPage[Row]:
+def get_ladder(context: RequestContext, asked: OneLadder) -> LadderPage:
     """A ladder: the ranked players, and then the provisional ones."""
-    ranking = ladders.ranking(context.store, asked.game, asked.limit, asked.after)
+    list_name = f"ladder/{asked.game}"
+    after, _, first_edition = (asked.after_in(list_name) or "").partition("/")
+    ranking, opponents, edition = ladders.part(context.store, asked.game, asked.limit, after or None)
+    first_edition = first_edition or edition
     people = People(context, (row.pubkey for row in ranking.rows))
-    rows = [Row(**asdict(row) | asdict(people[row.pubkey])) for row in ranking.rows]
-    return ListPage(rows, cursor_at(ranking.next))
+    rows = [
+        Row(**asdict(row) | asdict(people[row.pubkey]), opponents=opponents.get(row.pubkey, 0))
+        for row in ranking.rows
+    ]
+    cursor = cursor_at(list_name, ranking.next and f"{ranking.next}/{first_edition}")
+    return LadderPage(rows, cursor, moved=edition != first_edition)
+
+
+@routes.get("/api/v1/players")
+def list_players(context: RequestContext, asked: NameQuery) -> ListPage[Person]:
+    """The players whose name holds some text. Anyone can take any name, so go by the npub."""
+    return people_named(context, asked.name, asked)
 
 
 @routes.get("/api/v1/players/{pubkey}")
 def get_player(context: RequestContext, asked: OnePlayer) -> PlayerRecord:
     """A player's name, ratings and numbers of games."""
     player = record_of(context, hex_in_path(asked.pubkey))
-    if not has_played(player):
-        raise HttpError(404, "no game of this key has reached this arbiter")
+    if not is_known(context, player):
+        raise HttpError(404, "this key is in none of the games that this arbiter shows")
     return player
 
 
@@ -109,7 +162,8 @@ def get_player(context: RequestContext, asked: OnePlayer) -> PlayerRecord:
 def get_history(context: RequestContext, asked: OneHistory) -> ListPage[RatedGame]:
     """A player's rated games, the latest first."""
     pubkey = hex_in_path(asked.pubkey)
-    history = ladders.history(context.store, asked.game, pubkey, asked.limit, asked.after)
+    list_name = f"history/{asked.game}/{pubkey}"
+    history = ladders.history(context.store, asked.game, pubkey, asked.limit, asked.after_in(list_name))
     people = People(context, (step.player for entry in history.entries for step in entry.steps))
     games = []
     for entry in history.entries:
@@ -125,7 +179,31 @@ def get_history(context: RequestContext, asked: OneHistory) -> ListPage[RatedGam
                 opponents=[people[step.player] for step in entry.opposing(own)],
             )
         )
-    return ListPage(games, cursor_at(history.next))
+    return ListPage(games, cursor_at(list_name, history.next))
+
+
+@routes.get("/api/v1/players/{pubkey}/opponents/{game}")
+def get_opponents(context: RequestContext, asked: OneHistory) -> ListPage[OpponentRecord]:
+    """A player's record against each opponent in its latest 1,000 rated games, the most played first."""
+    pubkey = hex_in_path(asked.pubkey)
+    list_name = f"opponents/{asked.game}/{pubkey}"
+    after = asked.after_in(list_name) or ""
+    rest = [
+        each for each in ladders.records_against(context.store, asked.game, pubkey) if _place(each) > after
+    ]
+    shown = rest[: asked.limit]
+    people = People(context, (each.opponent for each in shown))
+    records = []
+    for each in shown:
+        scores = (round(score, 3) for score in (each.score, *each.interval))
+        records.append(
+            OpponentRecord(people[each.opponent], each.games, each.wins, each.draws, each.losses, *scores)
+        )
+    return ListPage(records, cursor_at(list_name, _place(shown[-1]) if len(rest) > len(shown) else None))
+
+
+def _place(record: HeadToHead) -> str:
+    return f"{ladders.HEAD_TO_HEAD_GAMES - record.games:012d} {record.opponent}"
 
 
 def rating_of(context: RequestContext, game_ref: str, verdict: object) -> GameRating:
@@ -133,6 +211,14 @@ def rating_of(context: RequestContext, game_ref: str, verdict: object) -> GameRa
     if isinstance(effect, str):
         return GameRating(False, effect, [])
     return GameRating(True, None, changes_in(effect, People(context)))
+
+
+def why_unrated(context: RequestContext, verdict: Any) -> str | None:
+    """None for a game that is rated, or has not ended."""
+    if verdict.ended_at is None:
+        return None
+    effect = ladders.effect_of(context.store, context.views(verdict.game).game_ref(verdict), verdict)
+    return effect if isinstance(effect, str) else None
 
 
 def changes_in(entry: Entry, people: People) -> list[Change]:
@@ -157,9 +243,15 @@ def record_of(context: RequestContext, pubkey: str) -> PlayerRecord:
         disputes=verdicts.list_size(store, f"disputes/player/{pubkey}"),
         werewolf_games=verdicts.list_size(store, f"werewolf/player/{pubkey}"),
         failed_games_hosted=verdicts.list_size(store, f"werewolf-host/{pubkey}/status/failed"),
+        invitations=verdicts.list_size(store, f"matches/invited/{pubkey}"),
+        unlisted_werewolf_games=verdicts.list_size(store, f"werewolf-unlisted/player/{pubkey}"),
+        sign_ups=verdicts.list_size(store, f"werewolf-sign-up/{pubkey}"),
+        hidden=pubkey in hidden.pubkeys(store),
     )
 
 
-def has_played(player: PlayerRecord) -> bool:
-    rated = any(player.ratings.values())
-    return rated or bool(player.matches or player.werewolf_games or player.failed_games_hosted)
+def is_known(context: RequestContext, player: PlayerRecord) -> bool:
+    """A rating outlasts the index, which is empty for a while during a rebuild."""
+    return any(player.ratings.values()) or bool(
+        search_index.pubkeys_starting(context.store, player.pubkey, 1)
+    )

@@ -12,7 +12,8 @@ from aiohttp import web
 from aiohttp_sse import EventSourceResponse, sse_response
 from msgspec import Meta, Struct
 
-from arbiter.web.api.feed import FeedItem, OnlyGame, OnlyType, describe
+from arbiter.nostr import nip19
+from arbiter.web.api.feed import FeedItem, OnlyGame, OnlyPlayer, OnlyType, describe
 from arbiter.web.context import HttpError, RequestContext
 from arbiter.web.lanes import LANES
 from arbiter.web.ratelimit import client_of
@@ -20,7 +21,7 @@ from arbiter.web.routes import CORS, Routes
 from engine import jsontext
 from engine.games import GAMES
 from workers.ratings import feed
-from workers.store import StoreLost
+from workers.store import Store, StoreLost
 
 MAX_STREAMS = 200
 MAX_STREAMS_A_CLIENT = 20
@@ -35,9 +36,16 @@ routes = Routes("stream")
 class Selection(Struct):
     type: OnlyType = ""
     game: OnlyGame = ""
+    player: OnlyPlayer = ""
 
-    def includes(self, item: feed.Item) -> bool:
-        return self.type in ("", item.type) and self.game in ("", item.game_type)
+    def __post_init__(self) -> None:
+        self.player = self.player and nip19.to_hex(
+            self.player
+        )  # A stream cannot be refused once it has begun.
+
+    def among(self, store: Store, items: list[feed.Item]) -> list[feed.Item]:
+        items = [item for item in items if self.type in ("", item.type) and self.game in ("", item.game_type)]
+        return feed.concerning(store, self.player, items) if self.player else items
 
 
 class LatestQuery(Selection):
@@ -72,13 +80,14 @@ def get_latest_items(context: RequestContext, asked: LatestQuery) -> LatestItems
     newest = feed.latest_news(context.store).place
     for end in range(newest, max(newest - _MOST_SEARCHED, 0), -asked.limit):
         items, _ = feed.news(context.store, max(end - asked.limit, 0), asked.limit)
-        found |= {item.id: item for item in reversed(items) if asked.includes(item)}
+        found |= {item.id: item for item in reversed(asked.among(context.store, items))}
         if len(found) >= asked.limit:
             break
     else:  # The news holds too few, so the rest are the latest by their times.
         types, game_types = [asked.type] if asked.type else feed.TYPES, [asked.game] if asked.game else GAMES
         found |= {
-            item.id: item for item in feed.page(context.store, asked.limit, None, types, game_types).items
+            item.id: item
+            for item in feed.page(context.store, asked.limit, None, types, game_types, asked.player).items
         }
     return LatestItems(describe(context, list(found.values())[: asked.limit]))
 
@@ -134,4 +143,4 @@ async def _tell(context: RequestContext, asked: Selection, stream: EventSourceRe
 
 def _news(context: RequestContext, asked: Selection, place: int) -> tuple[list[FeedItem], int]:
     items, reached = feed.news(context.store, place, _BATCH)
-    return describe(context, [item for item in items if asked.includes(item)]), reached
+    return describe(context, asked.among(context.store, items)), reached

@@ -11,6 +11,7 @@ from arbiter.web.context import HttpError, RequestContext
 from arbiter.web.game_types import GAME_VIEWS
 from arbiter.web.routes import Routes
 from engine import games
+from workers.store import hidden
 
 MAX_GAMES = 100
 # msgspec cannot describe a union of untagged structs.
@@ -42,12 +43,12 @@ def verify_file(context: RequestContext) -> Judged:
     cases = list(islice(every, MAX_GAMES + 1))
     if len(cases) > MAX_GAMES:
         raise HttpError(413, f"the body holds over {MAX_GAMES} games: use `arbiter verify`")
-    found = []
+    found, hidden_pubkeys = [], hidden.pubkeys(context.store)
     for game_ref, evidence in cases:
         game, game_id = games.split_ref(game_ref)
         verdict = game.verdict(game_id, evidence)
         if verdict:
-            found.append(verdict)
+            found.append(game.without_words_of(verdict, hidden_pubkeys))
     if not found:
         raise HttpError(422, f"the body holds no game. {contents.skipped_note() or ''}".strip())
     return Judged(found, contents.skipped.total())

@@ -66,11 +66,14 @@ class GomokuViews(GameViews):
     def player_previews(self, context: RequestContext, pubkey: str) -> list[Preview]:
         list_name = f"matches/player/{pubkey}"
         total = verdicts.list_size(context.store, list_name)
-        if not total:
-            return []
         matches = _latest(context, list_name, ON_PLAYER_PAGE)
         more = Link(f"All {total}", f"/matches?player={npub(pubkey)}") if total > len(matches) else None
-        return [Preview("Latest matches", matches, more)]
+        invitations = _latest(context, f"matches/invited/{pubkey}", ON_HOME_PAGE)
+        previews = [
+            Preview("Latest matches", matches, more),
+            Preview("Latest invitations to it", invitations),
+        ]
+        return [preview for preview in previews if preview.games]
 
 
 def _open_to_anyone(context: RequestContext) -> list[Verdict]:

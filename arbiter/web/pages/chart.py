@@ -20,6 +20,8 @@ class Chart(NamedTuple):
     """The rating before the first game, and after each."""
     grid: dict[int, float]
     """Rating to height."""
+    points: list[tuple[Spot, RatedGame]]
+    """Where each game took the line."""
 
 
 def rating_chart(games: list[RatedGame]) -> Chart:
@@ -33,4 +35,5 @@ def rating_chart(games: list[RatedGame]) -> Chart:
         return round(100 * (top - rating) / (top - bottom), 2)
 
     line = [Spot(round(100 * place / len(games), 2), height(rating)) for place, rating in enumerate(ratings)]
-    return Chart(line, {rating: height(rating) for rating in range(bottom, top + 1, step)})
+    grid = {rating: height(rating) for rating in range(bottom, top + 1, step)}
+    return Chart(line, grid, list(zip(line[1:], games, strict=True)))

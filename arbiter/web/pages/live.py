@@ -13,6 +13,7 @@ from aiohttp.typedefs import Handler, Middleware
 
 from arbiter.web.context import RequestContext
 from arbiter.web.routes import client_has
+from workers.store import hidden
 
 HEADER = "Live-Update"
 SHARED_FOR_S = 1
@@ -25,7 +26,9 @@ def shared_updates() -> Middleware:
     async def handle(request: web.Request, handler: Handler) -> web.StreamResponse:
         if HEADER not in request.headers or request.method != "GET":
             return await handler(request)
-        url = RequestContext(request).origin + request.raw_path
+        context = RequestContext(request)
+        # No rendering from before a key was hidden is shared after it.
+        url = f"{context.origin}{request.raw_path} {hidden.stamp(context.store)}"
         if url not in recent:
             response = await handler(_unconditional(request))
             if not isinstance(response, web.Response) or not _is_page(response):

@@ -13,6 +13,7 @@ from aiohttp import web
 from markupsafe import Markup
 
 from arbiter.text import printable
+from arbiter.web.api.ratings import why_unrated
 from arbiter.web.context import RequestContext
 from arbiter.web.game_views import GameViews
 from arbiter.web.list_pages import PlayerQuery
@@ -50,6 +51,7 @@ def install(app: web.Application, game_views: Iterable[GameViews]) -> None:
     environment.filters.update(pieces=_CODE_KEY_OR_RULE.split, rule_path=rulebook.path_of)
     environment.tests.update(hex=is_hex32, rule=rulebook.is_rule)
     environment.globals.update(version=version("commons-arbiter"), unheard_relays=hearing.unheard_relays)
+    environment.globals.update(why_unrated=why_unrated)
     app.middlewares.append(live.shared_updates())
     app.router.add_static("/static", _FOLDER / "static")
 

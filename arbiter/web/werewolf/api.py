@@ -15,7 +15,7 @@ from arbiter.web.werewolf.queries import OneWerewolfGame, WerewolfQuery
 from engine.events import Event
 from engine.nip04 import DM
 from engine.werewolf import wording
-from engine.werewolf.pipeline import game_key
+from engine.werewolf.pipeline import are_dms_sealed, game_key
 from engine.werewolf.protocol import proves_l1
 from engine.werewolf.verdict import Verdict
 from workers.store import verdicts
@@ -59,8 +59,7 @@ async def get_werewolf_evidence(context: RequestContext, asked: OneWerewolfGame)
 
 def _bundle(context: RequestContext, asked: OneWerewolfGame) -> Iterator[str]:
     stored, host = asked.find(context.store), hex_in_path(asked.host)
-    # Even sealed, they show who acts at night. The verdict does not read them before the reveal.
-    sealed = stored.status in ("open", "playing", "cancelled")
+    sealed = are_dms_sealed(stored.status)  # The verdict does not read them before the reveal.
 
     def show(event: Event) -> bool:
         if sealed and event.kind == DM:

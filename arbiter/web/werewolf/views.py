@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from aiohttp import web
-
 from arbiter.nostr.nip19 import npub
 from arbiter.web.api.ratings import Change
 from arbiter.web.context import RequestContext
@@ -14,13 +12,12 @@ from arbiter.web.list_pages import (
     ON_HOME_PAGE,
     ON_PLAYER_PAGE,
     DatedQuery,
-    ListPage,
     one_from_each,
     verdict_page,
 )
 from arbiter.web.lookup import decode
-from arbiter.web.pages.rendering import list_page, redirect
 from arbiter.web.werewolf import api, hand_in, pages
+from engine.werewolf.pipeline import game_key
 from engine.werewolf.protocol import is_game_id
 from engine.werewolf.verdict import Verdict
 from workers.store import Store, verdicts
@@ -59,20 +56,32 @@ class WerewolfViews(GameViews):
             games = _latest(context, self.naming_list(pubkey), ON_PLAYER_PAGE)
             more = Link(f"All {total}", f"/werewolf?player={npub(pubkey)}") if total > len(games) else None
             previews.append(Preview("Latest Werewolf games", games, more))
+        for heading, list_name in (
+            ("Latest Werewolf games of unlisted hosts", f"werewolf-unlisted/player/{pubkey}"),
+            ("Latest Werewolf sign-ups without a seat", f"werewolf-sign-up/{pubkey}"),
+        ):
+            games = _latest(context, list_name, ON_PLAYER_PAGE)
+            if games:
+                previews.append(Preview(heading, games))
         return previews
 
-    def search_text(self, context: RequestContext, text: str) -> web.Response | None:
-        """Anyone can reuse an id, so there may be several games."""
-        games = _latest(context, f"werewolf-id/{text}", _MAX_SEARCH_RESULTS) if is_game_id(text) else []
-        if not games:
-            return None
-        if len(games) == 1:
-            return redirect(f"/werewolf/{games[0].host}/{text}")
-        return list_page(context, f"Games called {text}", ListPage(games, None))
+    def game_ref(self, verdict: Verdict) -> str:
+        return game_key(verdict.host, verdict.id)
 
-    def search_topic(self, context: RequestContext, topic: str) -> web.Response | None:
-        topic_type, _, game_id = topic.partition("/")
-        return self.search_text(context, game_id) if topic_type == "table" else None
+    def list_row(self, context: RequestContext, stored: verdicts.Stored) -> api.ListedGame:
+        return api.listed_game(context, stored)
+
+    def games_called(self, store: Store, text: str) -> list[str]:
+        """Anyone can reuse an id, so there may be several games."""
+        if not is_game_id(text):
+            return []
+        return verdicts.listing(store, f"werewolf-id/{text}", _MAX_SEARCH_RESULTS).games
+
+    def games_reading(self, store: Store, topic: str) -> list[str]:
+        topic_type, _, name = topic.partition("/")
+        if topic_type == "dm":  # A game is in this list only once its DMs are no longer sealed.
+            return verdicts.listing(store, f"werewolf-dm/{name}", _MAX_SEARCH_RESULTS).games
+        return self.games_called(store, name) if topic_type == "table" else []
 
     def naming_list(self, pubkey: str) -> str:
         return f"werewolf/player/{pubkey}"

@@ -37,6 +37,19 @@ def rate(store):
         ratings.catch_up(store, NOW)
 
 
+def play(store, *games, seen=None):
+    fill(store, [event for game in games for event in game.events], NOW, seen)
+    rate(store)
+
+
+def resigned(winner, loser, number):
+    """A rated match that repeats none with another number, and ends an hour after the one before."""
+    match = Match(BLACK_WINS[:3], START + 3600 * number, winner, loser)
+    match.play(f"{'bcdefghijklmno'[number % 14]}{15 - number // 14 % 6}")
+    match.resign(loser)
+    return match
+
+
 def populate(store, hostile=HOSTILE, league_size=12):
     players, us, chance = [key(name) for name in NAMES], key("arbiter"), random.Random(3)
     world = SimpleNamespace(villain=players[1], **_matches(players, us, hostile), **_tables(hostile))

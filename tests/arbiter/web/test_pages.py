@@ -1,9 +1,8 @@
 import re
 
-import pytest
 from playwright.async_api import expect
 
-from arbiter.nostr.nip19 import npub, short_npub
+from arbiter.nostr.nip19 import short_npub
 from tests.arbiter.web.commons import AS_TEXT, page_of
 from tests.support.matches import key
 
@@ -56,6 +55,8 @@ async def test_every_page_fits_a_phone_and_keeps_markup_as_text(world, page):
     paths += [f"/matches/{match.id}" for match in matches]
     paths += map(page_of, [world.verified, world.failed, world.running])
     paths += [f"/players/{each.pubkey}" for each in (world.villain, world.failed.host, key("nobody"))]
+    paths += [f"/players/{world.villain.pubkey}/{part}/gomoku" for part in ("history", "opponents")]
+    paths += ["/search?q=n", f"/feed?player={world.villain.pubkey}"]
     for path in paths:
         assert (await page.goto(path)).status == 200, path
         found = await page.evaluate(
@@ -68,28 +69,6 @@ async def test_every_page_fits_a_phone_and_keeps_markup_as_text(world, page):
             })"""
         )
         assert found == {"width": 340, "images": 0, "cut": False, "fun": True}, path
-
-
-async def test_search_finds_anything_by_its_id(world, client):
-    player, table = f"/players/{npub(world.villain.pubkey)}", page_of(world.verified)
-    for text, path in {
-        f" nostr:{npub(world.villain.pubkey)} ": player,
-        world.villain.pubkey: player,
-        world.playing.id.upper(): f"/matches/{world.playing.id}",
-        world.verified.id: table,
-        world.verified.announced("end").id: table,
-        world.verified.sent[0].id: table,
-        "": "/",
-    }.items():
-        response = await client.get("/search", params={"q": text}, allow_redirects=False)
-        assert response.headers["Location"] == path
-
-
-@pytest.mark.parametrize("text", ["0" * 64, "<script>", "nsec1qqqqqq"])
-async def test_a_search_that_finds_nothing_does_not_repeat_the_text(client, text):
-    response = await client.get("/search", params={"q": text}, headers={"Accept": "text/html"})
-    assert (response.status, response.content_type) == (404, "text/html")
-    assert text not in await response.text()
 
 
 async def test_roles_show_only_after_the_reveal_and_a_timeout_is_explained(world, client):

@@ -9,7 +9,7 @@ from arbiter.cli import main
 from arbiter.nostr.nip19 import npub, short_npub
 from arbiter.web.api import stream
 from engine import jsontext
-from tests.arbiter.web.commons import NOW, profile, rate
+from tests.arbiter.web.commons import NOW, play, profile, rate
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
@@ -18,11 +18,6 @@ from workers.ratings import feed
 from workers.store import Policy
 
 ATOM = "{http://www.w3.org/2005/Atom}"
-
-
-def play(store, *games, seen=None):
-    fill(store, [event for game in games for event in game.events], NOW, seen)
-    rate(store)
 
 
 async def test_provisional_players_show_when_nobody_is_ranked_and_names_follow_profiles(store, client, get):
@@ -37,7 +32,7 @@ async def test_provisional_players_show_when_nobody_is_ranked_and_names_follow_p
     assert page["items"] == [
         {"pubkey": match.black.pubkey, "npub": address, "name": "Ann"}
         | {"url": str(client.make_url(f"/players/{address}")), "rank": None, "provisional": True}
-        | {"rating": 1532, "games": 1, "wins": 1, "draws": 0, "losses": 0}
+        | {"rating": 1532, "games": 1, "wins": 1, "draws": 0, "losses": 0, "opponents": 1}
     ]
     assert (await get("/api/v1/ratings/gomoku", cursor=page["next"]))["items"][0]["rating"] == 1468
     await get("/api/v1/ratings/chess", 404)

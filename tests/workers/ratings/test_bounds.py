@@ -77,6 +77,7 @@ def test_only_the_latest_notices_are_kept(store, monkeypatch):
         times[5],
         times[4],
     ]
+    assert store._redis.hlen(rating_keys.CAUSES + "gomoku") == 2
 
 
 def test_a_step_loads_no_more_bytes_than_its_limit_or_one_verdict(store, monkeypatch):

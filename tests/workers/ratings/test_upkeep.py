@@ -67,6 +67,11 @@ def test_any_arrivals_corrections_and_losses_give_the_recomputed_ladder(store, m
         settle(store, wait=True)
         for game in ("gomoku", "werewolf"):
             assert shown(store, game) == recomputed(each for each in latest.values() if each.game == game)
+            met = {
+                row.pubkey: len(ladders.records_against(store, game, row.pubkey))
+                for row in shown(store, game)
+            }
+            assert ladders.part(store, game, 200, None).opponent_counts == met
 
     copies = [[LadderCopy(store, game, number) for game in ("gomoku", "werewolf")] for number in (0, 1)]
     before, items = [contents(store, copy) for copy in copies[0]], feed.page(store, 200)
@@ -160,8 +165,21 @@ def test_a_correction_adds_one_notice_and_replays_nothing(store):
     settle(store, replace(games[2], outcome=replace(games[2].outcome, result="draw")))
 
     [notice], _ = feed.news(store, place, 100)
-    assert notice.type == "ladder-revised"
+    assert (notice.game_ref, notice.detail.change) == (f"gomoku/{games[2].id}", "corrected")
     assert feed_ids(store) == [notice.id, *ids]
+
+
+def test_a_notice_names_a_withdrawn_result_and_one_that_only_changed_a_tables_odds(store):
+    games, late = league(20), table(1, "v", "wxyz")
+    settle(store, *games, table(5, "a", "bcde"))
+    shed(store, games[3])
+    settle(store, late)
+
+    notices = feed.page(store, 9, types=["ladder-revised"]).items
+    assert {(notice.game_ref.rpartition("/")[2], notice.detail.change) for notice in notices} == {
+        (games[3].id, "withdrawn"),
+        (late.id, "late"),
+    }
 
 
 def test_a_late_result_between_strangers_revises_nothing(store):

@@ -1,4 +1,5 @@
 -- Applies a sort, unless the topic has been sorted or shed since it was loaded.
+-- include searching
 -- include dropping
 
 local topic, info = input.topic, TOPIC_INFO .. input.topic

@@ -1,4 +1,4 @@
--- Taking events and topics out of the store. For the scripts that include it.
+-- Taking events and topics out of the store. For the scripts that include it, after `searching`.
 
 local function drop_body(id)
   local length = call('HSTRLEN', BODIES, id)
@@ -22,6 +22,7 @@ end
 local function drop_topic(topic)
   local ids = call('SMEMBERS', TOPIC .. topic)
   for _, id in ipairs(ids) do release(id) end
+  unindex_name(topic)
   if call('DEL', TOPIC_INFO .. topic) == 1 then charge(-TOPIC_BYTES) end
   call('DEL', TOPIC .. topic, READERS .. topic)
   call('HDEL', LOSSES, topic)

@@ -1,6 +1,7 @@
 -- Applies a `filing_plan.Plan`: stores its events, and has the games that read them judged again.
 -- Returns the number of new events, the games that gained one, the topics of no known game that did,
 -- the topics that are due for sorting, and how many topics belong to no known game.
+-- include searching
 
 local now, may_shed = input.now, input.may_shed
 local added, games, orphans, overgrown = 0, {}, {}, {}
@@ -62,6 +63,7 @@ for _, topic in ipairs(input.topics) do
     end
   end
   if bytes > 0 then note_growth(topic, bytes, junk_bytes) end
+  for _, given in ipairs(topic.names or {}) do set_name(topic.name, 'profile_name', given.name, given.date, given.id) end
 end
 
 for _, topic in ipairs(input.turned_away) do

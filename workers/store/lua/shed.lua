@@ -1,4 +1,5 @@
 -- Sheds topics of no known game, the bodies of events, and games that have not changed since they were loaded.
+-- include searching
 -- include dropping
 -- include lists
 -- include inbox_entries
@@ -7,6 +8,7 @@ local function drop_game(game)
   local state = call('HMGET', GAME .. game, 'topics', 'bytes', 'played_bytes', 'due_as', 'verdict')
   relist(game, '', '', '')
   set_inbox_entries(game, {})
+  set_shown(game, {})
   for _, topic in ipairs(words(state[1])) do
     call('SREM', READERS .. topic, game)
     if call('HINCRBY', TOPIC_INFO .. topic, 'users', -1) <= 0 then drop_topic(topic) end

@@ -1,6 +1,7 @@
 -- Stores a verdict and what follows from it, unless a newer one is there or the game has been shed.
 -- include lists
 -- include inbox_entries
+-- include searching
 
 local game, version, now, outline = input.game, input.version, input.now, input.outline
 local state = GAME .. game
@@ -27,9 +28,18 @@ local function keep_reading()
     if active_until and not outline.settled then call('ZADD', ACTIVE, 'GT', active_until, topic) end
   end
   if outline.settled then call('ZREM', ACTIVE, game) end
+  -- A player may publish its first profile only after the game.
+  local look_up_until = math.max(now + LOOKUP_S, outline.is_played and tonumber(active_until) or 0)
   for _, topic in ipairs(outline.status ~= old.status and outline.lookups or {}) do
     use_topic(game, topic, now)
-    call('ZADD', ACTIVE, 'GT', now, topic)
+    call('ZADD', ACTIVE, 'GT', look_up_until, topic)
+  end
+end
+
+local function index()
+  set_shown(game, input.search_terms)
+  for topic, name in pairs(outline.names) do
+    if call('EXISTS', TOPIC_INFO .. topic) == 1 then set_name(topic, 'game_name', name, outline.listed_at, '') end
   end
 end
 
@@ -73,10 +83,17 @@ local function schedule_ruling()
   end
 end
 
+-- The ladder also counts each pair of opponents, and the feed lists a ruling under each player.
+local function rating_bytes()
+  local meetings = math.floor((#outline.members) ^ 2 / 4)
+  return RATING_BYTES + MEETING_BYTES * meetings + (outline.ruled_by and LISTING_BYTES * #outline.members or 0)
+end
+
 local function account()
   local listings = #outline.lists + (outline.quota and #outline.quota.shared_lists or 0)
-  local bytes = text_bytes(#input.verdict) + LISTING_BYTES * listings + (outline.is_played and RATING_BYTES or 0)
+  local bytes = text_bytes(#input.verdict) + LISTING_BYTES * listings + SHOWN_BYTES * #input.search_terms
   for _, entry in ipairs(input.inbox_entries) do bytes = bytes + text_bytes(#entry.schedule) + INBOX_ENTRY_BYTES end
+  if outline.is_played then bytes = bytes + rating_bytes() end
   local played_bytes = outline.is_played and bytes + GAME_BYTES + input.bytes_of_events or 0
   charge(bytes - (tonumber(old.bytes) or 0))
   call('HINCRBY', META, 'played_bytes', whole(played_bytes - (tonumber(old.played_bytes) or 0)))
@@ -99,6 +116,7 @@ local function store()
   set_inbox_entries(game, input.inbox_entries)
   set_members(game, outline.members, now)
   keep_reading()
+  index()
   schedule_ruling()
   account()
 end

@@ -4,10 +4,11 @@ A game is *changed* when its verdict is written or removed. A round starts by ma
 games *taken*, and ends when it has worked those off. One that it cannot rate yet is *postponed*.
 """
 
+from engine.games import GAMES
 from workers.store import redis_keys, verdicts
 from workers.store.connection import Store
 from workers.store.ratings import rating_keys
-from workers.store.ratings.transaction import Transaction, read_state
+from workers.store.ratings.transaction import FROM_SCRATCH, Transaction, commit, read_state
 
 _ROUND_UNDER_WAY = "ratings"
 """It stands among the changed games during a round, so that a killed job is followed by another."""
@@ -43,6 +44,19 @@ def take(transaction: Transaction, game_refs: list[str]) -> None:
 
 def take_every_game(transaction: Transaction) -> None:
     transaction.pipeline.sunionstore(rating_keys.TAKEN, [rating_keys.TAKEN, redis_keys.GAMES])
+
+
+def replay_all(store: Store) -> None:
+    """Have every game collected again, and the ladders made afresh. Only while no worker is running."""
+
+    def start(transaction: Transaction) -> bool:
+        for game_type in GAMES:
+            transaction.state.ladder(game_type).mark_stale(FROM_SCRATCH)
+        take_every_game(transaction)
+        begin_round(transaction)
+        return True
+
+    commit(store, start)
 
 
 def take_postponed(transaction: Transaction, game_type: str) -> None:

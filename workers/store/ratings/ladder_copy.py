@@ -3,7 +3,10 @@
 `workers.ratings.levelling` explains how the two take turns.
 """
 
-from collections.abc import Callable, Iterable
+import hashlib
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple, TypeVar
 
 import msgspec
@@ -13,7 +16,13 @@ from engine.ratings.results import Position
 from engine.ratings.standing import Rating, Standing, row, sort_text
 from workers.store.connection import Store
 from workers.store.ratings import rating_keys
-from workers.store.ratings.transaction import Transaction, read_fields, read_latest, read_state
+from workers.store.ratings.transaction import (
+    Transaction,
+    read_fields,
+    read_latest,
+    read_players_latest,
+    read_state,
+)
 
 Answer = TypeVar("Answer")
 
@@ -39,9 +48,15 @@ class Parts(NamedTuple):
     """Sorted set: the same, without the entries that moved nobody."""
     history: str
     """Sorted set: `<pubkey> <position>`."""
+    meetings: str
+    """Hash: a digest of two pubkeys to the number of rated games in which they were opponents."""
+    opponents: str
+    """Hash: pubkey to the number of different opponents."""
+    revised: str
+    """Hash: a game's name to when its numbers last changed, if they ever have."""
 
 
-_SUFFIXES = Parts("standings", "table", "counts", "entries", "applied", "rated", "history")
+_SUFFIXES = Parts(*("table" if part == "ranking" else part for part in Parts._fields))
 
 
 class RankingPage(NamedTuple):
@@ -60,11 +75,12 @@ class Comparison(NamedTuple):
     """How many of some entries a copy has, with the same numbers."""
     missing: list[Entry]
     """Those whose game it does not have at all."""
+    changed: list[Entry]
 
 
 class LadderCopy:
     def __init__(self, store: Store, game_type: str, number: int) -> None:
-        self._store = store
+        self._store, self.number = store, number
         self.parts = Parts(*(f"{rating_keys.LADDER}{game_type}:{number % 2}:{part}" for part in _SUFFIXES))
 
     def size(self) -> int:
@@ -93,39 +109,67 @@ class LadderCopy:
     def compare(self, entries: list[Entry]) -> Comparison:
         # As text, so that a rebuild never has to understand a damaged copy.
         ours = read_fields(self._store, self.parts.entries, [entry.name for entry in entries])
-        same = sum(ours.get(entry.name) == _encode(entry).decode() for entry in entries)
-        return Comparison(same, [entry for entry in entries if entry.name not in ours])
+        missing = [entry for entry in entries if entry.name not in ours]
+        changed = [
+            each for each in entries if each.name in ours and ours[each.name] != _encode(each).decode()
+        ]
+        return Comparison(len(entries) - len(missing) - len(changed), missing, changed)
+
+    def names_held(self, names: list[str]) -> set[str]:
+        return set(read_fields(self._store, self.parts.entries, names))
+
+    def revision_times(self, names: list[str]) -> dict[str, int]:
+        return self._numbers(self.parts.revised, names)
+
+    def opponent_counts(self, pubkeys: list[str]) -> dict[str, int]:
+        return self._numbers(self.parts.opponents, pubkeys)
+
+    def last_positions(self, pubkeys: list[str]) -> dict[str, str]:
+        """Of each player's latest rated game, if it has one."""
+        reads = self._store._redis.pipeline(transaction=False)
+        for pubkey in pubkeys:
+            reads.zrevrangebylex(self.parts.history, f"({pubkey} ~", f"({pubkey} ", 0, 1)
+        return dict(line.split(" ", 1) for lines in reads.execute() for line in lines)
 
     def standings(self, pubkeys: list[str]) -> dict[str, Standing]:
         texts = read_fields(self._store, self.parts.standings, pubkeys)
         return {pubkey: _decode_standing(text) for pubkey, text in texts.items()}
 
     def counts(self, counters: list[str]) -> dict[str, int]:
-        texts = read_fields(self._store, self.parts.counts, counters)
-        return {counter: int(text) for counter, text in texts.items()}
+        return self._numbers(self.parts.counts, counters)
 
-    def ranking(self, limit: int, after: str | None) -> RankingPage:
+    def ranking(self, limit: int, after: str | None, hidden_pubkeys: Collection[str]) -> RankingPage:
+        left_out = self._sort_texts(hidden_pubkeys)
         skipped = self._store._redis.zlexcount(self.parts.ranking, "-", f"[{after}") if after else 0
-        sort_texts = self._store._redis.zrange(self.parts.ranking, skipped, skipped + limit)
+        found = self._store._redis.zrange(self.parts.ranking, skipped, skipped + limit + len(left_out))
+        first_place = skipped - bisect_left(left_out, found[0]) if found else 0
+        sort_texts = [text for text in found if text.rpartition(" ")[2] not in hidden_pubkeys]
         standings = self.standings([text.rpartition(" ")[2] for text in sort_texts[:limit]])
-        rows = [row(pubkey, standings[pubkey], ahead) for ahead, pubkey in enumerate(standings, skipped)]
+        rows = [row(pubkey, standings[pubkey], ahead) for ahead, pubkey in enumerate(standings, first_place)]
         return RankingPage(rows, sort_texts[limit - 1] if len(sort_texts) > limit else None)
 
-    def rows(self, pubkeys: list[str]) -> list[Rating]:
-        """Of those who are on the ladder."""
-        standings = self.standings(pubkeys)
+    def rows(self, pubkeys: list[str], hidden_pubkeys: Collection[str]) -> list[Rating]:
+        """Of those who have a rated game."""
+        standings, left_out = self.standings(pubkeys), self._sort_texts(hidden_pubkeys)
         counting = self._store._redis.pipeline(transaction=False)
         for pubkey, standing in standings.items():
             counting.zlexcount(self.parts.ranking, "-", f"({sort_text(pubkey, standing)}")
-        ahead = dict(zip(standings, counting.execute(), strict=True))
-        return [row(pubkey, standing, ahead[pubkey]) for pubkey, standing in standings.items()]
+        rows = []
+        for (pubkey, standing), ahead in zip(standings.items(), counting.execute(), strict=True):
+            shown_ahead = ahead - bisect_left(left_out, sort_text(pubkey, standing))
+            rows.append(row(pubkey, standing, None if pubkey in hidden_pubkeys else shown_ahead))
+        return rows
 
     def history(self, pubkey: str, limit: int, after: str | None) -> HistoryPage:
-        upper, lower = f"({pubkey} {after or '~'}", f"({pubkey} "  # "~" sorts after every position.
-        lines = self._store._redis.zrevrangebylex(self.parts.history, upper, lower, 0, limit + 1)
-        positions = [line.removeprefix(f"{pubkey} ") for line in lines]
+        positions = read_players_latest(self._store, self.parts.history, pubkey, limit + 1, after)
         next_page = positions[limit - 1] if len(positions) > limit else None
         return HistoryPage(self._entries_at(positions[:limit]), next_page)
+
+    def _sort_texts(self, pubkeys: Iterable[str]) -> list[str]:
+        return sorted(sort_text(pubkey, each) for pubkey, each in self.standings(list(pubkeys)).items())
+
+    def _numbers(self, redis_key: str, fields: list[str]) -> dict[str, int]:
+        return {field: int(text) for field, text in read_fields(self._store, redis_key, fields).items()}
 
     def _entries_at(self, positions: list[str]) -> list[Entry]:
         return self.entries([Position.parse(position).name for position in positions])
@@ -139,12 +183,14 @@ class HiddenCopy(LadderCopy):
     def clear(self) -> None:
         self._transaction.pipeline.unlink(*self.parts)
 
-    def add(self, entries: list[Entry]) -> None:
+    def add(self, entries: list[Entry], revision_times: Mapping[str, int]) -> None:
         write = self._transaction
         write.update_hash(self.parts.entries, {entry.name: _encode(entry) for entry in entries})
         write.update_order(self.parts.applied, add=(entry.position for entry in entries))
         write.update_order(self.parts.rated, add=(entry.position for entry in entries if entry.steps))
         write.update_order(self.parts.history, add=_history_lines(entries))
+        write.update_hash(self.parts.revised, revision_times)
+        self._count_meetings(entries, 1)
 
     def remove(self, entries: list[Entry]) -> None:
         write, positions = self._transaction, [entry.position for entry in entries]
@@ -152,6 +198,22 @@ class HiddenCopy(LadderCopy):
         write.update_order(self.parts.applied, remove=positions)
         write.update_order(self.parts.rated, remove=positions)
         write.update_order(self.parts.history, remove=_history_lines(entries))
+        write.update_hash(self.parts.revised, {entry.name: None for entry in entries})
+        self._count_meetings(entries, -1)
+
+    def _count_meetings(self, entries: list[Entry], sign: int) -> None:
+        """Two players become opponents with their first game, and cease to be if it is wound back."""
+        games = Counter(pair for entry in entries for pair in _pairs(entry))
+        digests = {pair: hashlib.sha256("".join(pair).encode()).hexdigest()[:24] for pair in games}
+        meetings = Counter(self._numbers(self.parts.meetings, list(digests.values())))
+        opponents = Counter(self.opponent_counts(list({player for pair in games for player in pair})))
+        for pair, digest in digests.items():
+            had_met = meetings[digest] > 0
+            meetings[digest] += sign * games[pair]
+            for player in pair:
+                opponents[player] += (meetings[digest] > 0) - had_met
+        self._set_numbers(self.parts.meetings, meetings)
+        self._set_numbers(self.parts.opponents, opponents)
 
     def replace_standings(self, old: dict[str, Standing], new: dict[str, Standing]) -> None:
         """A player who is left with no games leaves the ladder."""
@@ -164,9 +226,10 @@ class HiddenCopy(LadderCopy):
         self._transaction.update_hash(self.parts.standings, texts)
 
     def set_counts(self, counts: dict[str, int]) -> None:
-        self._transaction.update_hash(
-            self.parts.counts, {name: count or None for name, count in counts.items()}
-        )
+        self._set_numbers(self.parts.counts, counts)
+
+    def _set_numbers(self, redis_key: str, numbers: Mapping[str, int]) -> None:
+        self._transaction.update_hash(redis_key, {field: number or None for field, number in numbers.items()})
 
 
 def shown_copy(transaction: Transaction, game_type: str) -> LadderCopy:
@@ -186,3 +249,9 @@ def read_shown(store: Store, game_type: str, read: Callable[[LadderCopy], Answer
 
 def _history_lines(entries: list[Entry]) -> Iterable[str]:
     return (f"{step.player} {entry.position}" for entry in entries for step in entry.steps)
+
+
+def _pairs(entry: Entry) -> Iterable[tuple[str, str]]:
+    """Each two opponents, once."""
+    both_ways = ((own.player, other.player) for own in entry.steps for other in entry.opposing(own))
+    return (pair for pair in both_ways if pair[0] < pair[1])

@@ -10,7 +10,13 @@ from engine.games import GAMES
 from engine.ratings.results import Position, SettlingRuling
 from workers.store.connection import Store
 from workers.store.ratings import rating_keys
-from workers.store.ratings.transaction import Transaction, read_fields, read_latest
+from workers.store.ratings.transaction import (
+    Cause,
+    Transaction,
+    read_fields,
+    read_latest,
+    read_players_latest,
+)
 
 
 class Mark(NamedTuple):
@@ -27,14 +33,18 @@ class StoredRulings:
         self._store = store
         suffix = "" if GAMES[game_type].RATING.RULES.in_format_1 else f":{game_type}"
         self._by_name, self._order = rating_keys.RULINGS + suffix, rating_keys.RULING_ORDER + suffix
+        self._by_player = rating_keys.PLAYERS_RULINGS + game_type
 
     def named(self, names: list[str]) -> dict[str, SettlingRuling]:
         texts = read_fields(self._store, self._by_name, names)
         return {name: msgspec.json.decode(text, type=SettlingRuling) for name, text in texts.items()}
 
-    def latest(self, limit: int, before: str | None) -> dict[str, SettlingRuling]:
-        positions = map(Position.parse, read_latest(self._store, self._order, limit, before))
-        return self.named([position.name.rpartition(" ")[0] for position in positions])
+    def latest(self, limit: int, before: str | None, player: str | None) -> dict[str, SettlingRuling]:
+        if player:
+            positions = read_players_latest(self._store, self._by_player, player, limit, before)
+        else:
+            positions = read_latest(self._store, self._order, limit, before)
+        return self.named([Position.parse(text).name.rpartition(" ")[0] for text in positions])
 
     def replace(
         self, transaction: Transaction, old: Mapping[str, SettlingRuling], new: Mapping[str, SettlingRuling]
@@ -47,6 +57,15 @@ class StoredRulings:
             remove=(ruling_position(name, ruling).text for name, ruling in old.items()),
             add=(ruling_position(name, ruling).text for name, ruling in new.items()),
         )
+        transaction.update_order(self._by_player, remove=_players_lines(old), add=_players_lines(new))
+
+
+def _players_lines(rulings: Mapping[str, SettlingRuling]) -> list[str]:
+    return [
+        f"{player} {ruling_position(name, ruling).text}"
+        for name, ruling in rulings.items()
+        for player in ruling.players
+    ]
 
 
 def ruling_position(name: str, ruling: SettlingRuling) -> Position:
@@ -59,9 +78,22 @@ def latest_notices(store: Store, game_type: str, limit: int, before: str | None)
     ]
 
 
-def add_notice(transaction: Transaction, game_type: str, position: Position, keep: int) -> None:
-    transaction.update_order(rating_keys.REVISIONS + game_type, add=[position.text])
-    transaction.pipeline.zremrangebyrank(rating_keys.REVISIONS + game_type, 0, -keep - 1)
+def add_notice(
+    transaction: Transaction, game_type: str, position: Position, cause: Cause | None, keep: int
+) -> None:
+    oldest = transaction.store._redis.zrange(rating_keys.REVISIONS + game_type, 0, -keep)
+    transaction.update_order(rating_keys.REVISIONS + game_type, remove=oldest, add=[position.text])
+    texts: dict[str, bytes | None] = dict.fromkeys(oldest)
+    texts[position.text] = msgspec.json.encode(cause) if cause else None
+    transaction.update_hash(rating_keys.CAUSES + game_type, texts)
+
+
+def causes(store: Store, game_type: str, positions: list[Position]) -> dict[Position, Cause]:
+    """Of those notices that have one. A rebuild can revise a ladder although no result has changed."""
+    texts = read_fields(store, rating_keys.CAUSES + game_type, [position.text for position in positions])
+    return {
+        Position.parse(position): msgspec.json.decode(text, type=Cause) for position, text in texts.items()
+    }
 
 
 def last_mark(store: Store) -> Mark | None:

@@ -6,6 +6,7 @@ two jobs at once do no harm. A step does not see its own writes.
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import Literal
 
 import msgspec
 import redis
@@ -25,6 +26,22 @@ class Overtaken(Exception):
     """Another job committed a step meanwhile, so this one wrote nothing."""
 
 
+class Cause(Struct, frozen=True):
+    """The result that changed a ladder's past. Of several, it is the earliest."""
+
+    name: str
+    players: list[str]
+    change: Literal["late", "corrected", "withdrawn"]
+    since: str
+    """The position from which numbers may have changed."""
+    is_certain: bool
+    """False for a late result whose players had no later game: it matters only through a counter."""
+
+
+def likeliest(*causes: Cause | None) -> Cause | None:
+    return min(filter(None, causes), key=lambda cause: (not cause.is_certain, cause.since), default=None)
+
+
 class LadderState(Struct):
     swaps: int = 0
     """How often the copies have swapped. Its parity names the shown copy."""
@@ -42,6 +59,10 @@ class LadderState(Struct):
     owes_notice: bool = False
     """The past has changed since the feed last said so."""
     next_notice_at: float = 0
+    suspect: Cause | None = None
+    """Of the results collected since the last swap."""
+    cause: Cause | None = None
+    """For the notice that is owed."""
 
     retry_at: float | None = None
     """Set while the ladder is left alone after a fault."""
@@ -131,3 +152,12 @@ def read_latest(store: Store, redis_key: str, limit: int, before: str | None = N
     """From the end of a sorted set that is in lexical order, backwards."""
     upper = f"({before}" if before else "+"
     return list(store._redis.zrevrangebylex(redis_key, upper, "-", 0, limit))
+
+
+def read_players_latest(
+    store: Store, redis_key: str, pubkey: str, limit: int, before: str | None
+) -> list[str]:
+    """The same for one player's positions, from a sorted set of `<pubkey> <position>`."""
+    upper, lower = f"({pubkey} {before or '~'}", f"({pubkey} "  # "~" sorts after every position.
+    lines = store._redis.zrevrangebylex(redis_key, upper, lower, 0, limit)
+    return [line.removeprefix(f"{pubkey} ") for line in lines]

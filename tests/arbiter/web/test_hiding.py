@@ -1,0 +1,193 @@
+"""`arbiter hide`, on a site that is running and has cached whatever it can."""
+
+import json
+from itertools import product
+from types import SimpleNamespace
+
+import pytest
+
+from arbiter.nostr.nip19 import npub
+from arbiter.web.pages import live
+from engine import jsontext
+from engine.werewolf.protocol import ANNOUNCEMENT, SIGN_UP
+from tests.arbiter.web.commons import NOW, play, profile, rate, resigned
+from tests.arbiter.web.test_ratings import next_block
+from tests.support.cli import arbiter
+from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.stores import fill
+from tests.support.werewolf import Game
+from workers.store import Policy, hidden
+
+WORDS = {"vile-name", "vile-sign-up", "vile-speech", "vile-note", "vile-reason", "vile-invitee"}
+
+
+def run(store, *arguments):
+    result = arbiter(*arguments, "--redis", store.url)
+    assert result.exit_code == 0, result.output
+    return result.stdout
+
+
+@pytest.fixture
+def abuse(store):
+    """One key tops the ladder and plays Werewolf, and another hosts. Both write wherever they can."""
+    played = Game(5, 1, NOW - 9000, note="vile-note").night()
+    speaker = played.keys[played.table.alive[0]]
+    played.publish(speaker.pubkey, SIGN_UP, json.dumps({"name": "vile-sign-up"}), at=NOW - 9000)
+    played.say(speaker.pubkey, "vile-speech")
+    played.say(played.table.alive[1], "kind-speech")
+    opening = played.finish().announced("open")
+
+    def announce(game_id, content):
+        tags = [["g", game_id] if tag[0] == "g" else tag for tag in opening.tags]
+        return played.host.sign(ANNOUNCEMENT, tags, json.dumps(content), NOW - 60)
+
+    opened = json.loads(opening.content) | {"signup_deadline": NOW + 600}
+    announcements = [announce(game_id, opened) for game_id in ("gathering", "dropped", "crooked")]
+    announcements.append(announce("dropped", {"type": "cancel", "reason": "vile-reason"}))
+    announcements.append(announce("crooked", opened | {"phase_secs": 77}))
+    ann, *others = map(key, "abcdef")
+    matches = [resigned(speaker, each, n) for n, each in enumerate(others)]
+    matches += [resigned(ann, each, 10 + n) for n, each in enumerate([*others[:3], *others[:2]])]
+    ruled = Match(BLACK_WINS, START + 90_000, speaker, others[0])
+    ruled.ruling(key("arbiter"), "first", at=ruled.dispute().created_at)
+    challenges = [
+        Match((), NOW - 9, speaker, accepted=False, invite=to) for to in (None, "vile-invitee", ann.pubkey)
+    ]
+    store.set_policy(Policy(listed_hosts=[played.host.pubkey]), NOW)
+    play(store, played, *matches[1:], ruled, *challenges)
+    fill(store, [*matches[0].events, *announcements, profile(speaker, "vile-name")], NOW)
+    rate(store)
+    return SimpleNamespace(
+        speaker=speaker.pubkey,
+        host=played.host.pubkey,
+        ann=ann.pubkey,
+        played=played,
+        matches=[ruled, *challenges],
+    )
+
+
+async def crawl(client, abuse):
+    """What every route says but the evidence, by address."""
+    values = {
+        "pubkey": [abuse.speaker, abuse.host, abuse.ann],
+        "host": [abuse.host],
+        "game": ["gomoku", "werewolf"],
+        "name": ["gomoku"],
+    }
+    queries = ["", f"?player={abuse.speaker}", "?q=vile", "?name=vile", "?q=crooked"]
+    answers = {}
+    for route in client.app.router.routes():
+        template = route.resource.canonical
+        if route.method != "GET" or template.endswith(("/evidence", "/stream", "/static", "/readyz")):
+            continue
+        game_ids = [abuse.played.id, "gathering", "dropped", "crooked"]
+        values["id"] = game_ids if "{host}" in template else [match.id for match in abuse.matches]
+        names = [name for name in values if f"{{{name}}}" in template]
+        for chosen, query in product(product(*map(values.get, names)), [""] if names else queries):
+            path = template.format(**dict(zip(names, chosen, strict=True))) + query
+            response = await client.get(path, headers={live.HEADER: "1"})
+            assert response.status == 200 or query.startswith("?q="), path
+            answers[path] = await response.text()
+    answers["posted"] = await (
+        await client.post("/api/v1/verify", data=jsontext.dumps(abuse.played.events))
+    ).text()
+    async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": "beginning"}) as stream:
+        answers["stream"] = str([await next_block(stream) for _ in range(12)])
+    return answers
+
+
+def words_in(answers):
+    return {(word, path) for path, text in answers.items() for word in WORDS if word in text}
+
+
+async def test_no_route_gives_a_hidden_keys_words_but_the_evidence(store, abuse, client, monkeypatch):
+    monkeypatch.setattr(live, "SHARED_FOR_S", 3600)
+    before = await crawl(client, abuse)
+    assert {word for word, _ in words_in(before)} == WORDS
+
+    run(store, "hide", npub(abuse.speaker), abuse.host)
+
+    after = await crawl(client, abuse)
+    assert words_in(after) == set()
+    game = f"/werewolf/{abuse.host}/{abuse.played.id}"
+    assert "kind-speech" in after[game] and "has hidden this speech" in after[game]
+    assert "has hidden this key" in after[f"/players/{abuse.speaker}"]
+    assert "vile-speech" in await (await client.get(f"/api/v1{game}/evidence")).text()
+    for path in (
+        "/",
+        "/matches",
+        "/api/v1/matches",
+        "/werewolf",
+        "/api/v1/werewolf",
+        f"/players/{abuse.ann}",
+        f"/api/v1/players/{abuse.ann}/inbox",
+    ):
+        opened = ["gathering", *(challenge.id for challenge in abuse.matches[1:])]
+        assert any(each in before[path] for each in opened) and not any(
+            each in after[path] for each in opened
+        )
+
+    run(store, "unhide", abuse.speaker, abuse.host)
+    assert words_in(await crawl(client, abuse)) == words_in(before)
+
+
+async def test_a_hidden_key_has_no_rank_and_moves_no_rating(store, abuse, get, tmp_path):
+    async def ladder():
+        rows, cursor = [], ""
+        while cursor is not None:
+            page = await get("/api/v1/ratings/gomoku", limit=1, cursor=cursor)
+            rows, cursor = rows + page["items"], page["next"]
+        return rows
+
+    top, second, *rest = await ladder()
+    assert [(row["pubkey"], row["rank"]) for row in (top, second)] == [(abuse.speaker, 1), (abuse.ann, 2)]
+    [ruling_before] = (await get("/api/v1/feed", type="ruling"))["items"]
+
+    hidden.hide(store, {abuse.speaker: NOW, rest[1]["pubkey"]: NOW})
+
+    expected = [second | {"rank": 1}, rest[0], *rest[2:]]
+    assert await ladder() == expected
+    for pubkey, rank in ((abuse.speaker, None), (abuse.ann, 1)):
+        assert (await get(f"/api/v1/players/{pubkey}"))["ratings"]["gomoku"]["rank"] == rank
+    [ruling] = (await get("/api/v1/feed", type="ruling"))["items"]
+    assert ruling["updated"] == NOW > ruling_before["updated"]
+
+    listed = run(store, "hide")
+    assert npub(abuse.speaker) in listed
+    run(store, "rebuild")
+    assert await ladder() == expected
+    (export := tmp_path / "export").write_text(run(store, "export"))
+    offline = map(json.loads, arbiter("ratings", "--json", "--game", "gomoku", export).stdout.splitlines())
+    assert [(row["pubkey"], row["rank"]) for row in offline] == [
+        (row["pubkey"], row["rank"]) for row in expected
+    ]
+    store._redis.flushall()
+    run(store, "import", export)
+    assert (run(store, "hide"), await ladder()) == (listed, expected)
+
+
+def test_another_arbiters_export_hides_nobody_here(store, tmp_path):
+    store.claim_for(key("them").pubkey)
+    run(store, "hide", key("a").pubkey)
+    (export := tmp_path / "export").write_text(run(store, "export"))
+    store._redis.flushall()
+    store.claim_for(key("us").pubkey)
+
+    run(store, "import", export)
+
+    assert run(store, "hide") == ""
+
+
+def test_the_commands_refuse_what_is_no_pubkey_and_say_when_nothing_changes(store, monkeypatch):
+    monkeypatch.setattr(hidden, "MAX_HIDDEN", 1)
+    pubkey = key("a").pubkey
+    for bad, why in [
+        ("Heron", "not an id"),
+        ("nsec1qqq", "secret"),
+        ("note1qqq", "event"),
+        ("0" * 64, "at most"),
+    ]:
+        result = arbiter("hide", pubkey, bad, "--redis", store.url)
+        assert (result.exit_code, why in result.stderr, bad in result.output) == (2, True, False)
+    assert "was not hidden" in run(store, "unhide", pubkey)
+    assert "in no game here" in run(store, "hide", pubkey)
