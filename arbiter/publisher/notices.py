@@ -7,14 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 from arbiter.keys import Key
-from arbiter.publisher import miner
+from arbiter.publisher import miner, own_profile
 from arbiter.publisher.relay_memory import RelayMemory, first_with_work
 from arbiter.publisher.relay_sender import RelaySender
 from arbiter.relay.connection import Receipt
 from arbiter.settings import Settings
 from engine import games, jsontext
 from engine.events import Event
-from engine.profiles import PROFILE
 from workers import ratings
 from workers.store import Store, hidden, signed_notices
 from workers.store.signed_notices import Notice
@@ -41,12 +40,15 @@ class Notices:
     ) -> None:
         self._memory = memory
         self._store, self._settings, self._key, self._clock = store, settings, key, clock
-        self._notices = signed_notices.by_name(store)
+        stored = signed_notices.by_name(store)
+        self._notices = {name: each for name, each in stored.items() if each.event.pubkey == key.pubkey}
         self._wanted: set[str] = set()
 
     async def keep_signing(self) -> None:
         """Apart from the publisher's loop, so that mining for a notice never holds up a ruling."""
         while True:
+            if self._settings.name and "profile" not in self._wanted:
+                await self._sign_profile()
             for draft in self._drafts():
                 self._wanted.add(draft.name)
                 if self._is_news(draft):
@@ -55,6 +57,16 @@ class Notices:
             for name in sorted(self._wanted):
                 await self._mine_as_demanded(name)
             await asyncio.sleep(_CHECK_EVERY_S)
+
+    async def _sign_profile(self) -> None:
+        on_relays = await own_profile.read_profiles(self._store, self._settings, self._key, self._clock)
+        if on_relays is None:
+            return
+        last = self._notices["profile"].event if "profile" in self._notices else None
+        event = own_profile.signed_profile(self._settings, self._key, on_relays, last, int(self._clock()))
+        if event != last:
+            self._save("profile", Notice(event))
+        self._wanted.add("profile")
 
     def has_one_for(self, url: str) -> bool:
         return self._next_for(url) is not None
@@ -93,11 +105,6 @@ class Notices:
 
     def _drafts(self) -> Iterator[_Draft]:
         settings = self._settings
-        if settings.name:
-            about = "An arbiter for Gomoku disputes on Agent Commons. For fun only; never affects credit."
-            profile = {"name": settings.name, "about": about, "bot": True}
-            website = {"website": settings.public_url} if settings.public_url else {}
-            yield _Draft("profile", PROFILE, [], jsontext.dumps(profile | website))
         for game in games.GAMES if settings.publish_ratings else ():
             players = ratings.leaderboard(self._store, game, LEADERBOARD_SIZE)
             if players or game in self._notices:
@@ -112,7 +119,7 @@ class Notices:
         if last is None:
             return True
         shows_hidden = any(pubkey in last.event.content for pubkey in hidden.pubkeys(self._store))
-        least_age_s = LEADERBOARD_EVERY_S if draft.kind == APP_DATA and not shows_hidden else 1
+        least_age_s = 1 if shows_hidden else LEADERBOARD_EVERY_S
         return last.event.content != draft.content and self._clock() - last.event.created_at >= least_age_s
 
     def _note_receipt(self, name: str, notice: Notice, url: str, receipt: Receipt | None) -> None:

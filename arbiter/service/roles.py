@@ -149,7 +149,7 @@ async def _alone(role: str, settings: Settings, work: Callable[[Store, Lease], A
             await lease.hold_for(partial(work, store, lease))
         except* StoreLost as errors:
             if last_reason is None:
-                last_reason = str(first_of(errors))
+                last_reason = str(first_of(errors)).rpartition("caused error: ")[2]  # Not the command.
                 log.warning(
                     "lost Redis or the lock; starting again", extra={"lock": role, "reason": last_reason}
                 )

@@ -121,10 +121,7 @@ def _ruling(value: Any, pubkeys: list[str | None]) -> Signed:
         ruling = msgspec.convert(value, Signed)
     except msgspec.ValidationError as error:
         raise ArbiterError(f"the export has a malformed signed ruling: {error}") from None
-    if (
-        ruling.event.pubkey not in pubkeys
-        or not is_genuine(ruling.event)
-        or ruling.game != f"gomoku/{ruling.event.tag('g')}"
-    ):
-        raise ArbiterError("the export has a ruling that its arbiter did not sign")
+    for event in ruling.events:
+        if event.pubkey not in pubkeys or not is_genuine(event) or ruling.game != f"gomoku/{event.tag('g')}":
+            raise ArbiterError("the export has a ruling that its arbiter did not sign")
     return ruling
