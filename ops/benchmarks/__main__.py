@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from ops.benchmarks import footprint, limits, lookups, race, scale, throughput
+from ops.benchmarks import footprint, junk, limits, lookups, race, scale, throughput
 
-NAMES = ("race", "backfill", "verify", "detector", "lookup", "scale", "limits", "footprint")
+NAMES = ("race", "backfill", "verify", "detector", "lookup", "scale", "limits", "junk", "footprint")
 
 
 @click.command()
@@ -17,15 +17,19 @@ NAMES = ("race", "backfill", "verify", "detector", "lookup", "scale", "limits", 
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="Games for `verify`: JSON Lines with `black`, `white` and `moves`.  [default: made-up ones]",
 )
-def main(names: tuple[str, ...], laps: int, games: Path | None) -> None:
+@click.option(
+    "--against", default="063b0e2", help="The commit that `backfill` is compared with.  [default: 1.0.0]"
+)
+def main(names: tuple[str, ...], against: str, laps: int, games: Path | None) -> None:
     """Run the named benchmarks, or all. Keep the machine otherwise idle."""
     benchmarks: dict[str, Callable[[], None]] = {
         "race": lambda: asyncio.run(race.run(laps)),
-        "backfill": lambda: asyncio.run(throughput.backfill()),
+        "backfill": lambda: asyncio.run(throughput.backfill(against)),
         "verify": lambda: throughput.verify(games),
         "detector": throughput.detector,
         "lookup": lambda: asyncio.run(lookups.run()),
         "scale": lambda: asyncio.run(scale.run()),
+        "junk": lambda: asyncio.run(junk.run()),
         "limits": lambda: asyncio.run(limits.run()),
         "footprint": lambda: asyncio.run(footprint.run()),
     }

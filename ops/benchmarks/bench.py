@@ -2,11 +2,13 @@
 
 import random
 import statistics
+import sys
 import time
 import timeit
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from functools import cache
+from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
@@ -34,6 +36,10 @@ def report(what: str, figures: str, ratio: float | None = None, at_least: float 
         else f", target {at_least:g}: {'met' if ratio >= at_least else 'MISSED'}"
     )
     print(f"{what}: {figures}" + ("" if ratio is None else f" (ratio {ratio:.2f}{target})"), flush=True)
+
+
+def spread(values: Sequence[float], style: str) -> str:
+    return f"{statistics.median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 
 def percentile(values: Sequence[float], percent: int) -> float:
@@ -76,11 +82,18 @@ def best_time_s(work: Callable[[], object], runs: int = 3) -> float:
 
 @asynccontextmanager
 async def service_on(
-    *relays: Any, arguments: Sequence[object] = (), wait: bool = True, **tuning: float
+    *relays: Any,
+    arguments: Sequence[object] = (),
+    wait: bool = True,
+    code: Path | None = None,
+    **tuning: float,
 ) -> AsyncIterator[Any]:
+    """`code` is another checkout to run."""
     with TemporaryDirectory() as folder:
         urls = (word for relay in relays for word in ("--relay", relay.url))
-        service = Service(folder, *urls, "--rate-limit", 10**9, *arguments, **tuning)
+        serve = ["env", f"PYTHONPATH={code}", sys.executable, "-P", "-m", "arbiter", "serve"]
+        command = [*serve, "--data", Path(folder) / "data"] if code else None
+        service = Service(folder, *urls, "--rate-limit", 10**9, *arguments, command=command, **tuning)
         try:
             yield await service.start(wait)
         finally:

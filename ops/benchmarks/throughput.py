@@ -12,37 +12,47 @@ from tempfile import TemporaryDirectory
 from engine import jsontext
 from engine.gomoku import board
 from ops.benchmarks.bench import (
+    PLIES,
     bare_verification_rate,
     best_time_s,
     history,
-    judged,
     report,
     service_on,
+    spread,
     store_of,
 )
 from tests.support.gomocup import signed_games
 from tests.support.relay import FaultyRelay
-from tests.support.service import ARBITER
+from tests.support.service import ARBITER, ROOT
 from tests.support.waiting import eventually
 from workers.queue import Queues
-from workers.store import server
+from workers.store import server, verdicts
 
 EVENTS = 100_000
 _RUNS = 3
 
 
-async def backfill() -> None:
+async def backfill(against: str) -> None:
+    """This checkout and an earlier commit take turns, so that both meet the same machine."""
     events = history(EVENTS)
-    for relays in 1, 3:
-        runs = [(*await _backfill_from(relays), bare_verification_rate(events)) for _ in range(_RUNS)]
-        elapsed_s, bytes_used, bare = map(statistics.median, zip(*runs, strict=True))
-        rate = len(events) / elapsed_s
-        memory = f"{bytes_used / len(events):.0f} B of Redis an event"
-        figures = f"{rate:,.0f} events/s, bare loop {bare:,.0f}/s, {memory}"
-        report(f"backfill, {relays} relays", figures, rate / bare, 0.5 if relays == 1 else None)
+    with TemporaryDirectory() as earlier:
+        archive = subprocess.run(["git", "-C", ROOT, "archive", against], check=True, capture_output=True)
+        subprocess.run(["tar", "-x", "-C", earlier], input=archive.stdout, check=True)
+        for relays in 1, 3:
+            rates: dict[str, list[float]] = {"now": [], against: [], "bare loop": []}
+            for _ in range(_RUNS):
+                elapsed_s, bytes_used = await _backfill_from(relays, ROOT)
+                rates["now"].append(len(events) / elapsed_s)
+                elapsed_s, _bytes_used = await _backfill_from(relays, Path(earlier))
+                rates[against].append(len(events) / elapsed_s)
+                rates["bare loop"].append(bare_verification_rate(events))
+            figures = "; ".join(f"{name} {spread(values, ',.0f')}" for name, values in rates.items())
+            memory = f"{bytes_used / len(events):.0f} B of Redis an event"
+            ratio = statistics.median(rates["now"]) / statistics.median(rates[against])
+            report(f"backfill, {relays} relays, events/s", f"{figures}; {memory}", ratio)
 
 
-async def _backfill_from(count: int) -> tuple[float, int]:
+async def _backfill_from(count: int, code: Path) -> tuple[float, int]:
     """The relays answer nothing until the service has started, so that the time is the backfill's alone."""
     events = history(EVENTS)
     async with AsyncExitStack() as stack:
@@ -51,7 +61,7 @@ async def _backfill_from(count: int) -> tuple[float, int]:
             relay.add(*events)
             await relay.stop()
         gc.freeze()
-        service = await stack.enter_async_context(service_on(*relays, wait=False))
+        service = await stack.enter_async_context(service_on(*relays, wait=False, code=code))
         await eventually(lambda: service.get("/healthz"), every_s=0.2)
         store = store_of(service)
         await eventually(lambda: len(Queues(store).live_workers()) == 2, every_s=0.2)
@@ -60,7 +70,8 @@ async def _backfill_from(count: int) -> tuple[float, int]:
             await relay.listen()
         await eventually(lambda: any(relay.requests for relay in relays), every_s=0.005)
         began_at = time.perf_counter()
-        await judged(store, len(events))
+        matches = len(events) // (PLIES + 2)
+        await eventually(lambda: verdicts.list_size(store, "matches/status/ended") == matches, 600, 0.05)
         return time.perf_counter() - began_at, server.used_memory(store) - empty
 
 
