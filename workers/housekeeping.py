@@ -1,7 +1,6 @@
 """Keeping the store within its bounds: sorting overgrown topics, and shedding when room is short.
 
-Whoever files events calls `tidy` afterwards, and files no more until it returns. So a flood slows down
-to the pace at which we can get rid of it, and the store is never far over its budget.
+Whoever files events calls `tidy` afterwards.
 
 What is worthless is shed first:
 1. events of games that we do not know;
@@ -58,9 +57,9 @@ def shed(store: Store, now: float) -> None:
     surplus = shedding.surplus_orphans(store)
     if surplus:
         shedding.shed(store, orphans=surplus)
-    for shed_some in _STEPS:
-        while budget.usage(store).is_short_of_room and shed_some(store, now):
-            pass
+    # Each round starts from the first step, as a flood may be bringing more of what is worth least.
+    while budget.usage(store).is_short_of_room and any(shed_some(store, now) for shed_some in _STEPS):
+        pass
 
 
 def _shed_orphans(store: Store, now: float) -> bool:

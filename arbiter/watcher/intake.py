@@ -10,10 +10,10 @@ import logging
 from collections.abc import Callable
 from typing import NamedTuple
 
+from arbiter.watcher.housekeeper import Housekeeper
 from engine import games
 from engine.admission import MAX_NAMED_GAMES
 from engine.events import is_genuine
-from workers import housekeeping
 from workers.store import Store, archive
 from workers.store.archive import Filed, Sighted
 from workers.store.filing_plan import ReadFrom
@@ -41,7 +41,7 @@ class Intake:
     def __init__(self, store: Store, judge_at_once: JudgeAtOnce, clock: Callable[[], float]) -> None:
         self._store, self._judge_at_once, self._clock = store, judge_at_once, clock
         self._verifying: dict[str, asyncio.Event] = {}
-        self._tidying = asyncio.Lock()
+        self.housekeeper = Housekeeper(store, clock)
         self._urgent_at = 0.0
 
     async def take_urgently(
@@ -54,12 +54,12 @@ class Intake:
             game_ref for game_ref in dict.fromkeys(filed.games) if awaited is None or game_ref in awaited
         ]
         self._judge_at_once(urgent, self._clock())
-        await self._tidy(filed)
+        await self.housekeeper.tidy_after(filed)
         return filed
 
     async def take(self, sighted: list[Sighted], source: Source) -> Filed:
         filed = await self._take(sighted, source)
-        await self._tidy(filed)
+        await self.housekeeper.tidy_after(filed)
         return filed
 
     async def _take(self, sighted: list[Sighted], source: Source) -> Filed:
@@ -106,12 +106,6 @@ class Intake:
             for event_id in chunk:
                 del self._verifying[event_id]
             done.set()
-
-    async def _tidy(self, filed: Filed) -> None:
-        """In a thread, as it loads heavy games, and this loop must keep renewing the watcher's lock."""
-        if filed.overgrown or filed.needs_shedding:
-            async with self._tidying:
-                await asyncio.to_thread(housekeeping.tidy, self._store, filed, self._clock())
 
 
 def awaited_games(sighted: list[Sighted]) -> set[str]:

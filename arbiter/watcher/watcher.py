@@ -46,6 +46,7 @@ class Watcher:
     async def run(self) -> None:
         self._states = coverage.watch(self._store, self._settings.relays)
         async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._intake.housekeeper.run())
             tasks.create_task(self._live.run())
             for url, state in self._states.items():
                 tasks.create_task(keep_restarting(partial(self._watch, url, state), _RECONNECTS))

@@ -180,3 +180,14 @@ def test_a_size_that_is_no_budget_is_refused(size):
     result = arbiter("watcher", "--redis", "unix:///nowhere", "--max-store", size)
     assert result.exit_code == 2
     assert "such as 32MB or 2GB" in result.output
+
+
+@on_skipping_clock
+async def test_a_first_backfill_through_more_challenges_than_fit_loses_no_played_game(store):
+    async with World(store, max_store_bytes=600 * KIB) as world:
+        played = [old_match(days=30 + number) for number in range(5)]
+        world.relay.add(*(event for match in played for event in match.events))
+        world.relay.add(*(challenge(number, at=now() - number) for number in range(400)))
+        await world.start_and_catch_up()
+        await world.until(lambda: all(world.verdict(match).get("status") == "ended" for match in played), 30)
+        assert used(store) < 600 * KIB

@@ -32,6 +32,7 @@ class Filed(msgspec.Struct):
     overgrown: list[str] = []
     """Topics that are due for sorting."""
     needs_shedding: bool = False
+    is_out_of_room: bool = False
 
     def add(self, other: "Filed") -> None:
         self.new_events += other.new_events
@@ -39,6 +40,7 @@ class Filed(msgspec.Struct):
         self.orphans += other.orphans
         self.overgrown += other.overgrown
         self.needs_shedding |= other.needs_shedding
+        self.is_out_of_room |= other.is_out_of_room
 
 
 class StoredTopic(NamedTuple):
@@ -112,10 +114,10 @@ def _file(
         store._run("survey", asked | {"kept_if_unknown": named_early if read_from else []})
     )
     Planner(plan, survey, read_from, active_until).make(arrivals)
-    new_events, game_refs, orphans, overgrown, orphan_count = store._run("file", plan)
-    survey.used_bytes += sum(len(event.record) + len(event.body or "") for event in plan.events)
+    new_events, game_refs, orphans, overgrown, orphan_count, used_bytes = store._run("file", plan)
+    survey.used_bytes = used_bytes
     needs_shedding = plan.may_shed and (survey.is_short_of_room or orphan_count > MAX_ORPHAN_TOPICS)
-    return Filed(new_events, game_refs, orphans, overgrown, needs_shedding)
+    return Filed(new_events, game_refs, orphans, overgrown, needs_shedding, survey.is_out_of_room)
 
 
 def held_ids(store: Store, ids: Sequence[str]) -> set[str]:

@@ -3,22 +3,26 @@
 The scripts keep an account of the bytes that they add and drop, with an allowance for Redis's own
 overhead. It is the same on every server, and it leaves out whatever else the server holds.
 
-| Share of the budget in use | What happens                                                              |
-| -------------------------- | ------------------------------------------------------------------------- |
-| over 95%                   | What is worthless is shed, until the store is under that again            |
-| 100%, with nothing to shed | New games are refused. Those that we know draw on the reserve             |
-| 125%                       | Every event is refused, and a game that misses one is not ruled on        |
+| Share of the budget in use | What happens                                                       |
+| -------------------------- | ------------------------------------------------------------------ |
+| over 90%                   | What is worthless is shed, until the store is under that again     |
+| over 96%                   | The watcher reads no more until the shedding is done               |
+| 100%, with nothing to shed | New games are refused. Those that we know draw on the reserve      |
+| 125%                       | Every event is refused, and a game that misses one is not ruled on |
 """
 
+import msgspec
 from msgspec import Struct
 
 from workers.store import redis_keys
 from workers.store.connection import Store
 
-SHED_OVER = 0.95
+SHED_OVER, PAUSE_OVER = 0.9, 0.96
 RESERVE = 0.25
 WARN_OVER = 0.7
 _SHARE_OF_MEMORY, _SHARE_OF_MAXMEMORY = 0.25, 0.6
+
+_NO_TOPICS = {"relay": "", "topics": (), "kept_if_unknown": ()}
 
 
 class Usage(Struct):
@@ -29,18 +33,24 @@ class Usage(Struct):
     played_bytes: int = 0
     """Of played games, which are never shed."""
     refused_games: int = 0
+    sheddable_games: int = 0
+    """While there are any, a store that is over its budget is about to have room again."""
 
     @property
     def is_short_of_room(self) -> bool:
         return self.max_bytes is not None and self.used_bytes > SHED_OVER * self.max_bytes
 
     @property
+    def is_out_of_room(self) -> bool:
+        return self.max_bytes is not None and self.used_bytes > PAUSE_OVER * self.max_bytes
+
+    @property
     def is_full(self) -> bool:
-        return self.max_bytes is not None and self.used_bytes >= self.max_bytes
+        return self.max_bytes is not None and self.used_bytes >= self.max_bytes and not self.sheddable_games
 
     @property
     def is_reserve_spent(self) -> bool:
-        if self.max_bytes is None:
+        if self.max_bytes is None or not self.is_full:
             return False
         return self.used_bytes >= (1 + RESERVE) * max(self.max_bytes, self.upgraded_bytes)
 
@@ -50,11 +60,7 @@ class Usage(Struct):
 
 
 def usage(store: Store) -> Usage:
-    fields = ["bytes", "max_bytes", "upgraded_bytes", "played_bytes", "refused_games"]
-    used, most, upgraded, played, refused = store._redis.hmget(redis_keys.META, fields)
-    return Usage(
-        int(used or 0), int(most) if most else None, int(upgraded or 0), int(played or 0), int(refused or 0)
-    )
+    return msgspec.json.decode(store._run("survey", _NO_TOPICS), type=Usage, strict=False)
 
 
 def set_max_bytes(store: Store, max_bytes: int | None) -> None:

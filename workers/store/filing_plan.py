@@ -86,6 +86,8 @@ class Plan(Struct):
     now: float
     judge_at: float
     may_shed: bool
+    read_orphans: bool = False
+    """Ask for a read of each new topic of no known game: we may have missed its game, or shed it."""
     events: list[PlannedEvent] = []
     topics: list[PlannedTopic] = []
     turned_away: list[str] = []
@@ -115,6 +117,7 @@ class Planner:
             ]
             if admitted:
                 self._add(arrival.held, admitted)
+        self._plan.read_orphans = self._read_from is not None and not self._read_from.by_name
         self._plan.topics = list(self._topics.values())
         self._plan.turned_away = list(self._turned_away)
         return self._plan

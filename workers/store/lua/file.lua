@@ -1,6 +1,6 @@
 -- Applies a `filing_plan.Plan`: stores its events, and has the games that read them judged again.
 -- Returns the number of new events, the games that gained one, the topics of no known game that did,
--- the topics that are due for sorting, and how many topics belong to no known game.
+-- the topics that are due for sorting, how many topics belong to no known game, and the bytes in use.
 -- include searching
 
 local now, may_shed = input.now, input.may_shed
@@ -26,7 +26,9 @@ local function open_game(topic)
   call('HSET', TOPIC_INFO .. topic.name, 'members', topic.opener)
   -- A game that was shed starts above its old versions, so that no stale job can write its verdict.
   call('HSETNX', GAME .. topic.name, 'version', whole(now * 1000))
-  charge(GAME_BYTES)
+  -- Its verdict is charged now, or a backlog of jobs would hide how large the store is about to be.
+  call('HSET', GAME .. topic.name, 'bytes', FIRST_VERDICT_BYTES)
+  charge(GAME_BYTES + FIRST_VERDICT_BYTES)
   if may_shed then call('ZADD', UNTAKEN, topic.shed_order, topic.name) end
 end
 
@@ -44,8 +46,7 @@ local function note_growth(topic, bytes, junk_bytes)
       games[#games + 1] = game
     end
   elseif may_shed then
-    -- Read once, in case its game is on the relay and we have missed it.
-    if call('ZADD', ORPHANS, 'NX', now, topic.name) == 1 then call('ZADD', ACTIVE, 'GT', now, topic.name) end
+    if call('ZADD', ORPHANS, 'NX', now, topic.name) == 1 and input.read_orphans then request_read(topic.name, now) end
     orphans[#orphans + 1] = topic.name
   end
 end
@@ -75,4 +76,5 @@ for _, topic in ipairs(input.turned_away) do
 end
 if input.refused_games > 0 then call('HINCRBY', META, 'refused_games', input.refused_games) end
 
-return { added, games, orphans, overgrown, #orphans > 0 and call('ZCARD', ORPHANS) or 0 }
+local used_bytes = (tonumber(call('HGET', META, 'bytes')) or 0) + charged
+return { added, games, orphans, overgrown, #orphans > 0 and call('ZCARD', ORPHANS) or 0, used_bytes }

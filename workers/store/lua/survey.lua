@@ -15,7 +15,9 @@ end
 for _, topic in ipairs(input.kept_if_unknown) do
   if not rows[topic] and may_have_lost_events(topic) then rows[topic] = { has_lost_events = true } end
 end
-local meta = call('HMGET', META, 'pubkey', 'bytes', 'max_bytes', 'upgraded_bytes')
-return cjson.encode({
-  topics = rows, pubkey = meta[1] or nil, used_bytes = meta[2] or nil, max_bytes = meta[3] or nil, upgraded_bytes = meta[4] or nil,
-})
+local survey = { topics = rows, sheddable_games = call('ZCARD', UNTAKEN) + call('ZCARD', UNPLAYED) }
+local meta = call('HMGET', META, 'pubkey', 'bytes', 'max_bytes', 'upgraded_bytes', 'played_bytes', 'refused_games')
+for at, name in ipairs({ 'pubkey', 'used_bytes', 'max_bytes', 'upgraded_bytes', 'played_bytes', 'refused_games' }) do
+  survey[name] = meta[at] or nil
+end
+return cjson.encode(survey)
