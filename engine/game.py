@@ -109,6 +109,8 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     """The events and keys that the game's page shows in short, so that a search can find them."""
     ruling_due: int | None = None
     disputer: str | None = None
+    race: str | None = None
+    """Changes with the number of rulings on a dispute, and with the winner."""
     ruled_by: str | None = None
 
 

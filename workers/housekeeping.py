@@ -18,7 +18,7 @@ from collections.abc import Callable
 
 from engine import games
 from engine.admission import Progress, Sorting
-from workers.store import Store, StoreLost, archive, budget, outbox, shedding
+from workers.store import Store, StoreLost, archive, budget, races, shedding
 from workers.store.archive import Filed
 
 log = logging.getLogger(__name__)
@@ -45,8 +45,7 @@ def sort_topic(store: Store, topic: str, now: float, *, is_short_of_room: bool =
     except Exception:  # Our bug must neither lose an event nor stop the watcher.
         log.exception("sorting failed", extra={"topic": topic})
         sorting = Sorting(losses=stored.losses)
-    ours = {each.event.id for each in stored.held if each.event.pubkey == found.pubkey}
-    ours |= outbox.event_ids(store, topic)  # Also under a former key.
+    ours = races.our_event_ids(store, topic, [each.event for each in stored.held])
     sorting.dropped = [event_id for event_id in sorting.dropped if event_id not in ours]
     sorting.bodies_dropped = [event_id for event_id in sorting.bodies_dropped if event_id not in ours]
     shedding.apply_sorting(store, stored, sorting, now, is_thorough=is_short_of_room)

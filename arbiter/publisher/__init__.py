@@ -10,5 +10,6 @@ miner         proof of work, on the loop or in a helper process
 deliveries    signed rulings, until every relay is seen to have them
 relay_sender  one relay's connection and its 3 s spacing
 relay_memory  each relay's refusals, swallowing and demand for work
+race_log      a line in the log for each race
 notices       the profile and the leaderboards, in slots that no ruling needs
 """

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 
 from arbiter.keys import Key, nonce_search
-from arbiter.publisher import miner
+from arbiter.publisher import miner, race_log
 from arbiter.publisher.case import Case, Cases, Draft, decision_of, draft_of, is_heavy
 from arbiter.publisher.deliveries import Deliveries
 from arbiter.publisher.heavy_matches import HeavyMatches
@@ -82,6 +82,7 @@ class Publisher:
             for sender in self._senders:
                 tasks.create_task(sender.run())
             tasks.create_task(self._heavy.run(self._rule_on_heavy))
+            tasks.create_task(race_log.keep_logging(self._store, self._clock))
             if self._senders:
                 tasks.create_task(self._preparation.run())
                 tasks.create_task(self._notices.keep_signing())

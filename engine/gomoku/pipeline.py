@@ -9,7 +9,7 @@ from engine.admission import Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
 from engine.game import Filing, InboxPlace, Outline, Quota, TopicType
-from engine.gomoku import admission, rating
+from engine.gomoku import admission, race_lists, rating
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
 from engine.gomoku.judge import judge
@@ -95,7 +95,7 @@ def _first(items: list[Item], limit: int, is_dispensable: Callable[[Item], bool]
 def outline(verdict: Verdict) -> Outline:
     invited = [verdict.invited] if is_hex32(verdict.invited) else []
     graded = [*verdict.results, *verdict.rulings]
-    lists, quota = _lists(verdict), None
+    lists, quota = _lists(verdict) + race_lists.lists(verdict), None
     if verdict.status == "open":
         lists += [f"matches/invited/{pubkey}" for pubkey in invited]
         quota = Quota(f"matches/player/{verdict.first}/status/open", _SHARED_LISTS)
@@ -122,6 +122,7 @@ def outline(verdict: Verdict) -> Outline:
         shown_pubkeys=[*verdict.players, *invited, *(each.author for each in graded)],
         ruling_due=verdict.ruling_due,
         disputer=verdict.dispute.by if verdict.dispute else None,
+        race=f"{len(verdict.rulings)} {verdict.ruling}" if race_lists.RACES in lists else None,
         ruled_by=next((ruling.author for ruling in verdict.rulings if ruling.id == verdict.ruling), None),
     )
 

@@ -126,6 +126,13 @@ def held_ids(store: Store, ids: Sequence[str]) -> set[str]:
     return {event_id for event_id, record in zip(ids, found, strict=True) if record}
 
 
+def held_by_id(store: Store, ids: Sequence[str]) -> dict[str, Held]:
+    """Those of these events that we have, with their `seen`. Large ones are abridged."""
+    found = store._redis.hmget(redis_keys.EVENTS, ids) if ids else []
+    stored = {event_id: record for event_id, record in zip(ids, found, strict=True) if record}
+    return {held.event.id: held for held in records.decode(list(stored), list(stored.values()))}
+
+
 def get(store: Store, event_id: str) -> Event | None:
     """The event as it was signed, or else abridged."""
     record = store._redis.hget(redis_keys.EVENTS, event_id)

@@ -59,3 +59,5 @@ READ_REQUESTS = Channel[ReadRequest](
 )
 WAKE_UPS = Channel[str](redis_keys.WAKE_UPS, str, str)
 """Each is the `game_ref` of a game that the publisher should examine."""
+RACE_NEWS = Channel[str](redis_keys.RACE_NEWS, str, str)
+"""Each is the `game_ref` of a game whose race has gained a ruling or changed its winner."""

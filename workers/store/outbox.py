@@ -51,6 +51,11 @@ class Signed(msgspec.Struct):
         return f"{self.game} {self.decision}"
 
     @property
+    def was_sent(self) -> bool:
+        """Also true while it may be on its way."""
+        return any(delivery.attempts or delivery.state != "dropped" for delivery in self.relays.values())
+
+    @property
     def is_pending(self) -> bool:
         return any(delivery.state == "pending" for delivery in self.relays.values())
 

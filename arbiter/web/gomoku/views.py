@@ -7,7 +7,7 @@ from arbiter.nostr.nip19 import npub
 from arbiter.web.api.ratings import Change
 from arbiter.web.context import RequestContext
 from arbiter.web.game_views import GameViews, Link, Preview
-from arbiter.web.gomoku import api, pages
+from arbiter.web.gomoku import api, pages, races
 from arbiter.web.list_pages import (
     AMONG_OWNERS,
     ON_HOME_PAGE,
@@ -22,9 +22,9 @@ from workers.store import verdicts
 
 
 class GomokuViews(GameViews):
-    api_routes = api.routes
-    page_routes = pages.routes
-    navigation = (Link("Gomoku", "/matches"), Link("Disputes", "/disputes"))
+    api_routes = (*api.routes, *races.api_routes)
+    page_routes = (*pages.routes, *races.page_routes)
+    navigation = (Link("Gomoku", "/matches"), Link("Disputes", "/disputes"), Link("Races", "/races"))
     templates = Path(__file__).parent / "templates"
 
     def path(self, game_id: str) -> str:

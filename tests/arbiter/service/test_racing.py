@@ -245,3 +245,19 @@ async def test_heavy_matches_are_examined_off_the_loop_and_share_the_slots(store
         assert places[1] - places[0] > 1 < places[2] - places[1]
         assert examined_on_loop
         assert not examined_on_loop & game_refs
+
+
+@on_skipping_clock
+async def test_the_log_says_when_a_rival_was_first_and_leaves_out_old_races(store, caplog):
+    caplog.set_level("INFO")
+    async with World(store) as world:
+        await ready(world)
+        match, ancient = disputed_match(), old_match(days=9)
+        theirs = match.ruling(key("rival"), "first", at=now())
+        ancient.ruling(key("rival"), "first", at=ancient.dispute().created_at)
+        world.relay.add(theirs, *match.events, *ancient.events)
+        await asyncio.sleep(10)
+        (line,) = (line for line in caplog.records if line.message == "race")
+        assert (line.game, line.our_part, line.winner) == (match_key(match.id), "sent-nothing", theirs.id)
+        assert f"by {theirs.pubkey} (2 right, 0 wrong): right, dated {theirs.created_at}" in line.rulings
+        assert world.relay.published == []

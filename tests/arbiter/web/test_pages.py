@@ -41,6 +41,7 @@ async def test_every_page_fits_a_phone_and_keeps_markup_as_text(world, page):
         "/",
         "/matches",
         "/disputes",
+        "/races",
         "/werewolf",
         "/ratings",
         "/ratings/gomoku",

@@ -5,7 +5,7 @@
 
 local game, version, now, outline = input.game, input.version, input.now, input.outline
 local state = GAME .. game
-local names = { 'version', 'judged_version', 'judged_at', 'verdict', 'status', 'progress', 'due_as', 'bytes', 'played_bytes' }
+local names = { 'version', 'judged_version', 'judged_at', 'verdict', 'status', 'progress', 'due_as', 'race', 'bytes', 'played_bytes' }
 local old = {}
 for at, value in ipairs(call('HMGET', state, unpack(names))) do old[names[at]] = value end
 local is_current = version == tonumber(old.version)
@@ -76,10 +76,20 @@ local function schedule_ruling()
     enqueue(due_as)
     post(WAKE_UPS, game)
   end
+end
+
+local function note_race()
+  if outline.race and outline.race ~= old.race then
+    call('HSET', state, 'race', outline.race)
+    post(RACE_NEWS, game)
+  end
   if outline.ruled_by then
     local is_ours = is_our_ruling(outline.ruled_by)
     call('SADD', RACES .. (is_ours and 'won' or 'lost'), game)
     call('SREM', RACES .. (is_ours and 'lost' or 'won'), game)
+  elseif old.status == 'final' then
+    call('SREM', RACES .. 'won', game)
+    call('SREM', RACES .. 'lost', game)
   end
 end
 
@@ -118,6 +128,7 @@ local function store()
   keep_reading()
   index()
   schedule_ruling()
+  note_race()
   account()
 end
 

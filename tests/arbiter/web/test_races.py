@@ -1,0 +1,117 @@
+import pytest
+
+from engine.evidence import DAY_S
+from engine.gomoku import race_lists
+from engine.gomoku.pipeline import match_key
+from tests.arbiter.web.commons import NOW
+from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.stores import fill, judge_all
+from workers import backup
+from workers.store import budget, outbox, races, recount, verdicts
+
+US, RIVAL, BUNGLER = key("arbiter"), key("rival"), key("bungler")
+DUE = NOW - 100
+
+
+@pytest.fixture(autouse=True)
+def _ours(store):
+    store.claim_for(US.pubkey)
+
+
+def disputed(days=2):
+    match = Match(BLACK_WINS, NOW - days * DAY_S, name=days)
+    match.dispute(at=DUE)
+    return match
+
+
+def send_ours(store, match, at):
+    ruling = match.ruling(US, "first", at=at)
+    relays = {"ws://a": outbox.Delivery("accepted", attempts=1)}
+    outbox.add(store, outbox.Signed(match_key(match.id), "decision", DUE, ruling, relays))
+    return ruling
+
+
+async def test_a_race_says_who_ruled_when_and_who_won(store, get, client):
+    match = disputed()
+    ours = send_ours(store, match, DUE + 1)
+    backdated, wrong = match.ruling(RIVAL, "first", at=DUE), match.ruling(BUNGLER, "second", at=DUE + 2)
+    fill(store, match.events, NOW, {ours.id: DUE + 1.25, backdated.id: DUE + 30.5})
+
+    def entry(event, right, seen, grade, **marks):
+        arbiter = {"pubkey": event.pubkey, "right": right, "wrong": 1 - right}
+        times = {"date": event.created_at, "time": event.created_at, "seen": seen}
+        plain = {"is_ours": False, "looks_backdated": False}
+        return {"id": event.id, "arbiter": arbiter, **times, "grade": grade, **plain, **marks}
+
+    assert (await get("/api/v1/races"))["items"] == [
+        {
+            "match": match.id,
+            "due": DUE,
+            "rulings": [
+                entry(backdated, 1, DUE + 30.5, "right", looks_backdated=True),
+                entry(ours, 1, DUE + 1.25, "right", is_ours=True),
+                entry(wrong, 0, None, "wrong-result"),
+            ],
+            "winner": backdated.id,
+            "won_by": "earliest",
+            "our_part": "lost",
+            "summary": "We lost: their ruling was the earliest correct one.",
+        }
+    ]
+    text = await (await client.get("/races")).text()
+    for words in ("We lost", "looks backdated", "Seen 30.50 s after", "0 right, 1 wrong", "won 0 of 1 race"):
+        assert words in text
+
+
+async def test_races_are_paged_and_each_gives_our_part(store, get):
+    alone, tied, beaten, unsettled, unruled = matches = [disputed(days) for days in range(2, 7)]
+    send_ours(store, alone, DUE)
+    lowest = min(send_ours(store, tied, DUE).id, tied.ruling(RIVAL, "first", at=DUE).id)
+    beaten.ruling(RIVAL, "first", at=DUE)
+    unsettled.ruling(RIVAL, "second", at=DUE)
+    fill(store, [event for match in matches for event in match.events], NOW)
+
+    first = await get("/api/v1/races", limit=3)
+    rest = await get("/api/v1/races", limit=3, cursor=first["next"])
+    found = {race["match"]: race for race in first["items"] + rest["items"]}
+    assert (list(found), rest["next"]) == ([match.id for match in matches if match is not unruled], None)
+    assert (found[alone.id]["our_part"], found[alone.id]["won_by"]) == ("won", "only-correct")
+    assert (found[tied.id]["winner"], found[tied.id]["won_by"]) == (lowest, "lowest-id")
+    assert found[beaten.id]["summary"].startswith("We sent nothing, because a rival was first")
+    assert (found[unsettled.id]["our_part"], found[unsettled.id]["winner"]) == ("undecided", None)
+    assert found[beaten.id]["rulings"][0]["arbiter"] == {"pubkey": RIVAL.pubkey, "right": 2, "wrong": 1}
+
+
+async def test_a_ruling_that_is_refuted_later_moves_to_the_wrong_count_and_wins_nothing(store, get):
+    match = Match(["h8"], NOW - 3 * DAY_S)
+    match.dispute(at=DUE)
+    match.ruling(US, "first", at=DUE, reason="timeout")
+    fill(store, match.events, NOW)
+    assert races.won_and_lost(store) == (1, 0)
+    fill(store, [match.play("a1"), match.play("i8")], NOW)
+    (race,) = (await get("/api/v1/races"))["items"]
+    assert race["rulings"][0]["arbiter"] == {"pubkey": US.pubkey, "right": 0, "wrong": 1}
+    assert races.won_and_lost(store) == (0, 0)
+
+
+async def test_many_keys_add_few_counts_which_are_in_the_budget_and_remade_by_a_rebuild(store, get):
+    match = disputed()
+    junk = [match.ruling(key(number), "second", at=DUE) for number in range(100)]
+    match.ruling(RIVAL, "first", at=DUE + 1)
+    fill(store, match.events, NOW)
+    wrong_lists = [race_lists.ruled_wrongly_by(ruling.pubkey) for ruling in junk]
+    assert sum(verdicts.list_sizes(store, wrong_lists)) == race_lists.MAX_COUNTED - 1
+    assert verdicts.list_size(store, race_lists.ruled_rightly_by(RIVAL.pubkey)) == 1
+    assert budget.usage(store).used_bytes == recount.recount(store)
+
+    before = await get("/api/v1/races")
+    backup.forget_verdicts(store, NOW)
+    assert (await get("/api/v1/races"))["items"] == []
+    judge_all(store, NOW)
+    assert await get("/api/v1/races") == before
+
+
+async def test_every_field_of_a_race_is_described(get):
+    schemas = (await get("/openapi.json"))["components"]["schemas"]
+    for name in ("Race", "RaceEntry", "ArbiterRecord"):
+        assert all(field.get("description") for field in schemas[name]["properties"].values())
