@@ -9,6 +9,8 @@ import hashlib
 import statistics
 import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,10 +22,11 @@ from engine.events import Event
 from ops.benchmarks.bench import match_from, report, service_on
 from ops.benchmarks.lookups import requests_a_second
 from ops.benchmarks.race import track_on
+from tests.support import kvrocks
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
 from workers import backup
-from workers.store import Store, archive, open_store, server
+from workers.store import Store, archive, budget, open_store, server
 
 SIZES = (10_000, 100_000)
 _TEMPLATE = Match(BLACK_WINS, start=1_700_000_000)
@@ -60,7 +63,7 @@ def _fill(store: Store, numbers: range) -> None:
 
 
 async def _measure(store: Store, size: int, relay: object, key_file: Path) -> dict[str, float]:
-    found = {"Redis B an event": server.used_memory(store) / archive.count(store)}
+    found = {"budget B an event": budget.usage(store).used_bytes / archive.count(store)}
     paths = [f"/api/v1/matches/{_match_id(number)}" for number in range(0, size, size // 1000)]
     arguments = "--redis", store.url, "--sk-file", key_file
     began_at = time.perf_counter()
@@ -79,9 +82,20 @@ async def _measure(store: Store, size: int, relay: object, key_file: Path) -> di
             await asyncio.sleep(0.5)
             laps.append(await track.lap_ms(match))
         found["ruling ms"] = statistics.median(laps)
+        found["server MB"] = server.used_memory(store) / 2**20
         for role, pid in service.children().items():
             found[f"{role} MB"] = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
     return found
+
+
+@contextmanager
+def _server(data: Path) -> Iterator[str]:
+    if kvrocks.is_chosen():
+        with kvrocks.Kvrocks(data) as running:
+            yield running.url
+    else:
+        with private_redis.running(data):
+            yield private_redis.url(data)
 
 
 async def run() -> None:
@@ -90,19 +104,14 @@ async def run() -> None:
         data = Path(folder)
         async with FaultyRelay() as relay:
             for start, size in zip((0, *SIZES), SIZES, strict=False):
-                with private_redis.running(data):
-                    _fill(open_store(private_redis.url(data)), range(start, size))
+                with _server(data) as url:
+                    _fill(open_store(url), range(start, size))
                 began_at = time.perf_counter()
-                with private_redis.running(data):
-                    loading = {"Redis load s": time.perf_counter() - began_at}
-                    results.append(
-                        await _measure(Store(private_redis.url(data)), size, relay, data / "key") | loading
-                    )
+                with _server(data) as url:
+                    loading = {"server start s": time.perf_counter() - began_at}
+                    figures = await _measure(Store(url), size, relay, data / "key")
+                    on_disk = sum(path.stat().st_size for path in data.rglob("*") if path.is_file())
+                    results.append(figures | loading | {"disk MB": on_disk / 2**20})
     small, large = results
     for name in small:
-        verdict = "within 1.5 times" if large[name] <= 1.5 * small[name] else "OVER 1.5 times"
-        report(
-            f"scale, {name}",
-            f"{small[name]:.2f} then {large[name]:.2f}, {verdict}",
-            large[name] / small[name],
-        )
+        report(f"scale, {name}", f"{small[name]:.2f} then {large[name]:.2f}", large[name] / small[name])

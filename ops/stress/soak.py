@@ -21,6 +21,7 @@ import click
 from arbiter.relay.pacing import SPACING_S
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import RULING
+from tests.support import kvrocks
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match, hash_of
 from tests.support.relay import FaultyRelay
 from tests.support.service import Service
@@ -37,7 +38,9 @@ _ENDINGS = [
 
 
 class Soak:
-    def __init__(self, service: Any, relays: list[Any], seed: int, spacing_s: float) -> None:
+    def __init__(self, service: Any, relays: list[Any], seed: int, spacing_s: float, server: Any) -> None:
+        """`server` is the Kvrocks in use, or None for the service's own Redis."""
+        self._server = server
         self._service, self._relays, self._spacing_s = service, relays, spacing_s
         self._chance = random.Random(seed)
         self._truth: dict[str, dict[str, object]] = {}
@@ -51,6 +54,9 @@ class Soak:
         if victim == "supervisor":
             await self._service.stop(signal.SIGKILL)
             await self._service.start(wait=False)
+        elif victim == "redis-server" and self._server:
+            self._server.kill()
+            self._server.start()
         else:
             self._service.kill(victim)
         probe = self._dispute(*_ENDINGS[0])
@@ -121,9 +127,13 @@ async def _soak(disputes: int, kills: int, spacing_s: float, seed: int) -> bool:
     async with AsyncExitStack() as stack:
         relays = [await stack.enter_async_context(FaultyRelay(page_size=size)) for size in (100, 500, 500)]
         arguments = ["--rate-limit", 0, *(word for relay in relays for word in ("--relay", relay.url))]
-        service = Service(stack.enter_context(TemporaryDirectory()), *arguments, spacing_s=spacing_s)
+        folder = stack.enter_context(TemporaryDirectory())
+        server = stack.enter_context(kvrocks.Kvrocks(folder)) if kvrocks.is_chosen() else None
+        service = Service(
+            folder, *arguments, *(["--redis", server.url] if server else []), spacing_s=spacing_s
+        )
         stack.push_async_callback(service.stop)
-        soak = Soak(await service.start(), relays, seed, spacing_s)
+        soak = Soak(await service.start(), relays, seed, spacing_s, server)
         for number in range(kills):
             await soak.play_round(_VICTIMS[number % len(_VICTIMS)], len(range(number, disputes, kills)))
         return await soak.finish()

@@ -8,11 +8,16 @@ from contextlib import contextmanager
 import redis
 
 from arbiter.service.private_redis import find_server
+from tests.support import kvrocks
 
 
 @contextmanager
 def redis_server(*options):
     with tempfile.TemporaryDirectory(prefix="redis-") as folder:
+        if kvrocks.is_chosen() and not options:
+            with kvrocks.Kvrocks(folder) as running:
+                yield running.url
+            return
         socket = f"{folder}/redis.sock"
         command = [
             find_server(),
