@@ -35,13 +35,22 @@ class BadEvent(ValueError):
 
 
 class Event(msgspec.Struct, frozen=True, gc=False):
+    """A signed Nostr event, as NIP-01 has it."""
+
     id: str
+    """The SHA-256 of the event, in hex."""
     pubkey: str
+    """The signer's key, in hex."""
     created_at: Annotated[int, msgspec.Meta(ge=0, le=MAX_CREATED_AT)]
+    """The date that the signer gave it."""
     kind: Annotated[int, msgspec.Meta(ge=0, le=65535)]
+    """What sort of event it is, such as 4424 for a Gomoku result."""
     tags: list[Tag]
+    """Each is a list of a name and its values."""
     content: str
+    """The signer's own text."""
     sig: str
+    """The Schnorr signature of the id, in hex."""
 
     def tag(self, name: str) -> str | None:
         """The value of the first tag of this name. An empty value is no tag (E2)."""

@@ -19,6 +19,7 @@ class Events(Struct):
     """Signed Nostr events."""
 
     events: list[Event]
+    """The events, in any order."""
 
 
 class Bodies:

@@ -17,16 +17,25 @@ class Bundle(Struct):
     """All that a verdict depends on. `arbiter verify` reads it."""
 
     id: str
+    """The game's id."""
     host: str | None
+    """The host's key, for a Werewolf game."""
     now: int
+    """The time as of which the game was judged."""
     dispute_wait_s: int
+    """The seconds from a disputed match's last move until a ruling is due."""
     listed_hosts: list[str]
+    """The Werewolf hosts whom the operator lists without proof of work."""
     seen: dict[str, float]
+    """By event id, the last moment at which the relay that brought it was known not to have it."""
     arrived: dict[str, float]
+    """By event id, when it reached the arbiter. Only for events that were fetched rather than pushed."""
     omitted: int
+    """How many ids `omitted_ids` has."""
     omitted_ids: list[str]
     """Padded events of which this arbiter kept only what a judge reads. A relay may still serve them."""
     events: list[Event]
+    """The signed events, the earliest first. The other fields are only the arbiter's word."""
 
 
 def as_json(

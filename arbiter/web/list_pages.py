@@ -35,7 +35,9 @@ class ListPage(Struct, Generic[Item]):
     """Part of a list. Give `next` as `cursor` for the rest; it is null at the end."""
 
     items: list[Item]
+    """This page's items. A page may be short, or even empty, and still have a `next`."""
     next: str | None
+    """The `cursor` for the next page. Null on the last one."""
 
 
 class ListQuery(Struct, kw_only=True):

@@ -34,9 +34,13 @@ class HttpProblem(Struct):
     """Why a request was not answered, as RFC 9457 has it."""
 
     type: str
+    """Always `about:blank`: the status says what kind of problem it is."""
     title: str
+    """The name of the HTTP status."""
     status: int
+    """The HTTP status."""
     detail: str
+    """What went wrong, for people to read."""
 
 
 def middleware(

@@ -5,10 +5,11 @@ import json
 import re
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any, get_type_hints
+from typing import Any, get_origin, get_type_hints
 
 import msgspec
 
+from arbiter.web.field_docs import field_docs, structs_in
 from arbiter.web.middleware import PROBLEM_JSON, HttpProblem
 from arbiter.web.routes import JSON, Route
 from engine.games import GAMES
@@ -36,6 +37,7 @@ def document(routes: Sequence[Route]) -> Schema:
     (problem, *schemas), components = msgspec.json.schema_components(
         [HttpProblem, *types], ref_template=_SCHEMAS + "{name}"
     )
+    _describe_fields(components, structs_in([HttpProblem, *types]))
     for component in components.values():
         _as_sent(component)
         component["title"] = _as_released(component["title"])
@@ -60,6 +62,17 @@ def document(routes: Sequence[Route]) -> Schema:
 
 def _answer_type(route: Route) -> Any:
     return (route.answer or get_type_hints(route.handler)["return"]) if route.media_type == JSON else str
+
+
+def _describe_fields(components: Schema, structs: list[Any]) -> None:
+    references, _ = msgspec.json.schema_components(structs, ref_template="{name}")  # For their names.
+    for struct, reference in zip(structs, references, strict=True):
+        fields = components[reference["$ref"]]["properties"]
+        for name, text in field_docs(struct).items():
+            fields[name]["description"] = text
+        tag_field = (get_origin(struct) or struct).__struct_config__.tag_field
+        if tag_field:
+            fields[tag_field]["description"] = "Tells this type from the others that may stand here."
 
 
 def _as_sent(component: Schema) -> None:
@@ -95,6 +108,7 @@ def _parameters(route: Route) -> list[Schema]:
     if route.parameters is None:
         return []
     [fields] = msgspec.json.schema(route.parameters)["$defs"].values()
+    docs = field_docs(route.parameters)
     parameters = []
     for name, schema in fields["properties"].items():
         in_path = "{" + name + "}" in route.path
@@ -103,7 +117,7 @@ def _parameters(route: Route) -> list[Schema]:
                 "name": name,
                 "in": "path" if in_path else "query",
                 "required": in_path,
-                "description": schema.pop("description", ""),
+                "description": schema.pop("description", docs.get(name, "")),
                 "schema": schema,
             }
         )

@@ -17,9 +17,13 @@ class Person(Struct, kw_only=True):
     """A key. `name` is its owner's own text: escape it, and show it beside the npub."""
 
     pubkey: str
+    """The key, in hex."""
     npub: str
+    """The same key, as NIP-19 writes it."""
     name: str | None
+    """The name that it gave itself. Null if it gave none, or the operator has hidden it."""
     url: str
+    """The player's page."""
 
     @property
     def short_npub(self) -> str:

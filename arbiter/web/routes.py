@@ -13,11 +13,11 @@ from functools import cached_property
 from inspect import iscoroutinefunction
 from typing import Any, TypeVar, get_type_hints
 
-import msgspec
 from aiohttp import web
 
+from arbiter.web import parameters
 from arbiter.web.bodies import BODIES
-from arbiter.web.context import HttpError, RequestContext
+from arbiter.web.context import RequestContext
 from arbiter.web.lanes import LANES
 from engine import jsontext
 
@@ -55,7 +55,7 @@ class Route:
         return iscoroutinefunction(self.handler)
 
     async def serve(self, request: web.Request) -> web.StreamResponse:
-        arguments = [self._asked(request)] if self.parameters else []
+        arguments = [parameters.read(request, self.parameters)] if self.parameters else []
         if self.body:
             async with request.app[BODIES].receive(request) as body:
                 return await request.app[LANES].post(self._answer, RequestContext(request, body), arguments)
@@ -66,18 +66,6 @@ class Route:
 
     def _answer(self, context: RequestContext, arguments: list[Any]) -> web.StreamResponse:
         return self._response(context, self.handler(context, *arguments))
-
-    def _asked(self, request: web.Request) -> Any:
-        values = dict(request.match_info)
-        if request.query_string:
-            values = {**request.query, **values}
-            if any(len(request.query.getall(name, ())) > 1 for name in self.parameters.__struct_fields__):
-                raise HttpError(400, "a parameter is given twice: give each once")
-        try:
-            return msgspec.convert(values, self.parameters, strict=False)
-        except (msgspec.ValidationError, UnicodeError) as error:
-            in_path = any(f"`$.{name}`" in str(error) for name in request.match_info)
-            raise HttpError(404 if in_path else 400, f"bad parameter: {error}") from None
 
     def _response(self, context: RequestContext, answer: object) -> web.StreamResponse:
         if isinstance(answer, web.StreamResponse):

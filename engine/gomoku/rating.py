@@ -17,7 +17,7 @@ def result_of(verdict: Verdict) -> Result | str:
     if outcome is None or verdict.second is None or verdict.ended_at is None:
         return "It has no outcome yet (F3)."
     if min(outcome.plies, len(verdict.moves)) < MIN_PLIES:  # Two players can sign any `plies`.
-        return f"It has under {MIN_PLIES} plies (F3)."
+        return f"It had fewer than {MIN_PLIES} moves (F3)."
     played = f"{verdict.first} {verdict.second} {outcome.final_hash}".encode("utf-8", "surrogatepass")
     return Result(
         game_type=verdict.game,

@@ -38,13 +38,21 @@ class Rating(Struct):
     """A player's row on a ladder. A provisional player has no rank."""
 
     pubkey: str
+    """The player's key, in hex."""
     rating: int
+    """Its Elo rating."""
     games: int
+    """How many rated games it has played."""
     provisional: bool
+    """It has had fewer than 5 rated games, or fewer than 3 opponents (F5)."""
     rank: int | None
+    """Its place on the ladder, from 1. Null if it is provisional or hidden."""
     wins: int
+    """The rated games that it won."""
     draws: int
+    """The rated games that it drew."""
     losses: int
+    """The rated games that it lost."""
 
 
 def sort_text(pubkey: str, standing: Standing) -> str:

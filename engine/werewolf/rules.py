@@ -20,9 +20,13 @@ class WerewolfReading(Struct, frozen=True):
     """A choice on each point that the protocol leaves open (V5). Our host's are all false."""
 
     first_choice_stands: bool = False
+    """Of a player's two votes or actions the first stands, rather than the last."""
     tie_eliminates_first: bool = False
+    """A tied vote eliminates the key that sorts first, rather than nobody."""
     abstentions_can_spare: bool = False
+    """Nobody is eliminated if the abstentions are at least as many as the leader's votes."""
     wide_window: bool = False
+    """Votes and actions count for 3 more minutes at each end of a phase."""
 
 
 OUR_READING = WerewolfReading()

@@ -47,17 +47,24 @@ class RankedChange(Change, kw_only=True):
     """A change, with the player's rank as it is now. A provisional player has none."""
 
     rank: int | None
+    """The player's place on the ladder now, and not just after the game."""
 
 
 class FeedRuling(Struct):
     """The ruling that settled a match. `players` are black and white."""
 
     id: str
+    """The ruling's event id."""
     match: str
+    """The match id."""
     author: Person
+    """The arbiter that signed it, which may be another than this one."""
     players: list[Person]
+    """Black, and then White."""
     result: Literal["first", "second", "draw"]
+    """Who won: `first` is Black, and `second` is White."""
     finding: str
+    """The outcome in words."""
 
 
 class RevisionCause(Struct):
@@ -76,13 +83,21 @@ class FeedItem(Struct, kw_only=True):
     """A rated game, a ruling, or a notice that a ladder's past has changed. The id is stable."""
 
     id: str
+    """Names the item, and stays the same when the item changes."""
     type: feed.Type
+    """What the item tells of."""
     game: str
+    """The game type."""
     time: int
+    """When the game ended, the ruling was made or the ladder was revised."""
     title: str
+    """The item in a line. It holds players' names, which are their own text: escape it."""
     url: str
+    """The page of the game, or of the ladder that was revised."""
     changes: list[RankedChange] = []
+    """For a rated game, what it did to each player's rating."""
     ruling: FeedRuling | None = None
+    """For a ruling, what it found."""
     updated: Annotated[int, Meta(description="When the item last changed. At first this is its `time`.")]
     cause: Annotated[
         RevisionCause | None, Meta(description="For a revised ladder, the result that caused it, if one did.")

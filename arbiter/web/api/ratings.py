@@ -32,6 +32,7 @@ Pubkey = Annotated[str, Meta(description="The player's key: hex or npub.")]
 
 class OneLadder(ListQuery, kw_only=True):
     game: GameTypeName
+    """The game type, each of which has its own ladder."""
 
 
 class OnePlayer(Struct):
@@ -52,8 +53,11 @@ class Row(Rating):
     """A player's row on a ladder. A provisional player has no rank."""
 
     npub: str
+    """The same key, as NIP-19 writes it."""
     name: str | None
+    """The name that the player gave itself: escape it, and show it beside the npub."""
     url: str
+    """The player's page."""
     opponents: Annotated[int, Meta(description="How many different opponents it has met in rated games.")]
 
 
@@ -73,21 +77,32 @@ class Change(Person, kw_only=True):
     """What a game did to one player's rating. `score` is 1 for a win, 0.5 for a draw and 0 for a loss."""
 
     score: float
+    """1 for a win, 0.5 for a draw and 0 for a loss."""
     before: int
+    """The rating before the game."""
     change: int
+    """The points gained, or lost if it is negative."""
     rating: int
+    """The rating after the game."""
 
 
 class RatedGame(Struct):
     """A game in a player's history, with the player's rating after it."""
 
     id: str
+    """The game's id."""
     url: str
+    """The game's page."""
     time: int
+    """When the game ended."""
     score: float
+    """1 if the player won, 0.5 for a draw and 0 if it lost."""
     change: int
+    """The points gained, or lost if it is negative."""
     rating: int
+    """The player's rating after the game."""
     opponents: list[Person]
+    """The players of the other side."""
 
 
 class OpponentRecord(Struct):
@@ -107,18 +122,26 @@ class GameRating(Struct):
     """What a game did to the ratings, or why it did nothing."""
 
     rated: bool
+    """The game counts towards the ladder."""
     why_not: str | None
+    """Why it does not, in a sentence. Null if it is rated."""
     changes: list[Change]
+    """One for each player. Empty if the game is not rated."""
 
 
 class PlayerRecord(Person, kw_only=True):
     """A key's record. A host with a failed game is flagged."""
 
     ratings: dict[str, Rating | None]
+    """By game type, its row on the ladder, or null if it has no rated game there."""
     matches: int
+    """The Gomoku matches that it has opened or played."""
     disputes: int
+    """Those of them that a player disputed or claimed on time."""
     werewolf_games: int
+    """Its Werewolf games among those of listed hosts."""
     failed_games_hosted: int
+    """The Werewolf games that it hosted and that failed verification."""
     invitations: Annotated[int, Meta(description="Gomoku challenges to this key that it has not accepted.")]
     unlisted_werewolf_games: Annotated[
         int, Meta(description="Games of unlisted hosts in which it is the host or is named as a player.")

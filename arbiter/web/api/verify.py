@@ -26,7 +26,9 @@ class Judged(Struct):
     """A verdict for each game found, and the number of forged or malformed events that were skipped."""
 
     items: list[Annotated[Any, Meta(extra_json_schema=_EITHER_VERDICT)]]
+    """The verdicts, one for each game."""
     skipped: int
+    """How many events were forged or malformed."""
 
 
 @routes.post("/api/v1/verify", body=Events, exact=True)

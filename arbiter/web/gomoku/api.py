@@ -7,7 +7,7 @@ from aiohttp import web
 from arbiter.web import bundles
 from arbiter.web.api.ratings import GameRating, rating_of
 from arbiter.web.batcher import BATCHER
-from arbiter.web.context import RequestContext, hex_in_path
+from arbiter.web.context import RequestContext
 from arbiter.web.downloads import DOWNLOADS
 from arbiter.web.gomoku import disputes
 from arbiter.web.gomoku.disputes import DisputeReport
@@ -15,6 +15,7 @@ from arbiter.web.gomoku.queries import MatchFilter, MatchQuery, OneMatch
 from arbiter.web.lanes import LANES
 from arbiter.web.list_pages import ListPage, verdict_page
 from arbiter.web.lookup import decode
+from arbiter.web.parameters import as_hex
 from arbiter.web.people import People
 from arbiter.web.routes import Routes
 from engine import jsontext
@@ -42,7 +43,7 @@ async def get_match(context: RequestContext, asked: OneMatch) -> str:
     the 4424 to sign, and `timeout` explains a loss on time.
     """
     app = context.request.app
-    stored = await app[BATCHER].fetch(match_key(hex_in_path(asked.id)))
+    stored = await app[BATCHER].fetch(match_key(as_hex("id", asked.id)))
     if stored is None:
         _, stored = await app[LANES].read(asked.find, context.store)
     if stored.status != "disputed":

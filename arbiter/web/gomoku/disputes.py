@@ -14,25 +14,33 @@ class RelayAnswer(Struct):
     """What one relay did with our ruling."""
 
     url: str
+    """The relay's address."""
     state: outbox.DeliveryState
+    """`pending` while the arbiter is still trying, and `dropped` if it has stopped trying."""
     message: str
+    """What the relay said, which is its own text: escape it."""
 
 
 class OurRuling(Struct):
     """A ruling that this arbiter signed."""
 
     id: str
+    """The ruling's event id."""
     time: int
+    """Its `created_at`."""
     relays: list[RelayAnswer]
+    """The relays to which it was sent."""
 
 
 class DisputeReport(Verdict, kw_only=True):
     """A match's verdict, with this arbiter's part in it."""
 
     url: str = ""
+    """The match's page."""
     our_rulings: list[OurRuling] = field(default_factory=list)
+    """The rulings that this arbiter signed for the match."""
     no_ruling_because: str | None = None
-    """Null if a ruling is due, will be, or has settled the match, and while a dispute is kept."""
+    """Why no ruling is coming. Null if one is due, will be or has settled the match, or a dispute is kept."""
     dispute_kept_because: str | None = None
     """For a dispute of a match that has no outcome yet, what must happen before it can be ruled on."""
 

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from arbiter.web.context import HttpError, hex_in_path
+from arbiter.web.context import HttpError
 from arbiter.web.list_pages import ONLY_STATUS, ListPage, PlayerQuery, verdict_page
 from arbiter.web.lookup import topics_of
+from arbiter.web.parameters import as_hex
 from engine.gomoku.pipeline import match_key
 from engine.gomoku.verdict import Status
 from workers.store import Store, verdicts
@@ -17,7 +18,7 @@ class OneMatch(Struct):
 
     def find(self, store: Store) -> tuple[str, verdicts.Stored]:
         """The match's `game_ref` and verdict."""
-        event_id = hex_in_path(self.id)
+        event_id = as_hex("id", self.id)
         stored = verdicts.get(store, match_key(event_id))
         if stored:
             return match_key(event_id), stored

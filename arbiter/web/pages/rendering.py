@@ -19,6 +19,7 @@ from arbiter.web.game_views import GameViews
 from arbiter.web.list_pages import PlayerQuery
 from arbiter.web.middleware import HttpProblem
 from arbiter.web.pages import hearing, live, rulebook
+from arbiter.web.parameters import allowed
 from arbiter.web.people import People
 from arbiter.web.routes import respond
 from engine.dates import duration, utc
@@ -48,7 +49,7 @@ def install(app: web.Application, game_views: Iterable[GameViews]) -> None:
         auto_reload=False,
     )
     environment.filters.update(utc=utc, iso=_iso, span=span, duration=duration, counted=counted)
-    environment.filters.update(pieces=_CODE_KEY_OR_RULE.split, rule_path=rulebook.path_of)
+    environment.filters.update(pieces=_CODE_KEY_OR_RULE.split, rule_path=rulebook.path_of, allowed=allowed)
     environment.tests.update(hex=is_hex32, rule=rulebook.is_rule)
     environment.globals.update(version=version("commons-arbiter"), unheard_relays=hearing.unheard_relays)
     environment.globals.update(why_unrated=why_unrated)

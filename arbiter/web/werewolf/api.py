@@ -27,7 +27,9 @@ class ListedGame(Verdict, kw_only=True):
     """A Werewolf verdict, and whether any game of its host has failed."""
 
     url: str = ""
+    """The game's page."""
     host_flagged: bool = False
+    """Some game of this host has failed verification."""
     overdue: str | None = None
     """What the host has left undone, if its next announcement is over 3 minutes late."""
 

@@ -25,10 +25,15 @@ class HandInSummary(Struct):
     """What became of the events that were handed in."""
 
     received: int
+    """How many items the body's `events` held."""
     invalid: int
+    """Those that were malformed or forged."""
     unrelated: int
+    """The genuine ones that do not belong to this game."""
     kept: int
+    """The genuine ones that do."""
     new: int
+    """Those of them that the arbiter did not have yet."""
 
 
 @routes.post("/api/v1/werewolf/{host}/{id}/events", body=Events, signed=True)

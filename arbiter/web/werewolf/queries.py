@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from arbiter.web.context import HttpError, hex_in_path
 from arbiter.web.list_pages import ONLY_STATUS, ListPage, PlayerQuery, verdict_page
+from arbiter.web.parameters import bad_parameter
 from engine.werewolf.pipeline import game_key
 from engine.werewolf.protocol import is_game_id
 from engine.werewolf.verdict import Status
@@ -19,7 +20,7 @@ class OneWerewolfGame(Struct):
     @property
     def game_ref(self) -> str:
         if not is_game_id(self.id):
-            raise HttpError(404, "not a game id: it has lower-case letters, digits and hyphens")
+            raise bad_parameter("id", self.id, "give a game id, of lower-case letters, digits and hyphens")
         return game_key(hex_in_path(self.host), self.id)
 
     def find(self, store: Store) -> verdicts.Stored:

@@ -67,3 +67,15 @@ async def test_renamed_classes_keep_their_released_schema_names(get):
     for name in ("Trouble", "Receipt", "Player", "Deed"):
         assert schemas[name]["title"] == name
     assert {"PageVerdict", "PageRow", "GomokuVerdict", "GomokuReading", "WerewolfReading"} <= set(schemas)
+
+
+async def test_the_reference_gives_meanings_defaults_and_limits(get, read):
+    document = await get("/openapi.json")
+    schemas = document["components"]["schemas"]
+    assert schemas["Turn"]["properties"]["ply"]["description"].startswith("The `ply` tag that the move needs")
+    assert schemas["DisputeReport"]["properties"]["turn"] == schemas["GomokuVerdict"]["properties"]["turn"]
+    words = await read("/api")
+    assert "ply The ply tag that the move needs." in words
+    assert "Takes a whole number from 1 to 200. The default is 50." in words
+    assert "Takes true or false. The default is false." in words
+    assert "Takes gomoku or werewolf. Required." in words

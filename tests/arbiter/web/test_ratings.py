@@ -67,7 +67,7 @@ async def test_an_unrated_game_says_why(store, get):
     assert [each["rated"] for each in found] == [True, False, False]
     assert [change["change"] for change in found[0]["changes"]] == [32, -32]
     assert "repeats" in found[1]["why_not"]
-    assert "under 4" in found[2]["why_not"]
+    assert "fewer than 4 moves" in found[2]["why_not"]
 
 
 async def test_a_rival_open_that_was_seen_earlier_unrates_a_game(store, get):

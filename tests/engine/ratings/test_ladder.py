@@ -47,7 +47,7 @@ def test_games_apply_by_end_time_and_then_id():
 
 
 def test_short_matches_and_repeats_are_not_rated():
-    assert "under 4 plies" in gomoku.result_of(match(1, "a", "b", plies=3))
+    assert "fewer than 4 moves" in gomoku.result_of(match(1, "a", "b", plies=3))
     again = [match(1, "a", "b", plies=4, moves="m"), match(2, "a", "b", "second", moves="m")]
     assert rows(*again)["a"].games == 1
     assert rows(*again, match(3, "b", "a", moves="m"))["a"].games == 2
@@ -58,7 +58,7 @@ def test_a_match_with_no_moves_is_not_rated_whatever_its_players_sign():
     for player in (game.black, game.white):
         game.result(player, "first", plies=9)
     assert game.verdict().outcome.plies == 9
-    assert "under 4 plies" in gomoku.result_of(game.verdict())
+    assert "fewer than 4 moves" in gomoku.result_of(game.verdict())
 
 
 def test_a_rank_takes_five_games_and_three_opponents():
