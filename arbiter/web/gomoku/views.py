@@ -71,7 +71,7 @@ class GomokuViews(GameViews):
         invitations = _latest(context, f"matches/invited/{pubkey}", ON_HOME_PAGE)
         previews = [
             Preview("Latest matches", matches, more),
-            Preview("Latest invitations to it", invitations),
+            Preview("Invitations received", invitations),
         ]
         return [preview for preview in previews if preview.games]
 

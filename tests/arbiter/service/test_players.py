@@ -4,27 +4,29 @@ import asyncio
 import json
 
 from arbiter.publisher.notices import APP_DATA
+from engine.evidence import DAY_S
 from engine.profiles import PROFILE, name_in, profile_topic
 from tests.support.matches import BLACK_WINS, Match
 from tests.support.world import World, disputed_match, now, on_skipping_clock
 from workers import backup
-from workers.store import archive, hidden
+from workers.store import archive, coverage, hidden
 
 
 @on_skipping_clock
-async def test_a_first_profile_is_picked_up_long_after_the_keys_last_game(store):
-    async with World(store, round_s=30) as world:
+async def test_a_first_profile_is_picked_up_a_minute_after_the_keys_last_game(store):
+    async with World(store, round_s=20) as world:
         await world.start_and_catch_up()
         match = Match(BLACK_WINS, now() - 200)
         for player in (match.black, match.white):
             match.result(player, "first")
         world.relay.add(*match.events)
         await world.until(lambda: world.verdict(match).get("status") == "final")
-        await asyncio.sleep(100)
+        await asyncio.sleep(60)
 
         world.relay.add(match.black.sign(PROFILE, [], '{"name":"Late"}', int(now())))
 
-        await world.until(lambda: name_in(archive.in_topics(store, [profile_topic(match.black.pubkey)])), 60)
+        await world.until(lambda: name_in(archive.in_topics(store, [profile_topic(match.black.pubkey)])), 30)
+        assert profile_topic(match.white.pubkey) in coverage.active_topics(store, now() + 2 * DAY_S)
 
 
 @on_skipping_clock

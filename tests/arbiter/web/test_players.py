@@ -27,6 +27,14 @@ async def test_every_rating_change_is_reached_with_its_date_and_every_point_link
     assert reached == [match.id for match in reversed(matches)]
 
 
+async def test_a_players_settled_disputes_are_a_link_away_from_those_that_await_a_ruling(world, client):
+    player = npub(world.villain.pubkey)
+    for path in (f"/players/{player}", f"/matches?player={player}&status=disputed"):
+        html = await (await client.get(path)).text()
+        assert f'href="/disputes?player={player}"' in html
+    assert 'aria-current="true">awaiting a ruling<' in html
+
+
 async def test_a_provisional_player_is_told_what_it_lacks(store, read):
     opponents, lacks = [BOB, CAT, BOB, BOB, BOB, DAN], []
     for number, opponent in enumerate(opponents):
@@ -64,7 +72,7 @@ async def test_the_record_against_each_opponent_has_an_interval(store, get, read
         (DAN.pubkey, 0, 0, 1, 0, 0, 0.793),
     ]
     words = await read(f"/players/{ANN.pubkey}")
-    assert re.search("3 lost. Too close to tell. 70% ?40% to 89%.*0 lost. Stronger than", words)
+    assert re.search("3 lost. Too close to tell. 70% ?40% to 89%.*0 lost. Clearly ahead", words)
     ladder = (await get("/api/v1/ratings/gomoku"))["items"]
     assert {row["pubkey"]: row["opponents"] for row in ladder if row["opponents"] != 1} == {ANN.pubkey: 3}
     assert "13–0–4 3 opponents" in await read("/ratings/gomoku")  # noqa: RUF001

@@ -104,6 +104,22 @@ async def test_a_search_that_finds_nothing_says_why_and_keeps_any_text_but_a_sec
         assert not any(part in html.lower() for part in ("<script>", secret[8:24], nsec[8:24], "monkey"))
 
 
+async def test_odd_text_finds_nothing_and_breaks_nothing(client):
+    odd = [
+        "%",
+        "%ff\0",
+        "…",
+        "\U0010ffff",
+        "\u0301",
+        "npub1" + "q" * 5000,
+        "npub1qqqq…",
+        "werewolf/npub1x/y",
+        "[a",
+        "+",
+    ]
+    assert [(await search(client, text)).status for text in odd] == [404] * len(odd)
+
+
 async def test_players_are_found_by_any_part_of_the_name_that_they_have_now(store, world, get):
     async def names(text):
         return sorted(person["name"] for person in (await get("/api/v1/players", name=text))["items"])
