@@ -38,7 +38,8 @@ async def test_real_answers_fit_the_document(world, client, get):
     assert len(checked) == len(document["paths"]) - 5
 
 
-async def test_schemathesis_finds_no_server_error_or_mismatch(store, client, tmp_path):
+async def test_schemathesis_finds_no_server_error_or_mismatch(store, client, tmp_path, monkeypatch):
+    monkeypatch.setattr("arbiter.web.api.inbox.MAX_WAIT_S", 0.01)
     populate(store, hostile="<b>\0")  # Schemathesis itself fails on the lone surrogates in evidence.
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     run = await asyncio.create_subprocess_exec(
