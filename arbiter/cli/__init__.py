@@ -24,6 +24,7 @@ _COMMANDS = {
     "ratings": _Entry("ratings", "Recompute a ladder from the games in some files."),
     "gomoku": _Entry("gomoku.commands", "Play Gomoku, or run the house player."),
     "werewolf": _Entry("werewolf.commands", "Host or play Werewolf."),
+    "mcp": _Entry("mcp", "Let a tool-calling model play, over MCP."),
     "keygen": _Entry("keygen", "Make a key file that only you can read."),
     "npub": _Entry("npub", "Print the public key of a key file."),
     "set-name": _Entry("set_name", "Publish your key's name, and keep the rest of its profile."),

@@ -25,6 +25,12 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
+def origin(url: str) -> str:
+    """What may be shown to anybody. A password or a token can stand in any other part of a relay's URL."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
+
+
 def _checked(url: str) -> str:
     try:
         parts = urlsplit(url.strip())

@@ -5,7 +5,7 @@ import sys
 
 from tests.support.cli import arbiter
 
-SLOW_TO_LOAD = {"aiohttp", "numba", "numpy", "redis", "rq", "jinja2"}
+SLOW_TO_LOAD = {"aiohttp", "numba", "numpy", "redis", "rq", "jinja2", "mcp"}
 _RUN_AND_LIST_MODULES = """
 import sys
 from arbiter.cli import main

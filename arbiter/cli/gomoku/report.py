@@ -3,13 +3,12 @@
 from arbiter.nostr.nip19 import npub, short_npub
 from engine.dates import utc
 from engine.events import is_hex32
+from engine.gomoku.diagram import diagram
 from engine.gomoku.inbox import GomokuItem
-from engine.gomoku.protocol import POINTS, SIZE
 from engine.gomoku.verdict import EventsAlone, Verdict
 from engine.gomoku.wording import describe
 
 MAX_IGNORED_SHOWN = 20
-_STONES = "XO"
 
 
 def report(verdict: Verdict) -> str:
@@ -47,25 +46,7 @@ def _heading(verdict: Verdict) -> list[str]:
 
 
 def _board(verdict: Verdict) -> list[str]:
-    if verdict.second is None:
-        return []
-    cells = dict.fromkeys(POINTS, " . ")
-    for index, point in enumerate(verdict.moves):
-        stone = _STONES[index % 2]
-        if point == verdict.moves[-1]:
-            cells[point] = f"({stone})"
-        elif point in (verdict.winning_line or ()):
-            cells[point] = f"[{stone}]"
-        else:
-            cells[point] = f" {stone} "
-    lines = ["   " + "  ".join(point[0] for point in POINTS[:SIZE]).rjust(3 * SIZE - 1)]
-    for row in range(SIZE, 0, -1):
-        points = POINTS[(row - 1) * SIZE : row * SIZE]
-        lines.append(f"{row:2} {''.join(cells[point] for point in points)}".rstrip())
-    legend = [f"( ) last move: {verdict.moves[-1]}"] if verdict.moves else []
-    if verdict.winning_line:
-        legend.append(f"[ ] winning line: {' '.join(verdict.winning_line)}")
-    return [*lines, "   ".join(["", *legend])] if legend else lines
+    return diagram(verdict.moves, verdict.winning_line) if verdict.second else []
 
 
 def _finding(verdict: Verdict) -> list[str]:
