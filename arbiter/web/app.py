@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from arbiter.settings import Settings
-from arbiter.web import catalogue, routes
+from arbiter.web import agent_guides, catalogue, routes
 from arbiter.web.api.stream import LISTENERS, Listeners
 from arbiter.web.batcher import BATCHER, Batcher
 from arbiter.web.bodies import BODIES, Bodies
@@ -36,7 +36,13 @@ def create_app(store: Store, settings: Settings, clock: Callable[[], float] = ti
     app.on_shutdown.extend([app[LISTENERS].dismiss, app[WAITERS].dismiss])
     app.on_cleanup.extend([app[DOWNLOADS].close, app[LANES].close])
     game_pages = [route for views in GAME_VIEWS.values() for route in views.page_routes]
-    shared_pages = [*browsing.routes, *players.routes, *rule_pages.routes, *search.routes]
+    shared_pages = [
+        *browsing.routes,
+        *players.routes,
+        *rule_pages.routes,
+        *search.routes,
+        *agent_guides.routes,
+    ]
     routes.install(app, [*catalogue.routes, *shared_pages, *game_pages])
     rendering.install(app, GAME_VIEWS.values())
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
