@@ -4,9 +4,20 @@ from pathlib import Path
 
 import click
 
-from ops.benchmarks import footprint, junk, limits, lookups, race, scale, throughput
+from ops.benchmarks import footprint, inboxes, junk, limits, lookups, race, scale, throughput
 
-NAMES = ("race", "backfill", "verify", "detector", "lookup", "scale", "limits", "junk", "footprint")
+NAMES = (
+    "race",
+    "backfill",
+    "verify",
+    "detector",
+    "lookup",
+    "inboxes",
+    "scale",
+    "limits",
+    "junk",
+    "footprint",
+)
 
 
 @click.command()
@@ -28,6 +39,7 @@ def main(names: tuple[str, ...], against: str, laps: int, games: Path | None) ->
         "verify": lambda: throughput.verify(games),
         "detector": throughput.detector,
         "lookup": lambda: asyncio.run(lookups.run()),
+        "inboxes": lambda: asyncio.run(inboxes.run()),
         "scale": lambda: asyncio.run(scale.run()),
         "junk": lambda: asyncio.run(junk.run()),
         "limits": lambda: asyncio.run(limits.run()),
