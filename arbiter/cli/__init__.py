@@ -30,6 +30,7 @@ _COMMANDS = {
     "set-name": _Entry("set_name", "Publish your key's name, and keep the rest of its profile."),
     "relay": _Entry("relay", "Run only a local relay, for trying agents out."),
     "doctor": _Entry("doctor", "Check the key, the clock, Redis and each relay."),
+    "status": _Entry("status", "Say whether rulings are going out on time, and what is wrong."),
     "export": _Entry("data", "Write the store's events to a file."),
     "import": _Entry("data", "Add an export, or any file of events, to the store."),
     "rebuild": _Entry("data", "Remake the verdicts, lists, ratings and feed."),

@@ -87,6 +87,14 @@ work_bits = option(
     metavar="BITS",
     help="Mine NIP-13 work for each event.",
 )
+max_work_bits = option(
+    "--max-pow",
+    "max_work_bits",
+    type=click.IntRange(0, 32),
+    metavar="BITS",
+    default=Settings().max_work_bits,
+    help="The most NIP-13 work to mine when a relay demands it.",
+)
 
 max_store = option(
     "--max-store",
@@ -117,14 +125,7 @@ judging = group(
 publishing = group(
     option("--dry-run", is_flag=True, help="Judge, and publish nothing."),
     work_bits,
-    option(
-        "--max-pow",
-        "max_work_bits",
-        type=click.IntRange(0, 32),
-        metavar="BITS",
-        default=Settings().max_work_bits,
-        help="The most NIP-13 work to mine when a relay demands it.",
-    ),
+    max_work_bits,
     option("--name", help="Publish a profile with this name."),
     option("--publish-ratings", is_flag=True, help="Publish the leaderboards to the relays, at most hourly."),
 )

@@ -79,7 +79,7 @@ def _check_store(store: Store, sk_file: Path, pubkey: str | None) -> Finding:
     return Finding("ok", "Redis", f"{startup.without_password(store.url)} keeps its data")
 
 
-async def check_relay(url: str, work_bits: int) -> tuple[Finding, dict[str, float]]:
+async def check_relay(url: str, most_work_bits: int) -> tuple[Finding, dict[str, float]]:
     """Also gives how far our clock is ahead of the relay's, if it says."""
     began_at = time.monotonic()
     try:
@@ -92,8 +92,8 @@ async def check_relay(url: str, work_bits: int) -> tuple[Finding, dict[str, floa
     offsets = {} if offset_s is None else {url: offset_s}
     warnings = []
     needed_bits = limits.get("min_pow_difficulty")
-    if isinstance(needed_bits, int) and needed_bits > work_bits:
-        warnings.append(f"asks for proof of work: give --pow {needed_bits}")
+    if isinstance(needed_bits, int) and needed_bits > most_work_bits:
+        warnings.append(f"asks for more proof of work than we mine: give --max-pow {needed_bits}")
     if limits.get("payment_required") or limits.get("restricted_writes"):
         warnings.append("restricts writing, so it may refuse our rulings")
     if dm_warning:

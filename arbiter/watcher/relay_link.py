@@ -1,6 +1,7 @@
 """One connection to one relay, with what the parts of a session share."""
 
 import asyncio
+import math
 from collections.abc import Callable
 
 from arbiter.relay.connection import Connection
@@ -56,8 +57,11 @@ class RelayLink:
             await asyncio.sleep(_PUSH_GRACE_S)
         await self.live.flush()
         sighted = [(event, self._known_absent_at(event)) for event in events]
+        is_catching_up = (self.state.caught_up_at or 0) < (self.state.live_since or math.inf)
         source = Source(
-            ReadFrom(self.url, self.state.live_since, self.state.history_at, by_name), _JUDGE_DELAY_S, wake
+            ReadFrom(self.url, self.state.live_since, self.state.history_at, by_name, is_catching_up),
+            _JUDGE_DELAY_S,
+            wake,
         )
         await (self._intake.take_urgently if urgent else self._intake.take)(sighted, source)
 

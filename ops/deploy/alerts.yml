@@ -38,6 +38,19 @@ groups:
         annotations:
           summary: "{{ $labels.relay }} is not being read. /status gives its last error."
 
+      - alert: ArbiterRelayRefusing
+        expr: arbiter_relay_refusing == 1
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.relay }} is not taking our rulings. /status gives its answer."
+
+      - alert: ArbiterRedisRefusesWrites
+        expr: arbiter_store_refuses_writes == 1
+        labels: { severity: page }
+        annotations:
+          summary: Redis refuses writes, so no ruling can go out. Its disk may be full.
+
       - alert: ArbiterQueueStuck
         expr: arbiter_games_waiting > 0
         for: 15m

@@ -93,6 +93,7 @@ def file(
         is_bound = seen is None or read_from is not None or (pushed and now - seen > _STALLED_AFTER_S)
         held.append(Held(event, seen and records.floor_ms(seen), round(now, 3) if is_bound else None))
     plan = Plan(now, now if judge_at is None else judge_at, may_shed=not trusted)
+    plan.is_backlog = read_from is not None and read_from.is_catching_up
     return _file(store, held, plan, read_from, now if wake else 0)
 
 

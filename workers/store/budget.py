@@ -60,7 +60,7 @@ class Usage(Struct):
 
 
 def usage(store: Store) -> Usage:
-    return msgspec.json.decode(store._run("survey", _NO_TOPICS), type=Usage, strict=False)
+    return msgspec.json.decode(store._run("survey", _NO_TOPICS, only_reads=True), type=Usage, strict=False)
 
 
 def set_max_bytes(store: Store, max_bytes: int | None) -> None:

@@ -130,17 +130,20 @@ class Store:
     def game_count(self) -> int:
         return self._redis.scard(redis_keys.GAMES)
 
-    def _run(self, script: str, argument: object) -> Any:
-        """Run one of `lua/`. Redis needs no transaction around it, but Kvrocks does, to survive a crash."""
+    def _run(self, script: str, argument: object, *, only_reads: bool = False) -> Any:
+        """Run one of `lua/`. Redis needs no transaction around it, but Kvrocks does, to survive a crash.
+
+        A script that `only_reads` goes without one, as a Redis over its `maxmemory` refuses them all.
+        """
         if script not in self._script_hashes:
             self._script_hashes[script] = self._redis.script_load(scripts.source(script))
-        transaction = self._redis.pipeline()
+        transaction = self._redis.pipeline(transaction=not only_reads)
         transaction.evalsha(self._script_hashes[script], 0, msgspec.msgpack.encode(argument))
         try:
             return transaction.execute()[0]
         except NoScriptError:  # The server has restarted.
             self._script_hashes.pop(script, None)
-            return self._run(script, argument)
+            return self._run(script, argument, only_reads=only_reads)
 
 
 def decode_policy(text: str | None) -> Policy:

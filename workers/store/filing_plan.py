@@ -33,6 +33,8 @@ class ReadFrom(NamedTuple):
     history_at: float | None = None
     by_name: bool = False
     """The read asked for particular topics."""
+    is_catching_up: bool = False
+    """The relay has not been caught up since we connected to it."""
 
 
 class Arrival(NamedTuple):
@@ -88,6 +90,8 @@ class Plan(Struct):
     may_shed: bool
     read_orphans: bool = False
     """Ask for a read of each new topic of no known game: we may have missed its game, or shed it."""
+    is_backlog: bool = False
+    """The service is not ready until these events have been judged."""
     events: list[PlannedEvent] = []
     topics: list[PlannedTopic] = []
     turned_away: list[str] = []

@@ -46,6 +46,11 @@ def due_count(store: Store, now: float) -> int:
     return store._redis.zcount(redis_keys.JUDGE_AT, "-inf", now)
 
 
+def backlog_count(store: Store) -> int:
+    """Games whose verdict does not yet take in what a relay's catch-up brought."""
+    return store._redis.zcard(redis_keys.BACKLOG)
+
+
 def begin(store: Store, game_ref: str, now: float) -> bool:
     """Count a try. False if the game is gone, or set aside after too many."""
     return bool(store._run("begin", {"game": game_ref, "now": now}))

@@ -36,7 +36,8 @@ OnBatch = Callable[[], object]
 def open_store(url: str) -> Store:
     store = Store(url)
     store.check_usable()
-    store._redis.hsetnx(redis_keys.META, "format", FORMAT_VERSION)
+    if store.meta("format") is None:  # So that a Redis that refuses writes can still be exported.
+        store._redis.hsetnx(redis_keys.META, "format", FORMAT_VERSION)
     if needs_upgrade(store):
         lock = locks.for_role(store, "upgrade", _LOCK_S)
         with lock:

@@ -80,10 +80,17 @@ def waited_s(store: Store, entry: Due, now: float) -> float:
 
 
 def overdue(store: Store, now: float) -> tuple[int, float]:
-    """How many rulings are due, and for how long the oldest has waited."""
-    oldest = store._redis.zrangebyscore(redis_keys.DUE, "-inf", now, 0, _PAGE, withscores=True)
-    waits_s = (waited_s(store, _due(entry, at), now) for entry, at in oldest)
-    return store._redis.zcount(redis_keys.DUE, "-inf", now), max(waits_s, default=0)
+    """How many rulings are due and not withheld, and for how long the oldest has waited."""
+    oldest = store._redis.zrangebyscore(redis_keys.DUE_WAITING, "-inf", now, 0, 1, withscores=True)
+    return store._redis.zcount(redis_keys.DUE_WAITING, "-inf", now), now - oldest[0][1] if oldest else 0
+
+
+def withheld_count(store: Store) -> int:
+    return store._redis.scard(redis_keys.WITHHELD)
+
+
+def waiting_for(store: Store, game_ref: str) -> str | None:
+    return store._redis.hget(redis_keys.GAME + game_ref, "waiting_for")
 
 
 def last_judged(store: Store, game_ref: str) -> LastJudged:

@@ -28,18 +28,11 @@ async def get_liveness(context: RequestContext) -> Fine:
 
 @routes.get("/readyz")
 def get_readiness(context: RequestContext) -> Fine:
-    """503 until the relays are caught up and the workers are warm."""
-    state = get_status(context)
-    if state.ready:
-        return Fine(True)
-    causes = [
-        f"{relay.url} is {relay.status}" for relay in state.relays if relay.status in ("down", "catching-up")
-    ]
-    if not state.relays:
-        causes.append("no relay is watched")
-    if not state.workers:
-        causes.append("no worker is warm")
-    raise HttpError(503, "not ready: " + "; ".join(causes))
+    """503 until the relays are caught up, what they held has been judged, and a worker is running."""
+    causes = health.why_not_ready(get_status(context))
+    if causes:
+        raise HttpError(503, "not ready: " + "; ".join(causes))
+    return Fine(True)
 
 
 @routes.get("/api/v1/status")
@@ -68,6 +61,8 @@ class _Gauges(Collector):
             ),
             ("rulings_due", "Rulings that are due and not out", state.rulings_due),
             ("rulings_unsent", "Signed rulings that some relay has still to answer", state.rulings_unsent),
+            ("rulings_withheld", "Rulings that we will not make", state.rulings_withheld),
+            ("store_refuses_writes", "Redis refuses writes", bool(state.store.write_refusal)),
             ("queue_jobs", "Jobs in the queues", state.queued_jobs),
             ("games_waiting", "Games that wait for a job", state.games_waiting),
             ("games_set_aside", "Games whose job keeps failing", len(state.set_aside)),
@@ -85,6 +80,7 @@ class _Gauges(Collector):
         up = {url: relay.status in ("caught-up", "catching-up") for url, relay in relays.items()}
         left_out = {url: relay.status == "left-out" for url, relay in relays.items()}
         gaps = {url: relay.has_gap for url, relay in relays.items()}
+        refusing = {url: relay.answers.is_refusing or relay.answers.swallows for url, relay in relays.items()}
         ages = {
             url: max(self._now - relay.caught_up_at, 0) for url, relay in relays.items() if relay.caught_up_at
         }
@@ -92,6 +88,7 @@ class _Gauges(Collector):
         for name, meaning, label, values in (
             ("relay_up", "The relay is connected and answering", "relay", up),
             ("relay_left_out", "Rulings no longer wait for the relay", "relay", left_out),
+            ("relay_refusing", "The relay refused or swallowed our last ruling", "relay", refusing),
             ("relay_has_gap", "The last read of the relay was not complete", "relay", gaps),
             ("relay_coverage_age_seconds", "Time since the relay was last caught up", "relay", ages),
             ("role_running", "Some process holds the role", "role", state.roles),

@@ -87,9 +87,9 @@ async def test_our_own_fault_is_a_500_that_tells_nothing(client, get, monkeypatc
     assert "secret" not in str(await get("/api/v1/matches", 500))
 
 
-async def test_it_is_ready_once_relays_are_caught_up_and_a_worker_is_warm(store, get, monkeypatch):
+async def test_it_is_ready_once_relays_are_caught_up_and_a_worker_is_running(store, get, monkeypatch):
     coverage.watch(store, ["ws://relay"])
-    assert (await get("/readyz", 503))["detail"] == "not ready: ws://relay is down; no worker is warm"
+    assert (await get("/readyz", 503))["detail"] == "not ready: ws://relay is down; no worker is running"
     coverage.save(store, "ws://relay", coverage.RelayState(NOW - 9, NOW, NOW, caught_up_at=NOW - 5))
     monkeypatch.setattr(Queues, "live_workers", lambda _: ["one"])
     assert await get("/readyz") == {"ok": True}
@@ -124,6 +124,7 @@ async def test_metrics(store, world, serve):
     assert found.pop("events") > found.pop("games") == 20
     zeros = ["rulings_unsent", "queue_jobs", "games_waiting", "games_set_aside", "workers", "races lost"]
     zeros += [
+        *("rulings_withheld", "store_refuses_writes", "relay_refusing ws://relay"),
         "relay_left_out ws://relay",
         *(f"role_running {role}" for role in ("watcher", "sweep", "publisher")),
     ]

@@ -5,6 +5,7 @@ local game, now = input.game, input.now
 local state = GAME .. game
 if call('SISMEMBER', GAMES, game) == 0 then
   call('ZREM', JUDGE_AT, game)
+  call('ZREM', BACKLOG, game)
   return 0
 end
 call('HDEL', state, 'urgent_until')
@@ -21,4 +22,5 @@ if not retry_at then
   call('HSET', SET_ASIDE, game, call('HGET', state, 'error') or 'its worker died each time')
 end
 call('ZADD', JUDGE_AT, retry_at, game)
+call('ZREM', BACKLOG, game)
 return 0

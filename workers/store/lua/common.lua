@@ -40,6 +40,11 @@ local function unschedule_ruling(due_as)
   for _, order in ipairs({ DUE, DUE_WATCHED, DUE_WAITING }) do call('ZREM', order, due_as) end
 end
 
+local function forget_ruling(due_as)
+  unschedule_ruling(due_as)
+  call('SREM', WITHHELD, due_as)
+end
+
 local function readers_of(topic)
   if call('SISMEMBER', GAMES, topic) == 1 then return { topic } end
   return call('SMEMBERS', READERS .. topic)

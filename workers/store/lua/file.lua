@@ -43,6 +43,7 @@ local function note_growth(topic, bytes, junk_bytes)
     if may_shed and junk_bytes > 0 then call('ZINCRBY', UNSORTED, -junk_bytes, topic.name) end
     for _, game in ipairs(readers_of(topic.name)) do
       touch(game, input.judge_at)
+      if input.is_backlog then call('ZADD', BACKLOG, call('HGET', GAME .. game, 'version'), game) end
       games[#games + 1] = game
     end
   elseif may_shed then

@@ -16,11 +16,12 @@ local function drop_game(game)
   drop_topic(game)
   charge(-GAME_BYTES - (tonumber(state[2]) or 0))
   if state[3] then call('HINCRBY', META, 'played_bytes', whole(0 - state[3])) end
-  if state[4] then unschedule_ruling(state[4]) end
+  if state[4] then forget_ruling(state[4]) end
   if state[5] then call('SADD', CHANGED, game) end
   call('DEL', GAME .. game)
   call('SREM', GAMES, game)
   call('ZREM', JUDGE_AT, game)
+  call('ZREM', BACKLOG, game)
   call('HDEL', SET_ASIDE, game)
 end
 

@@ -56,7 +56,7 @@ local function enqueue(due_as)
   local known = call('HMGET', state, 'due_since', 'progress_at')
   local ours_at = math.max(outline.ruling_due, tonumber(known[1]))
   call('ZADD', DUE, outline.ruling_due, due_as)
-  call('ZADD', DUE_WAITING, ours_at, due_as)
+  if call('SISMEMBER', WITHHELD, due_as) == 0 then call('ZADD', DUE_WAITING, ours_at, due_as) end
   if ours_at - tonumber(known[2]) > input.dispute_wait_s / 2 then
     call('ZADD', DUE_WATCHED, outline.ruling_due, due_as)
   else
@@ -67,7 +67,7 @@ end
 local function schedule_ruling()
   local due_as = outline.ruling_due and game .. ' ' .. outline.disputer
   if old.due_as and old.due_as ~= due_as then
-    unschedule_ruling(old.due_as)
+    forget_ruling(old.due_as)
     call('HDEL', state, 'due_as', 'due_since', 'waiting_for', 'is_withheld')
   end
   if due_as then
@@ -135,6 +135,7 @@ end
 if not old.version or version > tonumber(old.version) then return end
 call('HDEL', state, 'tries', 'error', 'retry_at')
 call('HDEL', SET_ASIDE, game)
+if version >= (tonumber(call('ZSCORE', BACKLOG, game)) or math.huge) then call('ZREM', BACKLOG, game) end
 local judged_version, judged_at = tonumber(old.judged_version) or 0, tonumber(old.judged_at) or 0
 if version < judged_version or (version == judged_version and now < judged_at) then return end
 

@@ -1,0 +1,129 @@
+"""The state of the whole service: the one source of /readyz, /metrics, the status page and `arbiter status`.
+
+`state` has the types, this module fills them in, and `diagnosis` says in words what is wrong.
+"""
+
+from workers.health import diagnosis
+from workers.health.state import LATE_AFTER_S, Health, RelayHealth, RelayStatus, StoreHealth, StoreStatus
+from workers.queue import Queues
+from workers.store import (
+    Store,
+    archive,
+    budget,
+    coverage,
+    judging,
+    locks,
+    outbox,
+    races,
+    relay_answers,
+    ruling_schedule,
+    server,
+    verdicts,
+)
+
+__all__ = ["LATE_AFTER_S", "Health", "check", "why_not_ready"]
+
+ROLES = ("watcher", "sweep", "publisher")
+
+
+def check(store: Store, queues: Queues, now: float) -> Health:
+    rulings_due, oldest_due_age_s = ruling_schedule.overdue(store, now)
+    races_won, races_lost = races.won_and_lost(store)
+    health = Health(
+        level="ok",
+        summary="",
+        problems=[],
+        ready=False,
+        on_time=oldest_due_age_s < LATE_AFTER_S,
+        pubkey=store.meta("pubkey"),
+        rulings_due=rulings_due,
+        oldest_due_age_s=round(oldest_due_age_s, 3),
+        rulings_unsent=outbox.unsent_count(store),
+        rulings_withheld=ruling_schedule.withheld_count(store),
+        races_won=races_won,
+        races_lost=races_lost,
+        relays=_relays(store, now),
+        roles={role: locks.is_held(store, role) for role in ROLES},
+        workers=len(queues.live_workers()),
+        queued_jobs=queues.disputes.count + queues.games.count,
+        games_waiting=judging.due_count(store, now),
+        games_in_backlog=judging.backlog_count(store),
+        set_aside=verdicts.set_aside(store),
+        events=archive.count(store),
+        games=store.game_count(),
+        store=_store(store),
+    )
+    health.ready = not why_not_ready(health)
+    health.problems = diagnosis.problems(health, _what_the_oldest_waits_for(store, now), now)
+    health.level, health.summary = diagnosis.summarise(health.problems)
+    return health
+
+
+def why_not_ready(health: Health) -> list[str]:
+    """Games that come in after a catch-up do not count, so steady traffic never makes this change."""
+    unread = (relay for relay in health.relays if relay.status in ("down", "catching-up"))
+    causes = [f"{relay.url} is {relay.status}" for relay in unread]
+    if not health.relays:
+        causes.append("no relay is watched")
+    if not health.workers:
+        causes.append("no worker is running")
+    if health.games_in_backlog:
+        causes.append("some games have been read and are not judged yet")
+    if health.store.write_refusal:
+        causes.append("Redis refuses writes")
+    return causes
+
+
+def _what_the_oldest_waits_for(store: Store, now: float) -> str | None:
+    oldest = next(ruling_schedule.longest_waiting(store, now), None)
+    return ruling_schedule.waiting_for(store, oldest.game) if oldest else None
+
+
+def _relays(store: Store, now: float) -> list[RelayHealth]:
+    states, answers = coverage.states(store), relay_answers.by_relay(store)
+    left_out = coverage.left_out(states, now)
+    return [
+        RelayHealth(
+            url=url,
+            status="left-out" if url in left_out else _relay_status(state, now),
+            caught_up_at=state.caught_up_at,
+            read_at=state.read_at,
+            has_gap=state.gapless_at != state.caught_up_at,
+            error=state.error,
+            withheld=state.withheld,
+            waited_for_until=None if url in left_out else _waited_for_until(state, states, now),
+            answers=answers.get(url, relay_answers.RelayAnswers()),
+        )
+        for url, state in states.items()
+    ]
+
+
+def _waited_for_until(
+    state: coverage.RelayState, states: dict[str, coverage.RelayState], now: float
+) -> float | None:
+    steady_at = sorted(
+        each.readable_since + coverage.GRACE_S for each in states.values() if each.is_live(now)
+    )
+    half = (len(states) + 1) // 2
+    if state.is_live(now) or len(steady_at) < half:
+        return None
+    return max((state.read_at or 0) + coverage.LEFT_OUT_AFTER_S, steady_at[half - 1])
+
+
+def _relay_status(state: coverage.RelayState, now: float) -> RelayStatus:
+    if not state.is_live(now):
+        return "down"
+    return "caught-up" if state.is_caught_up(now) else "catching-up"
+
+
+def _store(store: Store) -> StoreHealth:
+    usage = budget.usage(store)
+    status: StoreStatus = "ok"
+    if usage.is_reserve_spent:
+        status = "reserve-spent"
+    elif usage.is_full:
+        status = "full"
+    elif usage.is_filling_up:
+        status = "filling-up"
+    sizes = usage.used_bytes, usage.played_bytes, usage.max_bytes
+    return StoreHealth(status, *sizes, usage.refused_games, server.write_refusal(store))
