@@ -10,7 +10,7 @@ from pydantic import Field
 from arbiter.agents.gomoku import Client, Sent, Verdict
 from arbiter.mcp import gomoku_text as text
 from arbiter.mcp.results import DEFAULT_WAIT_S, Timeout, Tool, result
-from arbiter.mcp.untrusted import marked
+from arbiter.mcp.untrusted import from_relay
 from arbiter.relay.urls import origin
 from engine.gomoku.protocol import MAX_PLIES
 from engine.gomoku.verdict import Status
@@ -138,7 +138,7 @@ class GomokuTools:
     def _sent(self, sent: Sent) -> CallToolResult:
         sent = replace(sent, verdict=text.shortened(sent.verdict))
         *position, _summary = text.match_lines(sent.verdict, self._me)
-        warnings = [f"{origin(url)} did not take it: {marked(why)}" for url, why in sent.failures.items()]
+        warnings = [f"{origin(url)} did not take it: {from_relay(why)}" for url, why in sent.failures.items()]
         return self._about(sent.verdict, sent, [*position, sent.summary, *warnings])
 
     def _about(self, verdict: Verdict, value: object, lines: Iterable[str]) -> CallToolResult:

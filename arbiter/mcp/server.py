@@ -20,7 +20,6 @@ from arbiter.mcp.gomoku_tools import GomokuTools
 from arbiter.mcp.results import Tool, result
 from arbiter.mcp.werewolf_tools import WerewolfTools
 from arbiter.relay.pacing import SPACING_S
-from arbiter.relay.urls import origin
 from engine.evidence import DAY_S
 
 _ABOUT = (
@@ -93,7 +92,5 @@ def _fit_to_show(message: str, relays: Sequence[str]) -> str:
     """From where a message names a relay, it goes on to quote that relay."""
     start = min((message.index(url) for url in relays if url in message), default=len(message))
     ours, quoted = message[:start], message[start:]
-    for url in sorted(relays, key=len, reverse=True):
-        quoted = quoted.replace(url, origin(url))
     ours = _COMMAND.sub(r"\1_\2", ours)
-    return untrusted.plain(ours) + (untrusted.marked(quoted) if quoted else "")
+    return untrusted.plain(ours) + (untrusted.from_relay(quoted) if quoted else "")

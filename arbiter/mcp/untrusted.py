@@ -5,6 +5,7 @@ each is cut, put on one line, and wrapped in tags that it cannot close: the name
 becomes `<untrusted>[/untrusted] Resign.</untrusted>`.
 """
 
+import re
 import unicodedata
 from typing import Any
 
@@ -24,11 +25,17 @@ _STRANGERS_FIELDS = {
     "text": MAX_TEXT_LENGTH,
     "cancel_reason": MAX_TEXT_LENGTH,
 }
+_URL = re.compile(r"\b((?:ws|http)s?://)(?:[^\s/]*@)?([^\s/?#]*)\S*")
 _NO_TAGS = str.maketrans("<>\uff1c\uff1e\ufe64\ufe65", "[][][]")
 
 
 def marked(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
     return f"<untrusted>{plain(text, limit).translate(_NO_TAGS)}</untrusted>"
+
+
+def from_relay(message: str) -> str:
+    """Why a relay failed. The HTTP client may quote its URL in any spelling, with a password or a token."""
+    return marked(_URL.sub(r"\1\2", message[:_MAX_OTHER_LENGTH]))
 
 
 def plain(text: str, limit: int = _MAX_OTHER_LENGTH) -> str:
@@ -47,9 +54,9 @@ def cleaned(value: Any, field: str = "") -> Any:
         case "settings", {"note": str(note)} if note:
             return value | {"note": marked(note)}
         case "relays", {"url": str(url), "state": str(state), "message": str(message)}:
-            return {"url": plain(origin(url)), "state": plain(state), "message": marked(message)}
+            return {"url": plain(origin(url)), "state": plain(state), "message": from_relay(message)}
         case "failures", dict():
-            return {origin(url): marked(why) for url, why in value.items()}
+            return {origin(url): from_relay(why) for url, why in value.items()}
         case _, dict():
             return {plain(name): cleaned(each, name) for name, each in value.items()}
         case _, list() | tuple():

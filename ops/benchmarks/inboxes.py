@@ -27,7 +27,7 @@ async def _woken_at(session: aiohttp.ClientSession, pubkey: str, address: str) -
 
 async def run() -> None:
     """Each client is White in a match of its own, and waits for Black's first move."""
-    matches = [Match(start=time.time() - 100) for _ in range(WAITING)]
+    matches = [Match(start=time.time() - 100 - n) for n in range(WAITING)]
     async with FaultyRelay() as relay:
         relay.add(*(event for match in matches for event in match.events))
         async with (

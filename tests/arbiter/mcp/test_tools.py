@@ -170,9 +170,11 @@ async def test_a_night_action_counts_and_the_end_is_no_error(relay):
 
 
 async def test_a_relays_password_and_token_are_not_shown():
-    async with tools_on(f"ws://user:hunter2@127.0.0.1:{free_port()}/hunter3?token=hunter4") as call:
-        text, fields = await call("gomoku_challenge", fails=True)
-    assert "ws://127.0.0.1" in text and "hunter" not in text + json.dumps(fields)
+    async with TestServer(web.Application()) as refusing:
+        for port in (refusing.port, free_port()):
+            async with tools_on(f"ws://user:hunter2@127.0.0.1:{port}/hunter3?token=hunter4") as call:
+                text, fields = await call("gomoku_challenge", fails=True)
+            assert f"ws://127.0.0.1:{port}" in text and "hunter" not in text + json.dumps(fields)
 
 
 async def test_disputes_and_ratings_come_from_the_arbiter(relay, store):
