@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from arbiter.publisher.case import Case, Cases, decision_of
+from arbiter.publisher.relay_waits import RelayWaits, cannot_change_the_board
 from engine.evidence import DAY_S
 from engine.gomoku import pipeline
 from engine.gomoku.losses import reason_to_withhold
@@ -23,6 +24,7 @@ class Readiness:
         self._store, self._cases, self._started_at = store, cases, started_at
         self._asked: dict[str, tuple[str | None, float]] = {}
         """By match, the decision that needs a fresh read, and since when."""
+        self._waits = RelayWaits(store)
 
     def examine(self, game: str, now: float) -> Case | Hold | None:
         """The case if it may be ruled on now, or None if no ruling is due after all."""
@@ -63,17 +65,24 @@ class Readiness:
         was_due_before_us = max(verdict.ruling_due, judged.due_since) <= self._started_at
         read_after = self._fresh_read_after(case, now) if _rests_on_absence(case) else 0
         read_after = max(read_after, self._started_at if was_due_before_us else 0)
-        unread = [
-            url if state.is_live(now) else f"{url} (not connected)"
-            for url, state in coverage.needed(relays, now).items()
-            if not coverage.is_covered(topic, url, state, now, read_after)
-        ]
-        if relays and not unread:
+        covering = {
+            url for url, state in relays.items() if coverage.is_covered(topic, url, state, now, read_after)
+        }
+        awaited = self._waits.awaited(case, topic, relays, covering, now)
+        may_hold_our_ruling = was_due_before_us and now - self._started_at < coverage.GRACE_S
+        if awaited and covering and not may_hold_our_ruling and self._store.policy().witness:
+            awaited = [
+                url
+                for url in awaited
+                if relays[url].is_live(now) or not cannot_change_the_board(case, topic, url, relays[url])
+            ]
+        if relays and not awaited:
             return None
         READ_REQUESTS.send(self._store, ReadRequest(case.game, read_after, urgent=True))
         if budget.usage(self._store).is_reserve_spent:
             return Hold("room in the store, which is full and has turned away events of this match")
-        return Hold(f"a complete read of the match from {', '.join(unread) or 'the relays'}")
+        names = (url if relays[url].is_live(now) else f"{url} (not connected)" for url in awaited)
+        return Hold(f"a complete read of the match from {', '.join(names) or 'the relays'}")
 
     def _fresh_read_after(self, case: Case, now: float) -> float:
         decision = decision_of(case.verdict)

@@ -1,8 +1,8 @@
 """One connection to one relay: requests, subscriptions, publishing and NIP-42.
 
-Only EOSE ends a request well. A CLOSED, a lost socket or a long silence raises RelayError, because
-a relay that says nothing has not said that it has nothing. Events come out well-formed but not yet
-verified.
+Only EOSE ends a request well. A CLOSED, a lost socket, a long silence or a mere drip of events raises
+RelayError, because a relay that says nothing has not said that it has nothing. Events come out
+well-formed but not yet verified.
 
 A page can be 500 events of 64 KiB, so it is never held whole. Its events go to the caller's sink a
 megabyte at a time, while the socket waits, and only their ids, authors and dates are remembered.
@@ -20,13 +20,14 @@ from arbiter.keys import Key
 from arbiter.relay.socket import MAX_FRAME_BYTES, Dial, RelayError, Socket, dial_websocket
 from arbiter.text import printable
 from engine import jsontext
-from engine.events import BadEvent, Event, Filter, parse
+from engine.events import MAX_DATE, BadEvent, Event, Filter, parse
 
 log = logging.getLogger(__name__)
 
 ANSWER_TIMEOUT_S = 10.0
 MAX_PAGE = 5000
 _PIECE_BYTES = 1024 * 1024
+_LEAST_BYTES_A_TIMEOUT = 32 * 1024  # 3 KB a second: an answer that comes more slowly is a drip.
 _MAX_OPEN_QUERIES = 8  # Some relays allow 20 subscriptions, and drop the next without a clear word.
 _MAX_MESSAGE_LENGTH = 200
 _AUTH = 22242
@@ -36,6 +37,10 @@ Sink = Callable[[list[Event]], Awaitable[None]]
 
 class Refused(RelayError):
     """The relay closed a request or a subscription."""
+
+
+class Stalling(RelayError):
+    """The relay answers, but in a way that could keep a read going for ever."""
 
 
 class Receipt(NamedTuple):
@@ -87,6 +92,7 @@ class Subscription:
         self.entries: list[PageEntry] = []
         self.stored_count = 0
         """A live event must not count, or it would make a full page look short."""
+        self.received_bytes = 0
         self.had_eose = False
         self.error: Exception | None = None
         self.answered = asyncio.Event()
@@ -220,16 +226,17 @@ class Connection:
 
     async def _await_eose(self, subscription: Subscription) -> None:
         while not subscription.answered.is_set():
-            received = subscription.stored_count
+            bytes_before = subscription.received_bytes
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._timeout_s):
                     await subscription.answered.wait()
-            if (
-                not subscription.answered.is_set()
-                and subscription.stored_count == received
-                and not self.is_paused
-            ):
+            if subscription.answered.is_set() or self.is_paused:
+                continue
+            new_bytes = subscription.received_bytes - bytes_before
+            if new_bytes == 0:
                 raise self._silence()
+            if bytes_before and new_bytes < _LEAST_BYTES_A_TIMEOUT:  # The first wait may have begun late.
+                raise Stalling("the relay drips events, and does not finish its answer")
         if subscription.error and not subscription.had_eose:  # Some relays close a finished request.
             raise subscription.error
 
@@ -315,11 +322,13 @@ class Connection:
             return
 
         subscription.stored_count += 1
+        subscription.received_bytes += size
         if subscription.stored_count > MAX_PAGE:
-            raise RelayError(f"the relay sent over {MAX_PAGE} events for one request")
+            raise Stalling(f"the relay sent over {MAX_PAGE} events for one request")
         if event is None:
-            if isinstance(value, dict) and type(value.get("created_at")) is int:
-                subscription.entries.append(PageEntry(value["created_at"]))
+            date = value.get("created_at") if isinstance(value, dict) else None
+            if type(date) is int and 0 <= date <= MAX_DATE:
+                subscription.entries.append(PageEntry(date))
             return
         subscription.entries.append(PageEntry(event.created_at, event.id, event.pubkey))
         if subscription.stored_bytes < _PIECE_BYTES:

@@ -13,15 +13,14 @@ The invariant is that every matching event was given to the sink, or is dated at
 the pages run out, the gap stands for all earlier dates too.
 """
 
-from arbiter.relay.connection import Connection, Page, Sink
-from arbiter.relay.socket import RelayError
+from arbiter.relay.connection import Connection, Page, Sink, Stalling
 from engine.events import Filter
 from engine.games import BROADCAST_KINDS
 
 PAGE_LIMIT = 500
 _SPLIT_FIELDS = ("kinds", "#g", "#p", "authors")
 _MAX_GUESSES = 32
-_SMALLEST_USUAL_PAGE = 100
+SMALLEST_USUAL_PAGE = 100
 
 
 class Pager:
@@ -36,9 +35,12 @@ class Pager:
         return gaps if rest is None else [*gaps, rest]
 
     async def read_part(
-        self, wanted: Filter, sink: Sink, max_pages: int | None
+        self, wanted: Filter, sink: Sink, max_pages: int | None, dense: list[Filter] | None = None
     ) -> tuple[list[int], int | None]:
-        """The gaps, and if the pages ran out, the `until` from which to go on."""
+        """The gaps, and if the pages ran out, the `until` from which to go on.
+
+        With `dense`, each part of a second that fills a page is added to that list, and is not a gap.
+        """
         if "ids" in wanted:
             await self._read_ids(wanted["ids"], sink)
             return [], None
@@ -53,14 +55,17 @@ class Pager:
             dates = [entry.created_at for entry in page.entries if until is None or entry.created_at <= until]
             if not dates:
                 if page.entries:
-                    raise RelayError("the relay ignores `until`, so its history cannot be paged")
+                    raise Stalling("the relay ignores `until`, so its history cannot be paged")
                 unreadable = page.size >= max(self._largest_page, 1)  # Undated events hide what is behind.
                 return [*gaps, until or 0] if unreadable else gaps, None
             oldest = min(dates)
             if oldest < max(dates):
                 until = oldest
             else:
-                if not await self._finish_second({**wanted, "since": oldest, "until": oldest}, page, sink):
+                unread = await self._finish_second({**wanted, "since": oldest, "until": oldest}, page, sink)
+                if dense is not None:
+                    dense += unread
+                elif unread:
                     gaps.append(oldest)
                 until = oldest - 1
         return gaps, None
@@ -73,19 +78,20 @@ class Pager:
                 return
             ids = [event_id for event_id in ids if event_id not in found]
 
-    async def _finish_second(self, second: Filter, page: Page, sink: Sink) -> bool:
-        """Read the rest of a second that `page` began, and tell whether that is sure to be all."""
+    async def _finish_second(self, second: Filter, page: Page, sink: Sink) -> list[Filter]:
+        """Read the rest of a second that `page` began, and return the parts of it that may hold more."""
         if not await self._may_be_cut(second, page):
-            return True
+            return []
         for field in _SPLIT_FIELDS:
             values = second.get(field, [])
             if len(values) > 1:
-                halves = values[: len(values) // 2], values[len(values) // 2 :]
-                return all([await self._read_second({**second, field: half}, sink) for half in halves])
+                middle = len(values) // 2
+                unread = await self._read_second({**second, field: values[:middle]}, sink)
+                return unread + await self._read_second({**second, field: values[middle:]}, sink)
         await self._guess(second, page, sink)
-        return await self._is_all_there_is(second, page)
+        return [] if await self._is_all_there_is(second, page) else [second]
 
-    async def _read_second(self, second: Filter, sink: Sink) -> bool:
+    async def _read_second(self, second: Filter, sink: Sink) -> list[Filter]:
         return await self._finish_second(second, await self._page(second, sink), sink)
 
     async def _guess(self, second: Filter, page: Page, sink: Sink) -> None:
@@ -107,7 +113,7 @@ class Pager:
     async def _is_all_there_is(self, second: Filter, page: Page) -> bool:
         """A new relay may hold just this small page, and so can never show a larger one."""
         await self._query({"kinds": _all_kinds(second), "until": max(second["until"] - 1, 0), "limit": 1})
-        return len(self._first_ids) <= page.size < _SMALLEST_USUAL_PAGE
+        return len(self._first_ids) <= page.size < SMALLEST_USUAL_PAGE
 
     async def _page(self, wanted: Filter, sink: Sink) -> Page:
         return await self._query({**wanted, "limit": PAGE_LIMIT}, sink)
@@ -115,7 +121,7 @@ class Pager:
     async def _query(self, wanted: Filter, sink: Sink | None = None) -> Page:
         page = await self._connection.query(wanted, sink)
         self._largest_page = min(max(self._largest_page, page.size), PAGE_LIMIT)
-        if len(self._first_ids) < _SMALLEST_USUAL_PAGE:
+        if len(self._first_ids) < SMALLEST_USUAL_PAGE:
             self._first_ids.update(entry.id for entry in page.entries if entry.id)
         return page
 

@@ -7,12 +7,15 @@ from typing import Protocol
 import aiohttp
 
 from arbiter.errors import ArbiterError
+from arbiter.relay.urls import is_loopback
+from arbiter.text import printable
 
 MAX_FRAME_BYTES = 256 * 1024  # Twice strfry's limit.
 # aiohttp ends a connection at its own limit. Below it, an oversized frame costs only itself.
 _MAX_MESSAGE_BYTES = 4 * 1024 * 1024
 _CONNECT_TIMEOUT_S = 10
 _CLOSE_TIMEOUT_S = 1
+_MAX_REASON_LENGTH = 200
 
 
 class RelayError(ArbiterError):
@@ -51,16 +54,17 @@ class _WebSocket:
 
 @asynccontextmanager
 async def dial_websocket(url: str) -> AsyncIterator[Socket]:
-    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_CONNECT_TIMEOUT_S)) as session:
+    timeout = aiohttp.ClientTimeout(total=_CONNECT_TIMEOUT_S)
+    async with aiohttp.ClientSession(timeout=timeout, trust_env=not is_loopback(url)) as session:
         try:
             socket = await session.ws_connect(
-                url,
+                "http" + url.removeprefix("ws"),  # For wss://, aiohttp would not look at HTTPS_PROXY.
                 max_msg_size=_MAX_MESSAGE_BYTES,
                 timeout=aiohttp.ClientWSTimeout(ws_close=_CLOSE_TIMEOUT_S),
             )
-        except aiohttp.ClientConnectorError as error:
-            raise RelayError(f"cannot connect ({error.os_error})") from error
-        except (aiohttp.ClientError, OSError) as error:
-            raise RelayError(f"cannot connect ({str(error) or 'timed out'})") from error
+        except (aiohttp.ClientError, OSError, ValueError) as error:  # A redirect's URL may be a bad value.
+            cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
+            reason = printable(str(cause)[:_MAX_REASON_LENGTH])  # It may quote the relay's bytes.
+            raise RelayError(f"cannot connect ({reason or 'timed out'})") from error
         async with socket:
             yield _WebSocket(socket)

@@ -4,9 +4,10 @@ watcher        one session at a time for each relay, started again when it ends
 session        the live subscription, and the probes that show it to be alive
 catch_up       a relay's history, and every few minutes what is new
 topic_reader   reads of single games, which run ahead of all that
+dense_seconds  whether a second that fills a page may hide anything
 read_requests  the topics that wait for such a read
 relay_link     what the parts of a session share, and the `seen` of what they read
-live           pushed events, in order of arrival
+live           one relay's pushed events, in order of arrival
 intake         each event is verified once, and stored
 housekeeper    sorting overgrown topics, and shedding
 """

@@ -78,6 +78,7 @@ async def _read_to_checkpoint(link: RelayLink, wanted: Filter) -> tuple[list[int
 
         async def keep_soon(events: list[Event]) -> None:
             await room.acquire()
-            storing.create_task(link.keep(events, wake=False)).add_done_callback(lambda _: room.release())
+            keeping = storing.create_task(link.keep(events, is_history=True))
+            keeping.add_done_callback(lambda _: room.release())
 
         return await link.pager.read_part(wanted, keep_soon, _PAGES_A_CHECKPOINT)

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _INLINE = 8  # So few signatures cost less than the trip to a thread.
 _CHUNK = 250
 _GIVE_WAY_S = 0.05  # A backfill leaves the cores to a dispute for about as long as its ruling takes.
+_REPORT_EVERY_S = 60
 _HEAD_START_S = 0.5  # For an urgent job, so that the sweep does not queue a second one beside it.
 
 JudgeAtOnce = Callable[[list[str], float], None]
@@ -43,6 +44,7 @@ class Intake:
         self._verifying: dict[str, asyncio.Event] = {}
         self.housekeeper = Housekeeper(store, clock)
         self._urgent_at = 0.0
+        self._unreported_forgeries, self._reported_at = 0, 0.0
 
     async def take_urgently(
         self, sighted: list[Sighted], source: Source, awaited: set[str] | None = None
@@ -93,6 +95,7 @@ class Intake:
             ]
             genuine = await asyncio.to_thread(_genuine, new) if len(new) > _INLINE else _genuine(new)
             now = self._clock()
+            self._report_forgeries(len(new) - len(genuine), now)
             return archive.file(
                 self._store,
                 genuine,
@@ -107,6 +110,13 @@ class Intake:
                 del self._verifying[event_id]
             done.set()
 
+    def _report_forgeries(self, count: int, now: float) -> None:
+        """Summed up, so that a relay cannot fill the log with them."""
+        self._unreported_forgeries += count
+        if self._unreported_forgeries and now - self._reported_at >= _REPORT_EVERY_S:
+            log.warning("dropped forged or oversized events", extra={"count": self._unreported_forgeries})
+            self._unreported_forgeries, self._reported_at = 0, now
+
 
 def awaited_games(sighted: list[Sighted]) -> set[str]:
     """Where somebody may be waiting for a ruling. One event cannot make hundreds of games urgent."""
@@ -115,7 +125,4 @@ def awaited_games(sighted: list[Sighted]) -> set[str]:
 
 
 def _genuine(sighted: list[Sighted]) -> list[Sighted]:
-    genuine = [pair for pair in sighted if is_genuine(pair[0])]
-    if len(genuine) < len(sighted):
-        log.warning("dropped forged or oversized events", extra={"count": len(sighted) - len(genuine)})
-    return genuine
+    return [pair for pair in sighted if is_genuine(pair[0])]

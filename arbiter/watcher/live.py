@@ -1,18 +1,18 @@
-"""Pushed events on their way to the store, in order of arrival."""
+"""One relay's pushed events on their way to the store, in order of arrival.
+
+Each relay has a queue of its own, so that one relay's flood holds up only that relay.
+"""
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import NamedTuple
 
 from engine.events import Event
 
 _MAX_BACKLOG_BYTES = 1024 * 1024
 
 
-class Push(NamedTuple):
-    event: Event
-    seen: float | None
-    url: str
+Push = tuple[Event, float]
+"""An event and its `seen`."""
 
 
 class LiveQueue:

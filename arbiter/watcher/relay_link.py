@@ -1,4 +1,10 @@
-"""One connection to one relay, with what the parts of a session share."""
+"""One connection to one relay, with what the parts of a session share.
+
+A relay answers a request at once, but pushes an event some time after it stored it: strfry takes about
+100 ms. So the answer to a later request can overtake a push. Say that a move is stored at 5.00, and we
+send a probe at 5.05. Its EOSE is here at 5.06, and the move at 5.11. The probe therefore proves only
+that we have heard what was stored some time before it was sent.
+"""
 
 import asyncio
 import math
@@ -8,15 +14,16 @@ from arbiter.relay.connection import Connection
 from arbiter.relay.paging import Pager
 from arbiter.watcher.intake import Intake, Source
 from arbiter.watcher.live import LiveQueue
-from engine.events import Event
-from engine.games import BROADCAST_KINDS, STAGES
+from engine.events import Event, Filter
+from engine.games import BROADCAST_KINDS
 from workers.store import Store, archive, coverage
 from workers.store.coverage import PROBE_EVERY_S, RelayState
 from workers.store.filing_plan import ReadFrom
-from workers.store.limits import ACTIVE_S
 
+_PROBE: Filter = {"kinds": BROADCAST_KINDS, "#g": ["commons-arbiter probe"], "limit": 1}
 _PROBE_SLACK_S = 3
-_PUSH_GRACE_S = 0.25
+_USUAL_PUSH_DELAY_S, _LONGEST_PUSH_DELAY_S = 0.1, 0.25
+_CHECK_PUSHES_EVERY_S = 0.025
 _JUDGE_DELAY_S = 0.3  # A read brings a game in pieces. Waiting a moment saves judging each piece.
 
 
@@ -28,50 +35,64 @@ class RelayLink:
         store: Store,
         intake: Intake,
         live: LiveQueue,
+        open_links: list["RelayLink"],
         clock: Callable[[], float],
     ) -> None:
         self.url = connection.url
         self.connection = connection
         self.pager = Pager(connection)
         self.state, self.store, self.clock = state, store, clock
-        self._intake, self.live = intake, live
+        self._intake, self.live, self._open_links = intake, live, open_links
+
+    def others(self) -> list["RelayLink"]:
+        """The links to the other relays that are connected."""
+        return [link for link in self._open_links if link is not self and link.state.is_live(self.clock())]
 
     def save(self) -> None:
         coverage.save(self.store, self.url, self.state)
 
-    def arrival(self) -> float:
-        """`seen` for a pushed event. After a stall, it may have waited since the last probe."""
+    def seen_by_push(self) -> float:
+        """For an event that arrives now. After a silence, it may have waited since the last probe."""
         now = self.clock()
-        return now if now - self.state.heard_at <= PROBE_EVERY_S + _PROBE_SLACK_S else self.state.heard_at
+        is_prompt = now - self.state.heard_at <= PROBE_EVERY_S + _PROBE_SLACK_S
+        return max(now - _USUAL_PUSH_DELAY_S, self.state.heard_at) if is_prompt else self.state.heard_at
+
+    async def probe(self) -> None:
+        """Frames come in order, so the answer shows that all which was pushed before it has arrived."""
+        heard_at = self.clock() - _LONGEST_PUSH_DELAY_S
+        await self.connection.query(_PROBE)
+        await self.live.flush()
+        self.state.heard_at = max(self.state.heard_at, heard_at)
+
+    async def hear_pushes(self, stored_before: float) -> None:
+        """Wait until we have stored the pushes of all that the relay had by then."""
+        if self.state.heard_at < stored_before:
+            await asyncio.sleep(max(stored_before + _LONGEST_PUSH_DELAY_S - self.clock(), 0))
+            await self.probe()
 
     async def keep(
-        self, events: list[Event], *, wake: bool = True, urgent: bool = False, by_name: bool = False
+        self, events: list[Event], *, is_history: bool = False, urgent: bool = False, by_name: bool = False
     ) -> None:
         """Store a page of a read.
 
         A read can overtake the push of a new event, and would give it a much older `seen`. A rewrite of
-        the move before it would then pass (W2), so pushes go first.
+        the move before it would then pass (W2), so pushes go first. A backfill does not wait for them.
         """
-        can_hear_pushes = self.state.is_caught_up(self.clock()) and not self.connection.is_paused
-        if can_hear_pushes and self._has_news(events):
-            await asyncio.sleep(_PUSH_GRACE_S)
+        if not is_history and not self.connection.is_paused:
+            await self._let_pushes_come(events)
         await self.live.flush()
-        sighted = [(event, self._known_absent_at(event)) for event in events]
-        is_catching_up = (self.state.caught_up_at or 0) < (self.state.live_since or math.inf)
-        source = Source(
-            ReadFrom(self.url, self.state.live_since, self.state.history_at, by_name, is_catching_up),
-            _JUDGE_DELAY_S,
-            wake,
-        )
+        state = self.state
+        sighted = [(event, state.known_absent_at(event.kind, event.created_at)) for event in events]
+        is_catching_up = (state.caught_up_at or 0) < (state.live_since or math.inf)
+        read_from = ReadFrom(self.url, state.live_since, state.history_at, by_name, is_catching_up)
+        source = Source(read_from, _JUDGE_DELAY_S, wake=not is_history)
         await (self._intake.take_urgently if urgent else self._intake.take)(sighted, source)
 
-    def _has_news(self, events: list[Event]) -> bool:
-        pushed = {event.id for event in events if event.kind in BROADCAST_KINDS}
-        return len(archive.held_ids(self.store, list(pushed))) < len(pushed)
-
-    def _known_absent_at(self, event: Event) -> float | None:
-        """The last read of the whole relay that would have brought this event."""
-        deep_read_at = self.state.deep_read_at
-        if deep_read_at and event.kind in STAGES[0] and event.created_at >= deep_read_at - ACTIVE_S:
-            return deep_read_at
-        return self.state.history_at if event.kind in BROADCAST_KINDS else None
+    async def _let_pushes_come(self, events: list[Event]) -> None:
+        """It takes no time if we hold them all, and no longer than their pushes do."""
+        awaited = {event.id for event in events if event.kind in BROADCAST_KINDS}
+        for _ in range(round(_LONGEST_PUSH_DELAY_S / _CHECK_PUSHES_EVERY_S)):
+            awaited -= archive.held_ids(self.store, list(awaited))
+            if not awaited:
+                return
+            await asyncio.sleep(_CHECK_PUSHES_EVERY_S)

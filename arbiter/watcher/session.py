@@ -1,9 +1,8 @@
 """Everything that the watcher does on one connection, until it breaks.
 
 The live subscription opens first, with `limit: 0` and no `since`, which would hide backdated moves.
-A probe every few seconds shows that the connection is alive: frames come in order, so its answer
-proves that all earlier pushes have arrived. Any failure ends the session, and with it our claim to
-an unbroken subscription.
+A probe every few seconds shows that the connection is alive. Any failure ends the session, and with it
+our claim to an unbroken subscription.
 """
 
 import asyncio
@@ -14,7 +13,6 @@ from functools import partial
 from arbiter.relay.connection import Refused, Subscription
 from arbiter.relay.socket import RelayError
 from arbiter.watcher import catch_up
-from arbiter.watcher.live import Push
 from arbiter.watcher.read_requests import ReadRequests, WaitingTopics
 from arbiter.watcher.relay_link import RelayLink
 from arbiter.watcher.topic_reader import TopicReader
@@ -24,7 +22,6 @@ from workers.store.coverage import PROBE_EVERY_S
 
 log = logging.getLogger(__name__)
 
-_PROBE: Filter = {"kinds": games.BROADCAST_KINDS, "#g": ["commons-arbiter probe"], "limit": 1}
 _GATHER_S = 1  # Reads that nobody waits for are gathered into fewer requests.
 _MAX_PUSHED_TOPICS = 400
 _URGENT_READS_AT_ONCE = 3  # A game that turns out to be large holds up only one of them.
@@ -67,15 +64,13 @@ class Session:
     async def _keep_probing(self) -> None:
         while True:
             await asyncio.sleep(PROBE_EVERY_S)
-            sent_at = self._link.clock()
-            await self._link.connection.query(_PROBE)
-            await self._live.flush()
-            self._link.state.heard_at = sent_at
+            await self._link.probe()
             self._note_answer()
 
     def _note_answer(self) -> None:
         if not self._requests.reads_fail:
-            self._link.state.note_read(self._link.clock())
+            others_live_since = filter(None, (other.state.live_since for other in self._link.others()))
+            self._link.state.note_read(self._link.clock(), min(others_live_since, default=None))
         self._link.save()
 
     async def _serve_background(self) -> None:
@@ -120,15 +115,17 @@ class Session:
                     self._note_withheld(prefix, refusal)
 
     async def _subscribe(self, name: str, filters: list[Filter], *, essential: bool = True) -> None:
-        """Open a subscription, and only then close the one that it replaces."""
+        """Open a subscription. The one that it replaces stays until its last pushes have come."""
         connection = self._link.connection
         async with self._subscribing:
             live_only = [{**wanted, "limit": 0} for wanted in filters]
             subscription = await connection.subscribe(live_only, self._on_push, sign_in=essential)
-            for event in subscription.stored:  # Some relays ignore `limit: 0`, so these may be old.
-                self._live.put(Push(event, None, connection.url))
+            subscribed_at = self._link.clock()
             self._tasks.create_task(self._watch(name, subscription, essential))
+            if subscription.stored:  # Some relays ignore `limit: 0`, so these may be old.
+                await self._link.keep(subscription.stored, is_history=True)
             if name in self._subscriptions:
+                await self._link.hear_pushes(stored_before=subscribed_at)
                 await connection.unsubscribe(self._subscriptions[name])
             self._subscriptions[name] = subscription
 
@@ -149,7 +146,7 @@ class Session:
         )
 
     def _on_push(self, event: Event) -> None:
-        self._live.put(Push(event, self._link.arrival(), self._link.url))
+        self._live.put((event, self._link.seen_by_push()))
 
 
 async def _serve(reader: TopicReader, waiting: WaitingTopics) -> None:

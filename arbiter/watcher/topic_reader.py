@@ -5,9 +5,10 @@ stands alone. That one is *crowded* from then on, and is read *narrowly*: only i
 the strangers' events that could change who the members are. So a stranger's junk makes no gap, and a gap
 blocks only its own game.
 
-A narrow read can still meet a second with more events than a page holds. That is no gap in two cases:
+A narrow read can still meet a second with more events than a page holds. That is no gap in these cases:
 - The relay has pushed us the whole game, over a subscription that is still unbroken.
 - The second holds strangers who try to join, and an earlier complete read shows that they came too late.
+- The page proves nothing, or another relay returns that second whole: see `dense_seconds`.
 """
 
 import asyncio
@@ -20,6 +21,7 @@ from typing import NamedTuple
 
 from arbiter.relay.connection import Refused
 from arbiter.relay.crowded import only_by
+from arbiter.watcher import dense_seconds
 from arbiter.watcher.read_requests import WaitingTopics
 from arbiter.watcher.relay_link import RelayLink
 from engine import games
@@ -42,6 +44,15 @@ class _Rest(NamedTuple):
 
     until: float
     epoch: int
+
+
+class _Unread(NamedTuple):
+    """What a narrow read may have missed."""
+
+    dense: list[Filter]
+    """Parts of seconds that fill a page."""
+    was_cut_off: bool
+    """The pages ran out, or could not be followed."""
 
 
 class TopicReader:
@@ -77,7 +88,7 @@ class TopicReader:
             if is_large and not self._urgent:
                 after = min(after, now - _LARGE_REST_S)
             is_resting = topic in self._resting and self._resting[topic].epoch == info.epoch
-            if is_resting or topic in self._reading or info.read_at.get(link.url, 0) >= floor_ms(after):
+            if is_resting or topic in self._reading or info.own_read_at(link.url) >= floor_ms(after):
                 continue
             if is_large and self._pass_large_to:
                 self._pass_large_to.add(topic, wanted[topic])
@@ -124,35 +135,59 @@ class TopicReader:
         if not info.known:
             return
         plan = await self._narrow_plan(topic, info)
-        entry_is_whole = True
+        entries = _Unread([], False)
         if plan.entry_filters and info.last_read_at(link.url, link.state) <= plan.entry_closes_at:
-            plan, entry_is_whole = await self._read_entries(topic, info, plan)
+            plan, entries = await self._read_entries(topic, info, plan)
 
         authors = [*plan.members, *filter(None, [link.store.meta("pubkey")])]
         filters = only_by(authors, topic_type.filters(_names([topic])))
-        is_whole = await self._read_all(filters, topic_type.max_pages or _NARROW_PAGES) and entry_is_whole
+        acts = await self._read_around_gaps(filters, topic_type.max_pages or _NARROW_PAGES)
         former_pubkeys = own_keys.former(link.store)
         if former_pubkeys:  # One may have leaked, so they get one page, and a gap in it holds up nothing.
             await self._read_all(only_by(former_pubkeys, topic_type.filters(_names([topic]))), 1)
-        await link.live.flush()
-        (latest,) = coverage.topic_infos(link.store, [topic])
-        if is_whole or coverage.was_heard_whole(latest, link.url, link.state):
+        unread = _Unread(acts.dense + entries.dense, acts.was_cut_off or entries.was_cut_off)
+        finding = await self._examine(topic, unread, began_at)
+        if finding == "harmless":
             coverage.mark_read(link.store, link.url, began_at, {topic: info})
-        else:
-            self._resting[topic] = _Rest(link.clock() + _REST_S, info.epoch)
-            context = {"relay": link.url, "game": topic}
-            log.warning("a game has more events in one second than can be paged", extra=context)
+            return
+        if finding == "dense":
+            coverage.mark_dense(link.store, link.url, began_at, topic, info)
+        self._resting[topic] = _Rest(link.clock() + _REST_S, info.epoch)
+        log.warning("a game has more events than can be paged", extra={"relay": link.url, "game": topic})
 
-    async def _read_entries(self, topic: str, info: TopicInfo, plan: NarrowRead) -> tuple[NarrowRead, bool]:
-        """What they bring may narrow the plan, and then a gap outside the new plan does not matter."""
-        gaps, ran_out = [], False
-        for wanted in plan.entry_filters:
-            found, rest = await self._link.pager.read_part(wanted, self._keep, _NARROW_PAGES)
-            gaps += found
-            ran_out |= rest is not None
+    async def _examine(self, topic: str, unread: _Unread, began_at: float) -> dense_seconds.Finding:
+        link = self._link
+        if not unread.dense and not unread.was_cut_off:
+            return "harmless"
+        await link.hear_pushes(stored_before=began_at)
+        (latest,) = coverage.topic_infos(link.store, [topic])
+        if coverage.was_heard_whole(latest, link.url, link.state):
+            return "harmless"
+        worst: dense_seconds.Finding = "cut-off" if unread.was_cut_off else "harmless"
+        for second in unread.dense:
+            finding = await dense_seconds.examine(link, second)
+            if finding == "dense":
+                return finding
+            if finding == "cut-off":
+                worst = finding
+        return worst
+
+    async def _read_entries(
+        self, topic: str, info: TopicInfo, plan: NarrowRead
+    ) -> tuple[NarrowRead, _Unread]:
+        """What they bring may narrow the plan, and then a second outside the new plan does not matter."""
+        unread = await self._read_around_gaps(plan.entry_filters, _NARROW_PAGES)
         plan = await self._narrow_plan(topic, info)
         last_date = max((wanted.get("until", math.inf) for wanted in plan.entry_filters), default=-math.inf)
-        return plan, not ran_out and all(gap > last_date for gap in gaps)
+        return plan, unread._replace(dense=[each for each in unread.dense if each["until"] <= last_date])
+
+    async def _read_around_gaps(self, filters: Sequence[Filter], max_pages: int) -> _Unread:
+        dense: list[Filter] = []
+        was_cut_off = False
+        for wanted in filters:
+            gaps, rest = await self._link.pager.read_part(wanted, self._keep, max_pages, dense)
+            was_cut_off |= bool(gaps) or rest is not None
+        return _Unread(dense, was_cut_off)
 
     async def _narrow_plan(self, topic: str, info: TopicInfo) -> NarrowRead:
         link, narrow_read = self._link, games.topic_type(topic).narrow_read

@@ -1,13 +1,18 @@
-"""The watcher: a session on each relay, started again with backoff whenever it ends."""
+"""The watcher: a session on each relay, started again with backoff whenever it ends.
+
+Whatever goes wrong in a session ends that session alone, unless it is the store that has failed.
+"""
 
 import asyncio
 import logging
-from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import astuple
+
 from arbiter.errors import first_of
-from arbiter.relay.connection import connect
+from arbiter.keys import Key
+from arbiter.relay.connection import Stalling, connect
 from arbiter.relay.socket import Dial, RelayError, dial_websocket
 from arbiter.retry import Restarts, keep_restarting
 from arbiter.settings import Settings
@@ -17,15 +22,17 @@ from arbiter.watcher.read_requests import ReadRequests
 from arbiter.watcher.relay_link import RelayLink
 from arbiter.watcher.session import Session
 from engine import games
-from workers.store import Store, coverage
-from workers.store.archive import Filed
-from workers.store.coverage import RelayState
+from workers.store import Store, StoreLost, coverage
+from workers.store.archive import Filed, Sighted
+from workers.store.coverage import STALLED_AFTER_S, RelayState, Stall
 from workers.store.messages import ReadRequest
 
 log = logging.getLogger(__name__)
 
 # The longest wait is under `coverage.GRACE_S`, so that after a fault of ours no relay is left out untried.
 _RECONNECTS = Restarts(first_wait_s=0.5, longest_wait_s=16, steady_after_s=30)
+_FAILURES_A_STALL = 3
+_IN_A_ROW_S = 60
 
 
 class Watcher:
@@ -36,19 +43,25 @@ class Watcher:
         judge_at_once: JudgeAtOnce,
         clock: Callable[[], float],
         dial: Dial = dial_websocket,
+        signer: Key | None = None,
     ) -> None:
+        """`signer` answers NIP-42 challenges. Without it, each connection has a throwaway key."""
+        self._signer = signer
         self._store, self._settings, self._clock, self._dial = store, settings, clock, dial
         self._intake = Intake(store, judge_at_once, clock)
         self._states: dict[str, RelayState] = {}
-        self._live = LiveQueue(self._take_live)
+        self._live = {url: LiveQueue(partial(self._take_live, url)) for url in settings.relays}
+        self._open_links: list[RelayLink] = []
+        self._broken_at: dict[str, list[float]] = {url: [] for url in settings.relays}
+        """When the latest sessions in a row broke, of those that had subscribed."""
         self._requests = {url: ReadRequests() for url in settings.relays}
 
     async def run(self) -> None:
         self._states = coverage.watch(self._store, self._settings.relays)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._intake.housekeeper.run())
-            tasks.create_task(self._live.run())
             for url, state in self._states.items():
+                tasks.create_task(self._live[url].run())
                 tasks.create_task(keep_restarting(partial(self._watch, url, state), _RECONNECTS))
 
     def request_read(self, request: ReadRequest) -> None:
@@ -57,32 +70,71 @@ class Watcher:
 
     async def _watch(self, url: str, state: RelayState) -> None:
         try:
-            async with connect(url, dial=self._dial, clock=self._clock) as connection:
-                link = RelayLink(connection, state, self._store, self._intake, self._live, self._clock)
-                try:
-                    await Session(link, self._requests[url], self._settings.round_s).run()
-                finally:  # Before the socket is closed, which may take a while.
-                    state.live_since = None
-                    link.save()
-        except* RelayError as errors:
-            self._note_failure(url, state, errors)
+            async with connect(url, self._signer, dial=self._dial, clock=self._clock) as connection:
+                link = RelayLink(
+                    connection,
+                    state,
+                    self._store,
+                    self._intake,
+                    self._live[url],
+                    self._open_links,
+                    self._clock,
+                )
+                await self._run_session(link)
+        except* StoreLost:
+            raise
+        except* Exception as errors:
+            self._note_failure(url, state, first_of(errors))
 
-    def _note_failure(self, url: str, state: RelayState, errors: BaseException) -> None:
-        reason = str(first_of(errors))
+    async def _run_session(self, link: RelayLink) -> None:
+        state = link.state
+        checkpoint = astuple(state.backfill) if state.backfill else None
+        self._open_links.append(link)
+        try:
+            await Session(link, self._requests[link.url], self._settings.round_s).run()
+        finally:  # Before the socket is closed, which may take a while.
+            self._open_links.remove(link)
+            if checkpoint and state.backfill and astuple(state.backfill) != checkpoint:
+                self._broken_at[link.url].clear()  # Some relays cut every long backfill.
+            elif state.live_since is not None:
+                self._note_break(link.url)
+            state.live_since = None
+            link.save()
+
+    def _note_break(self, url: str) -> None:
+        now, times = self._clock(), self._broken_at[url]
+        if times and now - times[-1] > _IN_A_ROW_S:
+            times.clear()
+        times.append(now)
+
+    def _keeps_breaking(self, url: str) -> bool:
+        """A relay that takes our subscription, and fails each time that we read, is not merely down."""
+        times = self._broken_at[url]
+        return len(times) >= _FAILURES_A_STALL and times[-1] - times[0] >= STALLED_AFTER_S / 2
+
+    def _note_failure(self, url: str, state: RelayState, error: BaseException) -> None:
+        is_expected = isinstance(error, RelayError)
+        reason = str(error) if is_expected else f"we could not handle its answer ({type(error).__name__})"
         if reason != state.error:
-            log.warning("lost the relay; reconnecting", extra={"relay": url, "reason": reason})
+            context = {"relay": url, "reason": reason}
+            log.warning(
+                "lost the relay; reconnecting", extra=context, exc_info=None if is_expected else error
+            )
         state.error = reason
         coverage.save(self._store, url, state)
+        if isinstance(error, Stalling) or self._keeps_breaking(url):
+            self._broken_at[url].clear()
+            coverage.note_stall(self._store, url, Stall(self._clock(), reason))
 
-    async def _take_live(self, pushes: list[Push]) -> None:
-        sighted = [(push.event, push.seen) for push in pushes]
+    async def _take_live(self, url: str, pushes: list[Push]) -> None:
+        sighted: list[Sighted] = list(pushes)
         awaited = awaited_games(sighted)
         if awaited:
             filed = await self._intake.take_urgently(sighted, Source(), awaited)
             self._read_ahead(awaited, filed)
         else:
             filed = await self._intake.take(sighted, Source())
-        self._note_openings(pushes, set(filed.games))
+        self._note_openings(url, pushes, set(filed.games))
         for topic in filed.orphans:  # Its game may be on the relay, and we missed or shed it.
             self.request_read(ReadRequest(topic, 0, urgent=False))
 
@@ -93,16 +145,14 @@ class Watcher:
             for topic in awaited.intersection(unread):
                 self._requests[url].urgent.add(topic, 0)
 
-    def _note_openings(self, pushes: list[Push], changed: set[str]) -> None:
+    def _note_openings(self, url: str, pushes: list[Push], changed: set[str]) -> None:
         """A game's other events may have come before its opening, so it is read."""
-        by_relay: defaultdict[str, list[tuple[str, float]]] = defaultdict(list)
-        for event, seen, url in pushes:
+        opened: dict[str, float] = {}
+        for event, seen in pushes:
             filings = games.filings(event) if event.kind in games.STAGES[0] else []
             for game_ref in (filing.topic for filing in filings if filing.opens):
+                opened.setdefault(game_ref, seen)
                 if game_ref in changed:
                     self.request_read(ReadRequest(game_ref, 0, urgent=False))
-                if seen is not None:
-                    by_relay[url].append((game_ref, seen))
-        for url, openings in by_relay.items():
-            first_seen = min(seen for _, seen in openings)
-            coverage.mark_pushed(self._store, url, first_seen, (game_ref for game_ref, _ in openings))
+        if opened:
+            coverage.mark_pushed(self._store, url, min(opened.values()), opened)

@@ -31,6 +31,20 @@ class Client:
         self.silent = False
 
 
+class Request:
+    """A read of stored events, as `tests.support.lies` sees it."""
+
+    def __init__(self, relay, client, name, wanted):
+        self.relay, self.wanted, self._client, self._name = relay, wanted, client, name
+
+    def say(self, verb, *rest):
+        if self.is_open():
+            self.relay._say(self._client, verb, self._name, *rest)
+
+    def is_open(self):
+        return self._client in self.relay.clients
+
+
 class FaultyRelay:
     def __init__(
         self,
@@ -64,6 +78,8 @@ class FaultyRelay:
         self.path = path
         self.notice_only = False
         """Answer each REQ with a NOTICE alone."""
+        self.lie = None
+        """One of `tests.support.lies`."""
         self.refuse = lambda event: None
         """Gives the message with which to refuse a published event, or None to take it."""
         self.events = {}
@@ -186,6 +202,9 @@ class FaultyRelay:
             return self._say(client, "CLOSED", name, "ERROR: auth-required: sign in first")
         if self.members is not None and client.pubkey not in self.members:
             return self._say(client, "CLOSED", name, "restricted: this relay is for members")
+        is_read = filters[0].get("limit") != 0 and filters[0].get("#g") != ["commons-arbiter probe"]
+        if self.lie and is_read and self.lie(Request(self, client, name, filters[0])):
+            return None
         for wanted in filters:
             for event, text in self._page(wanted):
                 if self._may_read(client, event) and not self._has_expired(event):

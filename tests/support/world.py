@@ -92,6 +92,9 @@ class World:
         self.key = key("arbiter")
         self.settings = {"prepared_bits": 12, **settings}  # The clock skips no mining.
         self.loses_job = lambda: False
+        self.tick_s = _TICK_S
+        """How long a due game or a message between processes may wait."""
+        self.watcher_key = None
         self._running = {}
         self._pump = None
 
@@ -117,7 +120,7 @@ class World:
             if role == "watcher":
                 self.store.set_policy(settings.policy, now())
                 budget.set_max_bytes(self.store, settings.max_store_bytes)
-                process = Watcher(store, settings, self._judge_at_once, now, self.dial)
+                process = Watcher(store, settings, self._judge_at_once, now, self.dial, self.watcher_key)
             else:
                 process = Publisher(store, settings, self.key, now, self.dial)
             self._running[role] = process, store, asyncio.create_task(process.run())
@@ -143,6 +146,18 @@ class World:
             assert now() < deadline, f"still false after {timeout_s} s"
             await asyncio.sleep(_TICK_S)
         return value
+
+    async def idle(self, seconds):
+        """Let a long time pass cheaply, with the publisher stopped and the jobs seldom run."""
+        await self.kill("publisher")
+        self.tick_s = 10
+        await asyncio.sleep(seconds - self.tick_s)
+        self.tick_s = _TICK_S
+        self.start("publisher")
+        await asyncio.sleep(10)
+
+    def process(self, role):
+        return self._running[role][0]
 
     def states(self):
         return list(coverage.states(self.store).values())
@@ -186,7 +201,7 @@ class World:
             if "publisher" in self._running:
                 for game_ref in WAKE_UPS.take_waiting(self.store):
                     self._running["publisher"][0].wake(game_ref)
-            await asyncio.sleep(_TICK_S)
+            await asyncio.sleep(self.tick_s)
 
 
 def old_match(moves=BLACK_WINS, days=2, **how):

@@ -3,7 +3,7 @@
 connection       the private client, and what the store says about itself
 archive          events in and out; `filing_plan` says where each goes, and `records` how it is written
 budget, shedding how much the store may hold, and taking things out
-coverage         how far each relay has been read
+coverage         how far each relay has been read; `relay_problems` says what is wrong with one
 judging          which games are to be judged, and storing their verdicts; `verdicts` reads them
 inboxes          what is due from each player
 ruling_schedule  the rulings that are due; `outbox` has those that we signed, and `races` who was first

@@ -9,6 +9,7 @@ from engine import games
 from engine.admission import Crowd, Held, Losses
 from engine.events import Event
 from engine.evidence import Evidence
+from engine.relay_urls import without_last_slash
 from workers.store import records, redis_keys
 from workers.store.connection import Policy, Store, decode_policy
 from workers.store.filing_plan import Arrival, Plan, Planner, ReadFrom, Survey
@@ -110,7 +111,7 @@ def _file(
     if not topics:
         return Filed()
     named_early = {filing.topic for arrival in arrivals for filing in arrival.kept_if_unknown}
-    asked = {"relay": read_from.url if read_from else "", "topics": topics}
+    asked = {"relay": without_last_slash(read_from.url) if read_from else "", "topics": topics}
     survey = _decode_survey(
         store._run("survey", asked | {"kept_if_unknown": named_early if read_from else []})
     )

@@ -12,21 +12,32 @@ the match is covered again only by a read that begins at 210 or later.
 Two invariants hold. A read is recorded only after its events are stored, so a crash can only understate
 what is covered. And when the store drops events that may matter, it raises the topic's *epoch*, which
 voids every read of the topic that began before.
+
+So that one relay cannot stop the rulings, it is *left out* when it has been unreadable for longer than
+our patience with it, and for a while after it has *stalled*: it answered, but did not finish a read.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+import uuid
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 import msgspec
 
 from engine import games
+from engine.relay_urls import without_last_slash
 from workers.store import limits, redis_keys
-from workers.store.connection import Store
+from workers.store.connection import Store, StoreLost
+from workers.store.filing_plan import Surveyed
 from workers.store.records import floor_ms
 
 PROBE_EVERY_S = 10
 TRUST_S = 25
 """A subscription counts as unbroken for this long after the relay last answered behind it."""
 LEFT_OUT_AFTER_S = 300
+STALLED_AFTER_S = 30
+"""How long a relay that is up may keep a ruling waiting, and our least patience with one that is down."""
+LEFT_OUT_FOR_S = 600
+"""After a stall."""
+_PATIENCE_REGAINED = 0.25  # Seconds, for each second in which the relay is readable.
 GRACE_S = 30
 """How long the others must have been readable before a relay is left out: the fault may have been ours."""
 
@@ -40,10 +51,15 @@ class Backfill(msgspec.Struct):
     oldest_gap: int | None = None
 
 
+class Stall(msgspec.Struct):
+    at: float
+    reason: str
+
+
 class RelayState(msgspec.Struct):
     live_since: float | None = None
     heard_at: float = 0
-    """Everything that the relay pushed before this is stored."""
+    """Everything that the relay took before this, and pushes at all, is stored."""
     read_at: float | None = None
     readable_since: float = 0
     """The start of the present run of completed reads."""
@@ -60,6 +76,12 @@ class RelayState(msgspec.Struct):
     """By type of topic, such as `dm`, how the relay refused to serve it."""
     kinds: list[int] = []
     """The kinds that the reads above asked for."""
+    missed_s: float = 0
+    """How long it has lately been unreadable while another relay was connected."""
+    stall: Stall | None = None
+    """Its latest. The publisher notes stalls too, so they are stored apart."""
+    watch_id: str | None = None
+    """Of the watcher that may save this state."""
 
     def is_live(self, now: float) -> bool:
         return self.live_since is not None and now - self.heard_at <= TRUST_S
@@ -67,10 +89,31 @@ class RelayState(msgspec.Struct):
     def is_caught_up(self, now: float) -> bool:
         return self.is_live(now) and (self.caught_up_at or 0) >= (self.live_since or 0)
 
-    def note_read(self, now: float) -> None:
+    def note_read(self, now: float, others_live_since: float | None) -> None:
+        if self.read_at is not None and now - self.read_at <= TRUST_S:
+            self.missed_s = max(self.missed_s - _PATIENCE_REGAINED * (now - self.read_at), 0)
+        elif self.read_at is not None and others_live_since is not None:
+            self.missed_s = min(self.missed_s + now - max(self.read_at, others_live_since), LEFT_OUT_AFTER_S)
         if self.read_at is None or now - self.read_at > 2 * GRACE_S:
             self.readable_since = now
         self.read_at = now
+
+    @property
+    def waited_for_until(self) -> float:
+        """Unless it is read again. Past outages count, or a relay could fail just often enough to stay in."""
+        if self.read_at is None:
+            return 0
+        return self.read_at + max(LEFT_OUT_AFTER_S - self.missed_s, STALLED_AFTER_S)
+
+    def is_stalled(self, now: float) -> bool:
+        return self.stall is not None and now < self.stall.at + LEFT_OUT_FOR_S
+
+    def known_absent_at(self, kind: int, created_at: int) -> float | None:
+        """The last read of the whole relay that would have brought such an event."""
+        deep_read_at = self.deep_read_at
+        if deep_read_at and kind in games.STAGES[0] and created_at >= deep_read_at - limits.ACTIVE_S:
+            return deep_read_at
+        return self.history_at if kind in games.BROADCAST_KINDS else None
 
 
 class TopicInfo(msgspec.Struct):
@@ -85,16 +128,26 @@ class TopicInfo(msgspec.Struct):
     """By relay, when the last complete read began."""
     pushed_at: dict[str, float]
     """By relay, when it pushed us the event that opens the game."""
+    dense_at: dict[str, float]
+    """By relay, when a read began that met a second which may hide an event that counts."""
+
+    def own_read_at(self, url: str) -> float:
+        return self.read_at.get(without_last_slash(url), 0)
 
     def last_read_at(self, url: str, state: RelayState) -> float:
         """By itself or with the relay's whole history, or else 0."""
         history_at = None if self.epoch else state.history_at
-        return max(self.read_at.get(url, 0), history_at or 0)
+        return max(self.own_read_at(url), history_at or 0)
+
+    def is_dense(self, url: str) -> bool:
+        """Then the relay is not to blame for the unfinished read."""
+        return self.dense_at.get(without_last_slash(url), 0) > self.own_read_at(url)
 
 
 def watch(store: Store, urls: Sequence[str]) -> dict[str, RelayState]:
     """Name the relays that rulings need, and give their states. What an earlier watcher had live is gone."""
-    store._redis.hset(redis_keys.META, "relays", " ".join(urls))
+    watch_id = uuid.uuid4().hex
+    store._redis.hset(redis_keys.META, mapping={"relays": " ".join(urls), "watch_id": watch_id})
     found = states(store)
     for url, state in found.items():
         if not set(games.BROADCAST_KINDS) <= set(state.kinds):  # A new game type has a history of its own.
@@ -102,6 +155,7 @@ def watch(store: Store, urls: Sequence[str]) -> dict[str, RelayState]:
                 None
             )
         state.kinds, state.live_since, state.error = list(games.BROADCAST_KINDS), None, None
+        state.watch_id = watch_id
         save(store, url, state)
     return found
 
@@ -110,20 +164,32 @@ def states(store: Store) -> dict[str, RelayState]:
     pipeline = store._redis.pipeline(transaction=False)
     pipeline.hget(redis_keys.META, "relays")
     pipeline.hgetall(redis_keys.RELAYS)
-    urls, stored = pipeline.execute()
-    return {url: msgspec.json.decode(stored.get(url, "{}"), type=RelayState) for url in (urls or "").split()}
+    pipeline.hgetall(redis_keys.STALLS)
+    urls, stored, stalls = pipeline.execute()
+    found = {}
+    for url in (urls or "").split():
+        found[url] = msgspec.json.decode(stored.get(without_last_slash(url), "{}"), type=RelayState)
+        found[url].stall = msgspec.json.decode(stalls[url], type=Stall) if url in stalls else None
+    return found
 
 
 def save(store: Store, url: str, state: RelayState) -> None:
-    store._redis.hset(redis_keys.RELAYS, url, msgspec.json.encode(state))
+    """A state that outlived its events would say for ever that they have been read, so that is refused."""
+    saved = {"relay": without_last_slash(url), "state": msgspec.json.encode(state).decode()}
+    if not store._run("save_relay", saved | {"watch_id": state.watch_id or False}):
+        raise StoreLost("the store has been emptied, or another watcher has taken over")
 
 
-def left_out(relays: Mapping[str, RelayState], now: float) -> set[str]:
-    """Relays that rulings no longer wait for."""
+def note_stall(store: Store, url: str, stall: Stall) -> None:
+    store._redis.hset(redis_keys.STALLS, url, msgspec.json.encode(stall))
+
+
+def left_out(relays: Mapping[str, RelayState], now: float, covering: Collection[str] = ()) -> set[str]:
+    """Relays that rulings no longer wait for. Those `covering` a game are good enough for that game."""
     lost = {
         url
         for url, state in relays.items()
-        if state.read_at is None or now - state.read_at > LEFT_OUT_AFTER_S
+        if url not in covering and (now > state.waited_for_until or state.is_stalled(now))
     }
     steady = [
         url
@@ -131,11 +197,6 @@ def left_out(relays: Mapping[str, RelayState], now: float) -> set[str]:
         if url not in lost and state.is_live(now) and now - state.readable_since >= GRACE_S
     ]
     return lost if 2 * len(steady) >= len(relays) else set()
-
-
-def needed(relays: Mapping[str, RelayState], now: float) -> dict[str, RelayState]:
-    skipped = left_out(relays, now)
-    return {url: state for url, state in relays.items() if url not in skipped}
 
 
 def is_covered(topic: TopicInfo, url: str, state: RelayState, now: float, read_after: float = 0) -> bool:
@@ -146,8 +207,20 @@ def is_covered(topic: TopicInfo, url: str, state: RelayState, now: float, read_a
 
 def was_heard_whole(topic: TopicInfo, url: str, state: RelayState) -> bool:
     """The present subscription has brought all that a read may miss, unless the relay failed to push it."""
-    since = max(topic.last_read_at(url, state), topic.pushed_at.get(url, 0))
+    since = max(topic.last_read_at(url, state), topic.pushed_at.get(without_last_slash(url), 0))
     return state.live_since is not None and since >= floor_ms(state.live_since)
+
+
+def next_seen(topic: TopicInfo, url: str, state: RelayState, pubkey: str, kind: int) -> float | None:
+    """The lowest `seen` that such an event of this topic could get, if this relay brought it first."""
+    surveyed = Surveyed(
+        has_lost_events=topic.epoch > 0,
+        is_crowded=topic.crowded,
+        members=" ".join(topic.members),
+        read_at=topic.own_read_at(url),
+    )
+    by_read = surveyed.seen_by_read(pubkey, kind, state.known_absent_at(kind, created_at=0))
+    return by_read and floor_ms(min(by_read, state.heard_at))  # A push that was held up gets `heard_at`.
 
 
 def topic_infos(store: Store, topics: Iterable[str]) -> list[TopicInfo]:
@@ -171,6 +244,7 @@ def _topic_info(fields: dict[str, str]) -> TopicInfo:
         members=fields.get("members", "").split(),
         read_at=by_relay("read "),
         pushed_at=by_relay("pushed "),
+        dense_at=by_relay("dense "),
     )
 
 
@@ -184,8 +258,13 @@ def mark_pushed(store: Store, url: str, at: float, game_refs: Iterable[str]) -> 
     _mark(store, "pushed", url, at, dict.fromkeys(game_refs, 0))
 
 
+def mark_dense(store: Store, url: str, began_at: float, topic: str, info: TopicInfo) -> None:
+    _mark(store, "dense", url, began_at, {topic: info.epoch})
+
+
 def _mark(store: Store, proof: str, url: str, at: float, epochs: dict[str, int]) -> None:
-    store._run("mark_topics", {"proof": proof, "relay": url, "at": f"{floor_ms(at):.3f}", "epochs": epochs})
+    relay = without_last_slash(url)
+    store._run("mark_topics", {"proof": proof, "relay": relay, "at": f"{floor_ms(at):.3f}", "epochs": epochs})
 
 
 def mark_crowded(store: Store, topic: str) -> None:

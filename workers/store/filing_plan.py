@@ -58,6 +58,14 @@ class Surveyed(Struct):
     read_at: float | None = None
     pushed_at: float | None = None
 
+    def seen_by_read(self, pubkey: str, kind: int, absent_from_relay_at: float | None) -> float | None:
+        """The `seen` of a new event that a read brings, given what reads of the whole relay prove."""
+        is_stranger = pubkey not in self.members and kind not in games.STAGES[1]
+        if self.is_crowded and is_stranger:
+            return None  # An earlier read may have brought it, and a sort dropped it.
+        bounds = [self.read_at, None if self.has_lost_events else absent_from_relay_at]
+        return max(filter(None, bounds), default=None)
+
 
 class Survey(Usage):
     topics: dict[str, Surveyed] = field(default_factory=dict)
@@ -180,11 +188,9 @@ class Planner:
 
     def _seen_by_read(self, held: Held, filings: list[Filing]) -> float | None:
         """The start of the last complete read that would have kept the event, in any of its topics."""
-        bounds = []
-        for filing in filings:
-            topic = self._survey.topics.get(filing.topic, _UNKNOWN)
-            is_stranger = held.event.pubkey not in topic.members and held.event.kind not in games.STAGES[1]
-            if topic.is_crowded and is_stranger:
-                continue  # An earlier read may have brought it, and a sort dropped it.
-            bounds += [topic.read_at, None if topic.has_lost_events else held.seen]
+        event, topics = held.event, self._survey.topics
+        bounds = (
+            topics.get(filing.topic, _UNKNOWN).seen_by_read(event.pubkey, event.kind, held.seen)
+            for filing in filings
+        )
         return max(filter(None, bounds), default=None)

@@ -92,6 +92,8 @@ NOTICES = "arbiter:notices"
 # Between processes.
 READ_REQUESTS = "arbiter:read-requests"
 """List: topics for the watcher to read."""
+STALLS = "arbiter:stalls"
+"""Hash: URL to when and how that relay last held up a read or a ruling."""
 WAKE_UPS = "arbiter:wake-ups"
 """List: games that the publisher should examine."""
 RACE_NEWS = "arbiter:race-news"

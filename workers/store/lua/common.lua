@@ -51,11 +51,11 @@ local function readers_of(topic)
 end
 
 -- Events of this topic were dropped that may now matter, so no earlier read of it proves anything.
-local function void_reads(topic)
+local function void_reads(topic, pushes_are_kept)
   local info = TOPIC_INFO .. topic
   call('HINCRBY', info, 'epoch', 1)
   for _, field in ipairs(call('HKEYS', info)) do
-    if field:find('^read ') or field:find('^pushed ') then call('HDEL', info, field) end
+    if field:find('^read ') or (field:find('^pushed ') and not pushes_are_kept) then call('HDEL', info, field) end
   end
 end
 
@@ -96,7 +96,8 @@ local function set_members(topic, members, now)
   call('HSET', TOPIC_INFO .. topic, 'members', after)
   for _, member in ipairs(info[2] and members or {}) do
     if not has_word(before, member) then
-      void_reads(topic)
+      -- Before the first sort, only narrow reads can have missed them: all that was pushed is still here.
+      void_reads(topic, call('HEXISTS', TOPIC_INFO .. topic, 'sorts') == 0)
       request_read(topic, now)
       return
     end
