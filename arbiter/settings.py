@@ -13,6 +13,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     redis: str = ""
     relays: list[str] = []
     sk_file: str = ""
+    watcher_sk_file: str = ""
     workers: int = 2
     policy: Policy = Policy()
     max_store_bytes: int | None = None

@@ -34,6 +34,7 @@ from arbiter.settings import Settings
     metavar="FILE",
     help="The arbiter's key, made if it is missing.  [default: DIR/key.json]",
 )
+@shared.watcher_sk_file
 @shared.max_store
 @shared.judging
 @shared.publishing
@@ -46,6 +47,7 @@ def serve(**options: Any) -> None:
 @click.command()
 @shared.redis
 @relays_option
+@shared.watcher_sk_file
 @shared.max_store
 @shared.judging
 @shared.log_format

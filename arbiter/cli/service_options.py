@@ -96,6 +96,12 @@ max_work_bits = option(
     help="The most NIP-13 work to mine when a relay demands it.",
 )
 
+watcher_sk_file = option(
+    "--watcher-sk-file",
+    type=PATH_AS_TEXT,
+    metavar="FILE",
+    help="A key with which the watcher signs in to a members-only relay. Not the arbiter's.",
+)
 max_store = option(
     "--max-store",
     "max_store_bytes",

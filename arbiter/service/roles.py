@@ -39,10 +39,14 @@ def run_watcher(settings: Settings) -> None:
     sys.setswitchinterval(0.0005)  # The thread that checks signatures needs the GIL back after each one.
     gc.set_threshold(20_000)  # A page of events is thousands of lists, none of them in a cycle.
 
+    signer = Key.load(settings.watcher_sk_file) if settings.watcher_sk_file else None
+    if signer:
+        startup.check_watcher_key(settings, signer.pubkey)
+
     async def watch(store: Store, _: Lease) -> None:
         startup.note_sources(store, settings)  # Redis may have come back empty.
         startup.share_settings(store, settings)
-        watcher = Watcher(store, settings, Queues(store).judge_at_once, time.time)
+        watcher = Watcher(store, settings, Queues(store).judge_at_once, time.time, signer=signer)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(watcher.run())
             await READ_REQUESTS.listen(store, watcher.request_read)

@@ -141,6 +141,15 @@ def prepare_store(settings: Settings, *, pubkey: str | None = None, reads_relays
             share_settings(store, settings)
 
 
+def check_watcher_key(settings: Settings, pubkey: str) -> None:
+    """The watcher reads what strangers send, so it must not hold the key that signs rulings."""
+    with store_errors(settings.redis), open_store(settings.redis) as store:
+        if pubkey == store.meta("pubkey"):
+            raise ArbiterError(
+                "--watcher-sk-file holds the arbiter's key: make another with `arbiter keygen`"
+            )
+
+
 def note_sources(store: Store, settings: Settings) -> None:
     for url in sorted(settings.relays, key=urls.is_loopback):
         store.note_source(loopback=urls.is_loopback(url))

@@ -126,6 +126,11 @@ async def running(settings: Settings) -> AsyncIterator[Settings]:
         if has_own_relay:
             settings = replace(settings, relays=[startup.local_relay_url()])
         startup.prepare_store(settings, pubkey=public_key.pubkey, reads_relays=True)
+        if settings.watcher_sk_file:
+            watcher_sk_file = Path(settings.watcher_sk_file)
+            if not watcher_sk_file.exists():
+                raise ArbiterError(f"there is no {watcher_sk_file}: make it with `arbiter keygen`")
+            startup.check_watcher_key(settings, key_process.load_or_make(watcher_sk_file).pubkey)
 
         if has_own_relay:
             relay = _role("relay", settings)
