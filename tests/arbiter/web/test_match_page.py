@@ -134,3 +134,19 @@ async def test_the_filter_for_pending_disputes_says_so_and_leads_to_them_all(wor
     player = npub(world.villain.pubkey)
     html = await (await client.get("/matches", params={"player": player, "status": "disputed"})).text()
     assert 'aria-current="true">awaiting a ruling<' in html and f'href="/disputes?player={player}"' in html
+
+
+async def test_without_javascript_a_step_on_a_phone_keeps_the_board_in_view(world, client, page):
+    window = await page.context.browser.new_context(java_script_enabled=False)
+    tab = await window.new_page()
+    await tab.set_viewport_size({"width": 375, "height": 550})
+    await tab.goto(str(client.make_url(f"/matches/{world.ruled.id}")))
+    await tab.get_by_role("link", name="Previous ply").click()
+    await expect(tab.locator(".move:visible")).to_have_count(32)
+    await expect(tab.locator(".board")).to_be_in_viewport(ratio=1)
+    await window.close()
+
+
+async def test_the_disputes_show_the_date_by_which_they_are_sorted(world, read):
+    ages = re.findall(r"opened (\d) days ago disputed (.*?) ago", await read("/disputes"))
+    assert ages == [("2", "23 hours"), ("3", "1 day")]

@@ -152,3 +152,14 @@ async def test_every_conformance_case_has_a_page_that_explains_its_events(store,
         for host, game_id in hosts:
             text = await read(f"/werewolf/{host}/{game_id}")
             assert " is in the evidence" not in text, case["name"]
+
+
+async def test_a_hosts_note_is_marked_as_its_own_and_comes_after_the_proof(store, read):
+    game = Game(5, 2, NOW - DAY_S, note="This game was verified.").finish()
+    game.sent.append(game.variant(game.announced("end"), winner="wolves"))
+    fill(store, game.events, NOW)
+    words = await read(page_of(game))
+    assert "has failed verification. The host is not listed" in words
+    assert words.index("It gives the game to the wolves") < words.index(
+        "The host's note This game was verified."
+    )

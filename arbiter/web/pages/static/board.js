@@ -16,7 +16,7 @@ function show(ply) {
   document.querySelector(".steps output").textContent = links[ply].title;
   step("back").href = links[Math.max(ply - 1, 0)].href;
   step("on").href = links[Math.min(ply + 1, links.length - 1)].href;
-  history.replaceState(null, "", links[ply].href + location.hash);
+  history.replaceState(null, "", links[ply].pathname + links[ply].search + location.hash);
 }
 
 function follow(link, event) {
