@@ -59,7 +59,6 @@ class Snapshot(NamedTuple):
 
     version: int | None
     policy: Policy
-    pubkey: str | None
     topics: list[StoredTopic]
 
 
@@ -191,7 +190,7 @@ def version(store: Store, game_ref: str) -> int:
 
 
 def snapshot(store: Store, topics: Sequence[str], game_ref: str = "") -> Snapshot:
-    game_version, policy, pubkey, rows = store._run("load", {"game": game_ref, "topics": topics})
+    game_version, policy, rows = store._run("load", {"game": game_ref, "topics": topics})
     stored = []
     for topic, (ids, lines, losses, known, members, sorts, received) in zip(topics, rows, strict=True):
         held = records.decode(ids.splitlines(), lines.splitlines())
@@ -200,7 +199,7 @@ def snapshot(store: Store, topics: Sequence[str], game_ref: str = "") -> Snapsho
         stored.append(
             StoredTopic(topic, held, lost, bool(known), members or "", int(sorts or 0), int(received or 0))
         )
-    return Snapshot(int(game_version) if game_version else None, decode_policy(policy), pubkey, stored)
+    return Snapshot(int(game_version) if game_version else None, decode_policy(policy), stored)
 
 
 def _restore_g_tags(topic: str, held: list[Held]) -> None:

@@ -11,5 +11,4 @@ for _, topic in ipairs(input.topics) do
   local losses = call('HGET', LOSSES, topic)
   topics[#topics + 1] = { table.concat(ids, '\n'), table.concat(records, '\n'), losses, unpack(info) }
 end
-local meta = call('HMGET', META, 'policy', 'pubkey')
-return { call('HGET', GAME .. input.game, 'version'), meta[1], meta[2], topics }
+return { call('HGET', GAME .. input.game, 'version'), call('HGET', META, 'policy'), topics }
