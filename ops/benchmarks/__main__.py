@@ -22,7 +22,13 @@ NAMES = (
 
 @click.command()
 @click.argument("names", nargs=-1, type=click.Choice(NAMES))
-@click.option("--laps", default=100, show_default=True, help="Disputes in the race. Each takes over 3 s.")
+@click.option(
+    "--laps",
+    type=click.IntRange(2),
+    default=100,
+    show_default=True,
+    help="Disputes in each part of `race`. A lap of them all takes about 13 s.",
+)
 @click.option(
     "--games",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

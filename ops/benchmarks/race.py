@@ -1,29 +1,36 @@
-"""From a dispute published to its ruling received, for us and for rival bots, each on a relay of its own."""
+"""Races against rival bots: how many we win on a shared relay, and how quickly each answers alone."""
 
 import asyncio
 import gc
 import json
+import random
 import time
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
 from arbiter.relay.connection import Connection, connect
 from arbiter.relay.pacing import SPACING_S
-from engine.events import Event
+from engine.events import Event, committed_work
+from engine.evidence import DAY_S
 from engine.gomoku.protocol import RULING
-from ops.benchmarks.bench import history, match_from, percentile, report, service_on, store_of
-from tests.support.matches import hash_of
-from tests.support.relay import FaultyRelay
+from ops.benchmarks.bench import history, match_from, percentile, report, service_on, store_of, won_game
+from tests.support.matches import Match, hash_of
+from tests.support.relay import STRFRY_PUSH_DELAY_S, FaultyRelay
 from tests.support.service import ROOT
 from tests.support.waiting import eventually
 from workers.queue import Queues
 from workers.store import archive
 
 _RIVALS = {"js": "nostr-tools", "wasm": "nostr-tools with wasm", "floor": "the floor, a fixed answer"}
+_HONEST_RIVALS = ("js", "wasm", "wasm")
 _WARM_UP = 3
+_NOTICE_S = 15
+"""How long before its ruling is due an early dispute reaches the relay."""
 _BACKFILL_EVENTS = 100_000
 _BACKFILL_SPACING_S = 0.1  # The slot is still idle at each dispute, and one backfill gives many samples.
+_chance = random.Random(0)
 
 
 class Track:
@@ -66,8 +73,84 @@ async def _rival(url: str, mode: str) -> AsyncIterator[None]:
         await process.wait()
 
 
+async def _disputes_on_the_spot(relay: Any, laps: int) -> list[Any]:
+    """Each comes at a random moment within a second, so some races cross into the next."""
+    matches = [match_from(days_ago=2) for _ in range(laps)]
+    for match in matches:
+        relay.add(*match.events)
+        await asyncio.sleep(SPACING_S + 0.2 + _chance.random())
+        relay.add(match.dispute(at=time.time()))
+    await asyncio.sleep(SPACING_S)
+    return matches
+
+
+async def _early_disputes(relay: Any, laps: int) -> list[Any]:
+    """Each was disputed as it ended, so every contender knows the second at which its ruling is due."""
+    matches = []
+    for _ in range(laps):
+        moves = won_game()
+        match = Match(moves, time.time() + _NOTICE_S - DAY_S - 10 * (len(moves) + 1))
+        match.dispute(at=match.time)
+        relay.add(*match.events)
+        matches.append(match)
+        await asyncio.sleep(SPACING_S + 1)
+    await asyncio.sleep(_NOTICE_S)
+    return matches
+
+
+class Results:
+    """What a relay holds after the races, judged here and not by the arbiter."""
+
+    def __init__(self, relay: Any, pubkey: str) -> None:
+        self._pubkey = pubkey
+        self._rulings: dict[str | None, list[Event]] = defaultdict(list)
+        for ruling in relay.of_kind(RULING):
+            self._rulings[ruling.tag("g")].append(ruling)
+
+    def ours(self, match: Any) -> Event | None:
+        return next((ruling for ruling in self._rulings[match.id] if ruling.pubkey == self._pubkey), None)
+
+    def outcome(self, match: Any) -> str:
+        rulings, ours = self._rulings[match.id], self.ours(match)
+        assert all(json.loads(ruling.content)["final_hash"] == hash_of(match.moves) for ruling in rulings)
+        assert len(rulings) - bool(ours) == len(_HONEST_RIVALS), "a rival did not rule"
+        winner = min(rulings, key=lambda ruling: (ruling.created_at, ruling.id))
+        if ours is None:
+            return "not sent, as a rival was first"
+        if winner is ours:
+            return "won"
+        return "lost on the id" if winner.created_at == ours.created_at else "lost on the date"
+
+    def describe(self, matches: list[Any]) -> str:
+        outcomes = Counter(self.outcome(match) for match in matches)
+        won = f"won {outcomes.pop('won', 0)} of {len(matches)}"
+        return "; ".join([won, *(f"{count} {outcome}" for outcome, count in outcomes.items())])
+
+
+async def _shared_races(laps: int, push_delay_s: float) -> None:
+    """We and three honest rivals all listen to one relay."""
+    async with AsyncExitStack() as stack:
+        relay = await stack.enter_async_context(FaultyRelay(push_delay_s=push_delay_s))
+        service = await stack.enter_async_context(service_on(relay))
+        for mode in _HONEST_RIVALS:
+            await stack.enter_async_context(_rival(relay.url, mode))
+        sudden = (await _disputes_on_the_spot(relay, _WARM_UP + laps))[_WARM_UP:]
+        early = await _early_disputes(relay, max(laps // 4, 2))
+        results = Results(relay, service.pubkey)
+
+    setting = f"pushes after {push_delay_s * 1000:.0f} ms"
+    report(f"races against three rivals, {setting}", results.describe(sudden))
+    report(f"races due at a known second, {setting}", results.describe(early))
+    sent = [(match.time + DAY_S, ruling) for match in early for ruling in [results.ours(match)] if ruling]
+    if sent:
+        late_ms = sorted((relay.stored_at[ruling.id] - due) * 1000 for due, ruling in sent)
+        bits = min(committed_work(ruling) for _, ruling in sent)
+        figures = f"reached the relay {late_ms[0]:.1f} to {late_ms[-1]:.1f} ms late, with {bits} bits or more"
+        report(f"our rulings due at a known second, {setting}", figures)
+
+
 async def _idle_laps(samples: int) -> dict[str, list[float]]:
-    """The contenders take turns, and each rests for a whole publishing slot between its laps."""
+    """Each contender has a relay of its own. They take turns, and each rests a whole slot between laps."""
     async with AsyncExitStack() as stack:
         tracks = {}
         for name in ("ours", *_RIVALS):
@@ -103,11 +186,13 @@ async def _backfill_laps() -> list[float]:
 
 
 async def run(samples: int) -> None:
+    for push_delay_s in (0, STRFRY_PUSH_DELAY_S):
+        await _shared_races(samples, push_delay_s)
     laps = await _idle_laps(samples)
     p50, p99 = ({name: percentile(times, percent) for name, times in laps.items()} for percent in (50, 99))
     for name, label in _RIVALS.items():
         report(f"race, {label}", f"p50 {p50[name]:.1f} ms, p99 {p99[name]:.1f} ms")
-    report("race, ours", f"p50 {p50['ours']:.1f} ms over {samples} laps", p50["js"] / p50["ours"], 15)
+    report("race, ours", f"p50 {p50['ours']:.1f} ms over {samples} laps", p50["js"] / p50["ours"], 10)
     report("race, our p99 against the baseline's p50", f"{p99['ours']:.1f} ms", p50["js"] / p99["ours"], 1)
     busy = await _backfill_laps()
     figures = f"p50 {percentile(busy, 50):.1f} ms, slowest {max(busy):.0f} ms, over {len(busy)} laps"

@@ -1,12 +1,15 @@
 // What a rival arbiter would write with nostr-tools, for the benchmarks: node rival.mjs RELAY js|wasm|floor
-// On a dispute it fetches the match, verifies every event, replays it and signs. `floor` only signs.
+// On a dispute it fetches the match, verifies every event, replays it, waits until a ruling is due, and signs.
+// It never backdates, and does not mine. `floor` only signs.
 import { createHash } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import WebSocket from 'ws'
 import { AbstractRelay } from 'nostr-tools/abstract-relay'
 import * as pure from 'nostr-tools/pure'
 import * as wasm from 'nostr-tools/wasm'
 import { initNostrWasm } from 'nostr-wasm'
 
+const DAY_S = 86_400
 const [url, mode] = process.argv.slice(2)
 const tools = mode === 'js' ? pure : wasm
 if (tools === wasm) wasm.setNostrWasm(await initNostrWasm())
@@ -50,7 +53,10 @@ function replay(events) {
 relay.subscribe([{ kinds: [4425], limit: 0 }], {
   async onevent(dispute) {
     const id = tag(dispute, 'g')
-    const content = JSON.stringify(mode === 'floor' ? { result: 'draw' } : replay(await fetchMatch(id)))
+    const events = mode === 'floor' ? [] : await fetchMatch(id)
+    const content = JSON.stringify(mode === 'floor' ? { result: 'draw' } : replay(events))
+    const dueMs = 1000 * Math.max(dispute.created_at, ...events.map((event) => event.created_at + DAY_S))
+    while (Date.now() < dueMs) await sleep(dueMs - Date.now())
     const created_at = Math.floor(Date.now() / 1000)
     await relay.publish(tools.finalizeEvent({ kind: 4426, created_at, tags: [['g', id]], content }, key))
   },
