@@ -261,3 +261,21 @@ async def test_the_log_says_when_a_rival_was_first_and_leaves_out_old_races(stor
         assert (line.game, line.our_part, line.winner) == (match_key(match.id), "sent-nothing", theirs.id)
         assert f"by {theirs.pubkey} (2 right, 0 wrong): right, dated {theirs.created_at}" in line.rulings
         assert world.relay.published == []
+
+
+@on_skipping_clock
+async def test_a_resignation_due_at_a_known_second_is_read_again_and_keeps_its_prepared_nonce(store):
+    async with World(store) as world:
+        await ready(world)
+        second = int(now()) + 20
+        match = Match(["h8"], start=second - DAY_S - 30)
+        match.dispute(at=match.resign(match.white).created_at)
+        world.relay.add(*match.events)
+        await asyncio.sleep(second - now() - 0.01)
+        world.relay.requests.clear()
+        asked_first = []
+        world.relay.refuse = lambda _: asked_first.extend(world.relay.requests)
+        (ours,) = await world.until(world.rulings, 30)
+        assert any(match.id in wanted.get("#g", ()) for filters in asked_first for wanted in filters)
+        assert ours.created_at == int(world.relay.published[0][0]) >= second
+        assert (ours.created_at, committed_work(ours)) == (second, 12)
