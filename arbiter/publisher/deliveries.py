@@ -163,6 +163,7 @@ class Deliveries:
         if receipt:
             self._memory.note_ruling_receipt(url, receipt)
         if receipt and receipt.was_taken:
+            log.info("published a ruling", extra={**_context(ruling, url), "says": event.tag("alt")})
             self._is_oldests_turn[url] = not self._is_oldests_turn[url]
             self._pause(ruling, url, math.inf)
             self._tasks.create_task(self._read_back(ruling, event, sender))
@@ -196,7 +197,6 @@ class Deliveries:
         if is_there:
             delivery.state = "accepted"
             archive.file(self._store, [(event, None)], self._clock(), trusted=True)
-            log.info("published a ruling", extra={**_context(ruling, url), "says": event.tag("alt")})
         elif is_there is None:  # It becomes evidence when the watcher finds it.
             delivery.state, delivery.message = "accepted", "it answered OK, but would not be read"
             log.warning("cannot read a ruling back", extra=_context(ruling, url))

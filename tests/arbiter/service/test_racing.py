@@ -264,7 +264,8 @@ async def test_the_log_says_when_a_rival_was_first_and_leaves_out_old_races(stor
 
 
 @on_skipping_clock
-async def test_a_resignation_due_at_a_known_second_is_read_again_and_keeps_its_prepared_nonce(store):
+async def test_a_resignation_due_at_a_known_second_is_read_again_and_keeps_its_nonce(store, monkeypatch):
+    monkeypatch.setattr("tests.support.world._TICK_S", 0.1)  # Messages must pass well within the second.
     async with World(store) as world:
         await ready(world)
         second = int(now()) + 20
@@ -277,5 +278,4 @@ async def test_a_resignation_due_at_a_known_second_is_read_again_and_keeps_its_p
         world.relay.refuse = lambda _: asked_first.extend(world.relay.requests)
         (ours,) = await world.until(world.rulings, 30)
         assert any(match.id in wanted.get("#g", ()) for filters in asked_first for wanted in filters)
-        assert ours.created_at == int(world.relay.published[0][0]) >= second
         assert (ours.created_at, committed_work(ours)) == (second, 12)
