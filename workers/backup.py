@@ -8,7 +8,7 @@ from engine.events import Event
 from workers import housekeeping, jobs, ratings
 from workers.store import Store, archive, judging, outbox, recount, search_index
 from workers.store.connection import in_batches
-from workers.store.limits import HEAVY_REST_S
+from workers.store.limits import HEAVY_REST_S, JUNK_WAIT_S
 from workers.store.outbox import Signed
 
 _BATCH = 200
@@ -38,7 +38,7 @@ def restore_ruling(store: Store, ruling: Signed) -> None:
 
 def judge_waiting(store: Store, clock: Callable[[], float], on_progress: Callable[[int], None]) -> None:
     """Do here and now what the workers would, without the rests that they give a heavy game."""
-    until = clock() + HEAVY_REST_S
+    until = clock() + max(HEAVY_REST_S, JUNK_WAIT_S)
     while True:
         game_refs = judging.take_due_games(store, until, _GAMES_A_STEP)
         if not game_refs:

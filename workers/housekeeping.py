@@ -15,6 +15,7 @@ after all is read again before it is ruled on.
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from engine import games
 from engine.admission import Progress, Sorting
@@ -24,6 +25,9 @@ from workers.store.archive import Filed
 log = logging.getLogger(__name__)
 
 _BATCH = 20
+_WORTH_A_SORT_BYTES = 16 * 1024
+"""A sort loads a whole game, so smaller heaps of samples wait until no untaken game is left to shed."""
+_LEAST_JUNK_BYTES = 2048
 
 
 def tidy(store: Store, filed: Filed, now: float) -> None:
@@ -67,8 +71,8 @@ def _shed_orphans(store: Store, now: float) -> bool:
     return bool(orphans)
 
 
-def _shed_samples(store: Store, now: float) -> bool:
-    topic = shedding.take_junkiest_topic(store)
+def _shed_samples(least_bytes: int, store: Store, now: float) -> bool:
+    topic = shedding.take_junkiest_topic(store, least_bytes)
     if topic:
         sort_topic(store, topic, now, is_short_of_room=True)
     return topic is not None
@@ -117,8 +121,9 @@ def _progress_of(store: Store, game_ref: str, now: float) -> tuple[int, Progress
 
 _STEPS: list[Callable[[Store, float], bool]] = [
     _shed_orphans,
-    _shed_samples,
+    partial(_shed_samples, _WORTH_A_SORT_BYTES),
     _shed_untaken_games,
+    partial(_shed_samples, _LEAST_JUNK_BYTES),
     _shed_bodies,
     _shed_unplayed_games,
 ]

@@ -5,6 +5,8 @@ import subprocess
 import time
 from pathlib import Path
 
+import pytest
+
 from tests.support.waiting import free_port
 from workers.store import server
 
@@ -36,3 +38,6 @@ class Kvrocks:
 
     def __exit__(self, *_):
         self.kill()
+
+
+needs_redis = pytest.mark.skipif(is_chosen(), reason="it tests Redis's own settings or memory")

@@ -9,13 +9,14 @@ from engine.gomoku.protocol import CHALLENGE, MOVE
 from engine.profiles import PROFILE, profile_topic
 from engine.werewolf.pipeline import game_key
 from tests.support.cli import arbiter
+from tests.support.kvrocks import needs_redis
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill, judge_all
 from tests.support.werewolf import Game
 from tests.support.world import World, now, old_match, on_skipping_clock
 from workers import backup, health, housekeeping
 from workers.queue import Queues
-from workers.store import Policy, archive, budget, recount, server, shedding, verdicts
+from workers.store import Policy, archive, budget, judging, limits, recount, server, shedding, verdicts
 
 NOW = START + 10_000
 KIB = 1024
@@ -48,7 +49,7 @@ def test_what_is_worthless_goes_first_and_a_played_game_never(store, monkeypatch
     monkeypatch.setattr(housekeeping, "_BATCH", 1)
     played, taken, werewolf = Match(BLACK_WINS[:-1]), Match(), Game().finish()
     padded_five = played.sign(played.black, MOVE, "l8", [["ply", "9"], ["padding", "x" * 20 * KIB]])
-    sample = STRANGER.sign(MOVE, [["g", played.id]], "x" * 5 * KIB, START)
+    sample = STRANGER.sign(MOVE, [["g", played.id]], "x" * 17 * KIB, START)
     orphan = STRANGER.sign(MOVE, [["g", "f" * 64]], "h8", START)
     large, old, new = challenge(1, 9000, START + 100), challenge(2, at=START), challenge(3, at=START + 50)
     profile = key("challenger 1").sign(PROFILE, [], '{"name":"Large"}', START)
@@ -106,6 +107,7 @@ def test_a_game_that_changes_while_it_is_being_shed_stays(store):
 
 
 @pytest.mark.parametrize("content", ["matches", "challenges", "padding"])
+@needs_redis
 def test_the_account_is_near_what_redis_uses(store, content):
     fill(store, Match(BLACK_WINS).events, NOW)
     backup.rate_waiting(store, lambda: NOW)
@@ -191,3 +193,18 @@ async def test_a_first_backfill_through_more_challenges_than_fit_loses_no_played
         await world.start_and_catch_up()
         await world.until(lambda: all(world.verdict(match).get("status") == "ended" for match in played), 30)
         assert used(store) < 600 * KIB
+
+
+def test_strangers_cannot_keep_a_worker_judging_a_crowded_match(store):
+    match = Match(BLACK_WINS)
+    fill(store, [*match.events, STRANGER.sign(MOVE, [["g", match.id]], "junk", START)], NOW)
+    housekeeping.sort_topic(store, match_key(match.id), NOW, is_short_of_room=True)
+    judge_all(store, NOW + limits.JUNK_WAIT_S)
+
+    assert archive.file(store, [(match.dispute(STRANGER), None)], NOW + 10).games == []
+    assert (judging.due_count(store, NOW + 10), judging.due_count(store, NOW + 10 + limits.JUNK_WAIT_S)) == (
+        0,
+        1,
+    )
+    assert archive.file(store, [(match.dispute(match.white), None)], NOW + 10).games == [match_key(match.id)]
+    assert judging.due_count(store, NOW + 10) == 1

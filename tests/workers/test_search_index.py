@@ -6,6 +6,7 @@ from engine.profiles import PROFILE, name_in, searchable
 from tests.arbiter.web.commons import NOW, populate
 from tests.formats.test_upgrade import LATER, PLAYED, load_format_1
 from tests.support.cli import arbiter
+from tests.support.kvrocks import needs_redis
 from tests.support.matches import START, Match, key
 from tests.support.stores import fill, judge_all
 from tests.workers.test_budget import challenge, real_memory, used
@@ -32,6 +33,7 @@ def test_a_key_that_keeps_changing_its_name_holds_the_entries_of_one(store):
     assert used(store) == recount.recount(store)
 
 
+@needs_redis
 def test_the_longest_names_are_counted_near_what_redis_uses(store):
     fill(store, [challenge(number) for number in range(200)], NOW)
     real_before, counted_before = real_memory(store), used(store)

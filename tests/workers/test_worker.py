@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 
 from engine.gomoku.pipeline import match_key
+from tests.support.kvrocks import needs_redis
 from tests.support.matches import BLACK_WINS, Match
 from tests.support.redis_server import redis_server
 from tests.support.service import ARBITER
@@ -55,6 +56,7 @@ async def test_a_worker_outlives_a_failing_job_leaves_no_keys_and_stops_in_the_m
         assert b"a job failed" in worker.stderr.read()
 
 
+@needs_redis
 async def test_a_worker_comes_back_to_a_redis_that_has_forgotten_it():
     with redis_server() as url:
         store = open_store(url)

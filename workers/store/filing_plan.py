@@ -87,6 +87,8 @@ class PlannedTopic(Struct, omit_defaults=True):
     events: list[int]
     """Places in the plan's events."""
     active_until: float
+    can_wait: bool = False
+    """It is crowded, and these events are all strangers', so judging them at once would be wasted."""
     opener: str | None = None
     shed_order: float | None = None
     names: list[GivenName] = []
@@ -177,8 +179,12 @@ class Planner:
         is_wanted = self._read_from is not None and self._read_from.by_name
         for filing in filings:
             topic = self._topics.get(filing.topic)
+            surveyed = self._survey.topics.get(filing.topic, _UNKNOWN)
             if topic is None:
                 topic = self._topics[filing.topic] = PlannedTopic(filing.topic, [], self._least_active_until)
+                topic.can_wait = surveyed.is_crowded
+            if event.pubkey in surveyed.members or event.pubkey == self._survey.pubkey:
+                topic.can_wait = False
             topic.events.append(len(plan.events) - 1)
             topic.active_until = max(topic.active_until, date + ACTIVE_S)
             topic.names += names_given(event, filing.topic)

@@ -24,6 +24,8 @@ LOOKUP_S = 3600
 HEAVY_EVENTS = 1500
 """A game with more events is judged alone, never on the queue for disputes, and with rests between."""
 HEAVY_REST_S = 3
+JUNK_WAIT_S = 3
+"""How long the judging of a crowded game waits after strangers' events, or after a sort."""
 EVENTS_A_JOB = 5000
 
 # What Redis needs beside the text that we give it, measured on Redis 7.

@@ -11,8 +11,6 @@ from workers.store.archive import StoredTopic
 from workers.store.connection import Store
 from workers.store.limits import MAX_ORPHAN_TOPICS, SORT_EVERY_BYTES
 
-_LEAST_JUNK_BYTES = 2048  # Less is not worth a sort.
-
 GameTier = Literal["untaken", "unplayed"]
 _GAME_TIERS = {"untaken": redis_keys.UNTAKEN, "unplayed": redis_keys.UNPLAYED}
 
@@ -59,8 +57,8 @@ def surplus_orphans(store: Store) -> list[str]:
     return oldest_orphans(store, surplus) if surplus > 0 else []
 
 
-def take_junkiest_topic(store: Store) -> str | None:
-    found = store._redis.zrangebyscore(redis_keys.UNSORTED, "-inf", -_LEAST_JUNK_BYTES, 0, 1)
+def take_junkiest_topic(store: Store, least_bytes: int) -> str | None:
+    found = store._redis.zrangebyscore(redis_keys.UNSORTED, "-inf", -least_bytes, 0, 1)
     if not found:
         return None
     store._redis.zrem(redis_keys.UNSORTED, found[0])

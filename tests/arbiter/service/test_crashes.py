@@ -12,6 +12,7 @@ import redis
 
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import RULING
+from tests.support.kvrocks import needs_redis
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.redis_server import redis_server
 from tests.support.service import ARBITER, Service, is_running
@@ -86,6 +87,7 @@ async def test_two_instances_on_one_redis_rule_once_and_take_over_from_each_othe
     assert_one_ruling_each_and_spaced(relay, matches)
 
 
+@needs_redis
 async def test_each_part_runs_alone_and_only_the_publisher_has_the_key(tmp_path, relay):
     arbiter = key("arbiter")
     arbiter.save(tmp_path / "key.json")

@@ -12,6 +12,7 @@ from arbiter.relay import urls
 from arbiter.service import checkup, startup
 from arbiter.settings import Settings
 from tests.support.cli import arbiter
+from tests.support.kvrocks import needs_redis
 from tests.support.matches import key
 from tests.support.redis_server import redis_server
 from tests.support.waiting import free_port
@@ -109,6 +110,7 @@ def test_relay_names():
         urls.resolve(["localhost:7"])
 
 
+@needs_redis
 async def test_doctor_checks_everything_and_publishes_nothing(tmp_path, relay, store):
     key("arbiter").save(key_file := tmp_path / "key.json")
     arguments = "doctor", "--sk-file", key_file, "--redis", store.url, "--relay", relay.url
@@ -163,6 +165,7 @@ def test_doctor_fails_a_redis_that_refuses_writes(tmp_path, options, cause):
     assert (result.exit_code, cause in line) == (1, True)
 
 
+@needs_redis
 def test_doctor_writes_nothing(tmp_path, store):
     before = store._redis.info("persistence")["rdb_changes_since_last_save"]
     assert arbiter("doctor", "--redis", store.url, "--data", tmp_path / "data").exit_code == 0

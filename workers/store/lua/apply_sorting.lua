@@ -27,5 +27,5 @@ if input.losses then call('HSET', LOSSES, topic, input.losses) end
 if input.is_sealed then call('HSET', info, 'sealed', 1) end
 if #input.dropped > 0 then
   call('HSET', info, 'crowded', 1)
-  for _, game in ipairs(readers_of(topic)) do touch(game, input.now) end
+  for _, game in ipairs(readers_of(topic)) do touch(game, input.now + JUNK_WAIT_S) end
 end

@@ -42,9 +42,9 @@ local function note_growth(topic, bytes, junk_bytes)
     call('ZADD', ACTIVE, 'GT', topic.active_until, topic.name)
     if may_shed and junk_bytes > 0 then call('ZINCRBY', UNSORTED, -junk_bytes, topic.name) end
     for _, game in ipairs(readers_of(topic.name)) do
-      touch(game, input.judge_at)
+      touch(game, topic.can_wait and now + JUNK_WAIT_S or input.judge_at)
       if input.is_backlog then call('ZADD', BACKLOG, call('HGET', GAME .. game, 'version'), game) end
-      games[#games + 1] = game
+      if not topic.can_wait then games[#games + 1] = game end
     end
   elseif may_shed then
     if call('ZADD', ORPHANS, 'NX', now, topic.name) == 1 and input.read_orphans then request_read(topic.name, now) end
