@@ -128,6 +128,7 @@ class Connection:
         self._query_slots = asyncio.Semaphore(_MAX_OPEN_QUERIES)
         self._challenge: str | None = None
         self._answered_challenge: str | None = None
+        self._sign_in_receipt: Receipt | None = None
         self._challenged = asyncio.Event()
         self._authenticating = asyncio.Lock()
         self._notice = ""
@@ -160,8 +161,11 @@ class Connection:
             return await self._request(filters, Subscription(next(self._names), on_event, sink))
         except Refused as refusal:
             may_sign_in = sign_in and reason_prefix(str(refusal)) == "auth-required"
-            if not (may_sign_in and await self._authenticate()):
+            receipt = await self._authenticate() if may_sign_in else None
+            if receipt is None:
                 raise
+            if not receipt.accepted:
+                raise Refused(_after_failed_sign_in(str(refusal), receipt)) from None
         return await self._request(filters, Subscription(next(self._names), on_event, sink))
 
     async def unsubscribe(self, subscription: Subscription) -> None:
@@ -171,10 +175,12 @@ class Connection:
                 await self._send(["CLOSE", subscription.name])
 
     async def publish(self, event: Event) -> Receipt:
-        """Send an event once. After `auth-required` we are signed in, and the caller may send it again."""
+        """Send an event once. After `auth-required` we try to sign in, and the caller may send it again."""
         receipt = await self._offer("EVENT", event)
         if not receipt.accepted and receipt.prefix == "auth-required":
-            await self._authenticate()
+            sign_in = await self._authenticate()
+            if sign_in and not sign_in.accepted:
+                return Receipt(False, _after_failed_sign_in(receipt.message, sign_in))
         return receipt
 
     async def until_lost(self) -> None:
@@ -255,21 +261,22 @@ class Connection:
             raise RelayError("the connection was lost before the relay answered")
         return receipt
 
-    async def _authenticate(self) -> bool:
-        """NIP-42, only when the relay insists: signing in tells it who we are."""
+    async def _authenticate(self) -> Receipt | None:
+        """The relay's answer to our sign-in, or None if it has sent no challenge.
+
+        NIP-42, only when the relay insists: signing in tells it who we are.
+        """
         async with self._authenticating:
             with suppress(TimeoutError):
                 async with asyncio.timeout(1):  # The challenge may follow the refusal.
                     await self._challenged.wait()
-            if self._challenge is None:
-                return False
-            if self._challenge != self._answered_challenge:
-                self._answered_challenge = self._challenge
-                tags = [["relay", self.url], ["challenge", self._challenge]]
-                return (
-                    await self._offer("AUTH", self._key.sign(_AUTH, tags, "", int(self._clock())))
-                ).accepted
-            return True
+            challenge = self._challenge
+            if challenge is not None and challenge != self._answered_challenge:
+                tags = [["relay", self.url], ["challenge", challenge]]
+                event = self._key.sign(_AUTH, tags, "", int(self._clock()))
+                self._sign_in_receipt = await self._offer("AUTH", event)
+                self._answered_challenge = challenge
+            return self._sign_in_receipt
 
     async def _send(self, frame: list[object]) -> None:
         if self.lost:
@@ -336,6 +343,11 @@ class Connection:
             subscription.stored_bytes += size
         if subscription.stored_bytes >= _PIECE_BYTES and subscription.sink:
             self._full = subscription
+
+
+def _after_failed_sign_in(refusal: str, sign_in: Receipt) -> str:
+    """The refusal comes first, so that it keeps its prefix."""
+    return f"{refusal}; signing in fails with `{sign_in.message or 'no reason given'}`"
 
 
 def _message(rest: list[Any]) -> str:

@@ -7,6 +7,7 @@ from functools import partial
 import pytest
 
 from arbiter.relay import pool
+from arbiter.relay.connection import Refused, connect
 from arbiter.relay.pool import RelayPool
 from arbiter.relay.socket import RelayError
 from tests.support.matches import key
@@ -42,3 +43,14 @@ async def test_a_subscription_starts_again_when_a_read_finds_its_connection_sile
         await eventually(lambda: pushed)
         following.cancel()
         await asyncio.wait([following])
+
+
+async def test_a_failed_sign_in_gives_the_relays_reason_each_time(relay):
+    relay.require_auth = relay.fail_auth = True
+    async with connect(relay.url) as connection:
+        for _ in range(2):
+            with pytest.raises(Refused, match=r"auth-required: .*needs serviceUrl"):
+                await connection.query({"kinds": [1]})
+        receipt = await connection.publish(key(1).sign(1, [], "", int(time.time())))
+    assert len(relay.requests) == 2, "a request is not repeated without a sign-in"
+    assert receipt.prefix == "auth-required" and "needs serviceUrl" in receipt.message

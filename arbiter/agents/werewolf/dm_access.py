@@ -7,21 +7,16 @@ that only it holds is as good as lost. We say that it *withholds* DMs.
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Collection, Mapping, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Collection, Mapping, Sequence
 
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.relay.connection import Receipt, Refused, connect, reason_prefix
 from arbiter.relay.pool import describe_failures, failures_in
-from arbiter.relay.socket import RelayError, Socket, dial_websocket
-from arbiter.text import printable
-from engine import jsontext
+from arbiter.relay.socket import RelayError
 from engine.nip04 import DM
 
 log = logging.getLogger(__name__)
-
-_MAX_REASON_LENGTH = 200
 
 
 def is_denial(reason: str) -> bool:
@@ -34,20 +29,14 @@ async def why_withheld(url: str) -> str | None:
 
     A new key asks for its own DMs, as a game's DM key will. Nothing is published.
     """
-    signer, auth_refusals = Key.generate(), list[str]()
-
-    @asynccontextmanager
-    async def dial(url: str) -> AsyncIterator[Socket]:
-        async with dial_websocket(url) as socket:
-            yield _RefusalRecorder(socket, auth_refusals)
-
+    signer = Key.generate()
     try:
-        async with connect(url, signer, dial=dial) as connection:
+        async with connect(url, signer) as connection:
             await connection.query({"kinds": [DM], "#p": [signer.pubkey], "limit": 1})
     except Refused as refusal:
         if not is_denial(str(refusal)):
             raise
-        return f"signing in fails with `{auth_refusals[0]}`" if auth_refusals else f"it says `{refusal}`"
+        return f'it says "{refusal}"'
     return None
 
 
@@ -109,21 +98,3 @@ def require_readable(receipts: Mapping[str, Receipt], withholding: Collection[st
     if not any(receipt.accepted and url not in withholding for url, receipt in receipts.items()):
         failures = dict.fromkeys(withholding, "it withholds DMs") | failures_in(dict(receipts))
         raise RelayError(f"no relay that serves DMs took the DM ({describe_failures(failures)})")
-
-
-class _RefusalRecorder:
-    """A socket that notes the text of each `OK false`, which is how a relay says why a sign-in failed."""
-
-    def __init__(self, socket: Socket, refusals: list[str]) -> None:
-        self._socket, self._refusals = socket, refusals
-
-    async def send(self, text: str) -> None:
-        await self._socket.send(text)
-
-    async def receive(self) -> str:
-        text = await self._socket.receive()
-        with suppress(jsontext.BadJson):
-            match jsontext.loads(text):
-                case ["OK", _, False, str(reason), *_] if reason and not self._refusals:
-                    self._refusals.append(printable(reason[:_MAX_REASON_LENGTH]))
-        return text
