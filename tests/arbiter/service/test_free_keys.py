@@ -108,7 +108,7 @@ def test_padding_costs_a_judge_nothing_and_a_match_has_one_urgent_job(store, aut
     for number in range(100):
         filed = archive.file(store, [(match.sign(signer, RESULT, str(number)), None)], EPOCH)
         queues.judge_at_once(filed.games, EPOCH)
-    assert queues.disputes.count == 1
+    assert queues.disputes.count == (1 if author == "the loser" else 0)
 
 
 @on_skipping_clock
