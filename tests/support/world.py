@@ -139,6 +139,14 @@ class World:
                 await task
             client.close()
 
+    async def lose_watcher_lock(self, overlap_s):
+        """Another watcher takes over, while the first carries on for a moment."""
+        former = self._running.pop("watcher")
+        self.start("watcher")
+        await asyncio.sleep(overlap_s)
+        self._running["former"] = former
+        await self.kill("former")
+
     async def until(self, check, timeout_s=600):
         deadline = now() + timeout_s
         while not (value := check()):
