@@ -48,9 +48,9 @@ def _lines(state: Health) -> list[str]:
         state.summary,
         f"Arbiter  {npub(state.pubkey) if state.pubkey else 'no key yet'}",
         f"Rulings  {state.rulings_due} due, {state.rulings_unsent} not yet on every relay, "
-        f"{state.races_won} disputes settled by ours and {state.races_lost} by another arbiter's",
+        f"{state.rulings_withheld} withheld",
         *(f"Relay    {relay.url} is {relay.status.replace('-', ' ')}" for relay in state.relays),
-        f"Store    {state.games:,} games in {store.used_bytes / 2**20:,.1f}{budget} MB",
+        f"Store    {store.used_bytes / 2**20:,.1f}{budget} MB in use",
     ]
     for problem in state.problems:
         lines += ["", *_problem_lines(problem)]

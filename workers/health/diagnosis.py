@@ -17,7 +17,10 @@ _RAISE_BUDGET = "The operator can raise `--max-store`."
 
 def problems(health: Health, oldest_waits_for: str | None, now: float) -> list[ServiceProblem]:
     """Of one level, the likelier cause of the others comes first."""
-    found = [*_of_store(health), *_of_parts(health)]
+    found = list(_of_store(health))
+    if health.store.write_refusal:  # Then no part can say how it is, though all may be running.
+        return found
+    found += _of_parts(health)
     if health.roles["watcher"]:  # Without it, every relay seems to be down.
         found += _of_reading(health.relays, now)
     found += _of_publishing(health.relays, now)

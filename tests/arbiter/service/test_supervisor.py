@@ -1,5 +1,6 @@
 """What the supervisor keeps to itself, and what stops it."""
 
+import shutil
 import signal
 from pathlib import Path
 
@@ -32,3 +33,21 @@ async def test_under_nohup_the_service_outlives_a_hang_up_and_says_what_stops_it
             assert not (libraries.exists() and "numpy" in libraries.read_text()), f"{role} has grown"
         await eventually(service.is_ready)
     assert [line.split()[-1] for line in service.log.splitlines() if "stopping" in line] == ["signal=SIGTERM"]
+
+
+async def test_a_redis_that_restarts_empty_gets_its_workers_and_settings_back(tmp_path, relay):
+    async with Service(tmp_path, "--relay", relay.url, "--max-store", "32MB") as service:
+        shutil.rmtree(service.data / "appendonlydir")
+        service.kill("redis-server")
+        await eventually(lambda: "child=redis" in service.log)
+
+        async def is_whole_again():
+            found = await service.get("/api/v1/status")
+            expected = True, 2, service.pubkey, 32 * 2**20
+            return (
+                found
+                and (found["ready"], found["workers"], found["pubkey"], found["store"]["max_bytes"])
+                == expected
+            )
+
+        await eventually(is_whole_again, 60, 0.2)

@@ -164,4 +164,5 @@ def test_a_redis_that_refuses_writes_is_not_ready_and_can_still_be_exported():
         store._redis.config_set("maxmemory", 1)
         found = json.loads(arbiter("status", "--redis", url, "--json").stdout)
         assert (found["summary"], found["ready"]) == ("The database refuses writes.", False)
+        assert len(found["problems"]) == 1
         assert arbiter("export", "--redis", url).exit_code == 0
