@@ -17,6 +17,7 @@ from arbiter.keys import Key
 from arbiter.nostr import nip19
 from arbiter.relay.connection import connect
 from arbiter.relay.socket import RelayError
+from arbiter.relay.urls import is_loopback
 from arbiter.service import private_redis, startup
 from engine import jsontext
 from engine.games import BROADCAST_KINDS
@@ -129,7 +130,9 @@ async def _information(url: str) -> tuple[dict[str, object], float | None]:
     try:
         async with (
             asyncio.timeout(_HTTP_TIMEOUT_S),
-            aiohttp.ClientSession(headers={"Accept": "application/nostr+json"}) as session,
+            aiohttp.ClientSession(
+                headers={"Accept": "application/nostr+json"}, trust_env=not is_loopback(url)
+            ) as session,
             session.get(f"http{url.removeprefix('ws')}", allow_redirects=False) as response,
         ):
             date = response.headers.get("Date")

@@ -16,6 +16,7 @@ from workers.store import (
     outbox,
     races,
     relay_answers,
+    relay_problems,
     ruling_schedule,
     server,
     verdicts,
@@ -81,7 +82,7 @@ def _what_the_oldest_waits_for(store: Store, now: float) -> str | None:
 
 def _relays(store: Store, now: float) -> list[RelayHealth]:
     states, answers = coverage.states(store), relay_answers.by_relay(store)
-    left_out = coverage.left_out(states, now)
+    left_out, problems = coverage.left_out(states, now), relay_problems.by_relay(states, now)
     return [
         RelayHealth(
             url=url,
@@ -91,23 +92,11 @@ def _relays(store: Store, now: float) -> list[RelayHealth]:
             has_gap=state.gapless_at != state.caught_up_at,
             error=state.error,
             withheld=state.withheld,
-            waited_for_until=None if url in left_out else _waited_for_until(state, states, now),
+            problem=problems.get(url),
             answers=answers.get(url, relay_answers.RelayAnswers()),
         )
         for url, state in states.items()
     ]
-
-
-def _waited_for_until(
-    state: coverage.RelayState, states: dict[str, coverage.RelayState], now: float
-) -> float | None:
-    steady_at = sorted(
-        each.readable_since + coverage.GRACE_S for each in states.values() if each.is_live(now)
-    )
-    half = (len(states) + 1) // 2
-    if state.is_live(now) or len(steady_at) < half:
-        return None
-    return max((state.read_at or 0) + coverage.LEFT_OUT_AFTER_S, steady_at[half - 1])
 
 
 def _relay_status(state: coverage.RelayState, now: float) -> RelayStatus:

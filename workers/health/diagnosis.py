@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 from engine.dates import duration
 from workers.health.state import Health, Level, RelayHealth, ServiceProblem
+from workers.store.relay_problems import RelayProblem
 
 _WORST_FIRST: tuple[Level, ...] = ("failing", "warning", "ok")
 _CHECK_RELAY = "The operator can test it with `arbiter doctor`, and drop it from `--relay` if it is gone."
@@ -99,7 +100,7 @@ def not_running(error: str | None = None) -> ServiceProblem:
 
 
 def _of_reading(relays: list[RelayHealth], now: float) -> Iterator[ServiceProblem]:
-    blocking = [relay for relay in relays if relay.status == "down" and relay.waited_for_until is None]
+    blocking = [relay for relay in relays if relay.problem and relay.problem.is_indispensable]
     if blocking:
         yield ServiceProblem(
             level="failing",
@@ -107,21 +108,23 @@ def _of_reading(relays: list[RelayHealth], now: float) -> Iterator[ServiceProble
             effect="A ruling needs at least half of the relays, so rulings wait until enough are back.",
             advice="The operator should check the network with `arbiter doctor`.",
         )
-    yield from (_of_one_relay(relay, now) for relay in relays if relay.status != "caught-up")
+    for relay in relays:
+        if relay.problem and relay.problem.kind != "gap":  # Anyone can make a gap, and it delays little.
+            yield _of_one_relay(relay.url, relay.problem, now)
 
 
-def _of_one_relay(relay: RelayHealth, now: float) -> ServiceProblem:
-    if relay.status == "catching-up":
+def _of_one_relay(url: str, problem: RelayProblem, now: float) -> ServiceProblem:
+    if problem.kind == "catching-up" and not problem.is_left_out:
         return ServiceProblem(
             level="warning",
-            what=f"{relay.url} is still being read.",
-            quote=relay.error,
+            what=f"{url} is still being read.",
             effect="Some games may be missing until that is done. Disputed matches are read first.",
             advice="Nothing needs doing.",
         )
-    until = relay.waited_for_until
-    if relay.status == "left-out":
-        effect = "Rulings go out without it until it is back, so a move that only it holds would be missed."
+    until = problem.left_out_until or problem.waited_for_until
+    if problem.is_left_out:
+        how_long = f"for another {duration(until - now)}" if until else "until it is back"
+        effect = f"Rulings go out without it {how_long}, so a move that only it holds would be missed."
     elif until:
         how_long = duration(max(until - now, 1))
         effect = f"Rulings wait for it for up to {how_long} more, and then go out without it."
@@ -129,8 +132,8 @@ def _of_one_relay(relay: RelayHealth, now: float) -> ServiceProblem:
         effect = "Rulings wait until it or another relay is back."
     return ServiceProblem(
         level="warning",
-        what=f"{relay.url} cannot be read.",
-        quote=relay.error,
+        what=f"{url} does not finish its reads." if problem.kind == "stalled" else f"{url} cannot be read.",
+        quote=problem.detail,
         effect=effect,
         until=until,
         advice=f"Players should send each move to every relay. {_CHECK_RELAY}",

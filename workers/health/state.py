@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from workers.store.relay_answers import RelayAnswers
+from workers.store.relay_problems import RelayProblem
 
 LATE_AFTER_S = 600
 """The fallback arbiter steps in after an hour, so ten minutes leaves time to act."""
@@ -48,8 +49,8 @@ class RelayHealth(Struct):
     """The last error, which may quote the relay."""
     withheld: dict[str, str]
     """By type of event, such as `dm`, how it refused to serve that."""
-    waited_for_until: float | None
-    """If it is down, when rulings stop waiting for it. Null if too few other relays are up for that."""
+    problem: RelayProblem | None
+    """What is wrong with reading it, and for how long rulings wait for it."""
     answers: RelayAnswers
     """What it has done with our rulings."""
 

@@ -63,6 +63,17 @@ async def test_one_relay_down_is_a_warning_for_as_long_as_it_lasts_and_all_down_
 
 
 @on_skipping_clock
+async def test_a_relay_that_stalled_is_shown_with_the_time_of_its_next_try(store):
+    async with World(store, relays=3) as world:
+        await world.start_and_catch_up()
+        await asyncio.sleep(40)
+        coverage.note_stall(store, world.relay.url, coverage.Stall(now(), "endless pages"))
+        (stalled,) = state(store).problems
+        assert stalled.what == f"{world.relay.url} does not finish its reads."
+        assert (stalled.quote, stalled.until) == ("endless pages", now() + coverage.LEFT_OUT_FOR_S)
+
+
+@on_skipping_clock
 async def test_refusals_show_at_once_and_until_a_ruling_is_taken(store):
     async with World(store, relays=2) as world:
         await world.start_and_catch_up()
