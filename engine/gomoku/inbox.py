@@ -37,6 +37,10 @@ def inbox(verdict: Verdict, pubkey: str, now: int, dispute_wait_s: int = DAY_S) 
     return Inbox()
 
 
+def is_turn_of(verdict: Verdict, pubkey: str) -> bool:
+    return verdict.turn is not None and verdict.turn.player == pubkey
+
+
 def last_activity(verdict: Verdict) -> int:
     return max(verdict.opened_at, verdict.accepted_at or 0, verdict.ended_at or 0, *verdict.move_times)
 

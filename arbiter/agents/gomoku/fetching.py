@@ -1,13 +1,15 @@
 """Finding matches on the relays, and reading them, with a bound on what junk can cost."""
 
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Container, Iterable, Sequence
 
 from arbiter.errors import ArbiterError
 from arbiter.relay.crowded import read_by_players
 from arbiter.relay.pool import ReadResult, RelayPool
 from engine.events import Event, Filter, is_hex32
-from engine.evidence import DAY_S
+from engine.evidence import DAY_S, Evidence
 from engine.games import group_by_game
+from engine.gomoku.inbox import is_turn_of
+from engine.gomoku.judge import judge as judge_match
 from engine.gomoku.pipeline import match_filters, match_key, outline
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT, RULING, is_challenge
 from engine.gomoku.second_seat import rival_bids
@@ -17,7 +19,7 @@ MAX_PAGES = 10
 MAX_BYTES = 16 * 1024 * 1024
 """For each relay and filter. Even of the largest events that is over a page, which `_is_crowded` needs."""
 MATCH_LIFE_S = 14 * DAY_S
-"""A player's match is looked for until this long after the player last signed something in it."""
+"""After this long without an event of the player's, a match is looked at only by `find_old_turns`."""
 _PLAYERS_PAGES = 40  # Room for an opponent's flood of 5,000 moves.
 _HISTORY_PAGES = 100
 _BATCH = 25
@@ -59,9 +61,30 @@ async def find_challenges(relays: RelayPool, filters: Sequence[Filter]) -> ReadR
 
 async def read_own_events(relays: RelayPool, pubkey: str, now: float) -> ReadResult:
     """What a player has signed lately, newest first. It names the player's matches, and no junk hides it."""
-    own = {"kinds": [CHALLENGE, ACCEPT, MOVE, RESULT], "authors": [pubkey], "since": ago(now, MATCH_LIFE_S)}
-    events, failures = await relays.read([own], _HISTORY_PAGES)
-    return ReadResult(newest_first(events), failures)
+    lately = {"kinds": [CHALLENGE, ACCEPT, MOVE, RESULT], "since": ago(now, MATCH_LIFE_S)}
+    return await _read_signed_by(relays, pubkey, lately, _HISTORY_PAGES)
+
+
+async def find_old_turns(relays: RelayPool, pubkey: str, now: float, known: Container[str]) -> list[str]:
+    """The matches, of any age and not yet known, in which it is this player's turn.
+
+    A challenge never expires, and a late move counts until the timeout is claimed. So an opponent can
+    start the player's clock in a match that has been quiet for months.
+    """
+
+    def judge(match_id: str, events: list[Event]) -> Verdict | None:
+        return judge_match(match_id, Evidence(events, int(now)))
+
+    own, _ = await _read_signed_by(relays, pubkey, {"kinds": [CHALLENGE, ACCEPT, RESULT]}, MAX_PAGES)
+    ended = set(matches_named(event for event in own if event.kind == RESULT))
+    unended = [each for each in matches_named(own) if each not in ended and each not in known]
+    return [verdict.id async for verdict in judge_each(relays, unended, judge) if is_turn_of(verdict, pubkey)]
+
+
+async def _read_signed_by(relays: RelayPool, pubkey: str, wanted: Filter, max_pages: int) -> ReadResult:
+    """Newest first. A relay may ignore the filter, and pass a stranger's event off as the player's."""
+    events, failures = await relays.read([{**wanted, "authors": [pubkey]}], max_pages)
+    return ReadResult(newest_first(event for event in events if event.pubkey == pubkey), failures)
 
 
 async def judge_each(relays: RelayPool, match_ids: list[str], judge: Judge) -> AsyncIterator[Verdict]:

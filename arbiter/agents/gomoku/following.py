@@ -21,6 +21,7 @@ from arbiter.agents.gomoku.fetching import (
     NoSuchMatch,
     ago,
     find_challenges,
+    find_old_turns,
     judge_each,
     matches_named,
     read_own_events,
@@ -33,7 +34,7 @@ from arbiter.retry import backoff_s
 from arbiter.text import printable
 from engine.bounds import json_size
 from engine.events import Event
-from engine.gomoku.inbox import GomokuItem, inbox, last_activity
+from engine.gomoku.inbox import GomokuItem, inbox, is_turn_of, last_activity
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MATCH_KINDS, MOVE, RESULT, RULING, invitee
 from engine.gomoku.verdict import Verdict
 from engine.inbox import Inbox, merge
@@ -197,7 +198,8 @@ class Follower:
         if verdict.settled_by == "timeout" and verdict.timeout:
             return now > verdict.timeout.claimed_at + _CROSSING_S
         is_lost_seat = verdict.second is not None and self._me not in verdict.players
-        return is_lost_seat or verdict.status == "final" or now > last_activity(verdict) + MATCH_LIFE_S
+        is_abandoned = now > last_activity(verdict) + MATCH_LIFE_S and not is_turn_of(verdict, self._me)
+        return is_lost_seat or is_abandoned or verdict.status == "final"
 
     def _next_read_at(self) -> float:
         return max(self._may_read_at, 0 if self._to_read else self._read_all_at)
@@ -240,7 +242,8 @@ class Follower:
         async for verdict in judge_each(self._relays, unknown, self._judge):
             if verdict.settled_by == "agreement":
                 self._finished.add(verdict.id)
-        for match_id in match_ids:
+        old_turns = await find_old_turns(self._relays, self._me, now, {*match_ids, *self._pushed})
+        for match_id in match_ids + old_turns:
             self._follow(match_id)
         self._to_read.update(self._pushed)
 

@@ -23,7 +23,13 @@ from arbiter.agents.gomoku import strategy
 from arbiter.agents.gomoku.challenges import ChallengeQueue
 from arbiter.agents.gomoku.choosing import CHOOSE_TIMEOUT_S, Choose, MoveChooser, NoMove
 from arbiter.agents.gomoku.client import Client
-from arbiter.agents.gomoku.fetching import MATCH_LIFE_S, find_challenges, matches_named, read_own_events
+from arbiter.agents.gomoku.fetching import (
+    MATCH_LIFE_S,
+    find_challenges,
+    find_old_turns,
+    matches_named,
+    read_own_events,
+)
 from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import Sent
 from arbiter.agents.refusal import Refusal
@@ -32,7 +38,7 @@ from arbiter.relay.socket import RelayError
 from arbiter.retry import backoff_s
 from arbiter.text import printable
 from engine.events import Event
-from engine.gomoku.inbox import last_activity
+from engine.gomoku.inbox import is_turn_of, last_activity
 from engine.gomoku.protocol import CHALLENGE, MATCH_KINDS
 from engine.gomoku.search import DEPTH
 from engine.gomoku.verdict import Verdict
@@ -45,10 +51,11 @@ FIRST_MOVE_HOLD_S = 10
 MOVE_HOLD_S = 600
 """How long a place is held for an opponent's first move, and for each later one."""
 MAX_UNSTARTED = 500
-"""Of the matches whose opponent has never moved, only the newest are followed."""
+"""Of the matches whose opponent has never moved, only the newest are followed closely."""
 _TIME_TO_ACCEPT_S = 600
 _READS_AT_ONCE = 16
 _SLOWEST_POLL = 10  # Times `poll_s`.
+_OLD_TURNS_POLL = 60  # Likewise.
 
 
 class _Choice(NamedTuple):
@@ -115,6 +122,7 @@ class HousePlayer:
             self._tasks.create_task(self._resume(resumed))
             await resumed.wait()  # Matches under way have the first call on the places.
             self._tasks.create_task(self._read_challenges())
+            self._tasks.create_task(self._take_up_old_turns())
             while True:
                 self._places_changed.clear()
                 wake_at = self._fill_places()
@@ -155,6 +163,17 @@ class HousePlayer:
                     return
             most_s = self._poll_s * (_SLOWEST_POLL if resumed.is_set() else 1)
             await asyncio.sleep(backoff_s(attempts, self._least_rest_s, most_s))
+
+    async def _take_up_old_turns(self) -> None:
+        """An opponent may move in a match that we no longer follow, and we then have a day to answer."""
+        while True:
+            now = self._client.clock()
+            try:
+                for match_id in await find_old_turns(self._client.relays, self._me, now, self._matches):
+                    self._start(_HouseMatch(match_id, None, 0, now + MATCH_LIFE_S))
+            except RelayError as error:
+                log.warning("Cannot look for turns in old matches: %s", error)
+            await asyncio.sleep(self._poll_s * _OLD_TURNS_POLL)
 
     async def _read_challenges(self) -> None:
         """Find those that no subscription brought."""
@@ -243,7 +262,7 @@ class HousePlayer:
                 async with self._client.seat(match.id) as seat:
                     goes_on = await self._act(match, seat)
                     verdict = seat.verdict
-            if not (goes_on and strategy.is_our_turn(verdict, self._me)):
+            if not (goes_on and is_turn_of(verdict, self._me)):
                 return goes_on
             match.choice = _Choice(verdict.moves, await self._chooser.point_for(verdict))
 
@@ -264,7 +283,7 @@ class HousePlayer:
             log.info("%s: %s", match.id, sent.summary)
 
     async def _send_what_is_due(self, match: _HouseMatch, seat: Seat) -> Sent | None:
-        if strategy.is_our_turn(seat.verdict, self._me):
+        if is_turn_of(seat.verdict, self._me):
             if match.choice is None or match.choice.position != seat.verdict.moves:
                 return None
             # It is our turn, so any earlier move of ours for this ply is being ignored.
@@ -286,16 +305,17 @@ class HousePlayer:
         match.opponent = next((player for player in verdict.players if player != self._me), None)
         match.is_in_play = verdict.status == "playing"
         is_unstarted = len(verdict.moves) <= (verdict.first == self._me)
-        is_waiting = match.is_in_play and not strategy.is_our_turn(verdict, self._me)
+        is_waiting = match.is_in_play and not is_turn_of(verdict, self._me)
         match.unstarted_since = verdict.accepted_at if is_waiting and is_unstarted else None
         match.place_until = self._place_until(verdict, FIRST_MOVE_HOLD_S if is_unstarted else MOVE_HOLD_S)
         match.next_duty_at = strategy.next_duty_at(seat, self._client.dispute_wait_s)
-        match.give_up_at = last_activity(verdict) + self._client.dispute_wait_s + MATCH_LIFE_S
+        quiet_since = self._client.clock() if is_turn_of(verdict, self._me) else last_activity(verdict)
+        match.give_up_at = quiet_since + self._client.dispute_wait_s + MATCH_LIFE_S
 
     def _place_until(self, verdict: Verdict, hold_s: int) -> float:
         if verdict.status != "playing":
             return 0
-        if strategy.is_our_turn(verdict, self._me):
+        if is_turn_of(verdict, self._me):
             return verdict.deadline or 0
         return last_activity(verdict) + hold_s
 

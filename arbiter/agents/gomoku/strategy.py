@@ -6,10 +6,9 @@ import random
 from arbiter.agents.gomoku.client import Client
 from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import Sent
-from engine.gomoku.inbox import last_activity
+from engine.gomoku.inbox import is_turn_of, last_activity
 from engine.gomoku.protocol import POINT_NUMBERS, POINTS
 from engine.gomoku.search import best_moves
-from engine.gomoku.verdict import Verdict
 
 _RANDOM_PLIES = 3
 _TIME_TO_COUNTERSIGN_S = 5  # However short the dispute wait is, the opponent has its spacing to keep.
@@ -23,13 +22,9 @@ def choose_move(moves: list[str], depth: int, chance: random.Random) -> str:
     return POINTS[chance.choice(best_moves([POINT_NUMBERS[move] for move in moves], depth))]
 
 
-def is_our_turn(verdict: Verdict, pubkey: str) -> bool:
-    return verdict.turn is not None and verdict.turn.player == pubkey
-
-
 async def act(seat: Seat, client: Client, depth: int, chance: random.Random) -> Sent | None:
     """Do the one thing that the match needs from us now, if there is one."""
-    if is_our_turn(seat.verdict, client.pubkey):
+    if is_turn_of(seat.verdict, client.pubkey):
         return await seat.move(await asyncio.to_thread(choose_move, seat.verdict.moves, depth, chance))
     return await settle(seat, client)
 

@@ -64,8 +64,8 @@ def staged(relay, clock):
 @pytest.fixture
 def house(client_of):
     @asynccontextmanager
-    async def running(player=BOT, client=None, **settings):
-        playing = HousePlayer(client_of(player, **client or {}), **{"poll_s": 0.02} | settings)
+    async def running(player=BOT, client=None, more_relays=(), **settings):
+        playing = HousePlayer(client_of(player, *more_relays, **client or {}), **{"poll_s": 0.02} | settings)
         task = asyncio.create_task(playing.run())
         try:
             yield playing

@@ -115,3 +115,15 @@ async def test_a_dead_relay_is_an_error_only_if_there_is_no_other(client_of, sta
         await soon(client_of(ME).wait())
     with pytest.raises(ArbiterError, match="not a type of inbox item"):
         await client_of(ME).wait(types=["move"])
+
+
+@pytest.mark.parametrize("moves", [[], ["h8"]], ids=["a challenge is accepted", "a late opponent moves"])
+@pytest.mark.parametrize("backdated", [False, True])
+async def test_a_turn_is_found_however_long_ago_we_signed(client_of, staged, relay, clock, moves, backdated):
+    match = staged(moves, accepted=bool(moves), black=ME)
+    clock.skip(20 * DAY_S)
+    client = client_of(ME)
+    assert await client.wait(timeout_s=0) == []
+    at = None if backdated else clock()
+    relay.add(match.play("a1", at=at) if moves else match.accept(match.white, at=at))
+    assert [(item.type, item.id) for item in await client.wait(timeout_s=0)] == [("turn", match.id)]

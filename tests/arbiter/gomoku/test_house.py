@@ -7,6 +7,7 @@ import pytest
 from arbiter.agents.gomoku import challenges, strategy
 from arbiter.agents.gomoku import house as house_module
 from arbiter.demo.gomoku import play_demo_match
+from engine import jsontext
 from engine.evidence import DAY_S
 from tests.arbiter.gomoku.conftest import BOT
 from tests.support.matches import BLACK_WINS, START, Match, key
@@ -216,3 +217,33 @@ async def test_it_does_not_dispute_a_result_that_is_signed_while_it_waits_to_pub
     async with house(client={"dispute_wait_s": 0}) as player:
         await eventually(lambda: by_bot(4424) and not player._matches)
     assert [event.kind for _, event in relay.published] == [4424]
+
+
+async def test_it_plays_a_challenge_of_its_own_that_is_accepted_weeks_later(
+    house, staged, by_bot, relay, clock, a_few_rounds
+):
+    match = staged(accepted=False, black=BOT)
+    clock.skip(20 * DAY_S)
+    async with house():
+        await a_few_rounds()
+        relay.add(match.accept(match.white))
+        await eventually(lambda: by_bot(4422, match))
+
+
+async def test_it_answers_an_opponent_whom_it_had_stopped_following(
+    house, invite, by_bot, relay, clock, monkeypatch, caplog
+):
+    monkeypatch.setattr(house_module, "MAX_UNSTARTED", 1)
+    matches = [invite(), invite()]
+    async with house():
+        await eventually(lambda: "left, as over 1" in caplog.text)
+        relay.add(*(match.play("h8", at=clock()) for match in matches))
+        await eventually(lambda: all(by_bot(4422, match) for match in matches))
+
+
+async def test_a_relay_cannot_pass_an_invitation_off_as_our_own_event(house, invite, by_bot, other_relay):
+    match = invite()
+    lie = [(match.challenge, jsontext.dumps(match.challenge))]
+    other_relay._page = lambda wanted: lie if "authors" in wanted and "until" not in wanted else []
+    async with house(more_relays=[other_relay]):
+        await eventually(lambda: by_bot(4421, match))
