@@ -34,10 +34,9 @@ class StateFile(Generic[State]):
         try:
             content = jsontext.loads(data.decode("utf-8-sig"))
             # The version comes first, as a later format may have another shape and is not damaged.
-            if isinstance(content, dict) and content.get(self.version_field, self.version) != self.version:
-                raise ArbiterError(
-                    f"{path} has format {content[self.version_field]}: upgrade commons-arbiter"
-                )
+            version = content.get(self.version_field) if isinstance(content, dict) else None
+            if type(version) is int and version != self.version:
+                raise ArbiterError(f"{path} has format {version}: upgrade commons-arbiter")
             return msgspec.convert(content, self.shape)
         except (ValueError, msgspec.ValidationError):
             raise ArbiterError(f"{path} is damaged: {self.advice_if_damaged}") from None

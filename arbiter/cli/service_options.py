@@ -41,6 +41,8 @@ def _default_data() -> str:
 
 
 def _http_url(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
+    if value and not value.isprintable():  # It goes into each ruling, and strfry refuses U+007F.
+        raise click.BadParameter(f"{value!a} holds a character that cannot be printed")
     try:
         parts = urlsplit(value or "")
         if value is None or (parts.scheme in ("http", "https") and parts.hostname):

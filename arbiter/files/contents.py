@@ -5,7 +5,7 @@ value is skipped and counted.
 """
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -46,14 +46,9 @@ class Contents:
     def read(self, name: str, text: str) -> None:
         """Take in one file. Raises ArbiterError if it has none."""
         self._in_export = False
-        found: list[Event] = []
         self._first_problem = None
         try:
-            for value in json_values(text):
-                try:
-                    found += self._take(value)
-                except BadEvent as error:
-                    self._skip(error)
+            found = self._take_each(json_values(text))
         except ArbiterError as error:
             raise ArbiterError(f"cannot use {name}: {error}") from None
         if self._in_export:
@@ -73,6 +68,15 @@ class Contents:
         causes = ", ".join(f"{count} {cause}" for cause, count in self.skipped.most_common())
         note = f"Skipped {self.skipped.total()}: {causes} (first: {self._first_skipped})."
         return note if self.skipped else None
+
+    def _take_each(self, values: Iterable[Any]) -> list[Event]:
+        found = []
+        for value in values:
+            try:
+                found += self._take(value)
+            except BadEvent as error:
+                self._skip(error)
+        return found
 
     def _take(self, value: Any) -> list[Event]:
         match value:
@@ -104,6 +108,8 @@ class Contents:
                 return self.bundles[-1].events
             case [str(), *_]:
                 return self._take([value])
+            case list(values) if any(map(_is_bundle_or_export, values)):  # As `jq -s` wraps a file.
+                return self._take_each(values)
             case list(values):
                 events = self._parse_all(_unframed(values))
                 self.loose.events += events
@@ -132,6 +138,10 @@ class Contents:
         self._first_problem = self._first_problem or error
         self._first_skipped = self._first_skipped or error
         self.skipped[str(error).partition(":")[0].removesuffix(" event")] += 1
+
+
+def _is_bundle_or_export(value: Any) -> bool:
+    return isinstance(value, dict) and ("events" in value or "arbiter_export" in value)
 
 
 def _unframed(values: list[Any]) -> list[Any]:

@@ -29,5 +29,9 @@ class Export(msgspec.Struct):
 
 
 def check_export_version(version: object) -> None:
+    if type(version) is not int or version < 1:
+        raise ArbiterError(
+            "this export is damaged: `arbiter_export` must be a number such as 1, without quotes"
+        )
     if version != EXPORT_VERSION:
         raise ArbiterError(f"this export has format {version}, not {EXPORT_VERSION}: upgrade commons-arbiter")

@@ -111,3 +111,10 @@ def test_the_relay_explains_a_taken_port_and_an_unusable_folder(key_file):
     assert result.exit_code == 2 and "--port" in result.stderr
     result = arbiter("relay", "--port", 0, "--database", key_file / "below a file")
     assert result.exit_code == 2 and "cannot open" in result.stderr
+
+
+@pytest.mark.parametrize("character", ["\x7f", "\r", "\u202e", "\udce9"], ids=ascii)
+def test_a_public_url_that_cannot_be_printed_is_refused(character):
+    url = f"https://arbiter.example/{character}"
+    result = arbiter("publisher", "--redis", "unix:///nowhere", "--public-url", url)
+    assert result.exit_code == 2 and "cannot be printed" in result.stderr

@@ -30,6 +30,7 @@ FORMS = {
     ),
     "bundle": json.dumps(BUNDLE),
     "pretty bundle": json.dumps(BUNDLE | {"now": None, "seen": None, "host": None}, indent="\t"),
+    "array of bundles": json.dumps([BUNDLE]),
     "bundle naming its game": json.dumps({"events": EVENTS, "game": "gomoku"}),
 }
 

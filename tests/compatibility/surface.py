@@ -28,6 +28,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 PUBLIC_MODULES = [
     "arbiter.agents.gomoku",
+    "arbiter.agents.werewolf",
     "arbiter.errors",
     "arbiter.keys",
     "engine.api",

@@ -64,7 +64,12 @@ def read_game(path: Path) -> tuple[str, list[Event]]:
 def checked_url(arbiter_url: str) -> str:
     with suppress(ValueError):
         parts = urlsplit(arbiter_url)
-        if parts.scheme in ("http", "https") and parts.hostname and parts.port != 0:
+        if (
+            parts.scheme in ("http", "https")
+            and parts.hostname
+            and parts.port != 0
+            and arbiter_url.isprintable()
+        ):
             return arbiter_url.rstrip("/")
     raise ArbiterError("--arbiter must be the http:// or https:// address of an arbiter")
 

@@ -62,6 +62,15 @@ def test_a_store_moves_whole_to_a_private_redis_and_back(store, match, tmp_path)
     assert json.loads(arbiter("verify", "--json", tmp_path / "moved.jsonl").stdout) == before
 
 
+def test_an_export_wrapped_as_one_array_loses_nothing(store, match):
+    before, text = verdict(store, match), export("--redis", store.url)
+    wrapped = json.dumps(list(map(json.loads, text.splitlines())), indent=2)
+    store._redis.flushall()
+    result = arbiter("import", "--redis", store.url, "-", stdin=wrapped)
+    assert (result.exit_code, "Skipped" in result.output) == (0, False)
+    assert (verdict(store, match), len(outbox.unsent(store))) == (before, 1)
+
+
 def test_an_export_can_be_imported_in_parts(store, match, tmp_path):
     before, (first, *middle, last) = verdict(store, match), export("--redis", store.url).splitlines()
     parts = [tmp_path / f"{number}.jsonl" for number in range(len(middle))]
@@ -90,6 +99,8 @@ def test_other_files_give_no_sightings(store, match, source):
     [
         (lambda text: text.rsplit("\n", 3)[0], "cut short"),
         (lambda text: text.replace('"arbiter_export":1', '"arbiter_export":2'), "upgrade commons-arbiter"),
+        (lambda text: text.replace('"arbiter_export":1', '"arbiter_export":"1"'), "without quotes"),
+        (lambda text: json.dumps(list(map(json.loads, text.splitlines()[:-1]))), "cut short"),
         (lambda text: text.replace('\\"first\\"', '\\"draw\\"'), "did not sign"),
     ],
 )

@@ -72,6 +72,7 @@ async def test_opening_listing_joining_starting_and_cancelling(werewolf, relay):
         (["open", "moon", "--relay", "wss://relay.invalid"], "only for relays on this machine"),
         (["loop", "moon"], "`arbiter werewolf open` first"),
         (["loop", "moon", "--arbiter", "localhost"], "--arbiter must be"),
+        (["loop", "moon", "--arbiter", "http://127.0.0.1:1/\x7f"], "--arbiter must be"),
         (["status", "moon"], "no game moon"),
         (["say", "game-0", "hello"], "not in this game"),
         (["submit", "nowhere.json", "--arbiter", "http://127.0.0.1:1"], "cannot read"),

@@ -159,7 +159,8 @@ async def test_the_state_is_private_and_a_bad_one_is_explained(relay):
     await host_on(relay.url).open(settings())
     path = state_home() / HOST.pubkey / "werewolf-moon.json"
     assert path.stat().st_mode & 0o777 == 0o600
-    for text, cause in (('{"format":2}', "upgrade"), (path.read_text()[:200], "damaged"), ("[]", "damaged")):
+    damaged = path.read_text()[:200], "[]", '{"format":"1"}'
+    for text, cause in (('{"format":2}', "upgrade"), *((each, "damaged") for each in damaged)):
         path.write_text(text)
         with pytest.raises(ArbiterError, match=cause):
             await host_on().run(60)
