@@ -53,7 +53,7 @@ class RaceEntry(Struct):
         Meta(description="The last moment at which the relay was known not to have it. Null if unknown."),
     ]
     looks_backdated: Annotated[
-        bool, Meta(description=f"It is dated over {SUSPECT_AFTER_S} s before its `seen`.")
+        bool, Meta(description=f"It is dated over {SUSPECT_AFTER_S} seconds before its `seen`.")
     ]
     grade: Annotated[Grade, Meta(description="`right`, or why it does not count.")]
 

@@ -12,6 +12,7 @@ class RelayAnswers(msgspec.Struct):
     refusal: str | None = None
     """The relay's own words when it last refused a ruling."""
     refused_at: float | None = None
+    """When it last refused a ruling. Null if it has refused none."""
     is_refusing: bool = False
     """It has taken no ruling since that refusal."""
     swallows: bool = False
@@ -19,6 +20,7 @@ class RelayAnswers(msgspec.Struct):
     work_bits: int = 0
     """The NIP-13 work that it last demanded, which may be more than we will mine."""
     work_demanded_at: float = 0
+    """When it last demanded work, or 0 if it has not."""
 
 
 def by_relay(store: Store) -> dict[str, RelayAnswers]:

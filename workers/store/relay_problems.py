@@ -15,13 +15,15 @@ class RelayProblem(Struct):
     """Something that is wrong with a relay."""
 
     kind: ProblemKind
+    """What is wrong, for programs. `summary` says it in words."""
     summary: str
     """A sentence of ours."""
     detail: str | None
     """The last error, which may quote the relay."""
     is_left_out: bool
+    """Rulings no longer wait for the relay."""
     waited_for_until: float | None
-    """When rulings stop waiting for it, if nothing changes. None if it is left out, or no end is in sight."""
+    """When rulings stop waiting for it, if nothing changes. Null if it is left out, or no end is in sight."""
     is_indispensable: bool
     """Too few of the others are readable to leave it out, so rulings wait until it or they are back."""
     left_out_until: float | None

@@ -17,7 +17,10 @@ routes = Routes("operations")
 
 
 class Fine(Struct):
+    """The answer of a probe that passes."""
+
     ok: bool
+    """Always true: a probe that fails answers with an error instead."""
 
 
 @routes.get("/healthz")

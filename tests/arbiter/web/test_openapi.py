@@ -4,6 +4,7 @@ import sys
 import jsonschema_rs
 
 from arbiter.nostr import nip98
+from arbiter.web import catalogue
 from engine import jsontext
 from tests.arbiter.web.commons import NOW, populate
 
@@ -80,3 +81,17 @@ async def test_the_reference_gives_meanings_defaults_and_limits(get, read):
     assert "Takes a whole number from 1 to 200. The default is 50." in words
     assert "Takes true or false. The default is false." in words
     assert "Takes gomoku or werewolf. Required." in words
+
+
+def test_every_type_field_and_parameter_is_described():
+    """To describe a field or a parameter, put a docstring under it."""
+    document = catalogue.document()
+    described = {}
+    for name, schema in document["components"]["schemas"].items():
+        described[name] = schema
+        described.update({f"{name}.{field}": each for field, each in schema["properties"].items()})
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            described.update({f"{path} {each['name']}": each for each in operation["parameters"]})
+    assert {"GomokuVerdict.turn", "/api/v1/matches limit"} <= set(described)
+    assert [name for name, each in described.items() if not each.get("description")] == []
