@@ -236,6 +236,15 @@ class Scenario:
         elif said["reason"] == "five":
             self.rewrite_where_we_did_not_wait(self.matches[match_id])
 
+    def is_due_tomorrow(self, match):
+        """A challenge that the store dropped and read again has no `seen`, so W1 times the moves as new."""
+        store, game_ref, verdict = self.world.store, match_key(match.id), self.world.verdict(match)
+        if not verdict.get("ruling_due") or verdict["ruling_due"] <= now():
+            return False
+        (topic,) = coverage.topic_infos(store, [game_ref])
+        has_no_seen = match.id not in archive.load(store, game_ref, now()).evidence.seen
+        return topic.epoch > 0 and has_no_seen and verdict["outcome"] == self.truth[match.id]
+
     def check(self, stories):
         assert not self.problems, self.problems[0]
         for rewrite in self.rewrites:
@@ -246,6 +255,8 @@ class Scenario:
         assert not budget.usage(self.world.store).is_full, "the store is over its budget"
         for match, _ in stories:
             rulings = self.world.rulings(match)
+            if not rulings and self.is_due_tomorrow(match):
+                continue
             assert len(rulings) == bool(self.truth[match.id]), (
                 f"{len(rulings)} rulings: {self.world.verdict(match)}"
             )
