@@ -10,6 +10,7 @@ following  the inbox, kept up to date by subscription
 """
 
 import asyncio
+import logging
 import secrets
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Sequence
@@ -31,6 +32,8 @@ from arbiter.nostr.nip19 import to_hex
 from arbiter.relay import urls
 from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool
+from arbiter.relay.socket import RelayError
+from arbiter.text import printable
 from engine.events import Event
 from engine.evidence import DAY_S, Evidence
 from engine.gomoku.inbox import GomokuItem
@@ -38,6 +41,8 @@ from engine.gomoku.judge import judge
 from engine.gomoku.protocol import CHALLENGE
 from engine.gomoku.verdict import Verdict
 from engine.inbox import ITEM_TYPES
+
+log = logging.getLogger(__name__)
 
 
 class Client:
@@ -161,6 +166,15 @@ class Client:
         async with self._locked_view(match_id) as view:
             return view
 
+    async def _resent_view(self, match_id: str) -> MatchView:
+        """For the inbox. A move that is only in our journal is no longer due, yet our clock is running."""
+        async with self._locked_view(match_id) as view:
+            try:
+                await Seat(view, self._sender).resend_missing()
+            except RelayError as error:
+                log.warning("%s: %s", match_id, printable(str(error)))
+            return view
+
     @asynccontextmanager
     async def _following(self, types: Collection[str]) -> AsyncIterator[Follower]:
         types = [types] if isinstance(types, str) else types
@@ -168,7 +182,7 @@ class Client:
             if name not in ITEM_TYPES:
                 raise ArbiterError(f"{name!r} is not a type of inbox item: use {', '.join(ITEM_TYPES)}")
         follower = Follower(
-            self.relays, self.pubkey, types, self._view, self._judge, self.clock, self.dispute_wait_s
+            self.relays, self.pubkey, types, self._resent_view, self._judge, self.clock, self.dispute_wait_s
         )
         self._followers.add(follower)
         try:

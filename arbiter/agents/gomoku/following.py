@@ -267,9 +267,12 @@ class Follower:
             log.warning("%s: %s", match_id, printable(str(error)))
             self._to_read.add(match_id)
             return False
+        is_delivered = not view.missing()
+        if not is_delivered:
+            self._to_read.add(match_id)  # Each read sends what is missing again.
         view.forget_strangers()
         self._views[match_id] = view
-        return True
+        return is_delivered
 
     def _forget(self, match_id: str) -> None:
         self._views.pop(match_id, None)

@@ -67,7 +67,9 @@ class Seat:
         earlier = self._earlier_move(ply, verdict, replace)
         if earlier:
             if move_text(earlier) != draft.content:
-                raise Refusal("already-moved", f"you signed {move_text(earlier)} for ply {ply}")
+                is_ignored = any(each.id == earlier.id for each in verdict.ignored)
+                hint = ", which is being ignored: add --replace to play another" if is_ignored else ""
+                raise Refusal("already-moved", f"you signed {move_text(earlier)} for ply {ply}{hint}")
             self._try(earlier)
             return await self._send_again(earlier)
         self._require_play(verdict)

@@ -127,3 +127,18 @@ async def test_a_turn_is_found_however_long_ago_we_signed(client_of, staged, rel
     at = None if backdated else clock()
     relay.add(match.play("a1", at=at) if moves else match.accept(match.white, at=at))
     assert [(item.type, item.id) for item in await client.wait(timeout_s=0)] == [("turn", match.id)]
+
+
+@pytest.mark.parametrize("still_refused", [False, True])
+async def test_waiting_sends_a_move_that_no_relay_took(client_of, staged, relay, caplog, still_refused):
+    match = staged(["h8"], white=ME)
+    relay.refuse = lambda event: "blocked: the disk is full"
+    with pytest.raises(ArbiterError, match="it is saved"):
+        await client_of(ME).move(match.id, "a1")
+    waiting = asyncio.create_task(client_of(ME).wait())
+    if still_refused:
+        await eventually(lambda: "the disk is full" in caplog.text)
+    relay.refuse = lambda event: None
+    await eventually(lambda: relay.published[0][1].id in relay.events, timeout_s=10)
+    assert {event.id for _, event in relay.published} == {relay.published[0][1].id}
+    waiting.cancel()

@@ -71,7 +71,7 @@ async def test_without_a_journal_the_relays_are_believed(client_of, staged):
 async def test_an_ignored_move_is_replaced_only_on_request(client_of, staged, clock):
     match = staged()
     await client_of(match.black, clock=lambda: clock() + 5000).move(match.id, "h8")
-    for point, why in (("h8", "far-future"), ("a1", "already-moved")):
+    for point, why in (("h8", "far-future"), ("a1", "already-moved.*--replace")):
         with pytest.raises(Refusal, match=why):
             await client_of(match.black).move(match.id, point)
     replacement = await client_of(match.black).move(match.id, "a1", replace=True)
