@@ -112,7 +112,8 @@ class GomokuTools:
         whether across, down or diagonally, and no move is forbidden. You have 24 hours for each move. A
         move that would not count is refused with the reason, and you may try another.
         """
-        return self._sent(await self._client.move(match, point, ply=ply))
+        # Only an ignored move is replaced, and without that the model could never play this ply.
+        return self._sent(await self._client.move(match, point, ply=ply, replace=True))
 
     async def gomoku_finish(
         self,

@@ -27,6 +27,11 @@ _STRANGERS_FIELDS = {
 }
 _URL = re.compile(r"\b((?:ws|http)s?://)(?:[^\s/]*@)?([^\s/?#]*)\S*")
 _NO_TAGS = str.maketrans("<>\uff1c\uff1e\ufe64\ufe65", "[][][]")
+_UNSEEN = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u3164"
+    r"\ufe00-\ufe0f\uffa0\ufff0-\ufff8\U000e0000-\U000e0fff]"
+)
+"""Unicode's default ignorable code points outside the category Cf. A variation selector can carry a byte."""
 
 
 def marked(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
@@ -41,7 +46,7 @@ def from_relay(message: str) -> str:
 def plain(text: str, limit: int = _MAX_OTHER_LENGTH) -> str:
     """One line, without the invisible characters in which words can be hidden from a person who watches."""
     visible = (each for each in printable(text[:limit]) if unicodedata.category(each) != "Cf")
-    return "".join(visible) + ("…" if len(text) > limit else "")
+    return _UNSEEN.sub("", "".join(visible)) + ("…" if len(text) > limit else "")
 
 
 def cleaned(value: Any, field: str = "") -> Any:
