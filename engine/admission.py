@@ -16,6 +16,7 @@ Three invariants hold:
 - If an event that could count is dropped, a `Loss` says so for as long as the topic exists.
 """
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
@@ -28,6 +29,7 @@ from engine.evidence import Evidence
 KIB, MIB = 1024, 1024 * 1024
 MAX_NAMED_GAMES = 4
 """An event is filed under this many of the games that it names even if we do not know them."""
+_GAME_ID = re.compile(r"[a-z0-9-]{1,100}")  # Other text names no game, and JSON may swell it twelvefold.
 
 Progress = Literal["untaken", "taken", "played"]
 """How far a game got. A store that is short of room may forget one that was never played."""
@@ -64,6 +66,11 @@ class Loss(Struct, frozen=True):
 Losses = dict[str, Loss]
 LOST_IN_FORMAT_1 = "format 1"
 """The name of a loss of which we know nothing more."""
+CROWDED_OUT = "crowded out"
+"""Other games took the room on a shared topic, so this game's players were sorted as strangers."""
+TURNED_AWAY = "turned away"
+"""A full store refused an event of this game, and could not even remember its `seen`."""
+UNKNOWN_LOSS = Loss((0, ""), None)
 
 
 class Allowance(NamedTuple):
@@ -165,7 +172,8 @@ def abridged(event: Event, content: str, tags: Iterable[tuple[str, str | None]] 
     proof of work too, which may list a host.
     """
     kept: list[Tag] = [[name, value] for name, value in tags if value]
-    kept += [["g", value] for value in event.tag_values("g")[:MAX_NAMED_GAMES] if len(value) <= 100]
+    game_ids = [value for value in event.tag_values("g") if _GAME_ID.fullmatch(value)]
+    kept += [["g", game_id] for game_id in game_ids[:MAX_NAMED_GAMES]]
     work = committed_work(event)
     if work:
         kept.append(["nonce", "", str(work)])

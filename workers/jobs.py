@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 
 from engine import games, jsontext
+from engine.admission import CROWDED_OUT, UNKNOWN_LOSS
 from workers.store import Store, Unreachable, archive, inboxes, judging, limits, search_index
 from workers.store.judging import Judged
 from workers.store.recount import text_bytes
@@ -19,7 +20,10 @@ def judge_game(store: Store, game_ref: str, now: float) -> None:
     verdict = game_type.verdict(game_id, loaded.evidence)
     outline = None
     if verdict:
-        verdict = game_type.for_store(verdict, loaded.losses)
+        losses = loaded.losses
+        if any(not kept.issuperset(game_type.outline(verdict).members) for kept in loaded.crowded_members):
+            losses = losses | {CROWDED_OUT: UNKNOWN_LOSS}
+        verdict = game_type.for_store(verdict, losses)
         outline = game_type.outline(verdict)
     changes_at = [loaded.evidence.next_change(), outline.judge_at if outline else None]
     places = outline.inbox_places if outline else []

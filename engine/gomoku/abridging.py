@@ -7,6 +7,7 @@ from engine.admission import abridged
 from engine.events import Event
 from engine.gomoku.protocol import (
     CHALLENGE,
+    HEX_LENGTH,
     MOVE,
     POINT_NUMBERS,
     RESIGN,
@@ -17,7 +18,7 @@ from engine.gomoku.protocol import (
     ply_of,
 )
 
-# Longer than any event that is stored whole, so two equal hashes are both cut or both kept.
+# As JSON. Longer than any event that is stored whole, so two equal hashes are both cut or both kept.
 _LONGEST_TEXT = 1024
 
 
@@ -55,6 +56,8 @@ def _is_whole_number(value: object) -> bool:
 
 
 def _comparable(text: str) -> str:
-    if len(text) <= _LONGEST_TEXT:
+    """A cut text starts with what a verdict shows, and is padded so that it equals no text that is kept."""
+    if len(jsontext.dumps(text)) <= _LONGEST_TEXT:
         return text
-    return text[:_LONGEST_TEXT] + hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+    cut = text[:HEX_LENGTH] + hashlib.sha256(text.encode("utf-8", "surrogatepass")).hexdigest()
+    return cut + "." * (_LONGEST_TEXT + 1 - len(jsontext.dumps(cut)))

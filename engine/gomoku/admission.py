@@ -40,7 +40,8 @@ from engine.gomoku.protocol import (
 )
 from engine.gomoku.second_seat import SecondSeat
 
-PLAYER = Allowance(events=12_000, bytes=6 * MIB, body_bytes=5 * MIB)
+PLAYER = Allowance(events=12_000, bytes=12 * MIB, body_bytes=5 * MIB)
+"""Text outside ASCII swells in a record, so 4 MB on the wire may need three times that."""
 STATEMENTS = Allowance(events=100, bytes=256 * KIB, body_bytes=256 * KIB)
 """Apart from `PLAYER`, so that a player whose moves are past their allowance can still dispute."""
 RIVALS = Allowance(events=5000, bytes=5 * MIB, body_bytes=256 * KIB)

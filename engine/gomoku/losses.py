@@ -2,7 +2,7 @@
 
 import math
 
-from engine.admission import LOST_IN_FORMAT_1, Loss, Losses
+from engine.admission import LOST_IN_FORMAT_1, TURNED_AWAY, Loss, Losses
 from engine.evidence import BEFORE_ALL, Evidence
 from engine.gomoku.admission import LOST_BIDS, LOST_LATE, LOST_REPLIES, lost_from
 from engine.gomoku.protocol import MOVE
@@ -14,6 +14,8 @@ def reason_to_withhold(verdict: Verdict, evidence: Evidence, losses: Losses) -> 
     """None if no dropped event could change the players, the outcome or when a ruling is due."""
     if not losses:
         return None
+    if TURNED_AWAY in losses:
+        return "the store was full and turned away events of this match, so the record may be incomplete"
     seat = SecondSeat(verdict.id, evidence)
     if not _seat_is_sure(seat, evidence, losses):
         return "more keys contested the second seat than we keep, so we cannot tell who took it"

@@ -2,6 +2,9 @@
 
 A seated player always keeps `FLOOD` votes in a phase and `FLOOD` DMs. The verifier knows that a player
 who has sent that many may have sent more, and doubts a wrong result instead of convicting the host.
+It does not count far-future events (E3), so those have shelves of their own. These keep the earliest
+dated: by the time that a dropped one could count, the `FLOOD` that were kept count too.
+
 Only the host's own flood is recorded as a loss, since it could hide a second announcement or DM.
 """
 
@@ -16,7 +19,7 @@ from engine.werewolf.record import Record
 from engine.werewolf.timeline import MAX_SPEECH_LENGTH
 
 HOST = Allowance(events=2000, bytes=2 * MIB, body_bytes=MIB)
-VOTES_A_PHASE = Allowance(events=FLOOD, bytes=FLOOD * 2 * KIB, body_bytes=16 * KIB)
+VOTES_A_PHASE = Allowance(events=FLOOD, bytes=FLOOD * 4 * KIB, body_bytes=16 * KIB)
 SPEECHES = Allowance(events=500, bytes=512 * KIB, body_bytes=512 * KIB)
 SIGN_UPS = Allowance(events=16, bytes=32 * KIB, body_bytes=16 * KIB)
 FIRST_DMS = Allowance(events=FLOOD, bytes=FLOOD * 4 * MAX_EVENT_BYTES)
@@ -35,25 +38,25 @@ def sort_announcements(crowd: Crowd) -> Sorting:
 
 def sort_table(crowd: Crowd) -> Sorting:
     shelves, members = Shelves(crowd), set(crowd.members)
-    for held in crowd.held:
+    for held in _far_future_last(crowd):
         event = held.event
         shelf = _table_shelf(event) if event.pubkey in members else None
         if shelf is None:
             shelves.put_sample(held)
-        elif not shelves.put(held, f"{event.pubkey} {shelf[0]}", shelf[1]):
+        elif not shelves.put(held, f"{_owner(event, crowd)} {shelf[0]}", shelf[1]):
             shelves.drop(held)
     return shelves.sorting
 
 
 def sort_dms(crowd: Crowd) -> Sorting:
     shelves, members = Shelves(crowd), set(crowd.members)
-    for held in crowd.held:
-        author = held.event.pubkey
+    for held in _far_future_last(crowd):
+        author, owner = held.event.pubkey, _owner(held.event, crowd)
         if author == crowd.name:
             _shelve_for_host(shelves, held)
         elif author not in members:
             shelves.put_sample(held)
-        elif not (shelves.put(held, author, FIRST_DMS) or shelves.put(held, f"{author} more", FURTHER_DMS)):
+        elif not (shelves.put(held, owner, FIRST_DMS) or shelves.put(held, f"{owner} more", FURTHER_DMS)):
             shelves.drop(held)
     return shelves.sorting
 
@@ -89,6 +92,16 @@ def abridge(event: Event) -> Event:
         # One character more than the timeline shows, so that it can tell that the speech was cut.
         return abridged(event, event.content[: MAX_SPEECH_LENGTH + 1], tags)
     return abridged(event, ABSTAIN if event.content == ABSTAIN else "", tags)
+
+
+def _far_future_last(crowd: Crowd) -> list[Held]:
+    """The others stay in order of arrival."""
+    is_far_future = crowd.evidence.is_far_future
+    return sorted(crowd.held, key=lambda held: held.event.created_at if is_far_future(held.event) else 0)
+
+
+def _owner(event: Event, crowd: Crowd) -> str:
+    return f"{event.pubkey} far-future" if crowd.evidence.is_far_future(event) else event.pubkey
 
 
 def _shelve_for_host(shelves: Shelves, held: Held) -> None:

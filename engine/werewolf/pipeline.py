@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from engine.admission import Losses
+from engine.admission import CROWDED_OUT, TURNED_AWAY, Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
 from engine.game import Filing, InboxPlace, Outline, Quota, TopicType
@@ -35,7 +35,7 @@ from engine.werewolf.protocol import (
     proves_l1,
 )
 from engine.werewolf.verdict import Problem, Verdict
-from engine.werewolf.wording import summarise
+from engine.werewolf.wording import doubt, summarise
 
 NAME = "werewolf"
 RATING = rating
@@ -45,6 +45,7 @@ WORK_PAGES = 4
 
 _SHARED_LISTS = [NAME, f"{NAME}/status/open"]
 _MAX_SHOWN_IDS = 200
+_RESTS_ON_BALLOTS = ("day-result", "night-result", "strikes", "seer-result")
 _MAX_DM_KEYS = 3  # A second one already fails the game.
 
 
@@ -126,11 +127,31 @@ def verdict(game_id: str, evidence: Evidence) -> Verdict | None:
 
 
 def for_store(verdict: Verdict, losses: Losses) -> Verdict:
-    """A host that signed more than we keep may have hidden a contradiction in it."""
-    if not losses or verdict.status != "verified":
+    """What the host signed and we dropped may hide a contradiction. A dropped vote may explain one."""
+    if verdict.status == "failed" and (CROWDED_OUT in losses or TURNED_AWAY in losses):
+        return _without_blame_for_ballots(verdict)
+    if verdict.status == "verified" and losses.keys() - {CROWDED_OUT}:
+        problem = Problem("missing", "The game has more events than this arbiter keeps.", [])
+        return _unverifiable(verdict, [problem])
+    return verdict
+
+
+def _without_blame_for_ballots(verdict: Verdict) -> Verdict:
+    if any(problem.convicts and problem.code not in _RESTS_ON_BALLOTS for problem in verdict.problems):
         return verdict
-    problem = Problem("missing", "The host signed more events than this arbiter keeps.", [])
-    verdict = replace(verdict, status="unverifiable", ok=False, winner=None, problems=[problem])
+    excuse = "this arbiter may have dropped a vote or an action"
+    problems = [
+        Problem("doubt", doubt(each.message, excuse), each.events) if each.convicts else each
+        for each in verdict.problems
+    ]
+    checks = [
+        replace(each, result="undecided") if each.result == "failed" else each for each in verdict.checks
+    ]
+    return _unverifiable(replace(verdict, checks=checks, events_alone=None), problems)
+
+
+def _unverifiable(verdict: Verdict, problems: list[Problem]) -> Verdict:
+    verdict = replace(verdict, status="unverifiable", ok=False, winner=None, problems=problems)
     return replace(verdict, summary=summarise(verdict))
 
 

@@ -73,11 +73,14 @@ def werewolf_games(store):
 
 def test_a_used_store_opens_whole_and_is_not_read_again_from_the_start(store):
     load_format_1(store)
+    store._redis.hset(f"arbiter:topic-info:{match_key(FLOODED)}", "read ws://127.0.0.1:7447", START)
     open_store(store.url)
     assert store.meta("format") == str(FORMAT_VERSION)
     stored = verdicts.get(store, match_key(PLAYED))
     assert (stored.is_withheld, stored.waiting_for) == (True, "this is a dry run, which does not publish")
     assert_whole(store)
+    (flooded,) = coverage.topic_infos(store, [match_key(FLOODED)])
+    assert flooded.read_at, "what format 1 evicted would come back with no `seen`"
     assert coverage.watch(store, ["ws://127.0.0.1:7447"])["ws://127.0.0.1:7447"].history_at
 
 

@@ -16,7 +16,18 @@ from tests.support.werewolf import Game
 from tests.support.world import World, now, old_match, on_skipping_clock
 from workers import backup, health, housekeeping
 from workers.queue import Queues
-from workers.store import Policy, archive, budget, judging, limits, recount, server, shedding, verdicts
+from workers.store import (
+    Policy,
+    archive,
+    budget,
+    filing_plan,
+    judging,
+    limits,
+    recount,
+    server,
+    shedding,
+    verdicts,
+)
 
 NOW = START + 10_000
 KIB = 1024
@@ -208,3 +219,35 @@ def test_strangers_cannot_keep_a_worker_judging_a_crowded_match(store):
     )
     assert archive.file(store, [(match.dispute(match.white), None)], NOW + 10).games == [match_key(match.id)]
     assert judging.due_count(store, NOW + 10) == 1
+
+
+@pytest.mark.parametrize("can_remember", [True, False])
+@on_skipping_clock
+async def test_a_rewrite_that_a_full_store_turned_away_never_counts(store, monkeypatch, can_remember):
+    if not can_remember:
+        monkeypatch.setattr(filing_plan, "MAX_TURNED_AWAY", 0)
+    async with World(store, policy=Policy(dispute_wait_s=60)) as world:
+        await world.start_and_catch_up()
+        match = Match(start=now(), accepted=False)
+        match.accept(match.white, at=now())
+        for point in BLACK_WINS:
+            world.relay.add(*match.events)
+            await asyncio.sleep(2)
+            match.play(point, at=now())
+        world.relay.add(*match.events)
+        await asyncio.sleep(2)
+        budget.set_max_bytes(store, used(store) // 2)
+        world.relay.add(
+            match.move(2, "l8", at=match.events[2].created_at), match.resign(match.black, at=now())
+        )
+        await asyncio.sleep(5)
+        budget.set_max_bytes(store, None)
+        world.relay.add(match.dispute(at=now()))
+        if can_remember:
+            ruling = await world.ruling_on(match, 120)
+            assert (ruling["result"], ruling["reason"]) == ("first", "five")
+        else:
+            await asyncio.sleep(120)
+            assert world.rulings() == []
+            assert "turned away" in world.verdict(match)["waiting_for"]
+            assert list(archive.all_losses(store)) == [match_key(match.id)]

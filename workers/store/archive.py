@@ -6,13 +6,13 @@ from typing import NamedTuple
 import msgspec
 
 from engine import games
-from engine.admission import Crowd, Held, Losses
+from engine.admission import TURNED_AWAY, UNKNOWN_LOSS, Crowd, Held, Losses
 from engine.events import Event
 from engine.evidence import Evidence
 from engine.relay_urls import without_last_slash
 from workers.store import records, redis_keys
 from workers.store.connection import Policy, Store, decode_policy
-from workers.store.filing_plan import Arrival, Plan, Planner, ReadFrom, Survey
+from workers.store.filing_plan import Arrival, Plan, Planner, ReadFrom, Sighting, Survey
 from workers.store.limits import MAX_ORPHAN_TOPICS
 
 _BODY_BYTES_A_CALL = 1024 * 1024
@@ -52,6 +52,7 @@ class StoredTopic(NamedTuple):
     members: str
     sorts: int
     received_bytes: int
+    is_crowded: bool
 
 
 class Snapshot(NamedTuple):
@@ -68,6 +69,8 @@ class Loaded(NamedTuple):
     further_topics: list[str]
     losses: Losses
     held: list[Held]
+    crowded_members: list[set[str]]
+    """For each further topic that has dropped strangers' events, the keys that were not strangers."""
 
 
 def file(
@@ -114,11 +117,18 @@ def _file(
     survey = _decode_survey(
         store._run("survey", asked | {"kept_if_unknown": named_early if read_from else []})
     )
+    if survey.remembered_count:
+        survey.remembered = _remembered(store, [arrival.held.event.id for arrival in arrivals])
     Planner(plan, survey, read_from, active_until).make(arrivals)
     new_events, game_refs, orphans, overgrown, orphan_count, used_bytes = store._run("file", plan)
     survey.used_bytes = used_bytes
     needs_shedding = plan.may_shed and (survey.is_short_of_room or orphan_count > MAX_ORPHAN_TOPICS)
     return Filed(new_events, game_refs, orphans, overgrown, needs_shedding, survey.is_out_of_room)
+
+
+def _remembered(store: Store, ids: Sequence[str]) -> dict[str, Sighting]:
+    found = zip(ids, store._redis.hmget(redis_keys.TURNED_AWAY, ids), strict=True)
+    return {event_id: msgspec.json.decode(text, type=Sighting) for event_id, text in found if text}
 
 
 def held_ids(store: Store, ids: Sequence[str]) -> set[str]:
@@ -192,12 +202,24 @@ def version(store: Store, game_ref: str) -> int:
 def snapshot(store: Store, topics: Sequence[str], game_ref: str = "") -> Snapshot:
     game_version, policy, rows = store._run("load", {"game": game_ref, "topics": topics})
     stored = []
-    for topic, (ids, lines, losses, known, members, sorts, received) in zip(topics, rows, strict=True):
+    for topic, row in zip(topics, rows, strict=True):
+        ids, lines, losses, lost_for_good, known, members, sorts, received, crowded = row
         held = records.decode(ids.splitlines(), lines.splitlines())
         _restore_g_tags(topic, held)
         lost = msgspec.json.decode(losses, type=Losses) if losses else {}
+        if lost_for_good:
+            lost[TURNED_AWAY] = UNKNOWN_LOSS
         stored.append(
-            StoredTopic(topic, held, lost, bool(known), members or "", int(sorts or 0), int(received or 0))
+            StoredTopic(
+                topic,
+                held,
+                lost,
+                bool(known),
+                members or "",
+                int(sorts or 0),
+                int(received or 0),
+                bool(crowded),
+            )
         )
     return Snapshot(int(game_version) if game_version else None, decode_policy(policy), stored)
 
@@ -223,13 +245,15 @@ def load(store: Store, game_ref: str, now: float, *, follow: bool = False) -> Lo
         store._run("follow", {"game": game_ref, "topics": further, "now": now})
     held: dict[str, Held] = {}
     losses: Losses = {}
-    for stored in [*found.topics, *(snapshot(store, further).topics if further else ())]:
+    shared = snapshot(store, further).topics if further else []
+    for stored in [*found.topics, *shared]:
         kept, lost = _within_allowances(stored, found.policy, now)
         losses |= lost
         for each in kept:
             held.setdefault(each.event.id, each)
     events = list(held.values())
-    return Loaded(found.version, evidence_of(events, found.policy, now), further, losses, events)
+    members = [set(stored.members.split()) for stored in shared if stored.is_crowded]
+    return Loaded(found.version, evidence_of(events, found.policy, now), further, losses, events, members)
 
 
 def _within_allowances(stored: StoredTopic, policy: Policy, now: float) -> tuple[list[Held], Losses]:
@@ -261,7 +285,10 @@ def evidence_of(held: Sequence[Held], policy: Policy, now: float) -> Evidence:
 
 def all_losses(store: Store) -> dict[str, Losses]:
     stored = store._redis.hgetall(redis_keys.LOSSES)
-    return {topic: msgspec.json.decode(text, type=Losses) for topic, text in stored.items()}
+    losses = {topic: msgspec.json.decode(text, type=Losses) for topic, text in stored.items()}
+    for topic in store._redis.smembers(redis_keys.LOST_FOR_GOOD):
+        losses.setdefault(topic, {})[TURNED_AWAY] = UNKNOWN_LOSS
+    return losses
 
 
 def restore_losses(store: Store, topic: str, losses: Losses) -> None:

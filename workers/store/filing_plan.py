@@ -3,7 +3,7 @@
 An event is turned away at the door only here, and only for these reasons:
 - it is for a topic that no game has asked for, such as a stranger's profile;
 - it names more unknown games than `MAX_NAMED_GAMES`, and is filed under the first few;
-- the store is full (see `budget`);
+- the store is full (see `budget`). If we know its game, its `seen` is remembered for its return;
 - it is a stranger's, or joins the game, and a relay that has pushed us everything serves it again for
   a sealed topic.
 
@@ -15,13 +15,13 @@ from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from engine import games
+from engine import games, jsontext
 from engine.admission import MAX_NAMED_GAMES, Held
 from engine.events import Event
 from engine.game import Filing
 from workers.store import records
 from workers.store.budget import Usage
-from workers.store.limits import ABRIDGE_OVER_BYTES, ACTIVE_S, PADDED_BYTES
+from workers.store.limits import ABRIDGE_OVER_BYTES, ACTIVE_S, MAX_TURNED_AWAY, PADDED_BYTES
 from workers.store.search_index import GivenName, names_given
 
 
@@ -67,9 +67,17 @@ class Surveyed(Struct):
         return max(filter(None, bounds), default=None)
 
 
+class Sighting(NamedTuple):
+    seen: float | None
+    arrived: float | None
+
+
 class Survey(Usage):
     topics: dict[str, Surveyed] = field(default_factory=dict)
     pubkey: str | None = None
+    remembered_count: int = 0
+    remembered: dict[str, Sighting] = field(default_factory=dict)
+    """Those of the batch's events that were turned away before."""
 
 
 class PlannedEvent(Struct, omit_defaults=True):
@@ -105,6 +113,11 @@ class Plan(Struct):
     events: list[PlannedEvent] = []
     topics: list[PlannedTopic] = []
     turned_away: list[str] = []
+    to_remember: dict[str, str] = {}
+    """By event id, a `Sighting` as JSON."""
+    to_forget: list[str] = []
+    lost_for_good: list[str] = []
+    """Topics of which an event was turned away with no room to remember it."""
     refused_games: int = 0
 
 
@@ -131,6 +144,8 @@ class Planner:
             ]
             if admitted:
                 self._add(arrival.held, admitted)
+            elif self._survey.is_reserve_spent:
+                self._remember(arrival)
         self._plan.read_orphans = self._read_from is not None and not self._read_from.by_name
         self._plan.topics = list(self._topics.values())
         self._plan.turned_away = list(self._turned_away)
@@ -152,6 +167,23 @@ class Planner:
             self._turned_away.add(filing.topic)
         return has_room
 
+    def _remember(self, arrival: Arrival) -> None:
+        """Without its `seen`, a rewrite that we heard and refused would come back as the original."""
+        held, event, plan, survey = arrival.held, arrival.held.event, self._plan, self._survey
+        filings = [filing for filing in arrival.filings if self._wants(event, filing)]
+        if not filings or event.id in survey.remembered:
+            return
+        if survey.remembered_count + len(plan.to_remember) >= MAX_TURNED_AWAY:
+            plan.lost_for_good += [filing.topic for filing in filings]
+            return
+        seen = self._seen_by_read(held, filings) if self._read_from else held.seen
+        plan.to_remember[event.id] = jsontext.dumps(Sighting(seen, held.arrived))
+
+    def _wants(self, event: Event, filing: Filing) -> bool:
+        """A stranger's event too, as the acceptance that makes a player of it may have been refused."""
+        topic = self._survey.topics.get(filing.topic, _UNKNOWN)
+        return topic.is_known and not self._was_dropped_before(event, topic)
+
     def _was_dropped_before(self, event: Event, topic: Surveyed) -> bool:
         """Stored again, it would get an earlier read's `seen`, and a late acceptance would look early."""
         relay = self._read_from
@@ -165,7 +197,10 @@ class Planner:
 
     def _add(self, held: Held, filings: list[Filing]) -> None:
         event, plan = held.event, self._plan
-        if self._read_from:
+        if event.id in self._survey.remembered:
+            held.seen, held.arrived = self._survey.remembered[event.id]
+            plan.to_forget.append(event.id)
+        elif self._read_from:
             held.seen = self._seen_by_read(held, filings)
         record, body = records.encode(held, filings)
         body_size = len(body or "")

@@ -6,6 +6,8 @@ PADDED_BYTES = 8 * 1024
 SORT_EVERY_BYTES = 256 * 1024
 """A topic is sorted when it has grown by this much, or by a quarter if that is more."""
 MAX_ORPHAN_TOPICS = 2000
+MAX_TURNED_AWAY = 50_000
+"""Events whose `seen` a full store remembers. They take about 7 MB, outside the budget."""
 DROPPED_HEX_DIGITS = 5
 """Of a topic's hash. They number the 2**20 bits that remember which topics lost an event."""
 

@@ -15,7 +15,7 @@ import msgspec
 from redis.client import Pipeline
 
 from engine import games, jsontext
-from engine.admission import LOST_IN_FORMAT_1, Held, Loss
+from engine.admission import LOST_IN_FORMAT_1, UNKNOWN_LOSS, Held
 from engine.events import Event
 from workers.store import archive, judging, limits, locks, records, recount, redis_keys, search_index
 from workers.store.connection import FORMAT_VERSION, Store, in_batches
@@ -110,14 +110,12 @@ def _upgrade_topic(transaction: Pipeline, topic: str, fields: dict[str, str], si
     transaction.hset(info, mapping={"received": received, "sort_at": received + limits.SORT_EVERY_BYTES})
     if "known" in fields and not games.is_game_ref(topic):
         transaction.hset(info, "users", "1")  # We do not know which games use it, so it stays for good.
-    outdated: tuple[str, ...] = ("slot ", "trimmed ", "bytes", "opened")
-    if "crowded" in fields:  # Format 1 could evict events that count, so the topic is read again.
+    outdated = ("slot ", "trimmed ", "bytes", "opened")
+    # Its own reads stand, or a stranger's late acceptance that was evicted would come back with no `seen`.
+    if "crowded" in fields:
         transaction.hincrby(info, "epoch", 1)
-        outdated += ("read ",)
     if any(name.startswith("trimmed ") for name in fields):  # They were a player's, and their `seen` is gone.
-        transaction.hset(
-            redis_keys.LOSSES, topic, msgspec.json.encode({LOST_IN_FORMAT_1: Loss((0, ""), None)})
-        )
+        transaction.hset(redis_keys.LOSSES, topic, msgspec.json.encode({LOST_IN_FORMAT_1: UNKNOWN_LOSS}))
     for name in fields:
         if name.startswith(outdated):
             transaction.hdel(info, name)

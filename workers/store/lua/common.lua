@@ -85,6 +85,7 @@ local function use_topic(game, topic, now)
   if has_word(used, topic) then return end
   call('HSET', GAME .. game, 'topics', used .. ' ' .. topic)
   call('HINCRBY', TOPIC_INFO .. topic, 'users', 1)
+  call('HSETNX', TOPIC_INFO .. topic, 'first_user', game)
   if adopt(topic) then request_read(topic, now) end
 end
 

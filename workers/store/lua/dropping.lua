@@ -26,6 +26,7 @@ local function drop_topic(topic)
   if call('DEL', TOPIC_INFO .. topic) == 1 then charge(-TOPIC_BYTES) end
   call('DEL', TOPIC .. topic, READERS .. topic)
   call('HDEL', LOSSES, topic)
+  call('SREM', LOST_FOR_GOOD, topic)
   for _, index in ipairs({ ACTIVE, ORPHANS, UNSORTED, UNTAKEN, UNPLAYED }) do call('ZREM', index, topic) end
   if #ids > 0 then call('SETBIT', DROPPED, dropped_bit(topic), 1) end
 end

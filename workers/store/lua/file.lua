@@ -75,6 +75,13 @@ for _, topic in ipairs(input.turned_away) do
     call('SETBIT', DROPPED, dropped_bit(topic), 1)
   end
 end
+for id, sighting in pairs(input.to_remember) do call('HSET', TURNED_AWAY, id, sighting) end
+for _, id in ipairs(input.to_forget) do call('HDEL', TURNED_AWAY, id) end
+for _, topic in ipairs(input.lost_for_good) do
+  if call('HEXISTS', TOPIC_INFO .. topic, 'known') == 1 and call('SADD', LOST_FOR_GOOD, topic) == 1 then
+    for _, game in ipairs(readers_of(topic)) do touch(game, input.judge_at) end
+  end
+end
 if input.refused_games > 0 then call('HINCRBY', META, 'refused_games', input.refused_games) end
 
 local used_bytes = (tonumber(call('HGET', META, 'bytes')) or 0) + charged

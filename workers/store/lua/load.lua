@@ -7,8 +7,8 @@ for _, topic in ipairs(input.topics) do
     local chunk = call('HMGET', EVENTS, unpack(ids, from, math.min(from + 999, #ids)))
     records[#records + 1] = table.concat(chunk, '\n')
   end
-  local info = call('HMGET', TOPIC_INFO .. topic, 'known', 'members', 'sorts', 'received')
-  local losses = call('HGET', LOSSES, topic)
-  topics[#topics + 1] = { table.concat(ids, '\n'), table.concat(records, '\n'), losses, unpack(info) }
+  local info = call('HMGET', TOPIC_INFO .. topic, 'known', 'members', 'sorts', 'received', 'crowded')
+  local losses, lost_for_good = call('HGET', LOSSES, topic), call('SISMEMBER', LOST_FOR_GOOD, topic)
+  topics[#topics + 1] = { table.concat(ids, '\n'), table.concat(records, '\n'), losses, lost_for_good, unpack(info) }
 end
 return { call('HGET', GAME .. input.game, 'version'), call('HGET', META, 'policy'), topics }

@@ -16,6 +16,7 @@ for _, topic in ipairs(input.kept_if_unknown) do
   if not rows[topic] and may_have_lost_events(topic) then rows[topic] = { has_lost_events = true } end
 end
 local survey = { topics = rows, sheddable_games = call('ZCARD', UNTAKEN) + call('ZCARD', UNPLAYED) }
+survey.remembered_count = call('HLEN', TURNED_AWAY)
 local meta = call('HMGET', META, 'pubkey', 'bytes', 'max_bytes', 'upgraded_bytes', 'played_bytes', 'refused_games')
 for at, name in ipairs({ 'pubkey', 'used_bytes', 'max_bytes', 'upgraded_bytes', 'played_bytes', 'refused_games' }) do
   survey[name] = meta[at] or nil

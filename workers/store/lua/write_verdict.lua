@@ -10,15 +10,22 @@ local old = {}
 for at, value in ipairs(call('HMGET', state, unpack(names))) do old[names[at]] = value end
 local is_current = version == tonumber(old.version)
 
--- Other games may share a further topic, so its members only grow.
+-- Other games may share a further topic, so its members only grow. Copies of a game come after it, so
+-- the first game to read the topic has room that no other can take.
 local function add_members(topic)
-  local members = words(call('HGET', TOPIC_INFO .. topic, 'members'))
+  local info = call('HMGET', TOPIC_INFO .. topic, 'members', 'first_user', 'crowded')
+  local members = words(info[1])
   local before = table.concat(members, ' ')
   local room = outline.is_favoured and MAX_FAVOURED_MEMBERS or MAX_MEMBERS
+  if info[2] == game then room = MAX_FAVOURED_MEMBERS + MAX_MEMBERS end
   for _, member in ipairs(outline.members) do
     if #members < room and not has_word(before, member) then members[#members + 1] = member end
   end
   set_members(topic, members, now)
+  if info[3] and table.concat(members, ' ') ~= before then -- This verdict took them for crowded out.
+    touch(game, now)
+    is_current = false
+  end
 end
 
 local function keep_reading()
