@@ -29,8 +29,13 @@ Judge = Callable[[str, list[Event]], Verdict | None]
 
 
 class NoSuchMatch(ArbiterError):
-    def __init__(self, match_id: str) -> None:
-        super().__init__(f"no Gomoku challenge {match_id} on these relays: check the id, and --relay")
+    def __init__(self, match_id: str, is_dated_ahead: bool = False) -> None:
+        if is_dated_ahead:
+            super().__init__(
+                f"the challenge {match_id} is dated in the future: is this machine's clock slow?"
+            )
+        else:
+            super().__init__(f"no Gomoku challenge {match_id} on these relays: check the id, and --relay")
 
 
 async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> ReadResult:

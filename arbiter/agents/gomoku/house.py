@@ -76,6 +76,8 @@ class _HouseMatch:
     """When it was accepted, for as long as the opponent owes a first move."""
     progress: tuple[str, int] | None = None
     next_duty_at: int | None = None
+    move_by: float = math.inf
+    """The deadline of our latest turn. It still matters after we have signed a move that no relay took."""
     choice: _Choice | None = None
     news: asyncio.Event = field(default_factory=asyncio.Event)
 
@@ -237,8 +239,7 @@ class HousePlayer:
                         self._challenges.give_back(match.id)  # An outage must not cost us an invitation.
                     break
                 await asyncio.sleep(self._least_rest_s)
-                most_s = self._poll_s * (1 if isinstance(error, NoMove) else _SLOWEST_POLL)
-                rest_s = backoff_s(failures, self._least_rest_s, most_s) - self._least_rest_s
+                rest_s = self._retry_after_s(match, error, failures) - self._least_rest_s
                 await self._rest(match.news, rest_s, None)
                 continue
             failures = 0
@@ -272,6 +273,8 @@ class HousePlayer:
         if self._me not in seat.verdict.players:
             return False
         self._note(match, seat)
+        if is_turn_of(seat.verdict, self._me):
+            match.move_by = seat.verdict.deadline or math.inf
         await seat.resend_missing()
         # Judged before we act, since a move may cross with our timeout claim and need an answer.
         was_finished = strategy.is_finished(seat)
@@ -322,6 +325,14 @@ class HousePlayer:
     @property
     def _least_rest_s(self) -> float:
         return min(self._poll_s, 1)
+
+    def _retry_after_s(self, match: _HouseMatch, error: Exception, failures: int) -> float:
+        """Later after each failure, but sooner again as our own deadline nears."""
+        most_s = self._poll_s * (1 if isinstance(error, NoMove) else _SLOWEST_POLL)
+        left_s = match.move_by - self._client.clock()
+        if left_s > 0:
+            most_s = min(most_s, left_s / 2)
+        return backoff_s(failures, self._least_rest_s, most_s)
 
     def _safety_rest_s(self, quiet_rounds: int) -> float:
         return backoff_s(quiet_rounds, self._poll_s, self._poll_s * _SLOWEST_POLL)

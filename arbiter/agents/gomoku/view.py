@@ -16,7 +16,7 @@ from arbiter.relay.socket import RelayError
 from engine.events import Event
 from engine.evidence import Evidence
 from engine.gomoku.judge import judge
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE, is_challenge
 from engine.gomoku.verdict import Verdict
 
 
@@ -47,7 +47,8 @@ class MatchView:
         events, self.failures = await self._read_from(relays, absent_at)
         verdict = self._judge(())
         if verdict is None:
-            raise NoSuchMatch(self.match_id)
+            opening = self.events.get(self.match_id)
+            raise NoSuchMatch(self.match_id, is_dated_ahead=opening is not None and is_challenge(opening))
         self.verdict, self._on_relays = verdict, {event.id for event in events}
         if not self.failures:
             entry.read_at, entry.read_from = started_at, relays.urls

@@ -194,3 +194,9 @@ async def test_heavy_junk_is_read_only_up_to_a_limit_and_hides_no_move(client_of
     verdict = await client_of(None).show(match.id)
     assert verdict.moves == ["h8", "a1"]
     assert 100 < len(verdict.ignored) < 200
+
+
+async def test_a_slow_clock_is_named_as_the_reason_that_a_match_cannot_be_read(client_of, staged, clock):
+    match = staged()
+    with pytest.raises(ArbiterError, match="clock slow"):
+        await client_of(match.black, clock=lambda: clock() - 1200).move(match.id, "h8")

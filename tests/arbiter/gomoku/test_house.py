@@ -247,3 +247,13 @@ async def test_a_relay_cannot_pass_an_invitation_off_as_our_own_event(house, inv
     other_relay._page = lambda wanted: lie if "authors" in wanted and "until" not in wanted else []
     async with house(more_relays=[other_relay]):
         await eventually(lambda: by_bot(4421, match))
+
+
+async def test_it_does_not_back_off_past_its_own_deadline(house, by_bot, relay, clock, monkeypatch):
+    monkeypatch.setattr(house_module, "backoff_s", lambda attempts, least_s, most_s: most_s)
+    match = Match(["h8"], start=clock() - 30, white=BOT)
+    relay.add(*match.events)
+    relay.refuse = lambda event: None if len(relay.published) > 1 else "blocked: the disk is full"
+    last_moment = match.time + DAY_S - 2
+    async with house(poll_s=600, client={"clock": lambda: last_moment}):
+        await eventually(lambda: by_bot(4422, match))
