@@ -29,6 +29,8 @@ class ChallengeQueue:
         self._waiting: dict[str, Challenge] = {}
         self._taken: dict[str, float] = {}
         """When each match was taken up, oldest first. To forget one early costs only another read of it."""
+        self._is_newests_turn = False
+        """Kept between calls of `ready`, as places mostly come free one at a time."""
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._taken)
@@ -48,7 +50,8 @@ class ChallengeQueue:
         return True
 
     def take(self, match_id: str, now: float) -> None:
-        self._waiting.pop(match_id, None)
+        if self._waiting.pop(match_id, None):
+            self._is_newests_turn = not self._is_newests_turn
         self._taken[match_id] = now
         if len(self._taken) > MAX_REMEMBERED:
             del self._taken[next(iter(self._taken))]
@@ -68,7 +71,7 @@ class ChallengeQueue:
     def ready(self, now: float) -> list[Challenge]:
         """In the order in which to offer them a place. Invitations come first."""
         ready = [each for each in self._waiting.values() if each.ready_at <= now]
-        ready.sort(key=lambda each: each.date)
+        ready.sort(key=lambda each: each.date, reverse=self._is_newests_turn)
         invitations = [each for each in ready if not each.is_open]
         return [*_from_both_ends(invitations), *_from_both_ends([each for each in ready if each.is_open])]
 
@@ -87,6 +90,6 @@ class ChallengeQueue:
 
 
 def _from_both_ends(challenges: list[Challenge]) -> Iterator[Challenge]:
-    """The oldest, the newest, the second oldest: a heap of junk blocks neither those before it nor after."""
+    """The first, the last, the second and so on: a heap of junk blocks neither those before it nor after."""
     pairs = zip(challenges, reversed(challenges), strict=True)
     return islice(chain.from_iterable(pairs), len(challenges))

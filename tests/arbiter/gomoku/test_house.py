@@ -257,3 +257,15 @@ async def test_it_does_not_back_off_past_its_own_deadline(house, by_bot, relay, 
     last_moment = match.time + DAY_S - 2
     async with house(poll_s=600, client={"clock": lambda: last_moment}):
         await eventually(lambda: by_bot(4422, match))
+
+
+def test_places_that_come_free_one_at_a_time_go_to_the_oldest_and_the_newest_in_turn():
+    queue = challenges.ChallengeQueue(BOT.pubkey, open_wait_s=0)
+    invitations = [Match(start=START + number, accepted=False, invite=BOT.pubkey) for number in range(6)]
+    for invitation in invitations:
+        queue.add(invitation.challenge, START)
+    taken = []
+    for _ in range(4):
+        taken.append(queue.ready(START)[0].id)
+        queue.take(taken[-1], START)
+    assert taken == [invitations[number].id for number in (0, 5, 1, 4)]
