@@ -15,9 +15,10 @@ _BATCH = 200
 _GAMES_A_STEP = 50
 
 
-def restore_events(store: Store, held: Iterable[Held], now: float) -> int:
+def restore_events(store: Store, held: Iterable[Held], now: float, *, may_shed: bool = False) -> int:
     """For our own export. An event that the store holds keeps its `seen`. Returns how many were new."""
-    return sum(archive.restore(store, batch, now).new_events for batch in in_batches(held, _BATCH))
+    batches = in_batches(held, _BATCH)
+    return sum(archive.restore(store, batch, now, may_shed=may_shed).new_events for batch in batches)
 
 
 def add_events(store: Store, events: Iterable[Event], now: float) -> int:

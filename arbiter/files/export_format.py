@@ -22,6 +22,8 @@ class Export(msgspec.Struct):
     pubkey: str | None = None
     former_pubkeys: list[str] = []
     source: str | None = None
+    may_shed: bool = False
+    """Release 1.0.0 had no budget, and nothing of its exports is ever shed."""
     signed_rulings: list[Any] = []
     abridged: list[Held] = []
     """They have no signature, so only the arbiter that wrote them believes them."""

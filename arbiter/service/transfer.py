@@ -1,6 +1,6 @@
 """Export and import. An export is JSON Lines:
 
-    {"arbiter_export": 1, "pubkey", "former_pubkeys", "source", "witness", "dispute_wait_s", "listed_hosts"}
+    {"arbiter_export": 1, "pubkey", "former_pubkeys", "source", "may_shed", …the policy…}
     {…an event…, "seen", "arrived"} for each event
     {"abridged": {…}}               for each event of which we kept only what a judge reads
     {"losses": {…}}                 if events that could count were dropped
@@ -23,11 +23,14 @@ from arbiter.files import EXPORT_VERSION, Contents
 from arbiter.files.batch import Terms
 from arbiter.files.export_format import Export
 from engine import jsontext
-from engine.admission import Held
-from engine.events import is_genuine, is_hex32
+from engine.admission import MAX_NAMED_GAMES, Held
+from engine.events import Event, is_genuine, is_hex32
 from workers import backup
 from workers.store import Policy, Store, archive, hidden, outbox, own_keys
+from workers.store.connection import in_batches
 from workers.store.outbox import Signed
+
+_PROGRESS_EVERY = 5000
 
 
 class Imported(NamedTuple):
@@ -41,6 +44,7 @@ def export_lines(store: Store, on_progress: Callable[[int], None]) -> Iterator[s
         "arbiter_export": EXPORT_VERSION,
         "pubkey": store.meta("pubkey"),
         "source": store.meta("source"),
+        "may_shed": True,
     }
     if own_keys.former(store):
         head["former_pubkeys"] = own_keys.former(store)
@@ -75,27 +79,45 @@ def import_contents(store: Store, contents: Contents, on_progress: Callable[[int
     if export and export.source:
         store.note_source(loopback=export.source == "loopback")
     is_ours = export is not None and _is_ours(store, export)
-    held = [Held(event, None) for event in events]
     if export and is_ours:
-        _restore_identity(store, export, contents.loose.terms)
-        seen, arrived = contents.loose.terms.seen or {}, contents.loose.terms.arrived or {}
-        held = [Held(event, seen.get(event.id), arrived.get(event.id)) for event in events] + export.abridged
-        for topic, losses in export.losses.items():
-            archive.restore_losses(store, topic, losses)
-        hidden.hide(store, contents.hidden)
+        return _restore(store, contents, export, events, on_progress)
+    new = 0
+    for _, group in groupby(sorted(events, key=backup.stage_of), backup.stage_of):
+        stage = list(group)
+        new += backup.add_events(store, stage, time.time())
+        _judge(store)
+        on_progress(len(stage))
+    return Imported(len(events), new, with_seen=False)
 
+
+def _restore(
+    store: Store, contents: Contents, export: Export, events: list[Event], on_progress: Callable[[int], None]
+) -> Imported:
+    terms = contents.loose.terms
+    _restore_identity(store, export, terms)
+    for topic, losses in export.losses.items():
+        archive.restore_losses(store, topic, losses)
+    hidden.hide(store, contents.hidden)
+
+    seen, arrived = terms.seen or {}, terms.arrived or {}
+    held = [Held(event, seen.get(event.id), arrived.get(event.id)) for event in events] + export.abridged
     held.sort(key=lambda each: backup.stage_of(each.event))
     new = 0
-    for _, group in groupby(held, lambda each: backup.stage_of(each.event)):
-        stage = list(group)
-        if is_ours:
-            new += backup.restore_events(store, stage, time.time())
-        else:
-            new += backup.add_events(store, (each.event for each in stage), time.time())
-            # Some topics are kept only once a game asks for them, or has named its players.
-            backup.judge_waiting(store, time.time, lambda _: None)
-        on_progress(len(stage))
-    return Imported(len(held), new, is_ours)
+    for batch in in_batches(held, _PROGRESS_EVERY):
+        new += backup.restore_events(store, batch, time.time(), may_shed=export.may_shed)
+        on_progress(len(batch))
+
+    # Past its first few, an event is filed only under topics that some game has asked for.
+    naming_many = [each for each in held if len(each.event.tag_values("g")) > MAX_NAMED_GAMES]
+    if naming_many:
+        _judge(store)
+        new += backup.restore_events(store, naming_many, time.time(), may_shed=export.may_shed)
+    return Imported(len(held), new, with_seen=True)
+
+
+def _judge(store: Store) -> None:
+    """Some topics are kept only once a game asks for them, or has named its players."""
+    backup.judge_waiting(store, time.time, lambda _: None)
 
 
 def _is_ours(store: Store, export: Export) -> bool:

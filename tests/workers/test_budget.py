@@ -8,6 +8,7 @@ from engine.gomoku.pipeline import match_key
 from engine.gomoku.protocol import CHALLENGE, MOVE
 from engine.profiles import PROFILE, profile_topic
 from engine.werewolf.pipeline import game_key
+from engine.werewolf.protocol import SPEECH
 from tests.support.cli import arbiter
 from tests.support.kvrocks import needs_redis
 from tests.support.matches import BLACK_WINS, START, Match, key
@@ -251,3 +252,32 @@ async def test_a_rewrite_that_a_full_store_turned_away_never_counts(store, monke
             assert world.rulings() == []
             assert "turned away" in world.verdict(match)["waiting_for"]
             assert list(archive.all_losses(store)) == [match_key(match.id)]
+
+
+def through_an_export(store, tmp_path):
+    assert arbiter("export", "--redis", store.url, tmp_path / "export").exit_code == 0
+    store._redis.flushall()
+    assert arbiter("import", "--redis", store.url, tmp_path / "export").exit_code == 0
+
+
+def test_junk_that_a_backup_restores_can_still_be_shed(store, tmp_path):
+    match = Match(BLACK_WINS)
+    fill(store, [*match.events, *map(challenge, range(30))], NOW)
+    through_an_export(store, tmp_path)
+    assert store.game_count() == 31
+    budget.set_max_bytes(store, 1)
+    housekeeping.shed(store, NOW)
+    assert list(store.games()) == [[match_key(match.id)]]
+
+
+def test_events_that_name_their_game_last_of_many_are_restored_to_it(store, tmp_path):
+    match, game = Match(BLACK_WINS[:-1]), Game()
+    others = [["g", f"{number:064x}"] for number in range(6)]
+    tags = [*others, ["g", match.id], ["ply", "9"], ["padding", "x" * 9000]]
+    move = match.black.sign(MOVE, tags, "l8", match.time + 10)
+    speech = next(iter(game.keys.values())).sign(SPEECH, [*others, ["g", game.id]], "Hello", game.now)
+    fill(store, [*match.events, *game.events, move, speech], NOW)
+    shedding.shed(store, bodies=[move.id])
+    through_an_export(store, tmp_path)
+    assert verdicts.get(store, match_key(match.id)).status == "ended"
+    assert speech in archive.in_topics(store, [f"table/{game.id}"])

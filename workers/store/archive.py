@@ -95,14 +95,14 @@ def file(
         # A push that waited out a stall has only a lower bound for its `seen`, as a read's events do.
         is_bound = seen is None or read_from is not None or (pushed and now - seen > _STALLED_AFTER_S)
         held.append(Held(event, seen and records.floor_ms(seen), round(now, 3) if is_bound else None))
-    plan = Plan(now, now if judge_at is None else judge_at, may_shed=not trusted)
+    plan = Plan(now, now if judge_at is None else judge_at, may_shed=not trusted, is_trusted=trusted)
     plan.is_backlog = read_from is not None and read_from.is_catching_up
     return _file(store, held, plan, read_from, now if wake else 0)
 
 
-def restore(store: Store, held: Iterable[Held], now: float) -> Filed:
+def restore(store: Store, held: Iterable[Held], now: float, *, may_shed: bool = False) -> Filed:
     """Store events just as this or an earlier store held them, past all limits."""
-    return _file(store, held, Plan(now, now, may_shed=False), None, 0)
+    return _file(store, held, Plan(now, now, may_shed, is_trusted=True), None, 0)
 
 
 def _file(
@@ -228,7 +228,7 @@ def _restore_g_tags(topic: str, held: list[Held]) -> None:
     """An abridged event may have named hundreds of games, and keeps only the first few."""
     for each in held:
         if each.is_abridged and games.topic_type(topic).broadcast:
-            each.event.tags.append(["g", topic.rpartition("/")[2]])
+            each.event.tags.append(["g", records.g_value(topic)])
 
 
 def load(store: Store, game_ref: str, now: float, *, follow: bool = False) -> Loaded | None:

@@ -106,6 +106,8 @@ class Plan(Struct):
     now: float
     judge_at: float
     may_shed: bool
+    is_trusted: bool
+    """The events were once admitted, or are ours, so none is turned away."""
     read_orphans: bool = False
     """Ask for a read of each new topic of no known game: we may have missed its game, or shed it."""
     is_backlog: bool = False
@@ -135,7 +137,7 @@ class Planner:
         self._turned_away: set[str] = set()
 
     def make(self, arrivals: Sequence[Arrival]) -> Plan:
-        if not (self._plan.may_shed and self._survey.is_full):
+        if self._plan.is_trusted or not self._survey.is_full:
             self._opened = {filing.topic for _, filings in arrivals for filing in filings if filing.opens}
         for arrival in arrivals:
             event, first_few = arrival.held.event, arrival.kept_if_unknown
@@ -152,7 +154,7 @@ class Planner:
         return self._plan
 
     def _admits(self, event: Event, filing: Filing, is_named_early: bool) -> bool:
-        survey, is_trusted = self._survey, not self._plan.may_shed or event.pubkey == self._survey.pubkey
+        survey, is_trusted = self._survey, self._plan.is_trusted or event.pubkey == self._survey.pubkey
         topic = survey.topics.get(filing.topic, _UNKNOWN)
         if topic.is_known or filing.topic in self._opened:
             if not is_trusted and self._was_dropped_before(event, topic):

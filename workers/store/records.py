@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from engine import games, jsontext
-from engine.admission import Held
+from engine.admission import MAX_NAMED_GAMES, Held
 from engine.events import Event
 from engine.game import Filing
 from workers.store.limits import ABRIDGE_OVER_BYTES
@@ -26,7 +26,17 @@ def encode(held: Held, filings: Sequence[Filing]) -> Encoded:
     abridge = next(filter(None, abridgers), None)
     if abridge is None:
         return Encoded(whole, None)
-    return Encoded(_record(held, abridge(held.event), len(whole)), whole)
+    brief = abridge(held.event)
+    # So that it still names the games that hold it, if it is exported without its body.
+    cut_off = set(held.event.tag_values("g")) - set(brief.tag_values("g"))
+    names = (g_value(filing.topic) for filing in filings[: 2 * MAX_NAMED_GAMES])
+    brief.tags.extend(["g", name] for name in names if name in cut_off)
+    return Encoded(_record(held, brief, len(whole)), whole)
+
+
+def g_value(topic: str) -> str:
+    """What a `g` tag says to name this topic."""
+    return topic.rpartition("/")[2]
 
 
 def _record(held: Held, event: Event, body_size: int) -> str:

@@ -46,7 +46,7 @@ local function note_growth(topic, bytes, junk_bytes)
       if input.is_backlog then call('ZADD', BACKLOG, call('HGET', GAME .. game, 'version'), game) end
       if not topic.can_wait then games[#games + 1] = game end
     end
-  elseif may_shed then
+  elseif not input.is_trusted then
     if call('ZADD', ORPHANS, 'NX', now, topic.name) == 1 and input.read_orphans then request_read(topic.name, now) end
     orphans[#orphans + 1] = topic.name
   end
