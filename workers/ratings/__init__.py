@@ -2,7 +2,7 @@
 
 upkeep      the job: its rounds, and what it does about faults and backdated results
 collecting  changed verdicts become results and rulings
-levelling   results go on the hidden copy of a ladder, which then becomes the shown one
+levelling   results go on the working copy of a ladder, which then becomes the shown one
 ladders     reading a ladder
 feed        reading what has happened, and the news as it comes
 """

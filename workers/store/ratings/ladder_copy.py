@@ -1,4 +1,4 @@
-"""The two copies of each ladder. Only the hidden one has methods that write.
+"""The two copies of each ladder. Only the working one has methods that write.
 
 `workers.ratings.levelling` explains how the two take turns.
 """
@@ -175,7 +175,7 @@ class LadderCopy:
         return self.entries([Position.parse(position).name for position in positions])
 
 
-class HiddenCopy(LadderCopy):
+class WorkingCopy(LadderCopy):
     def __init__(self, transaction: Transaction, game_type: str) -> None:
         super().__init__(transaction.store, game_type, transaction.state.ladder(game_type).swaps + 1)
         self._transaction = transaction

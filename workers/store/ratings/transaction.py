@@ -46,7 +46,7 @@ class LadderState(Struct):
     swaps: int = 0
     """How often the copies have swapped. Its parity names the shown copy."""
     shown_stale_from: str | None = None
-    hidden_stale_from: str | None = None
+    working_stale_from: str | None = msgspec.field(default=None, name="hidden_stale_from")  # Its stored name.
     """The position from which that copy does not follow the results, or None if all of it does."""
     agreeing: int = 0
     """How many entries are the same in both copies."""
@@ -70,13 +70,13 @@ class LadderState(Struct):
     def mark_stale(self, position: str) -> None:
         if self.shown_stale_from is None or position < self.shown_stale_from:
             self.shown_stale_from = position
-        if self.hidden_stale_from is None or position < self.hidden_stale_from:
-            self.hidden_stale_from = position
+        if self.working_stale_from is None or position < self.working_stale_from:
+            self.working_stale_from = position
 
     @property
     def is_level(self) -> bool:
         """Both copies follow all the results."""
-        return self.shown_stale_from is None and self.hidden_stale_from is None
+        return self.shown_stale_from is None and self.working_stale_from is None
 
 
 class RatingsState(Struct):
