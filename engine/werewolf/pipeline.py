@@ -209,11 +209,18 @@ def are_dms_sealed(status: str) -> bool:
     return status in ("open", "playing", "cancelled")
 
 
+def sealed_list(dm_pubkey: str) -> str:
+    """The list of the games with this DM key whose DMs are sealed."""
+    return f"{NAME}-sealed/{dm_pubkey}"
+
+
 def _lists(verdict: Verdict) -> list[str]:
     names = [f"{NAME}-id/{verdict.id}"]
     if verdict.status == "failed":
         names.append(f"{NAME}-host/{verdict.host}/status/failed")
-    if verdict.dm_pubkey and not are_dms_sealed(verdict.status):
+    if verdict.dm_pubkey and are_dms_sealed(verdict.status):
+        names.append(sealed_list(verdict.dm_pubkey))
+    elif verdict.dm_pubkey:
         names.append(f"{NAME}-dm/{verdict.dm_pubkey}")
     if verdict.listed:
         names += [NAME, f"{NAME}/status/{verdict.status}"]

@@ -11,12 +11,10 @@ from arbiter.web.downloads import DOWNLOADS
 from arbiter.web.list_pages import ListPage
 from arbiter.web.lookup import decode
 from arbiter.web.routes import Routes
+from arbiter.web.werewolf import sealed_dms
 from arbiter.web.werewolf.queries import OneWerewolfGame, WerewolfQuery
-from engine.events import Event
-from engine.nip04 import DM
 from engine.werewolf import wording
-from engine.werewolf.pipeline import are_dms_sealed, game_key
-from engine.werewolf.protocol import proves_l1
+from engine.werewolf.pipeline import game_key
 from engine.werewolf.verdict import Verdict
 from workers.store import verdicts
 
@@ -60,15 +58,9 @@ async def get_werewolf_evidence(context: RequestContext, asked: OneWerewolfGame)
 
 
 def _bundle(context: RequestContext, asked: OneWerewolfGame) -> Iterator[str]:
-    stored, host = asked.find(context.store), hex_in_path(asked.host)
-    sealed = are_dms_sealed(stored.status)  # The verdict does not read them before the reveal.
-
-    def show(event: Event) -> bool:
-        if sealed and event.kind == DM:
-            return event.pubkey == host and proves_l1(event)  # Its proof of work lists the host.
-        return True
-
-    return bundles.as_json(context, asked.game_ref, stored.judged_at, host, show)
+    stored = asked.find(context.store)
+    show = sealed_dms.may_show(context.store, decode(stored.json, Verdict))
+    return bundles.as_json(context, asked.game_ref, stored.judged_at, hex_in_path(asked.host), show)
 
 
 @routes.get("/api/v1/werewolf/{host}/{id}/rating", tag="ratings")
