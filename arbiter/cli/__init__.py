@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
+from arbiter.cli.secret_keys import refuse_secret_key
 from arbiter.errors import ArbiterError
 from arbiter.text import printable
 
@@ -58,6 +59,12 @@ class _Commands(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, entry.summary) for name, entry in _COMMANDS.items()])
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        refuse_secret_key(" ".join(args), "the command line")  # click's errors quote what they refuse.
+        return super().resolve_command(ctx, args)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:

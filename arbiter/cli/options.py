@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import click
 
 from arbiter.cli.paths import PATH
+from arbiter.cli.secret_keys import refuse_secret_key
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip19
 from arbiter.relay import urls
@@ -13,11 +14,20 @@ from arbiter.relay import urls
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
+class _Option(click.Option):
+    """Refuses a secret key in a variable, which an error would print, and `--name` would publish."""
+
+    def resolve_envvar_value(self, ctx: click.Context) -> str | None:
+        value = super().resolve_envvar_value(ctx)
+        refuse_secret_key(value or "", str(self.envvar))
+        return value
+
+
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
     """A click option that is also an ARBITER_* variable, the same under every command."""
     variable = "ARBITER_" + flag.removeprefix("--").replace("-", "_").upper()
     settings.setdefault("show_default", "default" in settings)
-    return click.option(flag, *names, envvar=variable, **settings)
+    return click.option(flag, *names, cls=_Option, envvar=variable, **settings)
 
 
 def hex_id(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:

@@ -7,8 +7,9 @@ from typing import Any
 
 import click
 
-# A mistyped nsec still gives most of a key away. Ids are hex too, so `<id>.json` and `games/<id>` are paths.
-_SECRET_KEY = re.compile(r"nsec1[a-z0-9]{20}|sk_hex\W+[0-9a-f]{20}", re.I)
+from arbiter.cli.secret_keys import SECRET_KEY
+
+# Ids are hex too, so `<id>.json` and `games/<id>` are paths.
 _BARE_HEX = re.compile(r"\W*(0x)?[0-9a-f]{60,}\W*", re.I)
 
 
@@ -17,7 +18,7 @@ class UserPath(click.Path):
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         path = os.path.expanduser(value)  # noqa: PTH111 (Path's raises for an unknown user)
-        if _SECRET_KEY.search(path) or (_BARE_HEX.fullmatch(path) and not os.path.lexists(path)):
+        if SECRET_KEY.search(path) or (_BARE_HEX.fullmatch(path) and not os.path.lexists(path)):
             self.fail("that is not a path, and could be a secret key: give a file's name", param, ctx)
         return super().convert(path, param, ctx)
 

@@ -22,7 +22,7 @@ def modules_loaded_by(*arguments):
 def test_the_list_of_commands_loads_none_of_them():
     loaded = modules_loaded_by("--help")
     ours = {name for name in loaded if name.partition(".")[0] in ("arbiter", "engine", "workers")}
-    assert ours == {"arbiter", "arbiter.cli", "arbiter.errors", "arbiter.text"}
+    assert ours == {"arbiter", "arbiter.cli", "arbiter.cli.secret_keys", "arbiter.errors", "arbiter.text"}
     assert not loaded & SLOW_TO_LOAD
 
 

@@ -49,10 +49,18 @@ def test_every_path_refuses_a_secret_key_without_showing_it(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
-@pytest.mark.parametrize("variable", ["ARBITER_SK_FILE", "ARBITER_DATA"])
-def test_so_does_a_variable(variable):
-    result = arbiter("doctor", **{variable: NSEC})
-    assert (result.exit_code, NSEC in result.output) == (2, False)
+def test_so_does_any_variable_and_any_word_of_a_command():
+    options = main.get_command(click.Context(main), "serve").params
+    unusable = "--redis", "nowhere"  # So that nothing starts if a key gets through.
+    names = [each.envvar for each in options if each.envvar != "ARBITER_REDIS"]
+    results = [arbiter("serve", *unusable, **{name: NSEC}) for name in names]
+    results += [arbiter("status", ARBITER_REDIS=NSEC), arbiter("doctor", ARBITER_SK_FILE=HEX), arbiter(NSEC)]
+    results += [
+        arbiter("serve", *unusable, *words) for words in ([NSEC], [f"--name={NSEC}"], ["--port", NSEC])
+    ]
+    for result in results:
+        assert (result.exit_code, "could be a secret key" in result.stderr) == (2, True)
+        assert NSEC not in result.output and HEX not in result.output
 
 
 def test_a_file_may_be_named_by_an_id(tmp_path):
