@@ -31,6 +31,7 @@ def opened_store(data: str, redis: str | None, *, create: bool = False) -> Itera
                 raise ArbiterError(f"there is no store in {folder}: check --data, or give --redis")
             redis = stack.enter_context(startup.private_redis_url(folder))
         stack.enter_context(startup.store_errors(redis))
+        startup.check_no_old_release_runs(redis)
         yield startup.open_store(redis)
 
 
@@ -64,7 +65,7 @@ def _output(file: str) -> Iterator[IO[str]]:
 @click.argument("files", nargs=-1, required=True, type=PATH_AS_TEXT, metavar="FILE...")
 @store_options
 def import_(files: Sequence[str], data: str, redis: str | None) -> None:
-    """Add an export, or any file of events, to the store. Nothing that the store holds is changed."""
+    """Add an export, or any file of events, to the store. No event that the store holds is changed."""
     with opened_store(data, redis, create=True) as store:
         for name in files:
             contents, readable = read_files([name])
@@ -77,6 +78,12 @@ def import_(files: Sequence[str], data: str, redis: str | None) -> None:
                 "" if imported.with_seen else " It is not this arbiter's export, so none counts as witnessed."
             )
             click.echo(f"Read {imported.read} events from {name}, of which {imported.new} were new.{note}")
+            if imported.unwitnessed:
+                click.echo(
+                    f"Warning: the store already held {imported.unwitnessed} of them without the time at which "
+                    "they were seen, and keeps them so. To restore those times, import into an empty store.",
+                    err=True,
+                )
         with progress("Rating", None):
             backup.rate_waiting(store, time.time)
 

@@ -78,18 +78,19 @@ def run_publisher(settings: Settings) -> None:
                 await _alone("publisher", settings, partial(publish, key))
             except* StoreError as errors:
                 log.error("signing nothing more", extra={"reason": str(first_of(errors))})
-            key = await _await_the_stores_key(settings)
+            key = await _await_the_stores_key(settings, key.pubkey)
 
     _run_until_stopped(publish_while_the_key_is_right)
 
 
-async def _await_the_stores_key(settings: Settings) -> Key:
+async def _await_the_stores_key(settings: Settings, refused_pubkey: str) -> Key:
     """Without the lock, so that a publisher with the right key can take over."""
     while True:
         await asyncio.sleep(_RETRY_S)
         with suppress(ArbiterError, StoreError, StoreLost), open_store(settings.redis) as store:
             key = Key.load(settings.sk_file)
-            if key.pubkey == store.meta("pubkey"):
+            owner = store.meta("pubkey")  # None if Redis was emptied meanwhile.
+            if key.pubkey == owner or (owner is None and key.pubkey != refused_pubkey):
                 log.info("the key file now holds the store's key", extra={"pubkey": key.pubkey})
                 return key
 

@@ -15,9 +15,11 @@ from filelock import FileLock, Timeout
 from arbiter.errors import ArbiterError
 from arbiter.relay import urls
 from arbiter.service import private_redis
+from arbiter.service.lease import LEASE_S
 from arbiter.settings import Settings
 from engine.evidence import DAY_S
-from workers.store import Store, StoreError, StoreLost, budget, migration
+from workers.health import ROLES
+from workers.store import FORMAT_VERSION, Store, StoreError, StoreLost, budget, locks, migration
 
 _PORT_TRIES = 10  # The children of a supervisor that was just killed need a moment to let go.
 
@@ -128,6 +130,17 @@ def store_errors(url: str) -> Iterator[None]:
 def open_store(url: str) -> Store:
     with store_errors(url):
         return migration.open_store(url)
+
+
+def check_no_old_release_runs(url: str) -> None:
+    """Opening its store would convert it, and the old processes would go on writing the old format."""
+    with Store(url) as store:
+        is_old = int(store.meta("format") or FORMAT_VERSION) < FORMAT_VERSION
+        if is_old and any(locks.is_held(store, role) for role in ROLES):
+            raise ArbiterError(
+                "an older release is running on this store, which this one would convert: "
+                f"use that release's command, or stop it and try again in {LEASE_S} seconds"
+            )
 
 
 def prepare_store(settings: Settings, *, pubkey: str | None = None, reads_relays: bool = False) -> None:

@@ -37,6 +37,8 @@ class Imported(NamedTuple):
     read: int
     new: int
     with_seen: bool
+    unwitnessed: int = 0
+    """Events that have a `seen` in the file, and that the store already held without one."""
 
 
 def export_lines(store: Store, on_progress: Callable[[int], None]) -> Iterator[str]:
@@ -112,12 +114,19 @@ def _restore(
     if naming_many:
         _judge(store)
         new += backup.restore_events(store, naming_many, time.time(), may_shed=export.may_shed)
-    return Imported(len(held), new, with_seen=True)
+    unwitnessed = _count_unwitnessed(store, held) if new < len(held) else 0
+    return Imported(len(held), new, with_seen=True, unwitnessed=unwitnessed)
 
 
 def _judge(store: Store) -> None:
     """Some topics are kept only once a game asks for them, or has named its players."""
     backup.judge_waiting(store, time.time, lambda _: None)
+
+
+def _count_unwitnessed(store: Store, held: list[Held]) -> int:
+    witnessed = {each.event.id for each in held if each.seen is not None}
+    stored = (each for batch in archive.scan(store) for each in batch) if witnessed else ()
+    return sum(each.seen is None and each.event.id in witnessed for each in stored)
 
 
 def _is_ours(store: Store, export: Export) -> bool:

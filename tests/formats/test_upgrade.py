@@ -19,7 +19,7 @@ from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.stores import fill, judge_all
 from workers import backup, housekeeping, ratings
-from workers.store import FORMAT_VERSION, archive, budget, coverage, open_store, verdicts
+from workers.store import FORMAT_VERSION, archive, budget, coverage, locks, open_store, verdicts
 
 DUMP = json.loads((Path(__file__).parent / "1" / "used-store.json").read_text())
 LATER = 2_000_000_000
@@ -143,3 +143,13 @@ def test_an_export_of_the_upgraded_store_carries_its_losses_and_abridged_events(
     assert any(each.is_abridged for each in before.values()) == drop_bodies
     assert archive.all_losses(store) == losses != {}
     assert json.loads(verdicts.get(store, match_key(PLAYED)).json)["moves"] == BLACK_WINS
+
+
+def test_a_command_does_not_convert_the_store_under_the_running_old_release(store):
+    load_format_1(store)
+    lock = locks.for_role(store, "watcher", 60)
+    assert lock.acquire(blocking=False)
+    refused = arbiter("export", "--redis", store.url)
+    assert (refused.exit_code, "older release" in refused.stderr, store.meta("format")) == (2, True, "1")
+    lock.release()
+    assert arbiter("export", "--redis", store.url).exit_code == 0

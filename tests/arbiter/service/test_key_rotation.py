@@ -6,6 +6,8 @@ import time
 import pytest
 
 from arbiter.keys import Key
+from arbiter.service import roles
+from arbiter.settings import Settings
 from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_key
 from engine.gomoku.protocol import RULING
@@ -153,3 +155,25 @@ async def test_a_running_publisher_stops_signing_and_carries_on_with_the_new_key
         await service.match(match.id, status="final")
         assert {event.pubkey for _, event in relay.published} == {NEW.pubkey}
         assert "Traceback" not in service.log
+
+
+async def test_a_waiting_publisher_takes_the_new_key_though_redis_was_emptied(store, tmp_path, monkeypatch):
+    monkeypatch.setattr(roles, "_RETRY_S", 0.01)
+    OLD.save(tmp_path / "key.json")
+    NEW.save(tmp_path / "new.json")
+    settings = Settings(redis=store.url, sk_file=str(tmp_path / "key.json"))
+    waiting = asyncio.create_task(roles._await_the_stores_key(settings, OLD.pubkey))
+    await asyncio.sleep(0.1)
+    (tmp_path / "new.json").replace(tmp_path / "key.json")
+    assert (await asyncio.wait_for(waiting, 20)).pubkey == NEW.pubkey
+
+
+def test_an_import_says_when_it_comes_too_late_to_restore_what_was_witnessed(store):
+    match = Match(BLACK_WINS)
+    store.claim_for(OLD.pubkey)
+    file(store, [(event, event.created_at) for event in match.events], time.time())
+    export = arbiter("export", "--redis", store.url).stdout
+    assert "Warning" not in arbiter("import", "--redis", store.url, "-", stdin=export).stderr
+    store._redis.flushall()
+    file(store, [(event, None) for event in match.events[:4]], time.time())
+    assert "already held 4 " in arbiter("import", "--redis", store.url, "-", stdin=export).stderr
