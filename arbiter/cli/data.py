@@ -80,7 +80,7 @@ def import_(files: Sequence[str], data: str, redis: str | None) -> None:
             click.echo(f"Read {imported.read} events from {name}, of which {imported.new} were new.{note}")
             if imported.unwitnessed:
                 click.echo(
-                    f"Warning: the store already held {imported.unwitnessed} of them without the time at which "
+                    f"Warning: the store already held {imported.unwitnessed} of them without the time when "
                     "they were seen, and keeps them so. To restore those times, import into an empty store.",
                     err=True,
                 )

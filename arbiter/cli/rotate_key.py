@@ -33,6 +33,8 @@ def rotate_key(sk_file: Path, data: str, redis: str | None) -> None:
     if was_missing:
         click.echo(f"Made a new key in {shown}.")
     click.echo(f"The store now belongs to {npub(pubkey)}, and no longer to {npub(old_pubkey)}.")
+    if sk_file.resolve() == Path(data, "key.json").resolve():
+        return  # The service reads this file by default, so there is nothing to move.
     click.echo(
         f"No ruling goes out until the publisher has the new key: move {shown} over its key file, "
         "or start the service with it as --sk-file."

@@ -11,5 +11,5 @@ SECRET_KEY = re.compile(r"nsec1[a-z0-9]{20}|sk_hex\W+[0-9a-f]{20}", re.I)
 def refuse_secret_key(text: str, place: str) -> None:
     if SECRET_KEY.search(text):
         raise ArbiterError(
-            f"{place} holds what could be a secret key: keep it private, and give a key file's name or an npub"
+            f"{place} holds what could be a secret key: keep it private, and give a key file or an npub"
         )

@@ -177,3 +177,11 @@ def test_an_import_says_when_it_comes_too_late_to_restore_what_was_witnessed(sto
     store._redis.flushall()
     file(store, [(event, None) for event in match.events[:4]], time.time())
     assert "already held 4 " in arbiter("import", "--redis", store.url, "-", stdin=export).stderr
+
+
+def test_a_key_that_is_in_its_place_need_not_be_moved(store, rotate, tmp_path):
+    store.claim_for(OLD.pubkey)
+    assert "move" in rotate()
+    in_place = "--data", tmp_path, "--sk-file", tmp_path / "key.json"
+    said = arbiter("rotate-key", "--redis", store.url, *in_place).stdout
+    assert "now belongs" in said and "move" not in said
