@@ -26,16 +26,18 @@ from arbiter.retry import backoff_s
 from engine import jsontext
 from engine.events import Event, committed_work
 from engine.gomoku.verdict import Verdict
-from workers.store import Store, archive, outbox, verdicts
+from workers.store import Store, StoreLost, archive, outbox, verdicts
 from workers.store.outbox import Delivery, Signed
 
 log = logging.getLogger(__name__)
 
 MAX_REFUSALS = 10
-"""For a refusal that names no cause, or a rising demand for work. The rest are retried for longer."""
+"""For a refusal that names no cause. The rest are retried for longer."""
 MAX_SWALLOWED = 3
 SWALLOWED = "it answered OK, and then did not have the ruling"
 GIVE_UP_AFTER_S = 7 * 86_400
+MAX_UNSENT = 1000
+"""Each pass and each start goes through them all, so a flood and one dead relay must not pile them up."""
 _LONGEST_WAIT_S = 300
 
 
@@ -49,9 +51,10 @@ class Deliveries:
         signer: Key,
         clock: Callable[[], float],
         tasks: asyncio.TaskGroup,
+        confirm_lock: Callable[[], None],
     ) -> None:
         self._store, self._cases, self._memory, self._signer = store, cases, memory, signer
-        self._clock, self._tasks = clock, tasks
+        self._clock, self._tasks, self._confirm_lock = clock, tasks, confirm_lock
         self._urls = [sender.url for sender in senders]
         self._unsent: dict[str, Signed] = {}
         self._paused_until: dict[tuple[str, str], float] = {}
@@ -105,7 +108,15 @@ class Deliveries:
         waiting.sort(key=lambda ruling: ruling.event.created_at, reverse=not self._is_oldests_turn[url])
         waiting.sort(key=lambda ruling: self._event_for(ruling, url) is None)
         for ruling in waiting:
-            if self._still_stands(ruling, now):
+            try:
+                still_stands = self._still_stands(ruling, now)
+            except StoreLost:
+                raise
+            except Exception:  # One match that trips a bug of ours must not stop the others' rulings.
+                log.exception("judging a signed ruling again failed", extra={"game": ruling.game})
+                self._pause(ruling, url, _LONGEST_WAIT_S)
+                continue
+            if still_stands:
                 self.send(ruling, sender)
                 return
             self._drop(ruling)
@@ -119,9 +130,11 @@ class Deliveries:
             self._start_mining(ruling, sender)
 
     def drop_expired(self, now: float) -> None:
-        """So that a relay that is gone for good does not make the outbox grow for ever."""
-        for ruling in list(self._unsent.values()):
-            if now - ruling.event.created_at > GIVE_UP_AFTER_S and _was_accepted(ruling):
+        """Give up on the oldest of the rulings that some relay has, and another still lacks."""
+        for ruling in sorted(self._unsent.values(), key=lambda ruling: ruling.event.created_at):
+            if len(self._unsent) <= MAX_UNSENT and now - ruling.event.created_at <= GIVE_UP_AFTER_S:
+                return
+            if _was_accepted(ruling):
                 self._drop(ruling)
 
     def _is_ready(self, ruling: Signed, url: str) -> bool:
@@ -210,10 +223,8 @@ class Deliveries:
 
     def _work_would_help(self, ruling: Signed, url: str) -> bool:
         """Whether the relay's last answer demands more work than it was sent, and no more than we give."""
-        delivery = ruling.relays[url]
-        bits = demanded_bits(delivery.message)
-        is_more = bits > committed_work(ruling.sent_to(url))
-        return is_more and self._memory.will_mine(bits) and delivery.attempts < MAX_REFUSALS
+        bits = demanded_bits(ruling.relays[url].message)
+        return bits > committed_work(ruling.sent_to(url)) and self._memory.will_mine(bits)
 
     def _start_mining(self, ruling: Signed, sender: RelaySender) -> None:
         """A relay waits for one copy at a time, and shares it only with relays that demand the same."""
@@ -225,8 +236,9 @@ class Deliveries:
 
     async def _mine(self, ruling: Signed, bits: int) -> None:
         waiting = self._mining[ruling.event.id, bits]
+        date = max(int(self._clock()), ruling.event.created_at)  # An earlier date may be before it was due.
         try:
-            ruling.copies.append(await miner.mined_copy(self._signer, ruling.event, int(self._clock()), bits))
+            ruling.copies.append(await miner.mined_copy(self._signer, ruling.event, date, bits))
         except miner.MiningFailed as error:
             for sender in waiting:
                 ruling.relays[sender.url].attempts += 1
@@ -237,6 +249,7 @@ class Deliveries:
             sender.on_change()
 
     def _save(self, ruling: Signed) -> None:
+        self._confirm_lock()  # Mining and reading back take long, and a successor's record must stand.
         outbox.update(self._store, ruling)
         if ruling.is_pending:
             self._unsent[ruling.event.id] = ruling

@@ -65,7 +65,7 @@ class Publisher:
         self._tasks = asyncio.TaskGroup()
         self._memory = RelayMemory(store, settings, clock)
         self._deliveries = Deliveries(
-            store, self._cases, self._senders, self._memory, key, clock, self._tasks
+            store, self._cases, self._senders, self._memory, key, clock, self._tasks, confirm_lock
         )
         self._preparation = Preparation(store, settings, key.pubkey, clock)
         self._notices = Notices(store, settings, key, self._memory, clock)
@@ -147,9 +147,8 @@ class Publisher:
                 self._heavy.add(turn)
             else:
                 with self._containing_faults(turn):
-                    now = self._clock()
-                    draft = self._signable(turn, self._examine(self._readiness, turn.due.game, now))
-                    if draft and self._sign_and_send(turn, draft, now):
+                    draft = self._signable(turn, self._examine(self._readiness, turn.due.game, self._clock()))
+                    if draft and self._sign_and_send(turn, draft):
                         return
             self._woken.set()  # The walk goes on in the next pass, if it has not ended.
 
@@ -160,7 +159,7 @@ class Publisher:
             if draft and not self._free() and self._is_connected():
                 await self._heavy.claim_slot()
                 draft = await self._examine_heavy(turn)
-            was_signed = draft is not None and self._sign_and_send(turn, draft, self._clock())
+            was_signed = draft is not None and self._sign_and_send(turn, draft)
         self._heavy.has_claim = False
         self._woken.set()
         return was_signed
@@ -212,13 +211,15 @@ class Publisher:
         refusals = "; ".join(f"{url}: {answer.message}" for url, answer in answers.items() if answer.message)
         return Hold(f"a relay to take our ruling ({refusals or 'no answer yet'})")
 
-    def _sign_and_send(self, turn: Turn, draft: Draft, now: float) -> bool:
+    def _sign_and_send(self, turn: Turn, draft: Draft) -> bool:
         case, tags, content = draft
         if not self._free():
             ruling_schedule.hold(self._store, case.game, Hold("a connection to a relay"))
             return False
-        decision, second = decision_of(case.verdict), int(now)
-        assert decision and case.verdict.ruling_due
+        decision, second = decision_of(case.verdict), case.evidence.now
+        assert decision and case.verdict.ruling_due and case.verdict.ruling_due <= second
+        if self._clock() < second:  # The clock was set back while the match was judged.
+            return False
         nonce_tag = self._preparation.nonce_tag(draft, second) or self._quick_nonce_tag(draft, second)
         event = self._key.sign(RULING, [*tags, nonce_tag], content, second)
         signed = Signed(case.game, decision, case.verdict.ruling_due, event, {})

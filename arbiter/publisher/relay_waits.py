@@ -3,9 +3,13 @@
 The watcher sees the faults that end a connection. But a relay can also answer every request and never
 finish, with endless pages of events that it signs itself. That looks like an honest, long read, so we go
 by comparison: the clock runs only while at least half of the relays have already covered the match.
+
+A loser gains from having an honest relay left out, and can make disputed matches at will. So a stall on one
+match does not excuse a dense second in another, and time in line behind other large matches is not idle.
 """
 
 import logging
+from collections import Counter
 from collections.abc import Mapping
 
 from msgspec import Struct
@@ -30,13 +34,15 @@ class _Wait(Struct):
     total_s: float = 0
     idle_s: float = 0
     """While the relay was up, and `progress` did not change."""
-    progress: tuple[float | None, int, int] | None = None
+    progress: tuple[int, int, int] | None = None
 
 
 class RelayWaits:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._waits: dict[tuple[str, str], _Wait] = {}
+        self._large_reads: Counter[str] = Counter()
+        """By relay, the waits for a large match that it has ended. It reads those one at a time."""
         self._pruned_at = 0.0
 
     def awaited(
@@ -46,24 +52,24 @@ class RelayWaits:
         self._prune(now)
         for url, state in relays.items():
             if url in covering or topic.is_dense(url) or state.is_stalled(now):
-                self._waits.pop((case.game, url), None)
+                if self._waits.pop((case.game, url), None) and topic.is_slow_to_read:
+                    self._large_reads[url] += 1
             elif 2 * len(covering) >= len(relays):
                 self._count_wait(case, topic, url, state, now)
-        skipped = covering | coverage.left_out(relays, now, covering)
+        dense = {url for url, state in relays.items() if topic.is_dense(url) and state.is_live(now)}
+        skipped = covering | (coverage.left_out(relays, now, covering) - dense)
         return [url for url in relays if url not in skipped]
 
     def _count_wait(self, case: Case, topic: TopicInfo, url: str, state: RelayState, now: float) -> None:
         wait = self._waits.setdefault((case.game, url), _Wait(now))
         step_s = min(max(now - wait.examined_at, 0), _LONGEST_STEP_S)
         # No relay can make up the players' events, so a read that brings them is honest work.
-        players = case.verdict.players
-        progress = (
-            state.live_since,
-            topic.epoch,
-            sum(event.pubkey in players for event in case.evidence.events),
-        )
-        is_idle = state.is_live(now) and progress == wait.progress
-        wait.idle_s = wait.idle_s + step_s if is_idle else 0
+        players_events = sum(event.pubkey in case.verdict.players for event in case.evidence.events)
+        progress = topic.epoch, players_events, self._large_reads[url] if topic.is_slow_to_read else 0
+        if progress != wait.progress:
+            wait.idle_s = 0
+        elif state.is_live(now):  # Hanging up only pauses the count, or a relay could start it again at will.
+            wait.idle_s += step_s
         wait.total_s += step_s
         wait.examined_at, wait.progress = now, progress
         if wait.idle_s >= STALLED_AFTER_S or (

@@ -34,4 +34,4 @@ class ReadRequests:
         """Urgent too, but so large that reading them would hold up the others."""
         self.background = WaitingTopics()
         self.reads_fail = False
-        """A read has failed since the last complete catch-up, so an answered probe is no completed read."""
+        """A read has failed, and no catch-up or steady session has followed. A probe then proves little."""

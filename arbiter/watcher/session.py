@@ -6,6 +6,7 @@ our claim to an unbroken subscription.
 """
 
 import asyncio
+import itertools
 import logging
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
@@ -18,7 +19,7 @@ from arbiter.watcher.relay_link import RelayLink
 from arbiter.watcher.topic_reader import TopicReader
 from engine import games
 from engine.events import Event, Filter
-from workers.store.coverage import PROBE_EVERY_S
+from workers.store.coverage import PROBE_EVERY_S, STALLED_AFTER_S
 
 log = logging.getLogger(__name__)
 
@@ -62,9 +63,11 @@ class Session:
             raise
 
     async def _keep_probing(self) -> None:
-        while True:
+        for probes in itertools.count(1):
             await asyncio.sleep(PROBE_EVERY_S)
             await self._link.probe()
+            if probes * PROBE_EVERY_S >= STALLED_AFTER_S:  # A read that fails would have ended the session.
+                self._requests.reads_fail = False
             self._note_answer()
 
     def _note_answer(self) -> None:

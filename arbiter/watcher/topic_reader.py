@@ -83,14 +83,13 @@ class TopicReader:
         self._resting = {topic: rest for topic, rest in self._resting.items() if rest.until > now}
         unread = {}
         for topic, info in zip(wanted, coverage.topic_infos(link.store, wanted), strict=True):
-            is_large = info.crowded or info.is_large
             after = max(wanted[topic], link.state.live_since or 0)
-            if is_large and not self._urgent:
+            if info.is_slow_to_read and not self._urgent:
                 after = min(after, now - _LARGE_REST_S)
             is_resting = topic in self._resting and self._resting[topic].epoch == info.epoch
             if is_resting or topic in self._reading or info.own_read_at(link.url) >= floor_ms(after):
                 continue
-            if is_large and self._pass_large_to:
+            if info.is_slow_to_read and self._pass_large_to:
                 self._pass_large_to.add(topic, wanted[topic])
             else:
                 unread[topic] = info

@@ -131,6 +131,10 @@ class TopicInfo(msgspec.Struct):
     dense_at: dict[str, float]
     """By relay, when a read began that met a second which may hide an event that counts."""
 
+    @property
+    def is_slow_to_read(self) -> bool:
+        return self.crowded or self.is_large
+
     def own_read_at(self, url: str) -> float:
         return self.read_at.get(without_last_slash(url), 0)
 
