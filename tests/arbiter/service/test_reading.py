@@ -181,8 +181,9 @@ async def test_a_gap_blocks_only_its_own_match(store):
         world.start()
         await world.ruling_on(other, 30)
         await world.until(lambda: not outbox.unsent_count(store), 5)  # It is read back.
+        await asyncio.sleep(10)  # The catch-up and the urgent read each meet the gap once.
         world.relay.requests.clear()
-        await asyncio.sleep(50)
+        await asyncio.sleep(40)
         assert world.rulings(dense) == []
         assert "a complete read" in world.verdict(dense)["waiting_for"]
-        assert len(world.relay.requests) < 30
+        assert len(world.relay.requests) < 10
