@@ -27,7 +27,7 @@ NAMES = (
     type=click.IntRange(2),
     default=100,
     show_default=True,
-    help="Disputes in each part of `race`. A lap of them all takes about 13 s.",
+    help="Disputes in each part of `race`. A lap of them all takes about 9 s.",
 )
 @click.option(
     "--games",

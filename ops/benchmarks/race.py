@@ -186,8 +186,8 @@ async def _backfill_laps() -> list[float]:
 
 
 async def run(samples: int) -> None:
-    for push_delay_s in (0, STRFRY_PUSH_DELAY_S):
-        await _shared_races(samples, push_delay_s)
+    # Both mostly wait, so they run side by side.
+    await asyncio.gather(_shared_races(samples, 0), _shared_races(samples, STRFRY_PUSH_DELAY_S))
     laps = await _idle_laps(samples)
     p50, p99 = ({name: percentile(times, percent) for name, times in laps.items()} for percent in (50, 99))
     for name, label in _RIVALS.items():
