@@ -22,11 +22,14 @@ from engine.gomoku.protocol import RULING
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
 from workers import jobs
-from workers.store import Store, budget, coverage, judging, verdicts
+from workers.store import Store, budget, coverage, judging, redis_keys, verdicts
 from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 EPOCH = 1_800_000_000
 _TICK_S = 0.5
+# Most ticks have nothing to do, and one call in place of three makes long waits much cheaper.
+_HAS_WORK = f"""return redis.call('EXISTS', '{redis_keys.READ_REQUESTS}', '{redis_keys.WAKE_UPS}')
+    + redis.call('ZCOUNT', '{redis_keys.JUDGE_AT}', '-inf', ARGV[1])"""
 
 
 class _SkippingSelector(selectors.DefaultSelector):
@@ -201,15 +204,19 @@ class World:
 
     async def _keep_pumping(self):
         while True:
-            while games := judging.take_due_games(self.store, now(), 50):
-                self._judge(games)
-            if "watcher" in self._running:
-                for request in READ_REQUESTS.take_waiting(self.store):
-                    self._running["watcher"][0].request_read(request)
-            if "publisher" in self._running:
-                for game_ref in WAKE_UPS.take_waiting(self.store):
-                    self._running["publisher"][0].wake(game_ref)
+            if self.store._redis.eval(_HAS_WORK, 0, now()):
+                self._pump_once()
             await asyncio.sleep(self.tick_s)
+
+    def _pump_once(self):
+        while games := judging.take_due_games(self.store, now(), 50):
+            self._judge(games)
+        if "watcher" in self._running:
+            for request in READ_REQUESTS.take_waiting(self.store):
+                self._running["watcher"][0].request_read(request)
+        if "publisher" in self._running:
+            for game_ref in WAKE_UPS.take_waiting(self.store):
+                self._running["publisher"][0].wake(game_ref)
 
 
 def old_match(moves=BLACK_WINS, days=2, **how):

@@ -56,17 +56,20 @@ def longest_waiting(store: Store, now: float) -> Iterator[Due]:
 
 def upcoming(store: Store, now: float, until: float) -> Iterator[Due]:
     """The next few hundred to fall due: the watched ones, soonest first, and then all, soonest first."""
-    for redis_key in (redis_keys.DUE_WATCHED, redis_keys.DUE):
+
+    def soonest(redis_key: str) -> list[Due]:
         page = store._redis.zrangebyscore(redis_key, f"({now}", until, 0, 2 * _PAGE, withscores=True)
-        yield from (_due(entry, at) for entry, at in page)
+        return [_due(entry, at) for entry, at in page]
+
+    every = soonest(redis_keys.DUE)
+    if every:
+        yield from soonest(redis_keys.DUE_WATCHED) + every
 
 
 def _newest_first(store: Store, redis_key: str, now: float) -> Iterator[Due]:
-    for first in itertools.count(store._redis.zcount(redis_key, f"({now}", "+inf"), _PAGE):
-        page = store._redis.zrange(redis_key, first, first + _PAGE - 1, desc=True, withscores=True)
-        yield from (_due(entry, at) for entry, at in page if at <= now)
-        if len(page) < _PAGE:
-            return
+    for end in range(store._redis.zcount(redis_key, "-inf", now), 0, -_PAGE):
+        page = store._redis.zrange(redis_key, max(end - _PAGE, 0), end - 1, withscores=True)
+        yield from (_due(entry, at) for entry, at in reversed(page) if at <= now)
 
 
 def next_due(store: Store, after: float) -> float | None:
