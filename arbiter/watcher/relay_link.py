@@ -9,6 +9,7 @@ that we have heard what was stored some time before it was sent.
 import asyncio
 import math
 from collections.abc import Callable
+from typing import NamedTuple
 
 from arbiter.relay.connection import Connection
 from arbiter.relay.paging import Pager
@@ -27,6 +28,13 @@ _CHECK_PUSHES_EVERY_S = 0.025
 _JUDGE_DELAY_S = 0.3  # A read brings a game in pieces. Waiting a moment saves judging each piece.
 
 
+class Rest(NamedTuple):
+    """A topic that had a gap is left alone until then, unless its epoch rises."""
+
+    until: float
+    epoch: int
+
+
 class RelayLink:
     def __init__(
         self,
@@ -40,6 +48,7 @@ class RelayLink:
     ) -> None:
         self.url = connection.url
         self.connection = connection
+        self.resting: dict[str, Rest] = {}
         self.pager = Pager(connection)
         self.state, self.store, self.clock = state, store, clock
         self._intake, self.live, self._open_links = intake, live, open_links

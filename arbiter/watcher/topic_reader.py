@@ -23,7 +23,7 @@ from arbiter.relay.connection import Refused
 from arbiter.relay.crowded import only_by
 from arbiter.watcher import dense_seconds
 from arbiter.watcher.read_requests import WaitingTopics
-from arbiter.watcher.relay_link import RelayLink
+from arbiter.watcher.relay_link import RelayLink, Rest
 from engine import games
 from engine.events import Filter
 from engine.game import NarrowRead, TopicType
@@ -37,13 +37,6 @@ BATCH = 100
 _PAGES_A_TOPIC, _SPARE_PAGES, _NARROW_PAGES = 2, 20, 1000
 _REST_S = 60  # After a gap. Asking again at once would get the same answer, and perhaps a ban.
 _LARGE_REST_S = 900
-
-
-class _Rest(NamedTuple):
-    """A topic is left alone until then, unless its epoch rises."""
-
-    until: float
-    epoch: int
 
 
 class _Unread(NamedTuple):
@@ -61,7 +54,6 @@ class TopicReader:
     ) -> None:
         self._link, self._urgent, self._pass_large_to = link, urgent, pass_large_to
         self._keep = partial(link.keep, urgent=urgent, by_name=True)
-        self._resting: dict[str, _Rest] = {}
         self._reading: set[str] = set()
 
     async def read(self, wanted: dict[str, float]) -> None:
@@ -80,13 +72,13 @@ class TopicReader:
 
     def _unread(self, wanted: dict[str, float]) -> dict[str, TopicInfo]:
         link, now = self._link, self._link.clock()
-        self._resting = {topic: rest for topic, rest in self._resting.items() if rest.until > now}
+        link.resting = {topic: rest for topic, rest in link.resting.items() if rest.until > now}
         unread = {}
         for topic, info in zip(wanted, coverage.topic_infos(link.store, wanted), strict=True):
             after = max(wanted[topic], link.state.live_since or 0)
             if info.is_slow_to_read and not self._urgent:
                 after = min(after, now - _LARGE_REST_S)
-            is_resting = topic in self._resting and self._resting[topic].epoch == info.epoch
+            is_resting = topic in link.resting and link.resting[topic].epoch == info.epoch
             if is_resting or topic in self._reading or info.own_read_at(link.url) >= floor_ms(after):
                 continue
             if info.is_slow_to_read and self._pass_large_to:
@@ -151,7 +143,7 @@ class TopicReader:
             return
         if finding == "dense":
             coverage.mark_dense(link.store, link.url, began_at, topic, info)
-        self._resting[topic] = _Rest(link.clock() + _REST_S, info.epoch)
+        link.resting[topic] = Rest(link.clock() + _REST_S, info.epoch)
         log.warning("a game has more events than can be paged", extra={"relay": link.url, "game": topic})
 
     async def _examine(self, topic: str, unread: _Unread, began_at: float) -> dense_seconds.Finding:
