@@ -61,6 +61,8 @@ class Loss(Struct, frozen=True):
 
     order: tuple[int, str]
     seen: float | None
+    since: int = 0
+    """When the first was dropped."""
 
 
 Losses = dict[str, Loss]
@@ -114,6 +116,7 @@ class Shelves:
 
     def __init__(self, crowd: Crowd) -> None:
         self.sorting = Sorting(losses=dict(crowd.losses))
+        self._now = crowd.evidence.now
         self._samples = NOTHING if crowd.is_short_of_room else SAMPLES
         self._events: Counter[str] = Counter()
         self._bytes: Counter[str] = Counter()
@@ -140,10 +143,10 @@ class Shelves:
     def lose(self, held: Held, name: str, order: tuple[int, str] | None = None) -> None:
         """Drop an event that could count, and remember that under `name`."""
         self.drop(held)
-        loss = Loss(order or (held.event.created_at, held.event.id), held.seen)
+        loss = Loss(order or (held.event.created_at, held.event.id), held.seen, self._now)
         earlier = self.sorting.losses.get(name, loss)
         seen = None if loss.seen is None or earlier.seen is None else min(loss.seen, earlier.seen)
-        self.sorting.losses[name] = Loss(min(loss.order, earlier.order), seen)
+        self.sorting.losses[name] = Loss(min(loss.order, earlier.order), seen, earlier.since)
 
     def _take_room(self, shelf: str, allowance: Allowance, size: int) -> bool:
         if self._events[shelf] >= allowance.events or self._bytes[shelf] + size > allowance.bytes:

@@ -8,6 +8,7 @@ an earlier ply changes, so this module does not replay the game. It asks only wh
 | a player's | well-formed moves, resignations, statements and disputes | lost                         |
 | bids       | valid acceptances that were seen before the seat closed  | lost                         |
 | replies    | strangers' ply 2 that were seen before the seat closed   | lost                         |
+| pairs      | both of those, from keys that signed both                | bids or replies              |
 | late       | both of those, seen after it closed                      | dropped; the topic is sealed |
 | hole marks | one malformed move for each ply (G8)                     | samples                      |
 | rulings    | anybody's, the right ones first                          | dropped                      |
@@ -19,6 +20,8 @@ again. `engine.gomoku.losses` decides whether a ruling may still be signed after
 
 from collections.abc import Iterable
 from typing import Literal
+
+from msgspec.structs import replace
 
 from engine.admission import KIB, MIB, NOTHING, Allowance, Crowd, Held, Loss, Progress, Shelves, Sorting
 from engine.events import MAX_DATE, Event
@@ -129,6 +132,7 @@ def _shelve_rivals(shelves: Shelves, rivals: list[Held], seat: SecondSeat, crowd
     leader = seat.acceptance or min(bids, key=seat.witness.order, default=seat.challenge)
     leader_order = seat.witness.order(leader)
     is_long_closed = crowd.evidence.now > seat.closes_at + DAY_S
+    paired = _signers_of_both(seat, crowd.evidence)
     for held in rivals:
         if held.event is leader:
             continue
@@ -138,10 +142,22 @@ def _shelve_rivals(shelves: Shelves, rivals: list[Held], seat: SecondSeat, crowd
                 shelves.drop(held)
                 shelves.sorting.losses.setdefault(LOST_LATE, Loss(leader_order, held.seen))
             continue
+        is_paired = held.event.pubkey in paired
+        if is_paired and shelves.put(held, "pairs", RIVALS):
+            continue
         shelf = LOST_BIDS if held.event.kind == ACCEPT else LOST_REPLIES
         is_idle = is_long_closed and seat.witness.seen(held.event) >= seat.witness.seen(leader)
         if not shelves.put(held, shelf, NOTHING if crowd.is_short_of_room and is_idle else RIVALS):
             shelves.lose(held, shelf, leader_order if bids else (MAX_DATE, ""))
+            if is_paired:  # `since` vouches that no dropped event had its other half among those kept.
+                shelves.sorting.losses[shelf] = replace(shelves.sorting.losses[shelf], since=0)
+
+
+def _signers_of_both(seat: SecondSeat, evidence: Evidence) -> set[str]:
+    """The keys with both a bid and a reply, which together close the seat (W2)."""
+    in_time = [event for event in evidence.events if seat.witness.seen(event) <= seat.closes_at]
+    bidders = {event.pubkey for event in in_time if seat.is_bid(event)}
+    return bidders.intersection(event.pubkey for event in in_time if seat.is_reply(event))
 
 
 def _shelve_rulings(shelves: Shelves, rulings: list[Held], crowd: Crowd) -> None:

@@ -3,6 +3,7 @@
 import math
 
 from engine.admission import LOST_IN_FORMAT_1, TURNED_AWAY, Loss, Losses
+from engine.events import Event
 from engine.evidence import BEFORE_ALL, Evidence
 from engine.gomoku.admission import LOST_BIDS, LOST_LATE, LOST_REPLIES, lost_from
 from engine.gomoku.protocol import MOVE
@@ -41,12 +42,21 @@ def _seat_is_sure(seat: SecondSeat, evidence: Evidence, losses: Losses) -> bool:
 
     # The holder is a `rewrite` if a rival had both accepted and replied before we saw the holder (W2).
     holder_seen = seat.witness.seen(seat.acceptance)
-    lost_bid = _first_seen(losses.get(LOST_BIDS)) < holder_seen
-    lost_reply = _first_seen(losses.get(LOST_REPLIES)) < holder_seen
+    lost_bid, lost_reply = losses.get(LOST_BIDS), losses.get(LOST_REPLIES)
+    if max(_first_seen(lost_bid), _first_seen(lost_reply)) < holder_seen:
+        return False
     earlier = [event for event in evidence.events if seat.witness.seen(event) < holder_seen]
-    any_bid = lost_bid or any(map(seat.is_bid, earlier))
-    any_reply = lost_reply or any(map(seat.is_reply, earlier))
-    return not ((lost_bid and any_reply) or (lost_reply and any_bid))
+    for loss, is_other_half in (lost_bid, seat.is_reply), (lost_reply, seat.is_bid):
+        if loss and _first_seen(loss) < holder_seen:
+            # A sort keeps both halves of a pair, so only a half that came after it can have lost the other.
+            halves = filter(is_other_half, earlier)
+            if any(_arrival(half, evidence) >= loss.since for half in halves):
+                return False
+    return True
+
+
+def _arrival(event: Event, evidence: Evidence) -> float:
+    return evidence.arrived.get(event.id, evidence.seen.get(event.id, math.inf))
 
 
 def _came_after_the_end(loss: Loss, verdict: Verdict, seat: SecondSeat, evidence: Evidence) -> bool:

@@ -15,6 +15,10 @@ def test_every_ruling_is_right_or_withheld_for_a_stated_reason(store):
     assert outcomes["withheld"] > 0
 
 
+def test_rival_acceptances_that_come_back_without_seen_withhold_nothing(store):
+    assert run_trial(store, 10575) != "withheld"
+
+
 def evict_by_counts(crowd):
     """Release 1.0.0's way, to scale: past the first events, each ply kept its first and its earliest move."""
     shelves, latecomers = Shelves(crowd), defaultdict(list)
