@@ -10,7 +10,7 @@ from typing import Self, cast
 from coincurve import PrivateKey
 
 from arbiter.errors import ArbiterError
-from arbiter.mining import Search
+from arbiter.mining import NonceSearch
 from arbiter.nostr import nip19
 from engine import jsontext
 from engine.events import Event, Tag, is_hex32, serialise
@@ -91,9 +91,9 @@ class Key:
 
 def nonce_search(
     pubkey: str, kind: int, tags: Iterable[Sequence[object]], content: str, created_at: int, bits: int
-) -> Search:
+) -> NonceSearch:
     """The search for a `nonce` tag to put after these tags."""
     marker = secrets.token_hex(16)
     all_tags = cast(list[Tag], [*tags, ["nonce", marker, str(bits)]])
     head, tail = serialise(pubkey, created_at, kind, all_tags, content).split(marker.encode())
-    return Search(head, tail, bits)
+    return NonceSearch(head, tail, bits)

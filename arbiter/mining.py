@@ -6,7 +6,7 @@ nonce (the *head*) is hashed once, and each try costs only the nonce and the con
     [0,"<pubkey>",1800000000,4426,[["g","…"],["nonce","    4711    ","20"]],"<content>"]
 
 This file is also a program, which the publisher runs for a long search. It must therefore import only
-the standard library. It reads a pickled `Search` as a tuple, which holds no secret, and prints the nonce.
+the standard library. It reads a `NonceSearch` as a pickled tuple, with no secret, and prints the nonce.
 """
 
 import hashlib
@@ -20,7 +20,7 @@ from typing import NamedTuple
 _BATCH = 1000
 
 
-class Search(NamedTuple):
+class NonceSearch(NamedTuple):
     head: bytes
     tail: bytes
     bits: int
@@ -55,7 +55,7 @@ class Search(NamedTuple):
 def _main() -> None:
     os.nice(5)  # The service's other processes have deadlines of milliseconds.
     parent = int(sys.argv[1])
-    for nonce in Search(*pickle.load(sys.stdin.buffer)).batches():
+    for nonce in NonceSearch(*pickle.load(sys.stdin.buffer)).batches():
         if nonce is not None:
             sys.stdout.write(str(nonce))
             return

@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 
 from engine.admission import Held
 from engine.gomoku import race_lists
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Grade, Graded, Verdict
 from workers.store import Store, archive, outbox, races, verdicts
 
@@ -75,7 +75,7 @@ class Race(Struct):
 
 def race_of(store: Store, verdict: Verdict) -> Race:
     assert verdict.dispute, "only a disputed match has a race"
-    game_ref = match_key(verdict.id)
+    game_ref = match_ref(verdict.id)
     held = archive.held_by_id(store, [ruling.id for ruling in verdict.rulings])
     rulings = [ruling for ruling in verdict.rulings if ruling.id in held]  # A sort may have dropped junk.
     records = _records(store, [ruling.author for ruling in rulings])
@@ -110,7 +110,7 @@ def _won_by(verdict: Verdict) -> WonBy | None:
 
 
 def _our_part(store: Store, verdict: Verdict) -> OurPart:
-    game_ref = match_key(verdict.id)
+    game_ref = match_ref(verdict.id)
     if verdict.ruling is None:
         return "undecided"
     if races.is_won(store, game_ref):

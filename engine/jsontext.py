@@ -5,11 +5,13 @@ standard library reads and writes the text, and msgspec only converts between va
 """
 
 import json
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 MAX_NESTING = 64
+
+Shape = TypeVar("Shape")
 
 
 class BadJson(ValueError):
@@ -31,6 +33,11 @@ def loads(text: str) -> Any:
         raise BadJson("nested too deeply") from None
     except ValueError as error:
         raise BadJson(str(error)) from None
+
+
+def loads_as(text: str, shape: type[Shape]) -> Shape:
+    """For JSON that we wrote from such a struct."""
+    return msgspec.convert(loads(text), shape)
 
 
 def loads_from(text: str, start: int) -> tuple[Any, int]:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from engine import games, jsontext
 from engine.admission import CROWDED_OUT, UNKNOWN_LOSS
 from workers.store import Store, Unreachable, archive, inboxes, judging, limits, search_index
-from workers.store.judging import Judged
+from workers.store.judging import JudgedGame
 from workers.store.recount import text_bytes
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def judge_game(store: Store, game_ref: str, now: float) -> None:
     places = outline.inbox_places if outline else []
     entries = inboxes.entries(game_type, verdict, places, int(now), loaded.evidence.dispute_wait_s)
     text = sum(held.size + held.body_size for held in loaded.held)
-    judged = Judged(
+    judged = JudgedGame(
         game=game_ref,
         version=loaded.version,
         now=now,

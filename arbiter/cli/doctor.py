@@ -10,7 +10,7 @@ from arbiter.cli import service_options as shared
 from arbiter.cli.options import option
 from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.service import checkup
-from arbiter.service.checkup import Finding
+from arbiter.service.checkup import CheckResult
 from arbiter.text import printable
 
 
@@ -39,11 +39,11 @@ def doctor(
     clock = checkup.check_clock({name: offset for _, offsets in checked for name, offset in offsets.items()})
     findings = [key_finding, clock, *(finding for finding, _ in checked)]
     if not relays:
-        findings.append(Finding("ok", "relays", "none is given, so `arbiter serve` will run a local one"))
+        findings.append(CheckResult("ok", "relays", "none is given, so `arbiter serve` will run a local one"))
     for level, subject, text in findings:
         click.echo(printable(f"{level:<8}{subject}: {text}"))
     sys.exit(any(finding.level == "failed" for finding in findings))
 
 
-async def _check_relays(urls: list[str], work_bits: int) -> list[tuple[Finding, dict[str, float]]]:
+async def _check_relays(urls: list[str], work_bits: int) -> list[tuple[CheckResult, dict[str, float]]]:
     return await asyncio.gather(*(checkup.check_relay(url, work_bits) for url in urls))

@@ -84,7 +84,7 @@ def verify(
         contents.loose.events = fetch_game(relays, match)
     if dispute_wait_s is not None and not contents.export:
         contents.loose.terms.dispute_wait_s = dispute_wait_s
-    choice = _Choice(match, contents.batches)
+    choice = _GameChoice(match, contents.batches)
 
     statuses: set[str] = set()
     unused_files = {name: {event.id for event in events} for name, events in contents.by_file.items()}
@@ -113,7 +113,7 @@ def verify(
     sys.exit(1 if statuses & {"failed", "unverifiable"} else 0)
 
 
-class _Choice:
+class _GameChoice:
     """The games that `--match` asks for.
 
     An event's id comes before a game's, or a stranger could host a Werewolf game under a match's id.

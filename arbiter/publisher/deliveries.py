@@ -14,8 +14,6 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
-import msgspec
-
 from arbiter.keys import Key
 from arbiter.publisher import miner
 from arbiter.publisher.case import Cases, decision_of, is_heavy
@@ -155,7 +153,7 @@ class Deliveries:
         """For a heavy match, the workers' will do: we judged it ourselves before we signed."""
         if is_heavy(self._store, game_ref):
             stored = verdicts.get(self._store, game_ref)
-            return msgspec.convert(jsontext.loads(stored.json), Verdict) if stored else None
+            return jsontext.loads_as(stored.json, Verdict) if stored else None
         case = self._cases.open(game_ref, now)
         return case.verdict if case else None
 

@@ -8,23 +8,23 @@ The loop leaves that slot alone, and the match is examined again and signed.
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from arbiter.publisher.ruling_queue import Turn
+from arbiter.publisher.ruling_queue import QueueTurn
 
 
 class HeavyMatches:
     def __init__(self, spacing_s: float) -> None:
         self._spacing_s = spacing_s
-        self._turns: asyncio.Queue[Turn] = asyncio.Queue()
+        self._turns: asyncio.Queue[QueueTurn] = asyncio.Queue()
         self._in_line: set[str] = set()
         self._slot_is_free = asyncio.Event()
         self.has_claim = False
 
-    def add(self, turn: Turn) -> None:
+    def add(self, turn: QueueTurn) -> None:
         if turn.due.game not in self._in_line:
             self._in_line.add(turn.due.game)
             self._turns.put_nowait(turn)
 
-    async def run(self, rule_on: Callable[[Turn], Awaitable[bool]]) -> None:
+    async def run(self, rule_on: Callable[[QueueTurn], Awaitable[bool]]) -> None:
         """`rule_on` returns whether it used a slot."""
         while True:
             turn = await self._turns.get()

@@ -17,7 +17,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from arbiter import mining
 from arbiter.keys import Key, nonce_search
-from arbiter.mining import Search
+from arbiter.mining import NonceSearch
 from engine.events import Event
 
 QUICK_TRIES = 3000
@@ -30,12 +30,12 @@ class MiningFailed(Exception):
     """The helper process could not be started, or was killed."""
 
 
-def quick_nonce_tag(search: Search) -> list[str]:
+def quick_nonce_tag(search: NonceSearch) -> list[str]:
     assert search.bits <= MAX_QUICK_BITS
     return search.tag(search.run(QUICK_TRIES))
 
 
-async def nonce_tag(search: Search) -> list[str]:
+async def nonce_tag(search: NonceSearch) -> list[str]:
     """Cancelling this ends the search."""
     if search.bits <= MAX_QUICK_BITS:
         return quick_nonce_tag(search)

@@ -36,12 +36,12 @@ class _Draft(NamedTuple):
 
 class Notices:
     def __init__(
-        self, store: Store, settings: Settings, key: Key, memory: RelayMemory, clock: Callable[[], float]
+        self, store: Store, settings: Settings, signer: Key, memory: RelayMemory, clock: Callable[[], float]
     ) -> None:
         self._memory = memory
-        self._store, self._settings, self._key, self._clock = store, settings, key, clock
+        self._store, self._settings, self._signer, self._clock = store, settings, signer, clock
         stored = signed_notices.by_name(store)
-        self._notices = {name: each for name, each in stored.items() if each.event.pubkey == key.pubkey}
+        self._notices = {name: each for name, each in stored.items() if each.event.pubkey == signer.pubkey}
         self._wanted: set[str] = set()
 
     async def keep_signing(self) -> None:
@@ -52,18 +52,18 @@ class Notices:
             for draft in self._drafts():
                 self._wanted.add(draft.name)
                 if self._is_news(draft):
-                    event = self._key.sign(draft.kind, draft.tags, draft.content, int(self._clock()))
+                    event = self._signer.sign(draft.kind, draft.tags, draft.content, int(self._clock()))
                     self._save(draft.name, Notice(event))
             for name in sorted(self._wanted):
                 await self._mine_as_demanded(name)
             await asyncio.sleep(_CHECK_EVERY_S)
 
     async def _sign_profile(self) -> None:
-        on_relays = await own_profile.read_profiles(self._store, self._settings, self._key, self._clock)
+        on_relays = await own_profile.read_profiles(self._store, self._settings, self._signer, self._clock)
         if on_relays is None:
             return
         last = self._notices["profile"].event if "profile" in self._notices else None
-        event = own_profile.signed_profile(self._settings, self._key, on_relays, last, int(self._clock()))
+        event = own_profile.signed_profile(self._settings, self._signer, on_relays, last, int(self._clock()))
         if event != last:
             self._save("profile", Notice(event))
         self._wanted.add("profile")
@@ -95,7 +95,7 @@ class Notices:
             if self._event_for(notice, url) is None:
                 bits = self._memory.bits_for(url)
                 try:
-                    copy = await miner.mined_copy(self._key, notice.event, notice.event.created_at, bits)
+                    copy = await miner.mined_copy(self._signer, notice.event, notice.event.created_at, bits)
                 except miner.MiningFailed as error:
                     log.warning("cannot mine for a notice", extra={"notice": name, "reason": str(error)})
                     return

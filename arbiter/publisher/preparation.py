@@ -15,7 +15,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from arbiter.keys import nonce_search
-from arbiter.mining import Search
+from arbiter.mining import NonceSearch
 from arbiter.publisher import miner
 from arbiter.publisher.case import Cases, Draft, draft_of
 from arbiter.settings import Settings
@@ -40,7 +40,7 @@ class _Plan:
     version: int = 0
     redraft_at: float = 0
     searches: int = 0
-    search: Search | None = None
+    search: NonceSearch | None = None
     nonce_tag: list[str] | None = None
 
 
@@ -106,11 +106,11 @@ class Preparation:
             async with asyncio.timeout(plan.due.at - self._clock()):
                 plan.nonce_tag = await miner.nonce_tag(search)
 
-    def _draft_ahead(self, due: Due) -> Search | None:
+    def _draft_ahead(self, due: Due) -> NonceSearch | None:
         case = self._cases.open(due.game, due.at)
         if case is None or case.verdict.ruling_due != due.at:
             return None
         return self._search_for(draft_of(case, self._settings.public_url), due.at)
 
-    def _search_for(self, draft: Draft, second: int) -> Search:
+    def _search_for(self, draft: Draft, second: int) -> NonceSearch:
         return nonce_search(self._pubkey, RULING, draft.tags, draft.content, second, self._bits)

@@ -22,7 +22,7 @@ from arbiter.publisher.preparation import Preparation
 from arbiter.publisher.readiness import Readiness
 from arbiter.publisher.relay_memory import RelayMemory
 from arbiter.publisher.relay_sender import RelaySender
-from arbiter.publisher.ruling_queue import RulingQueue, Turn
+from arbiter.publisher.ruling_queue import QueueTurn, RulingQueue
 from arbiter.relay.socket import Dial, dial_websocket
 from arbiter.settings import Settings
 from engine.gomoku.protocol import RULING
@@ -44,17 +44,17 @@ class Publisher:
         self,
         store: Store,
         settings: Settings,
-        key: Key,
+        signer: Key,
         clock: Callable[[], float],
         dial: Dial = dial_websocket,
         confirm_lock: Callable[[], None] = lambda: None,
     ) -> None:
-        self._store, self._settings, self._key, self._clock = store, settings, key, clock
+        self._store, self._settings, self._signer, self._clock = store, settings, signer, clock
         self._confirm_lock = confirm_lock
         self._woken = asyncio.Event()
         urls = [] if settings.dry_run else settings.relays
         self._senders = [
-            RelaySender(url, key, settings.spacing_s, self._woken.set, clock, dial) for url in urls
+            RelaySender(url, signer, settings.spacing_s, self._woken.set, clock, dial) for url in urls
         ]
         self._queue = RulingQueue(store)
         self._cases = Cases(store)
@@ -65,10 +65,10 @@ class Publisher:
         self._tasks = asyncio.TaskGroup()
         self._memory = RelayMemory(store, settings, clock)
         self._deliveries = Deliveries(
-            store, self._cases, self._senders, self._memory, key, clock, self._tasks, confirm_lock
+            store, self._cases, self._senders, self._memory, signer, clock, self._tasks, confirm_lock
         )
-        self._preparation = Preparation(store, settings, key.pubkey, clock)
-        self._notices = Notices(store, settings, key, self._memory, clock)
+        self._preparation = Preparation(store, settings, signer.pubkey, clock)
+        self._notices = Notices(store, settings, signer, self._memory, clock)
 
     def wake(self, game: str) -> None:
         """Something has changed for this match."""
@@ -152,7 +152,7 @@ class Publisher:
                         return
             self._woken.set()  # The walk goes on in the next pass, if it has not ended.
 
-    async def _rule_on_heavy(self, turn: Turn) -> bool:
+    async def _rule_on_heavy(self, turn: QueueTurn) -> bool:
         was_signed = False
         with self._containing_faults(turn):
             draft = await self._examine_heavy(turn)
@@ -164,13 +164,13 @@ class Publisher:
         self._woken.set()
         return was_signed
 
-    async def _examine_heavy(self, turn: Turn) -> Draft | None:
+    async def _examine_heavy(self, turn: QueueTurn) -> Draft | None:
         found = await asyncio.to_thread(self._examine, self._heavy_readiness, turn.due.game, self._clock())
         self._queue.postpone(turn.due.game, HEAVY_REST_S)
         return self._signable(turn, found)
 
     @contextmanager
-    def _containing_faults(self, turn: Turn) -> Iterator[None]:
+    def _containing_faults(self, turn: QueueTurn) -> Iterator[None]:
         """One match that trips a bug of ours must not stop the others' rulings."""
         try:
             yield
@@ -184,7 +184,7 @@ class Publisher:
         found = readiness.examine(game_ref, now)
         return draft_of(found, self._settings.public_url) if isinstance(found, Case) else found
 
-    def _signable(self, turn: Turn, found: Draft | Hold | None) -> Draft | None:
+    def _signable(self, turn: QueueTurn, found: Draft | Hold | None) -> Draft | None:
         """The draft, unless the ruling must wait. Then the store is told what for."""
         if isinstance(found, Draft):
             obstacle = self._obstacle(found.case)
@@ -211,7 +211,7 @@ class Publisher:
         refusals = "; ".join(f"{url}: {answer.message}" for url, answer in answers.items() if answer.message)
         return Hold(f"a relay to take our ruling ({refusals or 'no answer yet'})")
 
-    def _sign_and_send(self, turn: Turn, draft: Draft) -> bool:
+    def _sign_and_send(self, turn: QueueTurn, draft: Draft) -> bool:
         case, tags, content = draft
         if not self._free():
             ruling_schedule.hold(self._store, case.game, Hold("a connection to a relay"))
@@ -221,7 +221,7 @@ class Publisher:
         if self._clock() < second:  # The clock was set back while the match was judged.
             return False
         nonce_tag = self._preparation.nonce_tag(draft, second) or self._quick_nonce_tag(draft, second)
-        event = self._key.sign(RULING, [*tags, nonce_tag], content, second)
+        event = self._signer.sign(RULING, [*tags, nonce_tag], content, second)
         signed = Signed(case.game, decision, case.verdict.ruling_due, event, {})
         self._confirm_lock()
         if not self._deliveries.add(signed):
@@ -235,7 +235,7 @@ class Publisher:
         """It also meets the small demands for work, so those relays need no copy."""
         demands = (self._memory.bits_for(sender.url) for sender in self._senders)
         bits = max([miner.LEAST_BITS, *(bits for bits in demands if bits <= miner.MAX_QUICK_BITS)])
-        search = nonce_search(self._key.pubkey, RULING, draft.tags, draft.content, second, bits)
+        search = nonce_search(self._signer.pubkey, RULING, draft.tags, draft.content, second, bits)
         return miner.quick_nonce_tag(search)
 
     def _is_connected(self) -> bool:

@@ -4,12 +4,10 @@ import asyncio
 import logging
 from collections.abc import Callable
 
-import msgspec
-
 from arbiter.races import Race, RaceEntry, race_of
 from engine import jsontext
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Verdict
 from workers.store import Store, verdicts
 from workers.store.messages import RACE_NEWS
@@ -33,7 +31,7 @@ async def keep_logging(store: Store, clock: Callable[[], float]) -> None:
 def _recent_race(store: Store, game_ref: str, now: float) -> Race | None:
     """A first backfill brings every race that there ever was, and those are no news."""
     stored = verdicts.get(store, game_ref)
-    verdict = msgspec.convert(jsontext.loads(stored.json), Verdict) if stored else None
+    verdict = jsontext.loads_as(stored.json, Verdict) if stored else None
     if verdict and verdict.dispute and any(ruling.time > now - DAY_S for ruling in verdict.rulings):
         return race_of(store, verdict)
     return None
@@ -41,7 +39,7 @@ def _recent_race(store: Store, game_ref: str, now: float) -> Race | None:
 
 def _log(race: Race) -> None:
     context = {
-        "game": match_key(race.match),
+        "game": match_ref(race.match),
         "our_part": race.our_part,
         "winner": race.winner,
         "summary": race.summary,

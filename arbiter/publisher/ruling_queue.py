@@ -29,7 +29,7 @@ _LEAST_REST_S = 1
 _RETRIES_A_SECOND = 50
 
 
-class Turn(NamedTuple):
+class QueueTurn(NamedTuple):
     due: Due
     is_for_waiting_longest: bool
 
@@ -43,16 +43,16 @@ class RulingQueue:
         self._owed = 0
         """Slots that the longest waiting should have before the best chance gets another."""
 
-    def walk(self, now: float, prepared: Iterable[Due]) -> Iterator[Turn]:
+    def walk(self, now: float, prepared: Iterable[Due]) -> Iterator[QueueTurn]:
         """Go on with the walk. A `prepared` ruling is good for this second only, so it may borrow a slot."""
         moment = _monotonic()
         self._postponed = {game: until for game, until in self._postponed.items() if until > moment}
         longest_waiting = ruling_schedule.longest_waiting(self._store, now) if self._owed else ()
         turns = chain(
-            (Turn(due, False) for due in prepared if self._owed < _MAX_OWED),
-            (Turn(due, True) for due in longest_waiting),
-            (Turn(due, False) for due in self._by_chance(ruling_schedule.watched(self._store, now))),
-            (Turn(due, False) for due in self._by_chance(ruling_schedule.due(self._store, now))),
+            (QueueTurn(due, False) for due in prepared if self._owed < _MAX_OWED),
+            (QueueTurn(due, True) for due in longest_waiting),
+            (QueueTurn(due, False) for due in self._by_chance(ruling_schedule.watched(self._store, now))),
+            (QueueTurn(due, False) for due in self._by_chance(ruling_schedule.due(self._store, now))),
         )
         for turn in turns:
             if turn.due.game not in self._walked and turn.due.game not in self._postponed:
@@ -76,7 +76,7 @@ class RulingQueue:
             rulings_before[due.disputer] += 1
         yield from (due for _, due in sorted(later, key=lambda pair: pair[0]))
 
-    def note_served(self, turn: Turn) -> None:
+    def note_served(self, turn: QueueTurn) -> None:
         self._served.append((_monotonic(), turn.due.disputer))
         self._owed = max(self._owed - 1, 0) if turn.is_for_waiting_longest else min(self._owed + 1, _MAX_OWED)
         self._walked.clear()

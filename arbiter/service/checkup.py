@@ -28,33 +28,33 @@ _HTTP_TIMEOUT_S = 5
 _MAX_DOCUMENT_BYTES = 65_536
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     level: Literal["ok", "warning", "failed"]
     subject: str
     text: str
 
 
-def check_key(path: Path, is_default: bool) -> tuple[Finding, str | None]:
+def check_key(path: Path, is_default: bool) -> tuple[CheckResult, str | None]:
     if is_default and not path.exists():
-        return Finding(
+        return CheckResult(
             "warning", "key", f"there is no {path}: `arbiter serve` makes one for a new store"
         ), None
     try:
         pubkey = Key.load(path).pubkey
     except ArbiterError as error:
-        return Finding("failed", "key", str(error)), None
+        return CheckResult("failed", "key", str(error)), None
     if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
-        return Finding("warning", "key", f"others can read it: run `chmod 600 {path}`"), pubkey
-    return Finding("ok", "key", nip19.npub(pubkey)), pubkey
+        return CheckResult("warning", "key", f"others can read it: run `chmod 600 {path}`"), pubkey
+    return CheckResult("ok", "key", nip19.npub(pubkey)), pubkey
 
 
 def check_redis(
     url: str | None, data: Path, sk_file: Path, pubkey: str | None
-) -> tuple[Finding, dict[str, float]]:
+) -> tuple[CheckResult, dict[str, float]]:
     """Also gives how far our clock is ahead of a given Redis's."""
     try:
         if url is None and not private_redis.exists(data):
-            return Finding("ok", "Redis", f"{private_redis.find_server()} will be started privately"), {}
+            return CheckResult("ok", "Redis", f"{private_redis.find_server()} will be started privately"), {}
         with (
             nullcontext(url) if url else startup.private_redis_url(data) as address,
             startup.store_errors(address),
@@ -63,24 +63,24 @@ def check_redis(
             offsets = {"Redis": time.time() - server.clock(store)} if url else {}
             return _check_store(store, sk_file, pubkey), offsets
     except ArbiterError as error:
-        return Finding("failed", "Redis", str(error)), {}
+        return CheckResult("failed", "Redis", str(error)), {}
 
 
-def _check_store(store: Store, sk_file: Path, pubkey: str | None) -> Finding:
+def _check_store(store: Store, sk_file: Path, pubkey: str | None) -> CheckResult:
     store.check_usable()
     refusal, owner = server.write_refusal(store), store.meta("pubkey")
     if refusal:
-        return Finding("failed", "Redis", f"it refuses writes ({refusal}): see docs/recovery.md")
+        return CheckResult("failed", "Redis", f"it refuses writes ({refusal}): see docs/recovery.md")
     if owner and not sk_file.exists():
-        return Finding("failed", "Redis", startup.missing_key_advice(owner, sk_file))
+        return CheckResult("failed", "Redis", startup.missing_key_advice(owner, sk_file))
     if owner and pubkey not in (None, owner):
-        return Finding("failed", "Redis", f"this store belongs to another key, {owner}: check --sk-file")
+        return CheckResult("failed", "Redis", f"this store belongs to another key, {owner}: check --sk-file")
     if not server.keeps_data_on_restart(store):
-        return Finding("warning", "Redis", "a restart would lose data: set `appendonly yes`")
-    return Finding("ok", "Redis", f"{startup.without_password(store.url)} keeps its data")
+        return CheckResult("warning", "Redis", "a restart would lose data: set `appendonly yes`")
+    return CheckResult("ok", "Redis", f"{startup.without_password(store.url)} keeps its data")
 
 
-async def check_relay(url: str, most_work_bits: int) -> tuple[Finding, dict[str, float]]:
+async def check_relay(url: str, most_work_bits: int) -> tuple[CheckResult, dict[str, float]]:
     """Also gives how far our clock is ahead of the relay's, if it says."""
     began_at = time.monotonic()
     try:
@@ -88,7 +88,7 @@ async def check_relay(url: str, most_work_bits: int) -> tuple[Finding, dict[str,
             await connection.query({"kinds": BROADCAST_KINDS, "#g": ["commons-arbiter doctor"], "limit": 1})
         answered = f"answered a read in {(time.monotonic() - began_at) * 1000:.0f} ms"
     except RelayError as error:
-        return Finding("failed", url, str(error)), {}
+        return CheckResult("failed", url, str(error)), {}
     (limits, offset_s), dm_warning = await asyncio.gather(_information(url), _dm_warning(url))
     offsets = {} if offset_s is None else {url: offset_s}
     warnings = []
@@ -100,9 +100,9 @@ async def check_relay(url: str, most_work_bits: int) -> tuple[Finding, dict[str,
     if dm_warning:
         warnings.append(dm_warning)
     if warnings:
-        return Finding("warning", url, f"{answered}, but {'; and '.join(warnings)}"), offsets
+        return CheckResult("warning", url, f"{answered}, but {'; and '.join(warnings)}"), offsets
     # Many relays, strfry among them, announce no demand for work or payment: only a refusal shows it.
-    return Finding("ok", url, f"{answered}; publishing was not tried"), offsets
+    return CheckResult("ok", url, f"{answered}; publishing was not tried"), offsets
 
 
 async def _dm_warning(url: str) -> str | None:
@@ -113,16 +113,16 @@ async def _dm_warning(url: str) -> str | None:
     return reason and f"withholds DMs, as {reason}, so Werewolf cannot be played on it alone"
 
 
-def check_clock(offsets_s: dict[str, float]) -> Finding:
+def check_clock(offsets_s: dict[str, float]) -> CheckResult:
     """We are wrong only if the median of the others says so."""
     if not offsets_s:
-        return Finding("warning", "clock", "no relay or Redis told its time: make sure that NTP is on")
+        return CheckResult("warning", "clock", "no relay or Redis told its time: make sure that NTP is on")
     offset_s = statistics.median(offsets_s.values())
     if abs(offset_s) < CLOCK_WARNING_S:
-        return Finding("ok", "clock", f"within {CLOCK_WARNING_S} s of {', '.join(offsets_s)}")
+        return CheckResult("ok", "clock", f"within {CLOCK_WARNING_S} s of {', '.join(offsets_s)}")
     way = "ahead" if offset_s > 0 else "behind"
     text = f"{abs(offset_s):.0f} s {way}, which misdates rulings: turn NTP on"
-    return Finding("warning" if abs(offset_s) < CLOCK_FAILURE_S else "failed", "clock", text)
+    return CheckResult("warning" if abs(offset_s) < CLOCK_FAILURE_S else "failed", "clock", text)
 
 
 async def _information(url: str) -> tuple[dict[str, object], float | None]:

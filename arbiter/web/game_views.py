@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from arbiter.web.lookup import decode
+from engine import jsontext
 from engine.games import GAMES
 from workers.store import Store
 from workers.store.verdicts import Stored
@@ -71,7 +71,7 @@ class GameViews:
 
     def list_row(self, context: RequestContext, stored: Stored) -> object:
         """What `list_row.html` gets as `game`."""
-        return decode(stored.json, GAMES[self.game_type].RATING.VERDICT)
+        return jsontext.loads_as(stored.json, GAMES[self.game_type].RATING.VERDICT)
 
     def games_called(self, store: Store, text: str) -> list[str]:
         """By `game_ref`, the games that go by this text, if hosts choose the ids of this type."""

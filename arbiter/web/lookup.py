@@ -1,15 +1,9 @@
 """Finding the games of an event, and reading a stored verdict."""
 
-from typing import TypeVar
-
-import msgspec
-
-from engine import games, jsontext
+from engine import games
 from workers.store import Store, archive
 
 _MAX_GAMES_AN_EVENT = 20
-
-Shape = TypeVar("Shape")
 
 
 def topics_of(store: Store, event_id: str) -> list[str]:
@@ -18,7 +12,3 @@ def topics_of(store: Store, event_id: str) -> list[str]:
     if event is None:
         return []
     return [filing.topic for filing in games.filings(event)[:_MAX_GAMES_AN_EVENT]]
-
-
-def decode(text: str, shape: type[Shape]) -> Shape:
-    return msgspec.convert(jsontext.loads(text), shape)

@@ -40,7 +40,7 @@ _SHARED_LISTS = ["matches", "matches/status/open"]
 Item = TypeVar("Item")
 
 
-def match_key(match_id: str) -> str:
+def match_ref(match_id: str) -> str:
     return f"{NAME}/{match_id}"
 
 
@@ -61,8 +61,8 @@ TOPIC_TYPES = {
 
 def filings(event: Event) -> list[Filing]:
     if event.kind in MATCH_KINDS:
-        return [Filing(match_key(match_id)) for match_id in event.tag_values("g") if is_hex32(match_id)]
-    return [Filing(match_key(event.id), opens=True)] if is_challenge(event) else []
+        return [Filing(match_ref(match_id)) for match_id in event.tag_values("g") if is_hex32(match_id)]
+    return [Filing(match_ref(event.id), opens=True)] if is_challenge(event) else []
 
 
 def further_topics(game_id: str, home: Sequence[Event]) -> list[str]:

@@ -49,7 +49,7 @@ _RESTS_ON_BALLOTS = ("day-result", "night-result", "strikes", "seer-result")
 _MAX_DM_KEYS = 3  # A second one already fails the game.
 
 
-def game_key(host: str, game_id: str) -> str:
+def werewolf_ref(host: str, game_id: str) -> str:
     return f"{NAME}/{host}/{game_id}"
 
 
@@ -109,7 +109,7 @@ def _announcement_filings(event: Event) -> list[Filing]:
     if read_announcement(event) is None:
         return []
     game_ids = _game_ids(event)
-    return [Filing(game_key(event.pubkey, game_id), opens=game_id == game_ids[0]) for game_id in game_ids]
+    return [Filing(werewolf_ref(event.pubkey, game_id), opens=game_id == game_ids[0]) for game_id in game_ids]
 
 
 def further_topics(game_id: str, home: Sequence[Event]) -> list[str]:
@@ -118,7 +118,7 @@ def further_topics(game_id: str, home: Sequence[Event]) -> list[str]:
     naming = [message for message in messages if isinstance(message, Open | Start | Reveal)]
     naming.sort(key=lambda message: not isinstance(message, Start))
     dm_keys = list(dict.fromkeys(message.dm_pubkey for message in naming if message.dm_pubkey))
-    return [f"table/{bare_id}", f"work/{host}", *(f"dm/{key}" for key in dm_keys[:_MAX_DM_KEYS])]
+    return [f"table/{bare_id}", f"work/{host}", *(f"dm/{pubkey}" for pubkey in dm_keys[:_MAX_DM_KEYS])]
 
 
 def verdict(game_id: str, evidence: Evidence) -> Verdict | None:
@@ -175,7 +175,7 @@ def outline(verdict: Verdict) -> Outline:
         quota=quota,
         listed_at=verdict.opened_at,
         inbox_places=_inbox_places(verdict),
-        lookups=[profile_topic(key) for key in dict.fromkeys([verdict.host, *seated[:MAX_PLAYERS]])],
+        lookups=[profile_topic(pubkey) for pubkey in dict.fromkeys([verdict.host, *seated[:MAX_PLAYERS]])],
         names={
             profile_topic(pubkey): searchable(verdict.names.get(pubkey))
             for pubkey in (verdict.players if verdict.listed else ())

@@ -80,7 +80,8 @@ def verify(games: Path | None) -> None:
         [event for _, match in signed_games(games) for event in match.events] if games else history(EVENTS)
     )
     with TemporaryDirectory() as folder:
-        (file := Path(folder) / "events.jsonl").write_text("\n".join(map(jsontext.dumps, events)))
+        file = Path(folder) / "events.jsonl"
+        file.write_text("\n".join(map(jsontext.dumps, events)))
         command = [*ARBITER, "verify", "--json", file]
         rate = len(events) / best_time_s(lambda: subprocess.run(command, check=True, capture_output=True))
     bare = max(bare_verification_rate(events) for _ in range(3))

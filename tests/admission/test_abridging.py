@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from engine import games
 from engine.evidence import Evidence
 from engine.gomoku.judge import judge
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import MOVE, RESULT
-from engine.werewolf.pipeline import game_key
+from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import SPEECH
 from tests.admission.story import Story
 from tests.support.matches import BLACK_WINS, START, Match
@@ -41,7 +41,7 @@ def assert_same_verdict(store, game_ref, events):
 def test_a_match_of_padded_events(store, seed):
     story = Story(random.Random(seed))
     events = [padded(event) for _, burst in story.told for event in burst][:150]
-    assert_same_verdict(store, match_key(story.id), events)
+    assert_same_verdict(store, match_ref(story.id), events)
 
 
 @pytest.mark.parametrize("length", [64, 300, 1024, 1025, 5000])
@@ -52,19 +52,19 @@ def test_statements_match_as_they_did(store, length, last_letter):
     said = json.loads(match.content("first", final_hash="a" * (length - 1) + last_letter))
     match.sign(match.white, RESULT, json.dumps(said | {"padding": "x" * 2000}))
     fill(store, match.events, LATER)
-    stored = judge(match.id, archive.load(store, match_key(match.id), LATER).evidence)
+    stored = judge(match.id, archive.load(store, match_ref(match.id), LATER).evidence)
     assert (stored.status, stored.results) == (match.verdict(LATER).status, match.verdict(LATER).results)
     assert (stored.status == "final") == (last_letter == "a")
 
 
 def test_padding_inside_the_fields_that_the_judge_reads(store):
     match = Match(["h8"], invite="A" * 60_000)
-    assert_same_verdict(store, match_key(match.id), match.events)
+    assert_same_verdict(store, match_ref(match.id), match.events)
     match = Match(["h8"])
     match.sign(match.white, MOVE, " " * 5000 + "A1", [["ply", "0002"]])
     match.sign(match.black, MOVE, "a2", [["ply", "3" * 5000]])
     match.sign(match.black, MOVE, "\ufeff" * 3000 + "Resign")
-    assert_same_verdict(store, match_key(match.id), match.events)
+    assert_same_verdict(store, match_ref(match.id), match.events)
 
 
 def test_a_werewolf_game_of_padded_events(store):
@@ -72,4 +72,4 @@ def test_a_werewolf_game_of_padded_events(store):
     game.close()
     game.publish(game.table.alive[0], SPEECH, "é" * 9000, [["phase", str(game.phase)]])
     events = [padded(event) for event in game.finish().events]
-    assert_same_verdict(store, game_key(game.host.pubkey, game.id), events)
+    assert_same_verdict(store, werewolf_ref(game.host.pubkey, game.id), events)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from engine.events import serialise
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import MOVE, RESULT
 from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.stores import file, fill
@@ -33,8 +33,8 @@ def test_a_flood_of_4_mb_loses_nothing_however_it_is_written(store, where):
             flood.append(sign(match, match.white, RESULT, [], json.dumps(said, ensure_ascii=False)))
     assert sum(len(serialise(e.pubkey, e.created_at, e.kind, e.tags, e.content)) for e in flood) < 3_000_000
     file(store, [(event, None) for event in flood], NOW)
-    housekeeping.sort_topic(store, match_key(match.id), NOW)
-    assert archive.load(store, match_key(match.id), NOW).losses == {}
+    housekeeping.sort_topic(store, match_ref(match.id), NOW)
+    assert archive.load(store, match_ref(match.id), NOW).losses == {}
 
 
 def test_a_malformed_move_for_every_ply_fits_its_shelf(store, caplog):
@@ -43,4 +43,4 @@ def test_a_malformed_move_for_every_ply_fits_its_shelf(store, caplog):
     marks = [sign(match, players[n % 2], MOVE, [*SWELLING_TAGS, ["ply", str(n)]], "") for n in range(1, 226)]
     fill(store, [*match.events, *marks], NOW)
     assert "sorting failed" not in caplog.text
-    assert archive.event_count(store, match_key(match.id)) == 227
+    assert archive.event_count(store, match_ref(match.id)) == 227

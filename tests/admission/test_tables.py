@@ -5,7 +5,7 @@ import json
 import pytest
 
 from engine.werewolf.ballots import FLOOD
-from engine.werewolf.pipeline import game_key
+from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import ANNOUNCEMENT, SPEECH, VOTE, game_tags
 from tests.support.matches import START, key
 from tests.support.stores import fill, judge_all
@@ -23,7 +23,7 @@ def store_in_order(store, events, now):
 
 
 def status(store, game):
-    return verdicts.get(store, game_key(game.host.pubkey, game.id)).status
+    return verdicts.get(store, werewolf_ref(game.host.pubkey, game.id)).status
 
 
 def day_decided_by_a_changed_vote(game, between=lambda: None, ahead_s=0):

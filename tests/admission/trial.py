@@ -19,7 +19,7 @@ from engine.events import Event
 from engine.gomoku import admission
 from engine.gomoku.judge import judge
 from engine.gomoku.losses import reason_to_withhold
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, POINT_NUMBERS, RESIGN, move_text, ply_of
 from tests.admission.story import Story
 from workers import housekeeping, jobs
@@ -57,7 +57,7 @@ class Trial:
     def __init__(self, store, chance):
         self.store, self.chance = store, chance
         self.story = Story(chance)
-        self.topic = match_key(self.story.id)
+        self.topic = match_ref(self.story.id)
         self.now = self.live_since = self.story.told[0][0] - 1
         self.on_relay: list[Event] = []
         self.delivered: dict[str, Held] = {}

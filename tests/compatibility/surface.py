@@ -2,7 +2,7 @@
 
 At a release, save its list beside this file. With an empty Redis running:
 
-    python tests/compatibility/surface.py REDIS_URL > tests/compatibility/1.1.0.json
+    python tests/compatibility/surface.py REDIS_URL > tests/compatibility/VERSION.json
 
 The list has two parts. `offers` holds one fact a line, such as "arbiter verify --now: takes a value",
 and a later version may only add to them. `requires` holds what a caller must give to each command,

@@ -14,7 +14,7 @@ from redis.client import Pipeline
 from engine.events import is_genuine
 from engine.gomoku.judge import judge
 from engine.gomoku.losses import reason_to_withhold
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.stores import fill, judge_all
@@ -50,17 +50,17 @@ def assert_whole(store):
 
     judge_all(store, LATER)
     backup.rate_waiting(store, lambda: LATER)
-    assert json.loads(verdicts.get(store, match_key(PLAYED)).json)["moves"] == BLACK_WINS
+    assert json.loads(verdicts.get(store, match_ref(PLAYED)).json)["moves"] == BLACK_WINS
     assert set(verdicts.listing(store, "matches/accepted", 9).games) == {
-        match_key(PLAYED),
-        match_key(FLOODED),
+        match_ref(PLAYED),
+        match_ref(FLOODED),
     }
-    assert verdicts.listing(store, "matches/status/open", 9).games == [match_key(UNTAKEN)]
+    assert verdicts.listing(store, "matches/status/open", 9).games == [match_ref(UNTAKEN)]
     assert [verdicts.get(store, game_ref).status for game_ref in werewolf_games(store)] == ["verified"]
     assert len(ratings.leaderboard(store, "gomoku", 9)) == 4
 
     def withheld(match_id):
-        loaded = archive.load(store, match_key(match_id), LATER)
+        loaded = archive.load(store, match_ref(match_id), LATER)
         return reason_to_withhold(judge(match_id, loaded.evidence), loaded.evidence, loaded.losses)
 
     assert withheld(PLAYED) is None
@@ -73,13 +73,13 @@ def werewolf_games(store):
 
 def test_a_used_store_opens_whole_and_is_not_read_again_from_the_start(store):
     load_format_1(store)
-    store._redis.hset(f"arbiter:topic-info:{match_key(FLOODED)}", "read ws://127.0.0.1:7447", START)
+    store._redis.hset(f"arbiter:topic-info:{match_ref(FLOODED)}", "read ws://127.0.0.1:7447", START)
     open_store(store.url)
     assert store.meta("format") == str(FORMAT_VERSION)
-    stored = verdicts.get(store, match_key(PLAYED))
+    stored = verdicts.get(store, match_ref(PLAYED))
     assert (stored.is_withheld, stored.waiting_for) == (True, "this is a dry run, which does not publish")
     assert_whole(store)
-    (flooded,) = coverage.topic_infos(store, [match_key(FLOODED)])
+    (flooded,) = coverage.topic_infos(store, [match_ref(FLOODED)])
     assert flooded.read_at, "what format 1 evicted would come back with no `seen`"
     assert coverage.watch(store, ["ws://127.0.0.1:7447"])["ws://127.0.0.1:7447"].history_at
 
@@ -124,8 +124,8 @@ def test_an_upgrade_sheds_nothing_and_a_store_over_its_budget_only_takes_no_new_
     new, taken_up = Match(start=LATER), Match(["h8"], name="untaken")
     fill(store, [*new.events, *taken_up.events], START + 10**6)
     judge_all(store, LATER + 1)
-    assert verdicts.get(store, match_key(new.id)) is None
-    assert json.loads(verdicts.get(store, match_key(UNTAKEN)).json)["moves"] == ["h8"]
+    assert verdicts.get(store, match_ref(new.id)) is None
+    assert json.loads(verdicts.get(store, match_ref(UNTAKEN)).json)["moves"] == ["h8"]
 
 
 @pytest.mark.parametrize("drop_bodies", [False, True])
@@ -142,7 +142,7 @@ def test_an_export_of_the_upgraded_store_carries_its_losses_and_abridged_events(
     assert {each.event.id: each for batch in archive.scan(store) for each in batch} == before
     assert any(each.is_abridged for each in before.values()) == drop_bodies
     assert archive.all_losses(store) == losses != {}
-    assert json.loads(verdicts.get(store, match_key(PLAYED)).json)["moves"] == BLACK_WINS
+    assert json.loads(verdicts.get(store, match_ref(PLAYED)).json)["moves"] == BLACK_WINS
 
 
 def test_a_command_does_not_convert_the_store_under_the_running_old_release(store):

@@ -20,8 +20,8 @@ from msgspec.structs import replace
 from arbiter.keys import Key
 from engine.evidence import DAY_S
 from engine.gomoku.judge import judge
-from engine.gomoku.pipeline import match_key
-from engine.werewolf.pipeline import game_key
+from engine.gomoku.pipeline import match_ref
+from engine.werewolf.pipeline import werewolf_ref
 from tests.simulation import cheats
 from tests.support import lies
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match, hash_of
@@ -136,7 +136,7 @@ class Scenario:
             self.place(event)
 
     def werewolf_status(self):
-        stored = verdicts.get(self.world.store, game_key(self.werewolf.host.pubkey, self.werewolf.id))
+        stored = verdicts.get(self.world.store, werewolf_ref(self.werewolf.host.pubkey, self.werewolf.id))
         return stored and json.loads(stored.json)["status"]
 
     async def fill_the_store(self):
@@ -214,7 +214,7 @@ class Scenario:
         """They are asked for, as a catch-up may pass over a match that is crowded or settled."""
         unread = [rewrite for rewrite in self.rewrites if not archive.get(self.world.store, rewrite.id)]
         for rewrite in unread:
-            READ_REQUESTS.send(self.world.store, ReadRequest(match_key(rewrite.tag("g")), now(), urgent=True))
+            READ_REQUESTS.send(self.world.store, ReadRequest(match_ref(rewrite.tag("g")), now(), urgent=True))
         return not unread
 
     def rewrite_where_we_did_not_wait(self, match):
@@ -228,7 +228,7 @@ class Scenario:
 
     def check_against_evidence(self, ruling):
         match_id, said = ruling.tag("g"), json.loads(ruling.content)
-        verdict = judge(match_id, archive.load(self.world.store, match_key(match_id), now()).evidence)
+        verdict = judge(match_id, archive.load(self.world.store, match_ref(match_id), now()).evidence)
         if verdict.result_content != ruling.content or not verdict.ruling_due <= ruling.created_at <= now():
             self.problems.append(f"a ruling was wrong for the evidence held: {said}")
         elif said != self.truth[match_id]:
@@ -238,7 +238,7 @@ class Scenario:
 
     def is_due_tomorrow(self, match):
         """A challenge that the store dropped and read again has no `seen`, so W1 times the moves as new."""
-        store, game_ref, verdict = self.world.store, match_key(match.id), self.world.verdict(match)
+        store, game_ref, verdict = self.world.store, match_ref(match.id), self.world.verdict(match)
         if not verdict.get("ruling_due") or verdict["ruling_due"] <= now():
             return False
         (topic,) = coverage.topic_infos(store, [game_ref])

@@ -17,7 +17,7 @@ from arbiter.relay.socket import dial_websocket
 from arbiter.settings import Settings
 from arbiter.watcher.watcher import Watcher
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
@@ -174,7 +174,7 @@ class World:
         return list(coverage.states(self.store).values())
 
     def verdict(self, match):
-        stored = verdicts.get(self.store, match_key(match.id))
+        stored = verdicts.get(self.store, match_ref(match.id))
         return json.loads(stored.json) | {"waiting_for": stored.waiting_for} if stored else {}
 
     def rulings(self, match=None):

@@ -4,10 +4,10 @@ import asyncio
 
 import pytest
 
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import CHALLENGE, MOVE
 from engine.profiles import PROFILE, profile_topic
-from engine.werewolf.pipeline import game_key
+from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import SPEECH
 from tests.support.cli import arbiter
 from tests.support.kvrocks import needs_redis
@@ -70,7 +70,7 @@ def test_what_is_worthless_goes_first_and_a_played_game_never(store, monkeypatch
         [*played.events, *taken.events, *werewolf.events, sample, orphan, new, old, large, profile],
         NOW,
     )
-    before = verdicts.get(store, match_key(played.id)).json
+    before = verdicts.get(store, match_ref(played.id)).json
 
     def whole():
         events = [orphan, sample, large, profile, old, new, padded_five, taken.challenge]
@@ -81,10 +81,10 @@ def test_what_is_worthless_goes_first_and_a_played_game_never(store, monkeypatch
         squeeze(store)
         assert whole() == left
 
-    assert verdicts.listing(store, "matches", 9).games == [match_key(played.id)]
+    assert verdicts.listing(store, "matches", 9).games == [match_ref(played.id)]
     assert '"reason":"five"' in before
-    assert '"reason":"five"' in verdicts.get(store, match_key(played.id)).json
-    assert verdicts.get(store, game_key(werewolf.host.pubkey, werewolf.id)).status == "verified"
+    assert '"reason":"five"' in verdicts.get(store, match_ref(played.id)).json
+    assert verdicts.get(store, werewolf_ref(werewolf.host.pubkey, werewolf.id)).status == "verified"
     assert archive.in_topics(store, [profile_topic(profile.pubkey)]) == []
     assert used(store) == recount.recount(store)
 
@@ -112,10 +112,10 @@ def test_shedding_leaves_nothing_behind(store):
 def test_a_game_that_changes_while_it_is_being_shed_stays(store):
     match = Match(BLACK_WINS)
     fill(store, [match.challenge], NOW)
-    version = archive.version(store, match_key(match.id))
+    version = archive.version(store, match_ref(match.id))
     fill(store, match.events, NOW)
-    shedding.shed(store, games={match_key(match.id): version})
-    assert verdicts.get(store, match_key(match.id)).status == "ended"
+    shedding.shed(store, games={match_ref(match.id): version})
+    assert verdicts.get(store, match_ref(match.id)).status == "ended"
 
 
 @pytest.mark.parametrize("content", ["matches", "challenges", "padding"])
@@ -210,7 +210,7 @@ async def test_a_first_backfill_through_more_challenges_than_fit_loses_no_played
 def test_strangers_cannot_keep_a_worker_judging_a_crowded_match(store):
     match = Match(BLACK_WINS)
     fill(store, [*match.events, STRANGER.sign(MOVE, [["g", match.id]], "junk", START)], NOW)
-    housekeeping.sort_topic(store, match_key(match.id), NOW, is_short_of_room=True)
+    housekeeping.sort_topic(store, match_ref(match.id), NOW, is_short_of_room=True)
     judge_all(store, NOW + limits.JUNK_WAIT_S)
 
     assert archive.file(store, [(match.dispute(STRANGER), None)], NOW + 10).games == []
@@ -218,7 +218,7 @@ def test_strangers_cannot_keep_a_worker_judging_a_crowded_match(store):
         0,
         1,
     )
-    assert archive.file(store, [(match.dispute(match.white), None)], NOW + 10).games == [match_key(match.id)]
+    assert archive.file(store, [(match.dispute(match.white), None)], NOW + 10).games == [match_ref(match.id)]
     assert judging.due_count(store, NOW + 10) == 1
 
 
@@ -251,7 +251,7 @@ async def test_a_rewrite_that_a_full_store_turned_away_never_counts(store, monke
             await asyncio.sleep(120)
             assert world.rulings() == []
             assert "turned away" in world.verdict(match)["waiting_for"]
-            assert list(archive.all_losses(store)) == [match_key(match.id)]
+            assert list(archive.all_losses(store)) == [match_ref(match.id)]
 
 
 def through_an_export(store, tmp_path):
@@ -267,7 +267,7 @@ def test_junk_that_a_backup_restores_can_still_be_shed(store, tmp_path):
     assert store.game_count() == 31
     budget.set_max_bytes(store, 1)
     housekeeping.shed(store, NOW)
-    assert list(store.games()) == [[match_key(match.id)]]
+    assert list(store.games()) == [[match_ref(match.id)]]
 
 
 def test_events_that_name_their_game_last_of_many_are_restored_to_it(store, tmp_path):
@@ -279,5 +279,5 @@ def test_events_that_name_their_game_last_of_many_are_restored_to_it(store, tmp_
     fill(store, [*match.events, *game.events, move, speech], NOW)
     shedding.shed(store, bodies=[move.id])
     through_an_export(store, tmp_path)
-    assert verdicts.get(store, match_key(match.id)).status == "ended"
+    assert verdicts.get(store, match_ref(match.id)).status == "ended"
     assert speech in archive.in_topics(store, [f"table/{game.id}"])

@@ -5,7 +5,7 @@ import pytest
 
 from engine.evidence import DAY_S
 from engine.gomoku import pipeline
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.stores import fill, judge_all
 from workers import jobs
@@ -15,7 +15,7 @@ NOW = START + 1000
 
 
 def verdict(store, match):
-    stored = verdicts.get(store, match_key(match.id))
+    stored = verdicts.get(store, match_ref(match.id))
     return stored and json.loads(stored.json)
 
 
@@ -35,7 +35,7 @@ def test_a_match_becomes_overdue_by_itself_and_changes_lists(store):
     judge_all(store, match.time + DAY_S)
     assert verdict(store, match)["status"] == "playing"
     judge_all(store, match.time + DAY_S + 1)
-    assert verdicts.listing(store, "matches/status/overdue", 9).games == [match_key(match.id)]
+    assert verdicts.listing(store, "matches/status/overdue", 9).games == [match_ref(match.id)]
     assert verdicts.listing(store, "matches/status/playing", 9).games == []
 
 
@@ -50,7 +50,7 @@ def test_an_event_dated_ahead_counts_once_its_time_is_near(store):
 def test_a_lost_job_is_queued_again(store):
     match = Match()
     archive.file(store, [(event, None) for event in match.events], NOW)
-    assert judging.take_due_games(store, NOW, 10) == [match_key(match.id)]
+    assert judging.take_due_games(store, NOW, 10) == [match_ref(match.id)]
     assert judging.take_due_games(store, NOW + limits.JOB_LEASE_S - 1, 10) == []
     judge_all(store, NOW + limits.JOB_LEASE_S)
     assert verdict(store, match)["status"] == "playing"
@@ -58,7 +58,7 @@ def test_a_lost_job_is_queued_again(store):
 
 def test_a_slow_job_neither_overwrites_a_newer_verdict_nor_cancels_its_judging(store, monkeypatch):
     match = Match(BLACK_WINS)
-    key = match_key(match.id)
+    key = match_ref(match.id)
     archive.file(store, [(event, None) for event in match.events[:-1]], NOW)
     stale = archive.load(store, key, NOW)
     archive.file(store, [(match.events[-1], None)], NOW)
@@ -92,7 +92,7 @@ def test_a_game_whose_job_keeps_failing_is_set_aside_and_blocks_no_other(store, 
     for lease in range(limits.MAX_TRIES + 1):
         with suppress(SystemExit):
             judge_all(store, NOW + lease * limits.JOB_LEASE_S)
-    assert shown in verdicts.set_aside(store)[match_key(poison.id)]
+    assert shown in verdicts.set_aside(store)[match_ref(poison.id)]
     assert verdict(store, poison) is None
     assert verdict(store, other)["status"] == "playing"
 
@@ -123,5 +123,5 @@ def test_lists_page_through_games_opened_in_one_second(store):
         if after is None:
             break
     newest_first = sorted(matches, key=lambda match: (match.challenge.created_at, match.id), reverse=True)
-    assert found == [match_key(match.id) for match in newest_first]
+    assert found == [match_ref(match.id) for match in newest_first]
     assert len(verdicts.listing(store, "matches", 99, since=START + 1, until=START + 1).games) == 5

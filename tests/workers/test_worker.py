@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from tests.support.kvrocks import needs_redis
 from tests.support.matches import BLACK_WINS, Match
 from tests.support.redis_server import redis_server
@@ -30,8 +30,8 @@ async def judged(store, queues):
     """The result that a worker finds for a new match."""
     match = Match(BLACK_WINS, start=time.time() - 1000)
     archive.file(store, [(event, None) for event in match.events], time.time())
-    queues.judge_at_once([match_key(match.id)], time.time())
-    stored = await eventually(lambda: verdicts.get(store, match_key(match.id)))
+    queues.judge_at_once([match_ref(match.id)], time.time())
+    stored = await eventually(lambda: verdicts.get(store, match_ref(match.id)))
     return json.loads(stored.json)["outcome"]["result"]
 
 

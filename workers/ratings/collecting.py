@@ -59,7 +59,7 @@ def _extract(game_ref: str, text: str | None) -> Extract:
         return Extract()
     rating = GAMES[game_type_of(game_ref)].RATING
     rules = rating.RULES
-    verdict = msgspec.convert(jsontext.loads(text), rating.VERDICT)
+    verdict = jsontext.loads_as(text, rating.VERDICT)
     result = rules.result_of(verdict)
     if isinstance(result, Result):
         assert game_ref_of(result.game_type, result.name) == game_ref, "a result is named after its game"

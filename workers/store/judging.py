@@ -15,7 +15,7 @@ from workers.store.connection import Store, in_batches
 from workers.store.inboxes import InboxEntry
 
 
-class Judged(Struct):
+class JudgedGame(Struct):
     game: str
     version: int
     now: float
@@ -60,7 +60,7 @@ def note_failure(store: Store, game_ref: str, error: str) -> None:
     store._redis.hset(redis_keys.GAME + game_ref, "error", error)
 
 
-def write_verdict(store: Store, judged: Judged) -> None:
+def write_verdict(store: Store, judged: JudgedGame) -> None:
     store._run("write_verdict", judged)
 
 

@@ -18,7 +18,7 @@ class Notice(msgspec.Struct):
 
 def by_name(store: Store) -> dict[str, Notice]:
     stored = store._redis.hgetall(redis_keys.NOTICES)
-    return {name: msgspec.convert(jsontext.loads(text), Notice) for name, text in stored.items()}
+    return {name: jsontext.loads_as(text, Notice) for name, text in stored.items()}
 
 
 def save(store: Store, name: str, notice: Notice) -> None:

@@ -4,8 +4,6 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import msgspec
-
 from engine import games, jsontext
 from workers.store import hidden, redis_keys
 from workers.store.connection import Store
@@ -53,7 +51,7 @@ def _without_hidden(game_ref: str, stored: Stored, hidden_pubkeys: Mapping[str, 
     if not hidden_pubkeys or hidden_pubkeys.keys().isdisjoint(_PUBKEY.findall(stored.json)):
         return stored
     game_type, _ = games.split_ref(game_ref)
-    verdict = msgspec.convert(jsontext.loads(stored.json), game_type.RATING.VERDICT)
+    verdict = jsontext.loads_as(stored.json, game_type.RATING.VERDICT)
     text = jsontext.dumps(game_type.without_words_of(verdict, hidden_pubkeys))
     return stored._replace(json=text, is_opener_hidden=game_type.opener(verdict) in hidden_pubkeys)
 

@@ -10,7 +10,7 @@ from engine.evidence import DAY_S, Evidence
 from engine.games import group_by_game
 from engine.gomoku.inbox import is_turn_of
 from engine.gomoku.judge import judge as judge_match
-from engine.gomoku.pipeline import match_filters, match_key, outline
+from engine.gomoku.pipeline import match_filters, match_ref, outline
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT, RULING, is_challenge
 from engine.gomoku.second_seat import rival_bids
 from engine.gomoku.verdict import Verdict
@@ -99,7 +99,7 @@ async def judge_each(relays: RelayPool, match_ids: list[str], judge: Judge) -> A
         fetched = await relays.read(match_filters(batch), MAX_PAGES, MAX_BYTES)
         by_game_ref = dict(group_by_game(fetched.events))
         for match_id in batch:
-            events = by_game_ref.get(match_key(match_id), [])
+            events = by_game_ref.get(match_ref(match_id), [])
             if _is_crowded(fetched):
                 events = (await read_match(relays, match_id, judge)).events
             verdict = judge(match_id, events)

@@ -104,7 +104,9 @@ class MatchView:
             for event in self.events.values()
             if event.pubkey in verdict.players or event.id == verdict.ruling
         }
-        self.entry.seen = {key: seen for key, seen in self.entry.seen.items() if key in self.events}
+        self.entry.seen = {
+            event_id: seen for event_id, seen in self.entry.seen.items() if event_id in self.events
+        }
         self._on_relays = set()
         self.note_published()
 

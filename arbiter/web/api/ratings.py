@@ -190,11 +190,11 @@ def get_history(context: RequestContext, asked: OneHistory) -> ListPage[RatedGam
     people = People(context, (step.player for entry in history.entries for step in entry.steps))
     games = []
     for entry in history.entries:
-        own, key = entry.step_of(pubkey), game_ref_of(asked.game, entry.name)
+        own, game_ref = entry.step_of(pubkey), game_ref_of(asked.game, entry.name)
         games.append(
             RatedGame(
-                id=key.rpartition("/")[2],
-                url=context.game_url(key),
+                id=game_ref.rpartition("/")[2],
+                url=context.game_url(game_ref),
                 time=entry.ended_at,
                 score=own.score,
                 change=own.change,

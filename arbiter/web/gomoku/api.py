@@ -14,12 +14,11 @@ from arbiter.web.gomoku.disputes import DisputeReport
 from arbiter.web.gomoku.queries import MatchFilter, MatchQuery, OneMatch
 from arbiter.web.lanes import LANES
 from arbiter.web.list_pages import ListPage, verdict_page
-from arbiter.web.lookup import decode
 from arbiter.web.parameters import as_hex
 from arbiter.web.people import People
 from arbiter.web.routes import Routes
 from engine import jsontext
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.sgf import sgf
 from engine.gomoku.verdict import Verdict
 
@@ -43,7 +42,7 @@ async def get_match(context: RequestContext, asked: OneMatch) -> str:
     the 4424 to sign, and `timeout` explains a loss on time.
     """
     app = context.request.app
-    stored = await app[BATCHER].fetch(match_key(as_hex("id", asked.id)))
+    stored = await app[BATCHER].fetch(match_ref(as_hex("id", asked.id)))
     if stored is None:
         _, stored = await app[LANES].read(asked.find, context.store)
     if stored.status != "disputed":
@@ -67,7 +66,7 @@ async def get_match_evidence(context: RequestContext, asked: OneMatch) -> web.St
 def get_match_sgf(context: RequestContext, asked: OneMatch) -> str:
     """A match in Smart Game Format."""
     _, stored = asked.find(context.store)
-    verdict, people = decode(stored.json, Verdict), People(context)
+    verdict, people = jsontext.loads_as(stored.json, Verdict), People(context)
     return sgf(verdict, people[verdict.first].label, people[verdict.second].label if verdict.second else "")
 
 
@@ -75,7 +74,7 @@ def get_match_sgf(context: RequestContext, asked: OneMatch) -> str:
 def get_match_rating(context: RequestContext, asked: OneMatch) -> GameRating:
     """What a match did to the ratings, or why it is unrated."""
     game_ref, stored = asked.find(context.store)
-    return rating_of(context, game_ref, decode(stored.json, Verdict))
+    return rating_of(context, game_ref, jsontext.loads_as(stored.json, Verdict))
 
 
 @routes.get("/api/v1/disputes")

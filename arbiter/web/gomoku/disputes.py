@@ -3,9 +3,8 @@
 from msgspec import Struct, field
 
 from arbiter.web.context import RequestContext
-from arbiter.web.lookup import decode
 from engine import jsontext
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Verdict
 from workers.store import locks, outbox, verdicts
 
@@ -55,8 +54,8 @@ def verdict_json(context: RequestContext, stored: verdicts.Stored) -> str:
 
 
 def report(context: RequestContext, stored: verdicts.Stored) -> DisputeReport:
-    found = decode(stored.json, DisputeReport)
-    game_ref = match_key(found.id)
+    found = jsontext.loads_as(stored.json, DisputeReport)
+    game_ref = match_ref(found.id)
     found.url = context.game_url(game_ref)
     found.waiting_for = _waiting_for(context, stored, found.ruling_due)
     found.no_ruling_because = _no_ruling_because(found, stored)

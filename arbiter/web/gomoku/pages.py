@@ -10,10 +10,10 @@ from arbiter.web.context import RequestContext
 from arbiter.web.gomoku import api, disputes
 from arbiter.web.gomoku.queries import MatchFilter, MatchQuery, OneMatch
 from arbiter.web.list_pages import ListPage
-from arbiter.web.lookup import decode
 from arbiter.web.pages.chart import Spot
 from arbiter.web.pages.rendering import list_page, page
 from arbiter.web.routes import Routes
+from engine import jsontext
 from engine.gomoku.protocol import SIZE
 from engine.gomoku.verdict import Status, Verdict
 from engine.gomoku.wording import COLOURS, describe
@@ -33,7 +33,7 @@ class MatchAtPly(OneMatch):
 @routes.get("/matches")
 def match_list(context: RequestContext, asked: MatchQuery) -> web.Response:
     found = asked.page(context.store)
-    matches = ListPage([decode(stored.json, Verdict) for stored in found.items], found.next)
+    matches = ListPage([jsontext.loads_as(stored.json, Verdict) for stored in found.items], found.next)
     heading = "Accepted Gomoku matches" if asked.accepted else "Gomoku matches"
     statuses = [status for status in get_args(Status) if not (asked.accepted and status == "open")]
     return list_page(context, heading, matches, asked, statuses, "gomoku/matches.html")

@@ -8,7 +8,7 @@ from arbiter.web.context import HttpError
 from arbiter.web.list_pages import ONLY_STATUS, ListPage, PlayerQuery, verdict_page
 from arbiter.web.lookup import topics_of
 from arbiter.web.parameters import as_hex
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Status
 from workers.store import Store, verdicts
 
@@ -19,9 +19,9 @@ class OneMatch(Struct):
     def find(self, store: Store) -> tuple[str, verdicts.Stored]:
         """The match's `game_ref` and verdict."""
         event_id = as_hex("id", self.id)
-        stored = verdicts.get(store, match_key(event_id))
+        stored = verdicts.get(store, match_ref(event_id))
         if stored:
-            return match_key(event_id), stored
+            return match_ref(event_id), stored
         for topic in topics_of(store, event_id):
             stored = verdicts.get(store, topic) if topic.startswith("gomoku/") else None
             if stored:

@@ -5,9 +5,9 @@ from aiohttp import web
 from arbiter.races import Race, race_of
 from arbiter.web.context import RequestContext
 from arbiter.web.list_pages import DatedQuery, ListPage, verdict_page
-from arbiter.web.lookup import decode
 from arbiter.web.pages.rendering import page
 from arbiter.web.routes import Routes
+from engine import jsontext
 from engine.gomoku.race_lists import RACES
 from engine.gomoku.verdict import Verdict
 from workers.store import races
@@ -23,7 +23,7 @@ def list_races(context: RequestContext, asked: DatedQuery) -> ListPage[Race]:
     Each ruling comes with its signer's counts of right and wrong rulings.
     """
     found = verdict_page(context.store, RACES, asked)
-    matches = (decode(stored.json, Verdict) for stored in found.items)
+    matches = (jsontext.loads_as(stored.json, Verdict) for stored in found.items)
     return ListPage([race_of(context.store, match) for match in matches if match.dispute], found.next)
 
 

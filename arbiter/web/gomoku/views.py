@@ -16,7 +16,7 @@ from arbiter.web.list_pages import (
     one_from_each,
     verdict_page,
 )
-from arbiter.web.lookup import decode
+from engine import jsontext
 from engine.gomoku.verdict import Verdict
 from workers.store import verdicts
 
@@ -83,4 +83,4 @@ def _open_to_anyone(context: RequestContext) -> list[Verdict]:
 
 def _latest(context: RequestContext, list_name: str, limit: int = ON_HOME_PAGE) -> list[Verdict]:
     page = verdict_page(context.store, list_name, DatedQuery(limit=limit))
-    return [decode(stored.json, Verdict) for stored in page.items]
+    return [jsontext.loads_as(stored.json, Verdict) for stored in page.items]

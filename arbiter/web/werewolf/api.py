@@ -9,12 +9,12 @@ from arbiter.web.api.ratings import GameRating, rating_of
 from arbiter.web.context import RequestContext, hex_in_path
 from arbiter.web.downloads import DOWNLOADS
 from arbiter.web.list_pages import ListPage
-from arbiter.web.lookup import decode
 from arbiter.web.routes import Routes
 from arbiter.web.werewolf import sealed_dms
 from arbiter.web.werewolf.queries import OneWerewolfGame, WerewolfQuery
+from engine import jsontext
 from engine.werewolf import wording
-from engine.werewolf.pipeline import game_key
+from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.verdict import Verdict
 from workers.store import verdicts
 
@@ -59,19 +59,19 @@ async def get_werewolf_evidence(context: RequestContext, asked: OneWerewolfGame)
 
 def _bundle(context: RequestContext, asked: OneWerewolfGame) -> Iterator[str]:
     stored = asked.find(context.store)
-    show = sealed_dms.may_show(context.store, decode(stored.json, Verdict))
+    show = sealed_dms.may_show(context.store, jsontext.loads_as(stored.json, Verdict))
     return bundles.as_json(context, asked.game_ref, stored.judged_at, hex_in_path(asked.host), show)
 
 
 @routes.get("/api/v1/werewolf/{host}/{id}/rating", tag="ratings")
 def get_werewolf_rating(context: RequestContext, asked: OneWerewolfGame) -> GameRating:
     """What a Werewolf game did to the ratings, or why it is unrated."""
-    return rating_of(context, asked.game_ref, decode(asked.find(context.store).json, Verdict))
+    return rating_of(context, asked.game_ref, jsontext.loads_as(asked.find(context.store).json, Verdict))
 
 
 def listed_game(context: RequestContext, stored: verdicts.Stored) -> ListedGame:
-    game = decode(stored.json, ListedGame)
-    game.url = context.game_url(game_key(game.host, game.id))
+    game = jsontext.loads_as(stored.json, ListedGame)
+    game.url = context.game_url(werewolf_ref(game.host, game.id))
     game.host_flagged = verdicts.list_size(context.store, failed_games_list(game.host)) > 0
     game.overdue = wording.overdue(game, context.clock())
     return game

@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 from arbiter.web.context import HttpError, hex_in_path
 from arbiter.web.list_pages import ONLY_STATUS, ListPage, PlayerQuery, verdict_page
 from arbiter.web.parameters import bad_parameter
-from engine.werewolf.pipeline import game_key
+from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import is_game_id
 from engine.werewolf.verdict import Status
 from workers.store import Store, verdicts
@@ -21,7 +21,7 @@ class OneWerewolfGame(Struct):
     def game_ref(self) -> str:
         if not is_game_id(self.id):
             raise bad_parameter("id", self.id, "give a game id, of lower-case letters, digits and hyphens")
-        return game_key(hex_in_path(self.host), self.id)
+        return werewolf_ref(hex_in_path(self.host), self.id)
 
     def find(self, store: Store) -> verdicts.Stored:
         stored = verdicts.get(store, self.game_ref)

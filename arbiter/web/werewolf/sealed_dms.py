@@ -14,7 +14,7 @@ from functools import cache
 from engine import nip04
 from engine.events import Event, is_hex32
 from engine.werewolf.messages import Reveal, read_announcement
-from engine.werewolf.pipeline import are_dms_sealed, game_key, sealed_list
+from engine.werewolf.pipeline import are_dms_sealed, sealed_list, werewolf_ref
 from engine.werewolf.protocol import ANNOUNCEMENT, proves_l1
 from engine.werewolf.verdict import Verdict
 from workers.store import Store, archive, verdicts
@@ -47,7 +47,7 @@ def may_show(store: Store, verdict: Verdict) -> Callable[[Event], bool]:
 
 def _revealed_keys(store: Store, verdict: Verdict) -> dict[str, bytes]:
     """By player."""
-    [home] = archive.snapshot(store, [game_key(verdict.host, verdict.id)]).topics
+    [home] = archive.snapshot(store, [werewolf_ref(verdict.host, verdict.id)]).topics
     messages = (read_announcement(each.event) for each in home.held if each.event.kind == ANNOUNCEMENT)
     return {
         player: bytes.fromhex(key)

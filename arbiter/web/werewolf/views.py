@@ -15,9 +15,9 @@ from arbiter.web.list_pages import (
     one_from_each,
     verdict_page,
 )
-from arbiter.web.lookup import decode
 from arbiter.web.werewolf import api, hand_in, pages
-from engine.werewolf.pipeline import game_key
+from engine import jsontext
+from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import is_game_id
 from engine.werewolf.verdict import Verdict
 from workers.store import Store, verdicts
@@ -66,7 +66,7 @@ class WerewolfViews(GameViews):
         return previews
 
     def game_ref(self, verdict: Verdict) -> str:
-        return game_key(verdict.host, verdict.id)
+        return werewolf_ref(verdict.host, verdict.id)
 
     def list_row(self, context: RequestContext, stored: verdicts.Stored) -> api.ListedGame:
         return api.listed_game(context, stored)
@@ -89,7 +89,7 @@ class WerewolfViews(GameViews):
     def player_name(self, store: Store, pubkey: str) -> str | None:
         """From its sign-up for its latest game."""
         latest = verdict_page(store, self.naming_list(pubkey), DatedQuery(limit=1)).items
-        return decode(latest[0].json, Verdict).names.get(pubkey) if latest else None
+        return jsontext.loads_as(latest[0].json, Verdict).names.get(pubkey) if latest else None
 
 
 def _on_time(context: RequestContext, list_name: str) -> list[api.ListedGame]:

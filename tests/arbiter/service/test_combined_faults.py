@@ -9,7 +9,7 @@ from arbiter.publisher.case import Cases
 from arbiter.publisher.publisher import Publisher
 from arbiter.settings import Settings
 from engine.events import committed_work
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
 from tests.arbiter.service.test_delivery import sent
 from tests.arbiter.service.test_lying_relays import (
@@ -72,7 +72,7 @@ async def test_a_line_of_dense_matches_does_not_get_an_honest_relay_left_out(sto
         await world.kill()
         answer_after(honest, 0.5)
         for match in matches:  # As if none had been read yet.
-            store._redis.hdel(redis_keys.TOPIC_INFO + match_key(match.id), f"dense {honest.url}")
+            store._redis.hdel(redis_keys.TOPIC_INFO + match_ref(match.id), f"dense {honest.url}")
         world.start()
         await asyncio.sleep(70)
         assert (world.states()[2].stall, world.rulings()) == (None, [])
@@ -207,7 +207,7 @@ async def test_a_publisher_that_loses_its_lock_while_mining_stores_no_copy(store
         with pytest.raises(ExceptionGroup):
             async with asyncio.timeout(20):
                 await Publisher(store, settings, world.key, now, confirm_lock=confirm_lock).run()
-        (signed,) = outbox.signed(store, match_key(match.id))
+        (signed,) = outbox.signed(store, match_ref(match.id))
         assert (signed.copies, world.relay.published) == ([], [])
 
 
@@ -231,7 +231,7 @@ async def test_a_signed_ruling_whose_match_trips_the_judge_holds_up_no_other(sto
         await world.until(world.rulings)
 
         def fail_on_broken(cases, game_ref, moment):
-            assert game_ref != match_key(broken.id)
+            assert game_ref != match_ref(broken.id)
             return open_case(cases, game_ref, moment)
 
         monkeypatch.setattr(Cases, "open", fail_on_broken)

@@ -11,7 +11,7 @@ from arbiter.relay.connection import connect
 from arbiter.relay.socket import RelayError
 from arbiter.service import startup
 from arbiter.settings import Settings
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from tests.support.matches import key
 from tests.support.network import world_in_memory
 from tests.support.relay import FaultyRelay
@@ -55,7 +55,7 @@ def test_what_was_read_under_the_url_without_its_slash_still_counts(store):
     coverage.save(store, released, coverage.RelayState(read_at=5))
     challenge = key("black").sign(4420, [], '{"game":"gomoku"}', 1)
     archive.file(store, [(challenge, None)], 1)
-    topic = match_key(challenge.id)
+    topic = match_ref(challenge.id)
     coverage.mark_read(store, released, 7, {topic: coverage.topic_infos(store, [topic])[0]})
     assert coverage.watch(store, [url])[url].read_at == 5
     assert coverage.topic_infos(store, [topic])[0].own_read_at(url) == 7

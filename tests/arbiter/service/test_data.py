@@ -6,7 +6,7 @@ import time
 import pytest
 
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match, key
@@ -28,12 +28,12 @@ def match(store):
     store.claim_for(ARBITER.pubkey)
     fill(store, match.events, time.time(), seen)
     ruling = ARBITER.sign(RULING, [["g", match.id]], match.content("first"), int(time.time()))
-    outbox.add(store, Signed(match_key(match.id), "decision", 1, ruling, {"ws://127.0.0.1:1": Delivery()}))
+    outbox.add(store, Signed(match_ref(match.id), "decision", 1, ruling, {"ws://127.0.0.1:1": Delivery()}))
     return match
 
 
 def verdict(store, match):
-    return json.loads(verdicts.get(store, match_key(match.id)).json)
+    return json.loads(verdicts.get(store, match_ref(match.id)).json)
 
 
 def export(*where):
@@ -90,7 +90,7 @@ def test_other_files_give_no_sightings(store, match, source):
     store._redis.flushall()
     store.claim_for(key("other").pubkey)
     assert "none counts as witnessed" in arbiter("import", "--redis", store.url, "-", stdin=text).stdout
-    assert archive.load(store, match_key(match.id), time.time()).evidence.seen == {}
+    assert archive.load(store, match_ref(match.id), time.time()).evidence.seen == {}
     assert outbox.unsent(store) == []
 
 
@@ -118,7 +118,7 @@ def test_rebuild_remakes_everything_from_the_kept_keys(store, match):
     store._redis.delete(*(name for name in store._redis.scan_iter() if not name.startswith(kept)))
     assert "Rebuilt 1 games" in arbiter("rebuild", "--redis", store.url).stdout
     assert verdict(store, match) == before
-    assert verdicts.listing(store, "disputes", 9).games == [match_key(match.id)]
+    assert verdicts.listing(store, "disputes", 9).games == [match_ref(match.id)]
     assert [player.rating for player in ratings.leaderboard(store, "gomoku", 9)] == [1532, 1468]
     assert len(outbox.unsent(store)) == 1
 

@@ -9,7 +9,7 @@ from arbiter.publisher import miner
 from arbiter.publisher.deliveries import MAX_SWALLOWED, SWALLOWED
 from arbiter.publisher.relay_memory import demanded_bits
 from engine.events import committed_work
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
 from engine.profiles import PROFILE
 from tests.arbiter.service.test_publishing import deliveries, start_with
@@ -140,7 +140,7 @@ async def test_a_ruling_outlives_a_helper_that_cannot_be_started(store, monkeypa
         with monkeypatch.context() as broken:
             broken.setattr(miner.sys, "executable", "/no/such/python")
             await start_with(world, match)
-            (signed,) = await world.until(lambda: outbox.signed(store, match_key(match.id)))
+            (signed,) = await world.until(lambda: outbox.signed(store, match_ref(match.id)))
             await asyncio.sleep(5)
             (signed,) = outbox.signed(store, signed.game)
             assert "cannot start a process" in signed.relays[world.relay.url].message

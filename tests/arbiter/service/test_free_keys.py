@@ -7,7 +7,7 @@ import pytest
 
 from engine.evidence import DAY_S
 from engine.gomoku import admission
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
@@ -100,7 +100,7 @@ def test_padding_costs_a_judge_nothing_and_a_match_has_one_urgent_job(store, aut
         tags = [["g", match.id], ["ply", "8"], ["padding", "x" * 60_000]]
         junk = [signer.sign(MOVE, [*tags, ["n", str(n)]], "o15", match.time + number) for n in range(10)]
         file(store, [(event, None) for event in junk], EPOCH)
-    loaded = archive.load(store, match_key(match.id), EPOCH)
+    loaded = archive.load(store, match_ref(match.id), EPOCH)
     assert sum(held.size for held in loaded.held) < 400_000
     assert budget.usage(store).used_bytes < 1.5 * admission.PLAYER.body_bytes
 
@@ -127,14 +127,14 @@ async def test_a_heavy_match_is_ruled_on_off_the_loop_and_has_no_urgent_job(stor
         match, other = old_match(), disputed_match()
         await arrive(world, *match.events)
         await arrive(world, *(match.move(8, "o15", at=match.time + n) for n in range(5000)))
-        assert judging.take_urgent_games(store, [match_key(match.id)], now()) == []
+        assert judging.take_urgent_games(store, [match_ref(match.id)], now()) == []
         world.relay.add(match.dispute(at=now()), *other.events)
         await world.ruling_on(other, 10)
         assert (await world.ruling_on(match, 60))["result"] == "first"
     assert on_the_loop
     assert not any(on_the_loop)
     assert world.verdict(match)["omitted"] == 5000 - len(world.verdict(match)["ignored"])
-    assert len(verdicts.get(store, match_key(match.id)).json) < 64_000
+    assert len(verdicts.get(store, match_ref(match.id)).json) < 64_000
 
 
 @pytest.mark.parametrize("then", ["listening", "a restart", "a restart, then the flood"])
@@ -226,11 +226,11 @@ def test_padded_challenges_have_small_verdicts_and_one_key_cannot_fill_a_list(st
     ]
     many = [Match(start=EPOCH - 2000 + n, black=STRANGER, accepted=False) for n in range(1100)]
     fill(store, [honest.challenge, *padded, *(match.challenge for match in many)], EPOCH)
-    assert max(verdicts.sizes(store, [match_key(event.id) for event in padded])) < 2000
+    assert max(verdicts.sizes(store, [match_ref(event.id) for event in padded])) < 2000
 
-    newest = [match_key(match.id) for match in reversed(many)]
+    newest = [match_ref(match.id) for match in reversed(many)]
     for name in "matches", "matches/status/open":
-        assert verdicts.listing(store, name, 21).games == [*newest[:20], match_key(honest.id)]
+        assert verdicts.listing(store, name, 21).games == [*newest[:20], match_ref(honest.id)]
     assert verdicts.list_size(store, f"matches/player/{STRANGER.pubkey}") == 1100
 
     fill(store, [many[-1].accept(key("taker")), many[0].accept(key("taker"))], EPOCH)

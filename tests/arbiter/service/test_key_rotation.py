@@ -9,7 +9,7 @@ from arbiter.keys import Key
 from arbiter.service import roles
 from arbiter.settings import Settings
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match, key
@@ -53,7 +53,7 @@ def ruled(store):
     match = disputed()
     ruling = old_keys_ruling(match, "x" * 5000)
     store.claim_for(OLD.pubkey)
-    outbox.add(store, Signed(match_key(match.id), "decision", 1, ruling, {}))
+    outbox.add(store, Signed(match_ref(match.id), "decision", 1, ruling, {}))
     fill(store, [*match.events, ruling], time.time())
     assert races.won_and_lost(store) == (1, 0)
     return match, ruling
@@ -102,7 +102,7 @@ def test_a_leaked_old_key_is_a_stranger_but_its_real_ruling_is_never_shed(store,
     flood = [OLD.sign(RULING, [["g", match.id]], f"{n:020000}", earlier) for n in range(300)]
     flood += [OLD.sign(RULING, [["g", f"{n:064x}"]], "x" * 20_000, earlier) for n in range(200)]
     file(store, [(event, None) for event in flood], time.time())
-    housekeeping.sort_topic(store, match_key(match.id), time.time(), is_short_of_room=True)
+    housekeeping.sort_topic(store, match_ref(match.id), time.time(), is_short_of_room=True)
     assert not budget.usage(store).is_full
     assert archive.get(store, ruling.id) == ruling
 

@@ -8,7 +8,7 @@ from engine.admission import SAMPLES
 from engine.evidence import DAY_S
 from engine.gomoku import admission
 from engine.gomoku.admission import RULINGS
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, RESULT, RULING
 from tests.support.matches import WHITE_WINS, Match, key
 from tests.support.stores import fill
@@ -89,7 +89,7 @@ def test_events_of_no_known_game_are_bounded_and_push_out_nothing_else(store):
         fill(store, padded[start : start + 10], EPOCH + 2)
     assert budget.usage(store).used_bytes < 4 * 2**20
     assert store._redis.zcard(redis_keys.ACTIVE) < limits.MAX_ORPHAN_TOPICS
-    assert shared_move in archive.load(store, match_key(match.id), EPOCH).evidence.events
+    assert shared_move in archive.load(store, match_ref(match.id), EPOCH).evidence.events
 
 
 @on_skipping_clock

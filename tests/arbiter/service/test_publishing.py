@@ -9,7 +9,7 @@ from arbiter.publisher.deliveries import MAX_REFUSALS
 from arbiter.publisher.notices import APP_DATA
 from engine.events import committed_work
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill
@@ -25,7 +25,7 @@ def ruled_matches(world):
 def deliveries(world, match):
     return [
         {url: to.state for url, to in one.relays.items()}
-        for one in outbox.signed(world.store, match_key(match.id))
+        for one in outbox.signed(world.store, match_ref(match.id))
     ]
 
 
@@ -226,7 +226,7 @@ async def test_the_profile_and_leaderboard_wait_for_the_rulings_and_are_not_repe
 
 def test_a_case_is_judged_again_after_a_new_event_or_a_new_second(store):
     match, cases = Match(["h8"]), Cases(store)
-    game, moment = match_key(match.id), match.time + 100
+    game, moment = match_ref(match.id), match.time + 100
     fill(store, match.events, moment)
     assert cases.open(game, moment) is cases.open(game, moment + 0.5)
     fill(store, [match.play("a1")], moment)

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from tests.support.matches import WHITE_WINS
 from tests.support.network import world_in_memory
 from tests.support.relay import STRFRY_PUSH_DELAY_S, FaultyRelay
@@ -29,7 +29,7 @@ def add_just_before(relay, is_the_request, *events):
 
 
 def seen(store, match, event):
-    return archive.load(store, match_key(match.id), now()).evidence.seen.get(event.id)
+    return archive.load(store, match_ref(match.id), now()).evidence.seen.get(event.id)
 
 
 @on_skipping_clock

@@ -10,7 +10,7 @@ from arbiter.publisher import miner, readiness
 from arbiter.publisher.preparation import MAX_SEARCHES
 from engine.events import committed_work
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
 from tests.arbiter.service.test_publishing import ruled_matches, start_with
 from tests.support.matches import BLACK_WINS, Match, key
@@ -144,7 +144,7 @@ async def test_only_one_ruling_is_prepared_for_each_slot(store, searches):
 def hold_all_but(monkeypatch, *ready_matches):
     """As if no other match could be read completely."""
     examine = readiness.Readiness.examine
-    game_refs = {match_key(match.id) for match in ready_matches}
+    game_refs = {match_ref(match.id) for match in ready_matches}
 
     def examine_or_hold(self, game_ref, moment):
         asyncio.get_running_loop()._selector.now += 0.1  # Sixty take far longer than a match rests.
@@ -217,7 +217,7 @@ async def test_in_a_flood_a_match_that_we_watched_gets_one_of_the_next_two_slots
 @on_skipping_clock
 async def test_heavy_matches_are_examined_off_the_loop_and_share_the_slots(store, monkeypatch):
     heavy = [disputed_match() for _ in range(3)]
-    game_refs = {match_key(match.id) for match in heavy}
+    game_refs = {match_ref(match.id) for match in heavy}
     monkeypatch.setattr(archive, "event_count", lambda _, game_ref: 10**6 * (game_ref in game_refs))
     in_thread, examined_on_loop, examine = threading.Event(), set(), readiness.Readiness.examine
 
@@ -258,7 +258,7 @@ async def test_the_log_says_when_a_rival_was_first_and_leaves_out_old_races(stor
         world.relay.add(theirs, *match.events, *ancient.events)
         await asyncio.sleep(10)
         (line,) = (line for line in caplog.records if line.message == "race")
-        assert (line.game, line.our_part, line.winner) == (match_key(match.id), "sent-nothing", theirs.id)
+        assert (line.game, line.our_part, line.winner) == (match_ref(match.id), "sent-nothing", theirs.id)
         assert f"by {theirs.pubkey} (2 right, 0 wrong): right, dated {theirs.created_at}" in line.rulings
         assert world.relay.published == []
 

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.network import take_down, world_in_memory
 from tests.support.relay import FaultyRelay
@@ -69,5 +69,5 @@ async def test_a_read_of_the_whole_history_is_enough_unless_the_store_has_droppe
         take_down(world.relays[2])
         await asyncio.sleep(1)
         if is_voided:
-            store._redis.hincrby(redis_keys.TOPIC_INFO + match_key(match.id), "epoch", 1)
+            store._redis.hincrby(redis_keys.TOPIC_INFO + match_ref(match.id), "epoch", 1)
         assert await is_ruled_promptly(world, match) != is_voided

@@ -6,7 +6,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from engine.werewolf.pipeline import game_key
+from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import VOTE
 from tests.support.werewolf import Game
 from tests.support.world import World, now, old_match, on_skipping_clock
@@ -46,7 +46,7 @@ async def test_a_restart_while_a_werewolf_day_closes_loses_no_vote(store):
         hosts_relay, voters_relay = world.relays
 
         def verdict():
-            stored = verdicts.get(store, game_key(game.host.pubkey, game.id))
+            stored = verdicts.get(store, werewolf_ref(game.host.pubkey, game.id))
             return json.loads(stored.json) if stored else {}
 
         async def publish(after, until):

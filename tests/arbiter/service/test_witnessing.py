@@ -6,7 +6,7 @@ import pytest
 
 from engine.evidence import DAY_S, Evidence
 from engine.gomoku.judge import judge
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from tests.support.matches import Match, key
 from tests.support.world import World, now, old_match, on_skipping_clock
 from workers.store import Policy, archive
@@ -125,4 +125,4 @@ async def test_a_move_made_just_in_time_survives_our_faults(store, fault):
             world.start()
         await asyncio.sleep(30)
         assert (world.verdict(match)["status"], world.verdict(match)["moves"]) == ("playing", ["h8", "a1"])
-        assert archive.load(store, match_key(match.id), now()).evidence.seen[in_time.id] <= published_at
+        assert archive.load(store, match_ref(match.id), now()).evidence.seen[in_time.id] <= published_at

@@ -6,7 +6,7 @@ import re
 from types import SimpleNamespace
 
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.profiles import PROFILE
 from engine.werewolf.protocol import SIGN_UP
 from tests.support.matches import BLACK_WINS, START, WHITE_WINS, Match, key
@@ -75,7 +75,7 @@ def populate(store, hostile=HOSTILE, league_size=12):
         "ws://127.0.0.1:7001": outbox.Delivery("accepted"),
         "ws://127.0.0.1:7002": outbox.Delivery("accepted"),
     }
-    outbox.add(store, outbox.Signed(match_key(world.ruled.id), "ours", 0, world.ruled.events[-1], answers))
+    outbox.add(store, outbox.Signed(match_ref(world.ruled.id), "ours", 0, world.ruled.events[-1], answers))
     rate(store)
     return world
 

@@ -9,7 +9,7 @@ from arbiter.nostr.nip19 import npub
 from arbiter.web import list_pages
 from engine import jsontext
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.nip04 import DM
 from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, START, Match, key
@@ -78,7 +78,7 @@ async def test_a_due_ruling_says_what_it_waits_for(store, get, serve):
     assert "none is running" in (await get(path))["waiting_for"]
     store._redis.set(redis_keys.LOCK + "publisher", 1)
     assert "slot" in (await get(path))["waiting_for"]
-    ruling_schedule.hold(store, match_key(match.id), ruling_schedule.Hold("a read of ws://relay"))
+    ruling_schedule.hold(store, match_ref(match.id), ruling_schedule.Hold("a read of ws://relay"))
     for listed in ("/api/v1/matches", "/api/v1/disputes"):
         assert (await get(listed))["items"][0]["waiting_for"] == "a read of ws://relay"
 
@@ -91,7 +91,7 @@ async def test_a_dispute_shows_grades_and_relays(store, get):
     wrong = match.ruling(key("rival"), "second", at=match.claim.created_at)
     ours = match.ruling(key("us"), "first", at=match.claim.created_at + 1)
     relays = {"ws://a": outbox.Delivery("accepted"), "ws://b": outbox.Delivery("refused", message="blocked")}
-    outbox.add(store, outbox.Signed(match_key(match.id), "decision", 0, ours, relays))
+    outbox.add(store, outbox.Signed(match_ref(match.id), "decision", 0, ours, relays))
     fill(store, match.events, NOW)
 
     report = await get(f"/api/v1/disputes/{wrong.id}")

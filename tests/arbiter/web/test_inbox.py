@@ -9,7 +9,7 @@ from arbiter.web.inbox_waiters import WAITERS
 from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku.inbox import GomokuItem, inbox
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.werewolf.inbox import WerewolfItem
 from engine.werewolf.protocol import ANNOUNCEMENT, SIGN_UP
 from tests.arbiter.web.commons import NOW
@@ -208,11 +208,11 @@ async def test_a_finished_or_shed_game_leaves_nothing_in_the_inboxes(store, clie
     assert budget.usage(store).used_bytes == recount.recount(store)
 
     fill(store, [match.result(player, "first") for player in (match.black, ME)], NOW)
-    game_ref = match_key(invited.id)
+    game_ref = match_ref(invited.id)
     shedding.shed(store, games={game_ref: int(store._redis.hget(redis_keys.GAME + game_ref, "version"))})
     assert list(store._redis.scan_iter("arbiter:inbox*")) == []
     assert not [
-        field for field in store._redis.hkeys(redis_keys.GAME + match_key(match.id)) if "inbox" in field
+        field for field in store._redis.hkeys(redis_keys.GAME + match_ref(match.id)) if "inbox" in field
     ]
     assert budget.usage(store).used_bytes == recount.recount(store)
 

@@ -10,7 +10,7 @@ import pytest
 from arbiter.web import bodies, bundles, downloads, list_pages
 from engine import jsontext
 from engine.admission import Held
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import DISPUTE
 from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, START, Match
@@ -42,7 +42,7 @@ def uneven(store, monkeypatch):
             match.move(2, f"junk {junk}", at=match.time)
         match.dispute()
     fill(store, [event for match in matches for event in match.events], NOW)
-    sizes = verdicts.sizes(store, [match_key(match.id) for match in matches])
+    sizes = verdicts.sizes(store, [match_ref(match.id) for match in matches])
     monkeypatch.setattr(list_pages, "MAX_PAGE_BYTES", sizes[4] - 1)
     assert 2 * max(sizes[:4]) < sizes[4] < sum(sizes[5:])
     return [match.id for match in matches]
@@ -106,7 +106,7 @@ def heavy(store, monkeypatch):
 
     def padded(context, game_ref, *rest):
         evidence, events = load(context, game_ref, *rest)
-        return evidence, [*events, *padding] if game_ref == match_key(match.id) else events
+        return evidence, [*events, *padding] if game_ref == match_ref(match.id) else events
 
     monkeypatch.setattr(bundles, "_load", padded)
     return f"/api/v1/matches/{match.id}/evidence"
@@ -153,7 +153,7 @@ async def test_one_slow_game_takes_one_thread_and_delays_nothing_else(store, lig
     building, release, load = [], threading.Event(), bundles._load
 
     def stalling(context, game_ref, *rest):
-        if game_ref == match_key(slow.id):
+        if game_ref == match_ref(slow.id):
             building.append(game_ref)
             release.wait(30)
         return load(context, game_ref, *rest)

@@ -2,7 +2,7 @@ import pytest
 
 from engine.evidence import DAY_S
 from engine.gomoku import race_lists
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill, judge_all
@@ -27,7 +27,7 @@ def disputed(days=2):
 def send_ours(store, match, at):
     ruling = match.ruling(US, "first", at=at)
     relays = {"ws://a": outbox.Delivery("accepted", attempts=1)}
-    outbox.add(store, outbox.Signed(match_key(match.id), "decision", DUE, ruling, relays))
+    outbox.add(store, outbox.Signed(match_ref(match.id), "decision", DUE, ruling, relays))
     return ruling
 
 

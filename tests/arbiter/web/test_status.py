@@ -7,7 +7,7 @@ import time
 import pytest
 
 from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_key
+from engine.gomoku.pipeline import match_ref
 from tests.arbiter.web.commons import NOW
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match
@@ -134,7 +134,7 @@ async def test_the_page_says_what_the_api_says_in_a_visitors_words(store, get, r
     match.dispute(at=NOW - DAY_S)
     fill(store, match.events, NOW - 18345)
     for hold in Hold("a dry run", is_withheld=True), Hold("a relay to take our ruling"):
-        ruling_schedule.hold(store, match_key(match.id), hold)
+        ruling_schedule.hold(store, match_ref(match.id), hold)
     relay_answers.save(store, "ws://relay", RelayAnswers("blocked: <b>no</b>", NOW - 120, is_refusing=True))
     judge_all(store, NOW)
 

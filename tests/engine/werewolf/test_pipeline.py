@@ -17,7 +17,7 @@ def game():
 
 def test_a_games_topics_hold_all_of_it_and_their_filters_find_it(game):
     other = Game(seed=1).finish()
-    home = pipeline.game_key(game.host.pubkey, game.id)
+    home = pipeline.werewolf_ref(game.host.pubkey, game.id)
     assert {e.id for e in dict(games.group_by_game(game.events + other.events))[home]} == {
         e.id for e in game.events
     }
