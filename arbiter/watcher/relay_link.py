@@ -29,7 +29,7 @@ _JUDGE_DELAY_S = 0.3  # A read brings a game in pieces. Waiting a moment saves j
 
 
 class Rest(NamedTuple):
-    """A topic that had a gap is left alone until then, unless its epoch rises."""
+    """A topic is left alone until then, unless its epoch rises."""
 
     until: float
     epoch: int

@@ -36,7 +36,8 @@ log = logging.getLogger(__name__)
 BATCH = 100
 _PAGES_A_TOPIC, _SPARE_PAGES, _NARROW_PAGES = 2, 20, 1000
 _REST_S = 60  # After a gap. Asking again at once would get the same answer, and perhaps a ban.
-_LARGE_REST_S = 900
+_REST_A_SECOND_READ_S, _LONGEST_REST_S = 10, 900
+"""A large topic that no ruling waits for gets a tenth of the time at most."""
 
 
 class _Unread(NamedTuple):
@@ -55,6 +56,7 @@ class TopicReader:
         self._link, self._urgent, self._pass_large_to = link, urgent, pass_large_to
         self._keep = partial(link.keep, urgent=urgent, by_name=True)
         self._reading: set[str] = set()
+        self._large_resting: dict[str, Rest] = {}
 
     async def read(self, wanted: dict[str, float]) -> None:
         """Read each topic, unless a read of it began after the time that it maps to."""
@@ -65,20 +67,30 @@ class TopicReader:
             for start in range(0, len(topics), BATCH):
                 unread = self._unread({topic: wanted[topic] for topic in topics[start : start + BATCH]})
                 self._reading.update(unread)
+                began_at = self._link.clock()
                 try:
                     await self._read_type(prefix, unread)
                 finally:
                     self._reading.difference_update(unread)
+                self._rest_large_topics(unread, began_at)
+
+    def _rest_large_topics(self, topics: dict[str, TopicInfo], began_at: float) -> None:
+        """The rest ends with the session, since a reconnection may have missed a move."""
+        now = self._link.clock()
+        rest_s = min(_REST_A_SECOND_READ_S * (now - began_at), _LONGEST_REST_S)
+        for topic, info in topics.items():
+            if info.is_slow_to_read and not self._urgent:
+                self._large_resting[topic] = Rest(now + rest_s, info.epoch)
 
     def _unread(self, wanted: dict[str, float]) -> dict[str, TopicInfo]:
         link, now = self._link, self._link.clock()
         link.resting = {topic: rest for topic, rest in link.resting.items() if rest.until > now}
+        self._large_resting = {topic: rest for topic, rest in self._large_resting.items() if rest.until > now}
         unread = {}
         for topic, info in zip(wanted, coverage.topic_infos(link.store, wanted), strict=True):
             after = max(wanted[topic], link.state.live_since or 0)
-            if info.is_slow_to_read and not self._urgent:
-                after = min(after, now - _LARGE_REST_S)
-            is_resting = topic in link.resting and link.resting[topic].epoch == info.epoch
+            rest = link.resting.get(topic) or self._large_resting.get(topic)
+            is_resting = rest is not None and rest.epoch == info.epoch
             if is_resting or topic in self._reading or info.own_read_at(link.url) >= floor_ms(after):
                 continue
             if info.is_slow_to_read and self._pass_large_to:

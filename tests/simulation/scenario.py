@@ -237,13 +237,17 @@ class Scenario:
             self.rewrite_where_we_did_not_wait(self.matches[match_id])
 
     def is_due_tomorrow(self, match):
-        """A challenge that the store dropped and read again has no `seen`, so W1 times the moves as new."""
+        """A challenge that is read after the store dropped part of its match has no `seen`.
+
+        These matches are two days old when they are published, so W1 then times their moves as new.
+        """
         store, game_ref, verdict = self.world.store, match_ref(match.id), self.world.verdict(match)
-        if not verdict.get("ruling_due") or verdict["ruling_due"] <= now():
-            return False
         (topic,) = coverage.topic_infos(store, [game_ref])
-        has_no_seen = match.id not in archive.load(store, game_ref, now()).evidence.seen
-        return topic.epoch > 0 and has_no_seen and verdict["outcome"] == self.truth[match.id]
+        if not topic.epoch or match.id in archive.load(store, game_ref, now()).evidence.seen:
+            return False
+        if verdict["status"] == "playing":  # The late player's clock has started again.
+            return verdict["moves"] == match.moves
+        return (verdict["ruling_due"] or 0) > now() and verdict["outcome"] == self.truth[match.id]
 
     def check(self, stories):
         assert not self.problems, self.problems[0]

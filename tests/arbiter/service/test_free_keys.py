@@ -236,3 +236,17 @@ def test_padded_challenges_have_small_verdicts_and_one_key_cannot_fill_a_list(st
     fill(store, [many[-1].accept(key("taker")), many[0].accept(key("taker"))], EPOCH)
     assert verdicts.listing(store, "matches/status/open", 20).games == newest[1:21]
     assert newest[-1] in verdicts.listing(store, "matches", 50).games
+
+
+@on_skipping_clock
+async def test_a_crowded_match_is_read_again_after_an_outage(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = old_match(BLACK_WINS[:-1])
+        junk = [STRANGER.sign(MOVE, [["g", match.id]], "x" * 60_000, match.time - n) for n in range(6)]
+        await arrive(world, *match.events, *junk)
+        await asyncio.sleep(130)
+        await world.kill()
+        world.relay.add(match.play("l8"))
+        world.start()
+        await world.until(lambda: world.verdict(match)["status"] == "ended", 10)
