@@ -57,9 +57,7 @@ def sort_topic(store: Store, topic: str, now: float, *, is_short_of_room: bool =
 
 def shed(store: Store, now: float) -> None:
     """Shed until there is room again, or nothing is left that may go."""
-    surplus = shedding.surplus_orphans(store)
-    if surplus:
-        shedding.shed(store, orphans=surplus)
+    shedding.shed(store, orphans=shedding.surplus_orphans(store))
     # Each round starts from the first step, as a flood may be bringing more of what is worth least.
     while budget.usage(store).is_short_of_room and any(shed_some(store, now) for shed_some in _STEPS):
         pass

@@ -109,7 +109,7 @@ def _file(
     store: Store, held: Iterable[Held], plan: Plan, read_from: ReadFrom | None, active_until: float
 ) -> Filed:
     arrivals = [Arrival(each, games.filings(each.event)) for each in held]
-    topics = {filing.topic for arrival in arrivals for filing in arrival.filings}
+    topics = list(dict.fromkeys(filing.topic for arrival in arrivals for filing in arrival.filings))
     if not topics:
         return Filed()
     named_early = {filing.topic for arrival in arrivals for filing in arrival.kept_if_unknown}

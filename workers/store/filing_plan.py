@@ -75,6 +75,8 @@ class Sighting(NamedTuple):
 class Survey(Usage):
     topics: dict[str, Surveyed] = field(default_factory=dict)
     pubkey: str | None = None
+    is_all_in_doubt: bool = False
+    """Every unknown game is taken to have lost events, so none need be marked."""
     remembered_count: int = 0
     remembered: dict[str, Sighting] = field(default_factory=dict)
     """Those of the batch's events that were turned away before."""
@@ -140,10 +142,8 @@ class Planner:
         if self._plan.is_trusted or not self._survey.is_full:
             self._opened = {filing.topic for _, filings in arrivals for filing in filings if filing.opens}
         for arrival in arrivals:
-            event, first_few = arrival.held.event, arrival.kept_if_unknown
-            admitted = [
-                filing for filing in arrival.filings if self._admits(event, filing, filing in first_few)
-            ]
+            event, filings = arrival.held.event, self._worth_weighing(arrival)
+            admitted = [filing for filing in filings if self._admits(event, filing)]
             if admitted:
                 self._add(arrival.held, admitted)
             elif self._survey.is_reserve_spent:
@@ -153,7 +153,17 @@ class Planner:
         self._plan.turned_away = list(self._turned_away)
         return self._plan
 
-    def _admits(self, event: Event, filing: Filing, is_named_early: bool) -> bool:
+    def _worth_weighing(self, arrival: Arrival) -> list[Filing]:
+        """Its first few filings, and of the rest, those under topics that we know."""
+        filings = arrival.kept_if_unknown
+        for filing in arrival.filings[MAX_NAMED_GAMES:]:
+            if self._survey.topics.get(filing.topic, _UNKNOWN).is_known or filing.topic in self._opened:
+                filings.append(filing)
+            elif not self._survey.is_all_in_doubt:
+                self._turned_away.add(filing.topic)
+        return filings
+
+    def _admits(self, event: Event, filing: Filing) -> bool:
         survey, is_trusted = self._survey, self._plan.is_trusted or event.pubkey == self._survey.pubkey
         topic = survey.topics.get(filing.topic, _UNKNOWN)
         if topic.is_known or filing.topic in self._opened:
@@ -163,7 +173,7 @@ class Planner:
         elif not games.topic_type(filing.topic).broadcast:
             return is_trusted  # A game that asks for it later has it read then.
         else:
-            has_room = is_named_early and (is_trusted or not survey.is_full)
+            has_room = is_trusted or not survey.is_full
             self._plan.refused_games += filing.opens and not has_room
         if not has_room:
             self._turned_away.add(filing.topic)

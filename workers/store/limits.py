@@ -10,6 +10,8 @@ MAX_TURNED_AWAY = 50_000
 """Events whose `seen` a full store remembers. They take about 7 MB, outside the budget."""
 DROPPED_HEX_DIGITS = 5
 """Of a topic's hash. They number the 2**20 bits that remember which topics lost an event."""
+MAX_DROPPED_MARKS = 100_000
+"""Past this many, marking costs more than it tells, and every new game is taken to have lost events."""
 
 MAX_MEMBERS, MAX_FAVOURED_MEMBERS = 200, 2000
 MAX_READERS = 64

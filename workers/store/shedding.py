@@ -45,7 +45,8 @@ def shed(
     games: Mapping[str, int] | None = None,
 ) -> None:
     """`games` gives each one's version as it was loaded. One that has changed since then stays."""
-    store._run("shed", {"orphans": orphans, "bodies": bodies, "games": games or {}})
+    if orphans or bodies or games:
+        store._run("shed", {"orphans": orphans, "bodies": bodies, "games": games or {}})
 
 
 def oldest_orphans(store: Store, limit: int) -> list[str]:

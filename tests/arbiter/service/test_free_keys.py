@@ -14,7 +14,7 @@ from tests.support.relay import FaultyRelay
 from tests.support.stores import file, fill
 from tests.support.world import EPOCH, World, disputed_match, now, old_match, on_skipping_clock
 from workers.queue import Queues
-from workers.store import Policy, archive, budget, judging, limits, verdicts
+from workers.store import Policy, archive, budget, judging, limits, redis_keys, verdicts
 
 STRANGER = key("stranger")
 
@@ -80,10 +80,16 @@ async def test_events_that_name_hundreds_of_games_cost_their_size_once(store):
     assert len(world.verdict(match)["ignored"]) == 10
 
 
+@pytest.mark.parametrize("marks_are_used_up", [False, True])
 @on_skipping_clock
-async def test_a_move_that_names_its_match_last_of_hundreds_counts_even_before_the_challenge(store):
+async def test_a_move_that_names_its_match_last_of_hundreds_counts_even_before_the_challenge(
+    store, marks_are_used_up
+):
     async with World(store) as world:
         await world.start_and_catch_up()
+        if marks_are_used_up:
+            store._redis.hset(redis_keys.META, "turned_away", limits.MAX_DROPPED_MARKS)
+            await arrive(world, STRANGER.sign(MOVE, [["g", f"{n:064x}"] for n in range(5)], "", int(now())))
         match = old_match(BLACK_WINS[:-1])
         tags = [*(["g", f"{n:064x}"] for n in range(800)), ["g", match.id], ["ply", "9"]]
         await arrive(world, match.black.sign(MOVE, tags, "l8", match.time + 10))

@@ -61,7 +61,7 @@ end
 
 local function dropped_bit(topic) return tonumber(redis.sha1hex(topic):sub(1, DROPPED_HEX_DIGITS), 16) end
 
--- Format 1 had one flag for all topics.
+-- The flag stands for all topics. Format 1 had nothing else, and we set it once the bitmap is filling up.
 local function may_have_lost_events(topic)
   return call('GETBIT', DROPPED, dropped_bit(topic)) == 1 or call('HEXISTS', META, 'orphans_dropped') == 1
 end

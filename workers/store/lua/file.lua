@@ -75,6 +75,9 @@ for _, topic in ipairs(input.turned_away) do
     call('SETBIT', DROPPED, dropped_bit(topic), 1)
   end
 end
+if #input.turned_away > 0 and call('HINCRBY', META, 'turned_away', #input.turned_away) > MAX_DROPPED_MARKS then
+  call('HSET', META, 'orphans_dropped', 1)
+end
 for id, sighting in pairs(input.to_remember) do call('HSET', TURNED_AWAY, id, sighting) end
 for _, id in ipairs(input.to_forget) do call('HDEL', TURNED_AWAY, id) end
 for _, topic in ipairs(input.lost_for_good) do

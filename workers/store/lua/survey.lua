@@ -3,7 +3,7 @@
 
 local rows = {}
 local fields = { 'known', 'epoch', 'crowded', 'sealed', 'members', 'read ' .. input.relay, 'pushed ' .. input.relay }
-for _, topic in ipairs(input.topics) do
+local function survey_topic(topic)
   local info = call('HMGET', TOPIC_INFO .. topic, unpack(fields))
   if info[1] then
     rows[topic] = {
@@ -12,10 +12,20 @@ for _, topic in ipairs(input.topics) do
     }
   end
 end
+
+-- An event may name hundreds of games that do not exist, and one call rules out many of them.
+for first = 1, #input.topics, 32 do
+  local last, infos = math.min(first + 31, #input.topics), {}
+  for at = first, last do infos[#infos + 1] = TOPIC_INFO .. input.topics[at] end
+  if call('EXISTS', unpack(infos)) > 0 then
+    for at = first, last do survey_topic(input.topics[at]) end
+  end
+end
 for _, topic in ipairs(input.kept_if_unknown) do
   if not rows[topic] and may_have_lost_events(topic) then rows[topic] = { has_lost_events = true } end
 end
 local survey = { topics = rows, sheddable_games = call('ZCARD', UNTAKEN) + call('ZCARD', UNPLAYED) }
+survey.is_all_in_doubt = call('HEXISTS', META, 'orphans_dropped') == 1
 survey.remembered_count = call('HLEN', TURNED_AWAY)
 local meta = call('HMGET', META, 'pubkey', 'bytes', 'max_bytes', 'upgraded_bytes', 'played_bytes', 'refused_games')
 for at, name in ipairs({ 'pubkey', 'used_bytes', 'max_bytes', 'upgraded_bytes', 'played_bytes', 'refused_games' }) do
