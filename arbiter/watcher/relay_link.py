@@ -20,6 +20,7 @@ from engine.games import BROADCAST_KINDS
 from workers.store import Store, archive, coverage
 from workers.store.coverage import PROBE_EVERY_S, RelayState
 from workers.store.filing_plan import ReadFrom
+from workers.store.messages import READ_REQUESTS, ReadRequest
 
 _PROBE: Filter = {"kinds": BROADCAST_KINDS, "#g": ["commons-arbiter probe"], "limit": 1}
 _PROBE_SLACK_S = 3
@@ -95,7 +96,10 @@ class RelayLink:
         is_catching_up = (state.caught_up_at or 0) < (state.live_since or math.inf)
         read_from = ReadFrom(self.url, state.live_since, state.history_at, by_name, is_catching_up)
         source = Source(read_from, _JUDGE_DELAY_S, wake=not is_history)
-        await (self._intake.take_urgently if urgent else self._intake.take)(sighted, source)
+        filed = await (self._intake.take_urgently if urgent else self._intake.take)(sighted, source)
+        if not is_history and not by_name:  # Another relay's catch-up may have ended without these games.
+            for game_ref in dict.fromkeys(filed.games):
+                READ_REQUESTS.send(self.store, ReadRequest(game_ref, 0, urgent=False))
 
     async def _let_pushes_come(self, events: list[Event]) -> None:
         """It takes no time if we hold them all, and no longer than their pushes do."""

@@ -49,6 +49,23 @@ async def test_a_restart_reads_what_it_missed_and_not_all_history(store):
 
 
 @on_skipping_clock
+async def test_a_match_that_one_relay_brings_late_is_read_from_those_that_have_caught_up(store):
+    async with World(store, relays=2) as world:
+        early, late = world.relays
+        await world.start_and_catch_up()
+        await world.kill()
+        match = disputed_match()
+        first_move = next(event for event in match.events if event.kind == MOVE)
+        early.add(first_move)
+        late.add(*(event for event in match.events if event is not first_move))
+        late.down = True
+        world.start()
+        await asyncio.sleep(2)
+        late.down = False
+        assert (await world.ruling_on(match, 15))["result"] == "first"
+
+
+@on_skipping_clock
 async def test_a_backfill_goes_on_where_it_was_cut_off(store):
     async with World(store, [FaultyRelay(now, page_size=10)]) as world:
         events = all_events(history(100))
