@@ -236,19 +236,6 @@ class Scenario:
         elif said["reason"] == "five":
             self.rewrite_where_we_did_not_wait(self.matches[match_id])
 
-    def is_due_tomorrow(self, match):
-        """A challenge that is read after the store dropped part of its match has no `seen`.
-
-        These matches are two days old when they are published, so W1 then times their moves as new.
-        """
-        store, game_ref, verdict = self.world.store, match_ref(match.id), self.world.verdict(match)
-        (topic,) = coverage.topic_infos(store, [game_ref])
-        if not topic.epoch or match.id in archive.load(store, game_ref, now()).evidence.seen:
-            return False
-        if verdict["status"] == "playing":  # The late player's clock has started again.
-            return verdict["moves"] == match.moves
-        return (verdict["ruling_due"] or 0) > now() and verdict["outcome"] == self.truth[match.id]
-
     def check(self, stories):
         assert not self.problems, self.problems[0]
         for rewrite in self.rewrites:
@@ -259,8 +246,6 @@ class Scenario:
         assert not budget.usage(self.world.store).is_full, "the store is over its budget"
         for match, _ in stories:
             rulings = self.world.rulings(match)
-            if not rulings and self.is_due_tomorrow(match):
-                continue
             assert len(rulings) == bool(self.truth[match.id]), (
                 f"{len(rulings)} rulings: {self.world.verdict(match)}"
             )

@@ -109,6 +109,25 @@ def test_shedding_leaves_nothing_behind(store):
     assert set(store._redis.keys()) - keys_before == set()
 
 
+@pytest.mark.parametrize(("shed", "seen"), [("its moves", NOW - 5), ("the challenge", None)])
+def test_a_challenge_that_a_read_brings_has_a_seen_unless_it_was_shed(store, shed, seen):
+    match = Match(BLACK_WINS)
+    fill(store, match.events[2:] if shed == "its moves" else [match.challenge], NOW)
+    squeeze(store)
+    assert archive.count(store) == 0
+    budget.set_max_bytes(store, None)
+    archive.file(store, [(match.challenge, NOW - 5)], NOW, read_from=filing_plan.ReadFrom("ws://127.0.0.1"))
+    assert archive.held_by_id(store, [match.id])[match.id].seen == seen
+
+
+def test_an_old_challenge_that_is_being_rebroadcast_is_shed_as_a_new_one(store, monkeypatch):
+    monkeypatch.setattr(housekeeping, "_BATCH", 1)
+    rebroadcast, stale = challenge(1, at=START - 5000), challenge(2, at=START)
+    archive.file(store, [(stale, START), (rebroadcast, NOW)], NOW)
+    squeeze(store)
+    assert archive.held_ids(store, [rebroadcast.id, stale.id]) == {rebroadcast.id}
+
+
 def test_a_game_that_changes_while_it_is_being_shed_stays(store):
     match = Match(BLACK_WINS)
     fill(store, [match.challenge], NOW)

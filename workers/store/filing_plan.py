@@ -52,6 +52,8 @@ class Surveyed(Struct):
     is_known: bool = False
     has_lost_events: bool = False
     """Events may have been dropped that now matter, so reads of the whole relay prove nothing of it."""
+    is_opening_new: bool = False
+    """We never had the event that opens it, whatever else was lost."""
     is_crowded: bool = False
     is_sealed: bool = False
     members: str = ""
@@ -122,7 +124,7 @@ class Plan(Struct):
     to_forget: list[str] = []
     lost_for_good: list[str] = []
     """Topics of which an event was turned away with no room to remember it."""
-    refused_games: int = 0
+    refused_games: list[str] = []
 
 
 _UNKNOWN = Surveyed()
@@ -174,7 +176,8 @@ class Planner:
             return is_trusted  # A game that asks for it later has it read then.
         else:
             has_room = is_trusted or not survey.is_full
-            self._plan.refused_games += filing.opens and not has_room
+            if filing.opens and not has_room:
+                self._plan.refused_games.append(filing.topic)
         if not has_room:
             self._turned_away.add(filing.topic)
         return has_room
@@ -237,13 +240,17 @@ class Planner:
             topic.names += names_given(event, filing.topic)
             if filing.opens:
                 padding = max(weight - ABRIDGE_OVER_BYTES, 0)
-                topic.opener, topic.shed_order = event.pubkey, (plan.now if is_wanted else date) - padding
+                fresh_at = plan.now if is_wanted else max(date, held.seen or 0)
+                topic.opener, topic.shed_order = event.pubkey, fresh_at - padding
 
     def _seen_by_read(self, held: Held, filings: list[Filing]) -> float | None:
         """The start of the last complete read that would have kept the event, in any of its topics."""
-        event, topics = held.event, self._survey.topics
-        bounds = (
-            topics.get(filing.topic, _UNKNOWN).seen_by_read(event.pubkey, event.kind, held.seen)
-            for filing in filings
-        )
+        event, bounds = held.event, []
+        for filing in filings:
+            topic = self._survey.topics.get(filing.topic, _UNKNOWN)
+            if (
+                filing.opens and topic.is_opening_new
+            ):  # Without its `seen`, a rebroadcast would look late (W1).
+                topic = _UNKNOWN
+            bounds.append(topic.seen_by_read(event.pubkey, event.kind, held.seen))
         return max(filter(None, bounds), default=None)

@@ -34,6 +34,8 @@ SHARES = "arbiter:shares"
 """Hash: event id to the number of further topics that hold it."""
 DROPPED = "arbiter:dropped"
 """Bitmap, by the hash of a topic: an event may have been dropped while no game read the topic."""
+DROPPED_OPENINGS = "arbiter:dropped-openings"
+"""Bitmap, in the same way: the event that opens the game may have been shed or refused."""
 ACTIVE = "arbiter:active"
 """Sorted set: topics, by the time until which they are read again."""
 

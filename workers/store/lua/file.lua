@@ -85,7 +85,8 @@ for _, topic in ipairs(input.lost_for_good) do
     for _, game in ipairs(readers_of(topic)) do touch(game, input.judge_at) end
   end
 end
-if input.refused_games > 0 then call('HINCRBY', META, 'refused_games', input.refused_games) end
+for _, game in ipairs(input.refused_games) do call('SETBIT', DROPPED_OPENINGS, dropped_bit(game), 1) end
+if #input.refused_games > 0 then call('HINCRBY', META, 'refused_games', #input.refused_games) end
 
 local used_bytes = (tonumber(call('HGET', META, 'bytes')) or 0) + charged
 return { added, games, orphans, overgrown, #orphans > 0 and call('ZCARD', ORPHANS) or 0, used_bytes }

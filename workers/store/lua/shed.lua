@@ -14,6 +14,7 @@ local function drop_game(game)
     if call('HINCRBY', TOPIC_INFO .. topic, 'users', -1) <= 0 then drop_topic(topic) end
   end
   drop_topic(game)
+  call('SETBIT', DROPPED_OPENINGS, dropped_bit(game), 1)
   charge(-GAME_BYTES - (tonumber(state[2]) or 0))
   if state[3] then call('HINCRBY', META, 'played_bytes', whole(0 - state[3])) end
   if state[4] then forget_ruling(state[4]) end

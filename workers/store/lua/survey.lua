@@ -22,7 +22,9 @@ for first = 1, #input.topics, 32 do
   end
 end
 for _, topic in ipairs(input.kept_if_unknown) do
-  if not rows[topic] and may_have_lost_events(topic) then rows[topic] = { has_lost_events = true } end
+  if not rows[topic] and may_have_lost_events(topic) then
+    rows[topic] = { has_lost_events = true, is_opening_new = call('GETBIT', DROPPED_OPENINGS, dropped_bit(topic)) == 0 }
+  end
 end
 local survey = { topics = rows, sheddable_games = call('ZCARD', UNTAKEN) + call('ZCARD', UNPLAYED) }
 survey.is_all_in_doubt = call('HEXISTS', META, 'orphans_dropped') == 1
