@@ -19,8 +19,9 @@ from functools import partial
 
 from engine import games
 from engine.admission import Progress, Sorting
+from engine.game import Filing
 from workers.store import Store, StoreLost, archive, budget, races, shedding
-from workers.store.archive import Filed
+from workers.store.archive import Filed, Loaded
 
 log = logging.getLogger(__name__)
 
@@ -93,28 +94,32 @@ def _shed_unplayed_games(store: Store, now: float) -> bool:
 def _shed_games(store: Store, tier: shedding.GameTier, worthless: tuple[Progress, ...], now: float) -> bool:
     """The workers may be behind, so each game's own events say how far it got."""
     game_refs = shedding.first_games(store, tier, _BATCH)
-    versions = {}
+    versions, openings = {}, []
     for game_ref in game_refs:
-        version, progress = _progress_of(store, game_ref, now)
-        if progress in worthless:
-            versions[game_ref] = version
+        loaded, progress = _progress_of(store, game_ref, now)
+        if loaded and progress in worthless:
+            versions[game_ref] = loaded.version
+            openings += [
+                held for held in loaded.held if Filing(game_ref, opens=True) in games.filings(held.event)
+            ]
         else:
             shedding.spare_game(store, game_ref, unplayed_since=now if progress == "taken" else None)
+    shedding.remember_late_openings(store, openings)
     shedding.shed(store, games=versions)
     return bool(game_refs)
 
 
-def _progress_of(store: Store, game_ref: str, now: float) -> tuple[int, Progress]:
+def _progress_of(store: Store, game_ref: str, now: float) -> tuple[Loaded | None, Progress]:
     progress_of = games.topic_type(game_ref).progress
     try:
         loaded = archive.load(store, game_ref, now)
         if loaded and progress_of:
-            return loaded.version, progress_of(games.topic_name(game_ref), loaded.evidence)
+            return loaded, progress_of(games.topic_name(game_ref), loaded.evidence)
     except StoreLost:
         raise
     except Exception:
         log.exception("cannot tell whether a game was played", extra={"game": game_ref})
-    return 0, "played"
+    return None, "played"
 
 
 _STEPS: list[Callable[[Store, float], bool]] = [

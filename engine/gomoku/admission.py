@@ -151,6 +151,9 @@ def _shelve_rivals(shelves: Shelves, rivals: list[Held], seat: SecondSeat, crowd
             shelves.lose(held, shelf, leader_order if bids else (MAX_DATE, ""))
             if is_paired:  # `since` vouches that no dropped event had its other half among those kept.
                 shelves.sorting.losses[shelf] = replace(shelves.sorting.losses[shelf], since=0)
+            if shelf == LOST_BIDS and seat.witness.time(held.event) != held.event.created_at:
+                # Back without its `seen`, it would count by its date (W1), just as a late one would.
+                shelves.sorting.losses.setdefault(LOST_LATE, Loss(leader_order, held.seen))
 
 
 def _signers_of_both(seat: SecondSeat, evidence: Evidence) -> set[str]:

@@ -3,6 +3,8 @@
 import re
 from collections import Counter, defaultdict
 
+import pytest
+
 from engine import games
 from engine.admission import Shelves
 from engine.gomoku.protocol import MOVE, ply_of
@@ -15,8 +17,13 @@ def test_every_ruling_is_right_or_withheld_for_a_stated_reason(store):
     assert outcomes["withheld"] > 0
 
 
-def test_rival_acceptances_that_come_back_without_seen_withhold_nothing(store):
-    assert run_trial(store, 10575) != "withheld"
+@pytest.mark.parametrize("seed", [10575, 20956, 26417, 33064, 42623])
+def test_rival_acceptances_that_come_back_without_seen_withhold_nothing(store, seed):
+    assert run_trial(store, seed) != "withheld"
+
+
+def test_a_backdated_acceptance_that_comes_back_without_seen_takes_no_seat(store):
+    assert run_trial(store, 32443) in ("ruled", "withheld")
 
 
 def evict_by_counts(crowd):

@@ -4,7 +4,7 @@ from tests.simulation.scenario import MISREAD, simulate
 from workers.store import coverage
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 49, 75])
+@pytest.mark.parametrize("seed", [0, 1, 2, 49, 75, 291])
 def test_every_ruling_is_right_and_none_is_lost(store, seed):
     assert simulate(store, seed) > 0
 

@@ -120,6 +120,20 @@ def test_a_challenge_that_a_read_brings_has_a_seen_unless_it_was_shed(store, she
     assert archive.held_by_id(store, [match.id])[match.id].seen == seen
 
 
+def test_a_rebroadcast_challenge_that_was_shed_comes_back_with_its_seen(store, monkeypatch):
+    monkeypatch.setattr(shedding, "MAX_LATE_OPENINGS", 2)
+    rebroadcast = [challenge(number, at=START - 5000) for number in range(3)]
+    for event in rebroadcast:
+        archive.file(store, [(event, NOW - 60)], NOW - 60)
+        squeeze(store)
+        assert archive.count(store) == 0
+        budget.set_max_bytes(store, None)
+    from_relay = filing_plan.ReadFrom("ws://127.0.0.1")
+    archive.file(store, [(event, NOW - 5) for event in rebroadcast], NOW, read_from=from_relay)
+    held = archive.held_by_id(store, [event.id for event in rebroadcast])
+    assert [held[event.id].seen for event in rebroadcast] == [None, None, NOW - 60]
+
+
 def test_an_old_challenge_that_is_being_rebroadcast_is_shed_as_a_new_one(store, monkeypatch):
     monkeypatch.setattr(housekeeping, "_BATCH", 1)
     rebroadcast, stale = challenge(1, at=START - 5000), challenge(2, at=START)

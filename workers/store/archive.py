@@ -118,7 +118,9 @@ def _file(
         store._run("survey", asked | {"kept_if_unknown": named_early if read_from else []})
     )
     if survey.remembered_count:
-        survey.remembered = _remembered(store, [arrival.held.event.id for arrival in arrivals])
+        survey.remembered |= _remembered(store, redis_keys.TURNED_AWAY, arrivals)
+    if survey.has_late_openings and (openings := [arrival for arrival in arrivals if arrival.opens]):
+        survey.remembered |= _remembered(store, redis_keys.LATE_OPENINGS, openings)
     Planner(plan, survey, read_from, active_until).make(arrivals)
     new_events, game_refs, orphans, overgrown, orphan_count, used_bytes = store._run("file", plan)
     survey.used_bytes = used_bytes
@@ -126,8 +128,9 @@ def _file(
     return Filed(new_events, game_refs, orphans, overgrown, needs_shedding, survey.is_out_of_room)
 
 
-def _remembered(store: Store, ids: Sequence[str]) -> dict[str, Sighting]:
-    found = zip(ids, store._redis.hmget(redis_keys.TURNED_AWAY, ids), strict=True)
+def _remembered(store: Store, redis_key: str, arrivals: Sequence[Arrival]) -> dict[str, Sighting]:
+    ids = [arrival.held.event.id for arrival in arrivals]
+    found = zip(ids, store._redis.hmget(redis_key, ids), strict=True)
     return {event_id: msgspec.json.decode(text, type=Sighting) for event_id, text in found if text}
 
 

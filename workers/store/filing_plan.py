@@ -42,6 +42,10 @@ class Arrival(NamedTuple):
     filings: list[Filing]
 
     @property
+    def opens(self) -> bool:
+        return any(filing.opens for filing in self.filings)
+
+    @property
     def kept_if_unknown(self) -> list[Filing]:
         return self.filings[:MAX_NAMED_GAMES]
 
@@ -59,6 +63,8 @@ class Surveyed(Struct):
     members: str = ""
     read_at: float | None = None
     pushed_at: float | None = None
+    heard_at: float | None = None
+    """The later of those two, from before a new member voided them."""
 
     def seen_by_read(self, pubkey: str, kind: int, absent_from_relay_at: float | None) -> float | None:
         """The `seen` of a new event that a read brings, given what reads of the whole relay prove."""
@@ -79,9 +85,10 @@ class Survey(Usage):
     pubkey: str | None = None
     is_all_in_doubt: bool = False
     """Every unknown game is taken to have lost events, so none need be marked."""
+    has_late_openings: bool = False
     remembered_count: int = 0
     remembered: dict[str, Sighting] = field(default_factory=dict)
-    """Those of the batch's events that were turned away before."""
+    """Those of the batch's events that were turned away or shed before."""
 
 
 class PlannedEvent(Struct, omit_defaults=True):
@@ -207,7 +214,7 @@ class Planner:
         if event.pubkey in topic.members and event.kind not in games.STAGES[1]:
             return False
         history_at = None if topic.has_lost_events else relay.history_at
-        proofs = [moment for moment in (topic.read_at, topic.pushed_at, history_at) if moment]
+        proofs = [moment for moment in (topic.read_at, topic.pushed_at, topic.heard_at, history_at) if moment]
         return max(proofs, default=0) >= records.floor_ms(relay.live_since)
 
     def _add(self, held: Held, filings: list[Filing]) -> None:
@@ -248,9 +255,7 @@ class Planner:
         event, bounds = held.event, []
         for filing in filings:
             topic = self._survey.topics.get(filing.topic, _UNKNOWN)
-            if (
-                filing.opens and topic.is_opening_new
-            ):  # Without its `seen`, a rebroadcast would look late (W1).
-                topic = _UNKNOWN
+            if filing.opens and topic.is_opening_new:
+                topic = _UNKNOWN  # Without its `seen`, a rebroadcast would look late (W1).
             bounds.append(topic.seen_by_read(event.pubkey, event.kind, held.seen))
         return max(filter(None, bounds), default=None)

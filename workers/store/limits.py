@@ -8,6 +8,8 @@ SORT_EVERY_BYTES = 256 * 1024
 MAX_ORPHAN_TOPICS = 2000
 MAX_TURNED_AWAY = 50_000
 """Events whose `seen` a full store remembers. They take about 7 MB, outside the budget."""
+MAX_LATE_OPENINGS = 10_000
+"""Shed openings whose `seen` is remembered, also outside the budget. Past that, we start afresh."""
 DROPPED_HEX_DIGITS = 5
 """Of a topic's hash. They number the 2**20 bits that remember which topics lost an event."""
 MAX_DROPPED_MARKS = 100_000

@@ -5,11 +5,14 @@ from typing import Literal
 
 import msgspec
 
-from engine.admission import Sorting
+from engine import jsontext
+from engine.admission import Held, Sorting
+from engine.evidence import TOLERANCE_S
 from workers.store import redis_keys
 from workers.store.archive import StoredTopic
 from workers.store.connection import Store
-from workers.store.limits import MAX_ORPHAN_TOPICS, SORT_EVERY_BYTES
+from workers.store.filing_plan import Sighting
+from workers.store.limits import MAX_LATE_OPENINGS, MAX_ORPHAN_TOPICS, SORT_EVERY_BYTES
 
 GameTier = Literal["untaken", "unplayed"]
 _GAME_TIERS = {"untaken": redis_keys.UNTAKEN, "unplayed": redis_keys.UNPLAYED}
@@ -47,6 +50,20 @@ def shed(
     """`games` gives each one's version as it was loaded. One that has changed since then stays."""
     if orphans or bodies or games:
         store._run("shed", {"orphans": orphans, "bodies": bodies, "games": games or {}})
+
+
+def remember_late_openings(store: Store, openings: Sequence[Held]) -> None:
+    """Without the `seen` of a rebroadcast opening, the events rebroadcast with it would look late (W1)."""
+    sightings = {
+        held.event.id: jsontext.dumps(Sighting(held.seen, held.arrived))
+        for held in openings
+        if held.seen and held.seen > held.event.created_at + TOLERANCE_S
+    }
+    if not sightings:
+        return
+    if store._redis.hlen(redis_keys.LATE_OPENINGS) + len(sightings) > MAX_LATE_OPENINGS:
+        store._redis.unlink(redis_keys.LATE_OPENINGS)
+    store._redis.hset(redis_keys.LATE_OPENINGS, mapping=sightings)
 
 
 def oldest_orphans(store: Store, limit: int) -> list[str]:

@@ -13,7 +13,7 @@ if input.members then
   set_members(topic, input.members, input.now)
 elseif (call('HGET', info, 'members') or '') ~= input.members_as_loaded and #input.dropped > 0 then
   -- Somebody became a member during the sort, which still took them for a stranger.
-  void_reads(topic)
+  void_reads_for_member(topic)
   request_read(topic, input.now)
 end
 

@@ -51,11 +51,26 @@ local function readers_of(topic)
 end
 
 -- Events of this topic were dropped that may now matter, so no earlier read of it proves anything.
-local function void_reads(topic, pushes_are_kept)
+local function void_reads(topic)
   local info = TOPIC_INFO .. topic
   call('HINCRBY', info, 'epoch', 1)
   for _, field in ipairs(call('HKEYS', info)) do
-    if field:find('^read ') or (field:find('^pushed ') and not pushes_are_kept) then call('HDEL', info, field) end
+    if field:find('^read ') or field:find('^pushed ') or field:find('^heard ') then call('HDEL', info, field) end
+  end
+end
+
+-- A new member's events may have been dropped as a stranger's, so they must be read again. Earlier reads
+-- still show that each relay delivered the other strangers' events, and `heard` keeps that much of them.
+local function void_reads_for_member(topic, pushes_are_kept)
+  local info = TOPIC_INFO .. topic
+  call('HINCRBY', info, 'epoch', 1)
+  for _, field in ipairs(call('HKEYS', info)) do
+    local proof, relay = field:match('^(%a+) (.+)')
+    if proof == 'read' or (proof == 'pushed' and not pushes_are_kept) then
+      local at, heard_at = unpack(call('HMGET', info, field, 'heard ' .. relay))
+      if tonumber(at) > (tonumber(heard_at) or 0) then call('HSET', info, 'heard ' .. relay, at) end
+      call('HDEL', info, field)
+    end
   end
 end
 
@@ -89,7 +104,6 @@ local function use_topic(game, topic, now)
   if adopt(topic) then request_read(topic, now) end
 end
 
--- A new member's events may have been dropped as a stranger's.
 local function set_members(topic, members, now)
   local info = call('HMGET', TOPIC_INFO .. topic, 'members', 'crowded')
   local before, after = info[1] or '', table.concat(members, ' ')
@@ -98,7 +112,7 @@ local function set_members(topic, members, now)
   for _, member in ipairs(info[2] and members or {}) do
     if not has_word(before, member) then
       -- Before the first sort, only narrow reads can have missed them: all that was pushed is still here.
-      void_reads(topic, call('HEXISTS', TOPIC_INFO .. topic, 'sorts') == 0)
+      void_reads_for_member(topic, call('HEXISTS', TOPIC_INFO .. topic, 'sorts') == 0)
       request_read(topic, now)
       return
     end
