@@ -10,6 +10,7 @@ back, since a game that we do not know, or that has gone quiet, is not among the
 """
 
 import asyncio
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from arbiter.watcher.relay_link import RelayLink
@@ -46,12 +47,16 @@ async def read_by_kind(link: RelayLink) -> Round:
     is_deep = deep_read_at < max(link.state.live_since or 0, began_at - _DEEP_EVERY_S)
     opening, joining, rest = games.STAGES
     reaches_s = [(opening, ACTIVE_S if is_deep else _MARGIN_S), (joining, _MARGIN_S), (rest, _MARGIN_S)]
-    if is_deep:
-        reaches_s.append((games.ALERT_KINDS, ACTIVE_S))
     for kinds, reach_s in reaches_s:
-        gaps += await link.pager.read({"kinds": kinds, "since": max(int(previous) - reach_s, 0)}, link.keep)
+        gaps += await link.pager.read(_since(kinds, previous - reach_s), link.keep_new)
+    if is_deep:  # A dispute that was shed before its match could be read gets another chance.
+        gaps += await link.pager.read(_since(games.ALERT_KINDS, previous - ACTIVE_S), link.keep)
     topics = coverage.active_topics(link.store, min([previous, *gaps]))
     return Round(began_at, min(gaps, default=None), topics, is_deep)
+
+
+def _since(kinds: Sequence[int], moment: float) -> Filter:
+    return {"kinds": kinds, "since": max(int(moment), 0)}
 
 
 async def _backfill(link: RelayLink) -> Backfill:

@@ -3,17 +3,21 @@
 An event is verified once, however many relays bring it: ids that the store holds are dropped unread,
 and a copy that another task is verifying waits for that task. It is then considered again, since the
 other copy may have been forged (E1).
+
+The ids of the latest events are remembered even if the store drops them. Each catch-up goes back a quarter
+of an hour, and would otherwise have a flood verified, stored and shed again, eight times over.
 """
 
 import asyncio
 import logging
+from collections import OrderedDict
 from collections.abc import Callable
 from typing import NamedTuple
 
 from arbiter.watcher.housekeeper import Housekeeper
 from engine import games
 from engine.admission import MAX_NAMED_GAMES
-from engine.events import is_genuine
+from engine.events import Event, is_genuine
 from workers.store import Store, archive
 from workers.store.archive import Filed, Sighted
 from workers.store.filing_plan import ReadFrom
@@ -24,6 +28,7 @@ _INLINE = 8  # So few signatures cost less than the trip to a thread.
 _CHUNK = 250
 _GIVE_WAY_S = 0.05  # A backfill leaves the cores to a dispute for about as long as its ruling takes.
 _REPORT_EVERY_S = 60
+_MAX_RECENT_IDS = 100_000  # About 20 MB.
 _HEAD_START_S = 0.5  # For an urgent job, so that the sweep does not queue a second one beside it.
 
 JudgeAtOnce = Callable[[list[str], float], None]
@@ -42,6 +47,7 @@ class Intake:
     def __init__(self, store: Store, judge_at_once: JudgeAtOnce, clock: Callable[[], float]) -> None:
         self._store, self._judge_at_once, self._clock = store, judge_at_once, clock
         self._verifying: dict[str, asyncio.Event] = {}
+        self._recent_ids: OrderedDict[str, None] = OrderedDict()
         self.housekeeper = Housekeeper(store, clock)
         self._urgent_at = 0.0
         self._unreported_forgeries, self._reported_at = 0, 0.0
@@ -63,6 +69,9 @@ class Intake:
         filed = await self._take(sighted, source)
         await self.housekeeper.tidy_after(filed)
         return filed
+
+    def not_lately_taken(self, events: list[Event]) -> list[Event]:
+        return [event for event in events if event.id not in self._recent_ids]
 
     async def _take(self, sighted: list[Sighted], source: Source) -> Filed:
         filed = Filed()
@@ -96,7 +105,7 @@ class Intake:
             genuine = await asyncio.to_thread(_genuine, new) if len(new) > _INLINE else _genuine(new)
             now = self._clock()
             self._report_forgeries(len(new) - len(genuine), now)
-            return archive.file(
+            filed = archive.file(
                 self._store,
                 genuine,
                 now,
@@ -105,10 +114,19 @@ class Intake:
                 pushed=source.read_from is None,
                 wake=source.wake,
             )
+            if source.wake and not filed.was_full:
+                self._remember(genuine)
+            return filed
         finally:
             for event_id in chunk:
                 del self._verifying[event_id]
             done.set()
+
+    def _remember(self, taken: list[Sighted]) -> None:
+        for event, _ in taken:
+            self._recent_ids[event.id] = None
+        while len(self._recent_ids) > _MAX_RECENT_IDS:
+            self._recent_ids.popitem(last=False)
 
     def _report_forgeries(self, count: int, now: float) -> None:
         """Summed up, so that a relay cannot fill the log with them."""

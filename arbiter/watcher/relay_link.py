@@ -101,6 +101,10 @@ class RelayLink:
             for game_ref in dict.fromkeys(filed.games):
                 READ_REQUESTS.send(self.store, ReadRequest(game_ref, 0, urgent=False))
 
+    async def keep_new(self, events: list[Event]) -> None:
+        """For a read by kind, which proves nothing of a game that has lost events. That is read by name."""
+        await self.keep(self._intake.not_lately_taken(events))
+
     async def _let_pushes_come(self, events: list[Event]) -> None:
         """It takes no time if we hold them all, and no longer than their pushes do."""
         awaited = {event.id for event in events if event.kind in BROADCAST_KINDS}

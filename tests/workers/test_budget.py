@@ -184,6 +184,41 @@ async def test_a_shed_challenge_that_is_taken_up_is_read_again_and_ruled_on(stor
 
 
 @on_skipping_clock
+async def test_a_catch_up_does_not_store_a_flood_again_once_it_is_shed(store, monkeypatch):
+    filed_ids, real_file = [], archive.file
+
+    def file_and_note(store, sighted, *arguments, **how):
+        filed_ids.extend(event.id for event, _ in sighted)
+        return real_file(store, sighted, *arguments, **how)
+
+    monkeypatch.setattr(archive, "file", file_and_note)
+    async with World(store, max_store_bytes=400 * KIB) as world:
+        await world.start_and_catch_up()
+        flood = [challenge(number, at=now()) for number in range(150)]
+        for event in flood:
+            world.relay.add(event)
+            await asyncio.sleep(0.1)
+        assert store.game_count() < len(flood)
+        flooded_at = now()
+        await world.until(lambda: world.states()[0].caught_up_at > flooded_at)
+        assert sorted(filed_ids) == sorted(event.id for event in flood)
+
+
+@on_skipping_clock
+async def test_a_catch_up_brings_a_game_that_a_full_store_refused(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        played, refused = old_match(), Match(start=now(), accepted=False)
+        world.relay.add(*played.events)
+        await world.until(lambda: world.verdict(played))
+        budget.set_max_bytes(store, used(store) // 2)
+        world.relay.add(refused.challenge)
+        await world.until(lambda: budget.usage(store).refused_games, 10)
+        budget.set_max_bytes(store, None)
+        await world.until(lambda: world.verdict(refused), 130)
+
+
+@on_skipping_clock
 async def test_a_store_full_of_played_games_warns_refuses_new_ones_and_rules_on_those_it_has(store):
     def state():
         return health.check(store, Queues(store), now()).store

@@ -34,6 +34,8 @@ class Filed(msgspec.Struct):
     """Topics that are due for sorting."""
     needs_shedding: bool = False
     is_out_of_room: bool = False
+    was_full: bool = False
+    """Then some of the events may have been refused for now."""
 
     def add(self, other: "Filed") -> None:
         self.new_events += other.new_events
@@ -42,6 +44,7 @@ class Filed(msgspec.Struct):
         self.overgrown += other.overgrown
         self.needs_shedding |= other.needs_shedding
         self.is_out_of_room |= other.is_out_of_room
+        self.was_full |= other.was_full
 
 
 class StoredTopic(NamedTuple):
@@ -123,9 +126,10 @@ def _file(
         survey.remembered |= _remembered(store, redis_keys.LATE_OPENINGS, openings)
     Planner(plan, survey, read_from, active_until).make(arrivals)
     new_events, game_refs, orphans, overgrown, orphan_count, used_bytes = store._run("file", plan)
+    was_full = survey.is_full
     survey.used_bytes = used_bytes
     needs_shedding = plan.may_shed and (survey.is_short_of_room or orphan_count > MAX_ORPHAN_TOPICS)
-    return Filed(new_events, game_refs, orphans, overgrown, needs_shedding, survey.is_out_of_room)
+    return Filed(new_events, game_refs, orphans, overgrown, needs_shedding, survey.is_out_of_room, was_full)
 
 
 def _remembered(store: Store, redis_key: str, arrivals: Sequence[Arrival]) -> dict[str, Sighting]:
