@@ -37,7 +37,10 @@ NAMES = (
 @click.option(
     "--against", default="063b0e2", help="The commit that `backfill` is compared with.  [default: 1.0.0]"
 )
-def main(names: tuple[str, ...], against: str, laps: int, games: Path | None) -> None:
+@click.option(
+    "--junk-rate", type=click.FloatRange(0.1), default=2, show_default=True, help="MB a second, for `junk`."
+)
+def main(names: tuple[str, ...], against: str, laps: int, games: Path | None, junk_rate: float) -> None:
     """Run the named benchmarks, or all. Keep the machine otherwise idle."""
     benchmarks: dict[str, Callable[[], None]] = {
         "race": lambda: asyncio.run(race.run(laps)),
@@ -47,7 +50,7 @@ def main(names: tuple[str, ...], against: str, laps: int, games: Path | None) ->
         "lookup": lambda: asyncio.run(lookups.run()),
         "inboxes": lambda: asyncio.run(inboxes.run()),
         "scale": lambda: asyncio.run(scale.run()),
-        "junk": lambda: asyncio.run(junk.run()),
+        "junk": lambda: asyncio.run(junk.run(junk_rate)),
         "limits": lambda: asyncio.run(limits.run()),
         "footprint": lambda: asyncio.run(footprint.run()),
     }

@@ -17,10 +17,9 @@ from ops.benchmarks.bench import match_from, report, service_on, store_of
 from tests.support.matches import key
 from tests.support.relay import FaultyRelay
 from tests.support.waiting import eventually
-from workers.store import budget, server
+from workers.store import Store, budget, coverage, server
 
 MB = 2**20
-JUNK_BYTES_A_SECOND = 4 * MB
 _PADDING = "x" * 60_000
 _IDLE_LAPS = 15
 _GOMOKU = '{"game":"gomoku"}'
@@ -57,11 +56,11 @@ def _junk(match_ids: list[str]) -> list[tuple[Event, int]]:
     return junk
 
 
-async def _pour(relay: Any, junk: list[tuple[Event, int]]) -> None:
+async def _pour(relay: Any, junk: list[tuple[Event, int]], mb_a_second: float) -> None:
     due_at = time.perf_counter()
     for event, size in junk:
         relay.add(event)
-        due_at += size / JUNK_BYTES_A_SECOND
+        due_at += size / MB / mb_a_second
         await asyncio.sleep(max(due_at - time.perf_counter(), 0))
 
 
@@ -80,6 +79,10 @@ async def _lap_s(relay: Any, match: Any) -> float:
     return float(arrivals[0] - began_at)
 
 
+def _caught_up_at(store: Store) -> float:
+    return min(state.caught_up_at or 0 for state in coverage.states(store).values())
+
+
 def _peak_mb(pid: int) -> float:
     line = next(
         line for line in Path(f"/proc/{pid}/status").read_text().splitlines() if line.startswith("VmHWM")
@@ -87,7 +90,7 @@ def _peak_mb(pid: int) -> float:
     return int(line.split()[1]) / 1024
 
 
-async def run() -> None:
+async def run(mb_a_second: float) -> None:
     attacked = [match_from(days_ago=2) for _ in range(50)]
     junk = _junk([match.id for match in attacked])
     async with FaultyRelay() as relay:
@@ -96,10 +99,12 @@ async def run() -> None:
         async with service_on(relay, arguments=("--max-store", "64MB"), spacing_s=0.1) as service:
             store, pids = store_of(service), service.children()
             idle_s = [await _lap_s(relay, match_from(days_ago=2)) for _ in range(_IDLE_LAPS)]
-            pouring = asyncio.create_task(_pour(relay, junk))
+            pouring = asyncio.create_task(_pour(relay, junk, mb_a_second))
             laps_s: list[float] = []
             redis_mb = []
-            while not pouring.done():
+            began_at = time.time()
+            # A catch-up reads the junk again, so the laps go on until one has done so.
+            while not pouring.done() or _caught_up_at(store) < began_at:
                 # Every other lap is on a match that the junk names.
                 match = attacked.pop() if attacked and len(laps_s) % 2 else match_from(days_ago=2)
                 laps_s.append(await _lap_s(relay, match))
@@ -110,7 +115,7 @@ async def run() -> None:
             usage = budget.usage(store)
 
     poured = f"{sum(size for _, size in junk) / MB:.0f} MB in {len(junk):,} events"
-    report("junk", f"{poured}, at {JUNK_BYTES_A_SECOND / MB:g} MB/s; {usage.refused_games} games refused")
+    report("junk", f"{poured}, at {mb_a_second:g} MB/s; {usage.refused_games} games refused")
     report(
         "junk, Redis's used_memory",
         f"at most {max(redis_mb):.0f} MB, {usage.used_bytes / MB:.0f} by our account",
