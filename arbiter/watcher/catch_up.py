@@ -13,17 +13,18 @@ import asyncio
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from arbiter.watcher.relay_link import RelayLink
+from arbiter.watcher.relay_link import JUDGE_DELAY_S, RelayLink
 from engine import games
 from engine.events import Event, Filter
-from workers.store import coverage
+from workers.store import coverage, judging
 from workers.store.coverage import Backfill
 from workers.store.limits import ACTIVE_S
 
 _MARGIN_S = 900  # For players' slow clocks, and events that took a while to be published.
 _DEEP_EVERY_S = 3600
 _PAGES_A_CHECKPOINT = 20
-_PAGES_AHEAD = 2
+_PAGES_AHEAD = 3
+_AWAIT_PLAY_S = 60  # Or each game would be judged twice: without its moves, and then with them.
 
 
 class Round(NamedTuple):
@@ -66,24 +67,29 @@ async def _backfill(link: RelayLink) -> Backfill:
         wanted: Filter = {"kinds": games.STAGES[backfill.stage]}
         if backfill.until is not None:
             wanted["until"] = backfill.until
-        gaps, backfill.until = await _read_to_checkpoint(link, wanted)
+        is_last_stage = backfill.stage == len(games.STAGES) - 1
+        judge_in_s = JUDGE_DELAY_S if is_last_stage else _AWAIT_PLAY_S
+        gaps, backfill.until = await _read_to_checkpoint(link, wanted, judge_in_s)
         backfill.oldest_gap = min(
             (gap for gap in (*gaps, backfill.oldest_gap) if gap is not None), default=None
         )
         if backfill.until is None:
             backfill.stage += 1
         link.save()
+    judging.hasten_backlog(link.store, link.clock())
     return backfill
 
 
-async def _read_to_checkpoint(link: RelayLink, wanted: Filter) -> tuple[list[int], int | None]:
+async def _read_to_checkpoint(
+    link: RelayLink, wanted: Filter, judge_in_s: float
+) -> tuple[list[int], int | None]:
     """The next pages are fetched while one is being verified. All are stored when this returns."""
     room = asyncio.Semaphore(_PAGES_AHEAD)
     async with asyncio.TaskGroup() as storing:
 
         async def keep_soon(events: list[Event]) -> None:
             await room.acquire()
-            keeping = storing.create_task(link.keep(events, is_history=True))
+            keeping = storing.create_task(link.keep(events, is_history=True, judge_in_s=judge_in_s))
             keeping.add_done_callback(lambda _: room.release())
 
         return await link.pager.read_part(wanted, keep_soon, _PAGES_A_CHECKPOINT)

@@ -26,7 +26,7 @@ _PROBE: Filter = {"kinds": BROADCAST_KINDS, "#g": ["commons-arbiter probe"], "li
 _PROBE_SLACK_S = 3
 _USUAL_PUSH_DELAY_S, _LONGEST_PUSH_DELAY_S = 0.1, 0.25
 _CHECK_PUSHES_EVERY_S = 0.025
-_JUDGE_DELAY_S = 0.3  # A read brings a game in pieces. Waiting a moment saves judging each piece.
+JUDGE_DELAY_S = 0.3  # A read brings a game in pieces. Waiting a moment saves judging each piece.
 
 
 class Rest(NamedTuple):
@@ -81,7 +81,13 @@ class RelayLink:
             await self.probe()
 
     async def keep(
-        self, events: list[Event], *, is_history: bool = False, urgent: bool = False, by_name: bool = False
+        self,
+        events: list[Event],
+        *,
+        is_history: bool = False,
+        urgent: bool = False,
+        by_name: bool = False,
+        judge_in_s: float = JUDGE_DELAY_S,
     ) -> None:
         """Store a page of a read.
 
@@ -95,7 +101,7 @@ class RelayLink:
         sighted = [(event, state.known_absent_at(event.kind, event.created_at)) for event in events]
         is_catching_up = (state.caught_up_at or 0) < (state.live_since or math.inf)
         read_from = ReadFrom(self.url, state.live_since, state.history_at, by_name, is_catching_up)
-        source = Source(read_from, _JUDGE_DELAY_S, wake=not is_history)
+        source = Source(read_from, judge_in_s, wake=not is_history)
         filed = await (self._intake.take_urgently if urgent else self._intake.take)(sighted, source)
         if not is_history and not by_name:  # Another relay's catch-up may have ended without these games.
             for game_ref in dict.fromkeys(filed.games):

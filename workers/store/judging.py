@@ -51,6 +51,13 @@ def backlog_count(store: Store) -> int:
     return store._redis.zcard(redis_keys.BACKLOG)
 
 
+def hasten_backlog(store: Store, now: float) -> None:
+    """Those games need wait for nothing more."""
+    backlog = (game_ref for game_ref, _ in store._redis.zscan_iter(redis_keys.BACKLOG, "*", count=500))
+    for game_refs in in_batches(backlog, 500):
+        store._redis.zadd(redis_keys.JUDGE_AT, dict.fromkeys(game_refs, now), xx=True, lt=True)
+
+
 def begin(store: Store, game_ref: str, now: float) -> bool:
     """Count a try. False if the game is gone, or set aside after too many."""
     return bool(store._run("begin", {"game": game_ref, "now": now}))

@@ -8,7 +8,8 @@ from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RULING
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match
 from tests.support.relay import FaultyRelay
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
-from workers.store import archive, outbox
+from workers import jobs
+from workers.store import archive, outbox, verdicts
 
 
 def all_events(matches):
@@ -80,6 +81,28 @@ async def test_a_backfill_goes_on_where_it_was_cut_off(store):
         world.relay.handle = hang_up_often
         await world.start_and_catch_up()
         assert archive.count(store) == len(events)
+
+
+@on_skipping_clock
+async def test_a_backfill_judges_no_match_before_its_moves_and_leaves_none_waiting(store, monkeypatch):
+    judged = []
+    real_judge = jobs.judge_game
+    monkeypatch.setattr(jobs, "judge_game", lambda *args: judged.append(args[1]) or real_judge(*args))
+    async with World(store) as world:
+        matches, unplayed = history(3), old_match(days=40)
+        world.relay.add(*all_events(matches), unplayed.challenge)
+        real = world.relay.handle
+
+        def serve_moves_slowly(client, text):
+            asyncio.get_running_loop().call_later(2 if str(MOVE) in text else 0, real, client, text)
+
+        world.relay.handle = serve_moves_slowly
+        began_at = now()
+        world.start()
+        await world.until(lambda: verdicts.list_size(store, "matches/status/ended") == 3)
+        await world.until(lambda: len(set(judged)) == 4)
+        assert len(judged) == 4
+        assert now() - began_at < 30
 
 
 @on_skipping_clock
