@@ -8,7 +8,9 @@ import hashlib
 import json
 import re
 import sys
+from contextlib import suppress
 from functools import lru_cache
+from itertools import chain
 from typing import Annotated, Any, TypeGuard
 
 import msgspec
@@ -61,8 +63,11 @@ class Event(msgspec.Struct, frozen=True, gc=False):
 
     def tag_values(self, name: str) -> list[str]:
         """The distinct values of every tag of this name."""
-        values = {tag[1]: None for tag in self.tags if len(tag) > 1 and tag[0] == name}
-        return [value for value in values if isinstance(value, str) and value]
+        values = {}
+        for tag in self.tags:
+            if len(tag) > 1 and tag[0] == name and isinstance(tag[1], str) and tag[1]:
+                values[tag[1]] = True
+        return list(values)
 
 
 def is_hex32(value: object) -> TypeGuard[str]:
@@ -86,8 +91,12 @@ def parse(value: object) -> Event:
 
 def serialise(pubkey: str, created_at: int, kind: int, tags: list[Tag], content: str) -> bytes:
     """The bytes that an id hashes: what JSON.stringify writes, lone surrogates included."""
-    text = _as_javascript.encode([0, pubkey, created_at, kind, tags, content])
-    return text.encode("utf-8", "backslashreplace")
+    fields = [0, pubkey, created_at, kind, tags, content]
+    # msgspec is several times quicker, but refuses lone surrogates and has its own way with exponents.
+    if float not in map(type, chain.from_iterable(tags)):
+        with suppress(UnicodeEncodeError):
+            return msgspec.json.encode(fields)
+    return _as_javascript.encode(fields).encode("utf-8", "backslashreplace")
 
 
 def verify(event: Event) -> None:

@@ -18,7 +18,7 @@ from engine.inbox import Inbox
 from engine.ratings.rules import RatingRules
 
 
-class Filing(NamedTuple):
+class Filing(msgspec.Struct, frozen=True, gc=False):
     """Where an event belongs."""
 
     topic: str

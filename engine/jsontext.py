@@ -1,7 +1,7 @@
 """JSON in and out, safe for text from strangers.
 
 JavaScript strings may hold lone surrogates, and relays pass them on. msgspec refuses those, so the
-standard library reads and writes the text, and msgspec only converts between values and types.
+standard library has the last word on any text. msgspec goes first where a backfill spends its time.
 """
 
 import json
@@ -27,6 +27,13 @@ _encoder = json.JSONEncoder(separators=(",", ":"))
 
 
 def loads(text: str) -> Any:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return _loads_as_javascript(text)
+
+
+def _loads_as_javascript(text: str) -> Any:
     try:
         return _decoder.decode(text)
     except RecursionError:
@@ -56,8 +63,11 @@ def dumps(value: object) -> str:
 
 
 def dumps_plain(value: list[Any] | dict[str, Any]) -> str:
-    """As `dumps`, and quicker, for a value with no struct in it."""
-    return _encoder.encode(value)
+    """As `dumps`, for a value with no struct in it. It is several times quicker if all its text is ASCII."""
+    try:
+        return msgspec.json.encode(value).decode("ascii")
+    except UnicodeError:
+        return _encoder.encode(value)
 
 
 def loads_object(text: str) -> dict[str, Any] | None:

@@ -16,6 +16,8 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from arbiter.keys import Key
 from arbiter.relay.socket import MAX_FRAME_BYTES, Dial, RelayError, Socket, dial_websocket
 from arbiter.text import printable
@@ -63,7 +65,7 @@ class Receipt(NamedTuple):
         return self.prefix in ("blocked", "invalid", "mute", "pow", "restricted")
 
 
-class PageEntry(NamedTuple):
+class PageEntry(Struct, frozen=True, gc=False):
     """A malformed event has one too, with only its date, so that it cannot hide the events behind it."""
 
     created_at: int

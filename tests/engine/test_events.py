@@ -1,7 +1,10 @@
 import hashlib
+import json
 
 import msgspec
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from engine.events import MAX_EVENT_BYTES, BadEvent, committed_work, is_genuine, parse, serialise, verify
@@ -75,6 +78,17 @@ def test_e1_a_right_id_does_not_excuse_the_signature(pubkey):
 def test_the_hashed_bytes_are_javascripts():
     written = serialise("p", 1, 2, [["g", "x", 5, None]], '\n\x01\x7f"\\/é\u2028😀\ud83d')
     assert written == '[0,"p",1,2,[["g","x",5,null]],"\\n\\u0001\x7f\\"\\\\/é\u2028😀\\ud83d"]'.encode()
+
+
+@given(
+    st.text(),
+    st.lists(st.lists(st.none() | st.booleans() | st.integers() | st.floats(-1e30, 1e30) | st.text())),
+)
+@example("".join(map(chr, range(0x2030))), [[2**64, 1e-7, 1e22]])
+@example("".join(map(chr, range(0x2030))), [[2**64]])
+def test_the_quick_way_to_the_hashed_bytes_agrees_with_the_plain_one(content, tags):
+    plain = json.dumps([0, "p", 1, 2, tags, content], separators=(",", ":"), ensure_ascii=False)
+    assert serialise("p", 1, 2, tags, content) == plain.encode()
 
 
 def test_an_oversized_event_is_refused():

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,6 +18,32 @@ def test_any_value_goes_round_as_one_line_of_ascii(value):
     text = jsontext.dumps(value)
     assert text.isascii() and "\n" not in text
     assert jsontext.loads(text) == value
+    plain = jsontext.dumps_plain([value])
+    assert plain.isascii() and plain.splitlines() == [plain]
+    assert jsontext.loads(plain) == [value]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "-0",
+        "-0.0",
+        "1.0",
+        "1E2",
+        "1e999",
+        "1e-999",
+        "9" * 30,
+        "-" + "9" * 19,
+        '{"a":1,"a":2}',
+        '"\\ud83d"',
+        '"\ud83d"',
+        '"\\ud83d\\u0041"',
+        " [\r\n] ",
+    ],
+    ids=ascii,
+)
+def test_an_odd_value_is_read_as_the_standard_library_reads_it(text):
+    assert repr(jsontext.loads(text)) == repr(json.loads(text))
 
 
 @pytest.mark.parametrize(

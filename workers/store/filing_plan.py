@@ -37,7 +37,7 @@ class ReadFrom(NamedTuple):
     """The relay has not been caught up since we connected to it."""
 
 
-class Arrival(NamedTuple):
+class Arrival(Struct, gc=False):
     held: Held
     filings: list[Filing]
 
@@ -68,11 +68,11 @@ class Surveyed(Struct):
 
     def seen_by_read(self, pubkey: str, kind: int, absent_from_relay_at: float | None) -> float | None:
         """The `seen` of a new event that a read brings, given what reads of the whole relay prove."""
-        is_stranger = pubkey not in self.members and kind not in games.STAGES[1]
-        if self.is_crowded and is_stranger:
-            return None  # An earlier read may have brought it, and a sort dropped it.
-        bounds = [self.read_at, None if self.has_lost_events else absent_from_relay_at]
-        return max(filter(None, bounds), default=None)
+        if self.is_crowded and pubkey not in self.members and kind not in games.STAGES[1]:
+            return None  # An earlier read may have brought this stranger's event, and a sort dropped it.
+        if self.has_lost_events:
+            return self.read_at or None
+        return max(self.read_at or 0, absent_from_relay_at or 0) or None
 
 
 class Sighting(NamedTuple):
@@ -149,7 +149,9 @@ class Planner:
 
     def make(self, arrivals: Sequence[Arrival]) -> Plan:
         if self._plan.is_trusted or not self._survey.is_full:
-            self._opened = {filing.topic for _, filings in arrivals for filing in filings if filing.opens}
+            self._opened = {
+                filing.topic for arrival in arrivals for filing in arrival.filings if filing.opens
+            }
         for arrival in arrivals:
             event, filings = arrival.held.event, self._worth_weighing(arrival)
             admitted = [filing for filing in filings if self._admits(event, filing)]
@@ -227,9 +229,9 @@ class Planner:
         record, body = records.encode(held, filings)
         body_size = len(body or "")
         is_padded = plan.may_shed and body_size >= PADDED_BYTES and event.pubkey != self._survey.pubkey
-        opens = any(filing.opens for filing in filings)
         weight = len(record) + body_size // len(filings)
-        plan.events.append(PlannedEvent(event.id, record, weight, body, is_padded, opens))
+        planned = PlannedEvent(event.id, record, weight, body, is_padded)
+        plan.events.append(planned)
 
         date = min(event.created_at, plan.now)
         # A game that is read by name may have come to life, and must not be shed before the rest of it is in.
@@ -246,16 +248,17 @@ class Planner:
             topic.active_until = max(topic.active_until, date + ACTIVE_S)
             topic.names += names_given(event, filing.topic)
             if filing.opens:
+                planned.opens = True
                 padding = max(weight - ABRIDGE_OVER_BYTES, 0)
                 fresh_at = plan.now if is_wanted else max(date, held.seen or 0)
                 topic.opener, topic.shed_order = event.pubkey, fresh_at - padding
 
     def _seen_by_read(self, held: Held, filings: list[Filing]) -> float | None:
         """The start of the last complete read that would have kept the event, in any of its topics."""
-        event, bounds = held.event, []
+        event, latest = held.event, 0.0
         for filing in filings:
             topic = self._survey.topics.get(filing.topic, _UNKNOWN)
             if filing.opens and topic.is_opening_new:
                 topic = _UNKNOWN  # Without its `seen`, a rebroadcast would look late (W1).
-            bounds.append(topic.seen_by_read(event.pubkey, event.kind, held.seen))
-        return max(filter(None, bounds), default=None)
+            latest = max(latest, topic.seen_by_read(event.pubkey, event.kind, held.seen) or 0)
+        return latest or None

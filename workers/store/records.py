@@ -4,7 +4,6 @@ Padding costs a judge nothing, since the record of a large event holds only what
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from engine import games, jsontext
 from engine.admission import MAX_NAMED_GAMES, Held
@@ -13,25 +12,21 @@ from engine.game import Filing
 from workers.store.limits import ABRIDGE_OVER_BYTES
 
 
-class Encoded(NamedTuple):
-    record: str
-    body: str | None
-
-
-def encode(held: Held, filings: Sequence[Filing]) -> Encoded:
+def encode(held: Held, filings: Sequence[Filing]) -> tuple[str, str | None]:
+    """The record, and the body if there is one."""
     whole = _record(held, held.event, held.body_size)
     if len(whole) <= ABRIDGE_OVER_BYTES or held.is_abridged:
-        return Encoded(whole, None)
+        return whole, None
     abridgers = (games.topic_type(filing.topic).abridge for filing in filings)
     abridge = next(filter(None, abridgers), None)
     if abridge is None:
-        return Encoded(whole, None)
+        return whole, None
     brief = abridge(held.event)
     # So that it still names the games that hold it, if it is exported without its body.
     cut_off = set(held.event.tag_values("g")) - set(brief.tag_values("g"))
     names = (g_value(filing.topic) for filing in filings[: 2 * MAX_NAMED_GAMES])
     brief.tags.extend(["g", name] for name in names if name in cut_off)
-    return Encoded(_record(held, brief, len(whole)), whole)
+    return _record(held, brief, len(whole)), whole
 
 
 def g_value(topic: str) -> str:
