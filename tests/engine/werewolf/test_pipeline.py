@@ -22,7 +22,8 @@ def test_a_games_topics_hold_all_of_it_and_their_filters_find_it(game):
         e.id for e in game.events
     }
     for event in game.events:
-        for topic, *_ in games.filings(event):
+        for filing in games.filings(event):
+            topic = filing.topic
             filters = games.topic_type(topic).filters([topic.partition("/")[2]])
             assert any(matches(wanted, event) for wanted in filters)
             assert all(wanted["kinds"] == [DM] or DM not in wanted["kinds"] for wanted in filters)
