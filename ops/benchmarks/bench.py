@@ -42,6 +42,11 @@ def spread(values: Sequence[float], style: str) -> str:
     return f"{statistics.median(values):{style}} ({min(values):{style}} to {max(values):{style}})"
 
 
+def ratios(above: Sequence[float], below: Sequence[float]) -> str:
+    """Each run is set against its neighbour in time, since the machine's speed drifts."""
+    return spread([a / b for a, b in zip(above, below, strict=True)], ".2f")
+
+
 def percentile(values: Sequence[float], percent: int) -> float:
     return statistics.quantiles(values, n=100, method="inclusive")[percent - 1]
 
@@ -76,8 +81,8 @@ def bare_verification_rate(events: Sequence[Event]) -> float:
     return valid / (time.perf_counter() - began_at)
 
 
-def best_time_s(work: Callable[[], object], runs: int = 3) -> float:
-    return min(timeit.repeat(work, repeat=runs, number=1))
+def time_s(work: Callable[[], object]) -> float:
+    return timeit.timeit(work, number=1)
 
 
 @asynccontextmanager

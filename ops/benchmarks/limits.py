@@ -13,14 +13,15 @@ from ops.benchmarks.bench import match_from, report, service_on, store_of
 from tests.support.matches import Match, hash_of, key
 from tests.support.relay import FaultyRelay
 from tests.support.waiting import eventually
-from workers.store import archive, coverage
+from workers.store import archive, coverage, ruling_schedule
 
 JUNK = 100_000
 ABANDONED = 10_000
+_ALLOWED_FLOOD = 5000
 _ROUND_S = 2
 
 
-async def _junk(by: str) -> None:
+async def _junk(by: str, count: int) -> None:
     match, strangers = match_from(days_ago=2), [key(number) for number in range(1000)]
     junk = [
         match.black.sign(
@@ -30,19 +31,23 @@ async def _junk(by: str) -> None:
         else strangers[n % 1000].sign(
             MATCH_KINDS[n % 5], [["g", match.id], ["ply", "2"]], str(n), match.time + n // 1000
         )
-        for n in range(JUNK)
+        for n in range(count)
     ]
     async with FaultyRelay() as relay:
         relay.add(*match.events, *junk, match.dispute(match.white, at=time.time()))
         gc.freeze()
         began_at = time.perf_counter()
         async with service_on(relay, wait=False) as service:
-            ((_, ruling),) = await eventually(lambda: relay.published, 600, 0.1)
-            assert (ruling.kind, json.loads(ruling.content)["final_hash"]) == (RULING, hash_of(match.moves))
-            elapsed_s, kept = time.perf_counter() - began_at, archive.count(store_of(service))
+            await eventually(lambda: service.get("/healthz"), every_s=0.2)
+            store = store_of(service)
+            await eventually(lambda: relay.published or ruling_schedule.withheld_count(store), 600, 0.1)
+            elapsed_s, kept = time.perf_counter() - began_at, archive.count(store)
+    for _, ruling in relay.published:
+        assert (ruling.kind, json.loads(ruling.content)["final_hash"]) == (RULING, hash_of(match.moves))
+    outcome = "ruled rightly" if relay.published else "withheld"
     report(
-        f"limits, {JUNK:,} junk events by {by}",
-        f"ruled rightly {elapsed_s:.0f} s after a first start, kept {kept:,}",
+        f"limits, {count:,} junk events by {by}",
+        f"{outcome} {elapsed_s:.0f} s after a first start, kept {kept:,}",
     )
 
 
@@ -63,7 +68,8 @@ async def _requests_a_round(abandoned: int) -> int:
 
 
 async def run() -> None:
-    for by in "strangers", "the loser":
-        await _junk(by)
+    await _junk("strangers", JUNK)
+    await _junk("the loser", _ALLOWED_FLOOD)
+    await _junk("the loser", JUNK)
     few, many = [await _requests_a_round(count) for count in (10, ABANDONED)]
     report("limits, requests in one catch-up", f"{few} with 10 abandoned games, {many} with {ABANDONED:,}")

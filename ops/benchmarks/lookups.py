@@ -12,11 +12,12 @@ from itertools import cycle
 
 from aiohttp import web
 
-from ops.benchmarks.bench import judged, match_from, report, service_on, store_of
+from ops.benchmarks.bench import judged, match_from, ratios, report, service_on, spread, store_of
 from tests.support.relay import FaultyRelay
 from tests.support.waiting import free_port
 
 _CONNECTIONS = 16
+_ROUNDS = 9
 
 
 def requests_a_second(
@@ -74,11 +75,10 @@ async def run() -> None:
                 await asyncio.sleep(4)
                 rounds = [
                     (requests_a_second(port, ["/"], 1), requests_a_second(service.port, paths, 1))
-                    for _ in range(4)
+                    for _ in range(_ROUNDS)
                 ]
             finally:
                 server.terminate()
-    bare, ours = map(max, zip(*rounds, strict=True))
-    report(
-        "lookup", f"{ours:,.0f} requests/s of {len(body):,} B, bare handler {bare:,.0f}/s", ours / bare, 0.25
-    )
+    bare, ours = zip(*rounds, strict=True)
+    figures = f"ours {spread(ours, ',.0f')}; bare handler {spread(bare, ',.0f')}; ratio {ratios(ours, bare)}"
+    report(f"lookup of {len(body):,} B, requests/s", figures)

@@ -14,12 +14,13 @@ from engine.gomoku import board
 from ops.benchmarks.bench import (
     PLIES,
     bare_verification_rate,
-    best_time_s,
     history,
+    ratios,
     report,
     service_on,
     spread,
     store_of,
+    time_s,
 )
 from tests.support.gomocup import signed_games
 from tests.support.relay import FaultyRelay
@@ -29,7 +30,8 @@ from workers.queue import Queues
 from workers.store import server, verdicts
 
 EVENTS = 100_000
-_RUNS = 3
+_BACKFILL_RUNS = 3
+_QUICK_RUNS = 5
 
 
 async def backfill(against: str) -> None:
@@ -40,7 +42,7 @@ async def backfill(against: str) -> None:
         subprocess.run(["tar", "-x", "-C", earlier], input=archive.stdout, check=True)
         for relays in 1, 3:
             rates: dict[str, list[float]] = {"now": [], against: [], "bare loop": []}
-            for _ in range(_RUNS):
+            for _ in range(_BACKFILL_RUNS):
                 elapsed_s, bytes_used = await _backfill_from(relays, ROOT)
                 rates["now"].append(len(events) / elapsed_s)
                 elapsed_s, _bytes_used = await _backfill_from(relays, Path(earlier))
@@ -83,9 +85,13 @@ def verify(games: Path | None) -> None:
         file = Path(folder) / "events.jsonl"
         file.write_text("\n".join(map(jsontext.dumps, events)))
         command = [*ARBITER, "verify", "--json", file]
-        rate = len(events) / best_time_s(lambda: subprocess.run(command, check=True, capture_output=True))
-    bare = max(bare_verification_rate(events) for _ in range(3))
-    report("verify", f"{len(events):,} events at {rate:,.0f}/s, bare loop {bare:,.0f}/s", rate / bare, 0.8)
+        ours, bare = [], []
+        for _ in range(_QUICK_RUNS):
+            elapsed_s = time_s(lambda: subprocess.run(command, check=True, capture_output=True))
+            ours.append(len(events) / elapsed_s)
+            bare.append(bare_verification_rate(events))
+    figures = f"ours {spread(ours, ',.0f')}; bare loop {spread(bare, ',.0f')}; ratio {ratios(ours, bare)}"
+    report(f"verify, {len(events):,} events, events/s", figures)
 
 
 def detector() -> None:
@@ -94,9 +100,12 @@ def detector() -> None:
     plies = board.winning_plies(games)
     assert plies == [_plain_scan(game) for game in games]
     moves = sum(ply or 225 for ply in plies)
-    ours_ns = best_time_s(lambda: board.winning_plies(games)) / moves * 1e9
-    plain_ns = best_time_s(lambda: [_plain_scan(game) for game in games]) / moves * 1e9
-    report("detector", f"{ours_ns:.1f} ns a move, plain Python {plain_ns:.0f} ns", plain_ns / ours_ns, 50)
+    ours, plain = [], []
+    for _ in range(_QUICK_RUNS):
+        ours.append(time_s(lambda: board.winning_plies(games)) / moves * 1e9)
+        plain.append(time_s(lambda: [_plain_scan(game) for game in games]) / moves * 1e9)
+    figures = f"ours {spread(ours, '.1f')}; plain Python {spread(plain, ',.0f')}; ratio {ratios(plain, ours)}"
+    report("detector, ns a move", figures)
 
 
 def _plain_scan(game: bytes) -> int:
