@@ -10,6 +10,8 @@ from engine.gomoku.protocol import MOVE
 from engine.gomoku.second_seat import SecondSeat
 from engine.gomoku.verdict import Verdict
 
+PLAYER_FLOODED = "a player signed more events than we keep, so the record may be incomplete"
+
 
 def reason_to_withhold(verdict: Verdict, evidence: Evidence, losses: Losses) -> str | None:
     """None if no dropped event could change the players, the outcome or when a ruling is due."""
@@ -27,7 +29,12 @@ def reason_to_withhold(verdict: Verdict, evidence: Evidence, losses: Losses) -> 
             is_whole = False
         if moves and not _came_after_the_end(moves, verdict, seat, evidence):
             is_whole = False
-    return None if is_whole else "a player signed more events than we keep, so the record may be incomplete"
+    return None if is_whole else PLAYER_FLOODED
+
+
+def has_lost_from(players: list[str], losses: Losses) -> bool:
+    names = [lost_from(player, what) for player in players for what in ("moves", "statements")]
+    return any(name in losses for name in (*names, LOST_IN_FORMAT_1))
 
 
 def _seat_is_sure(seat: SecondSeat, evidence: Evidence, losses: Losses) -> bool:

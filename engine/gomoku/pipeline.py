@@ -13,6 +13,7 @@ from engine.gomoku import admission, race_lists, rating
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
 from engine.gomoku.judge import judge
+from engine.gomoku.losses import has_lost_from
 from engine.gomoku.protocol import (
     ACCEPT,
     CHALLENGE,
@@ -81,7 +82,8 @@ def for_store(verdict: Verdict, losses: Losses) -> Verdict:
     ignored = _first(verdict.ignored, MAX_IGNORED, lambda ignored: ignored.why in _STRANGERS_REASONS)
     listed = len(verdict.results) + len(verdict.rulings) + len(verdict.ignored)
     omitted = listed - len(results) - len(rulings) - len(ignored)
-    return replace(verdict, results=results, rulings=rulings, ignored=ignored, omitted=omitted)
+    cut = replace(verdict, results=results, rulings=rulings, ignored=ignored, omitted=omitted)
+    return replace(cut, players_events_dropped=has_lost_from(players, losses))
 
 
 def _first(items: list[Item], limit: int, is_dispensable: Callable[[Item], bool]) -> list[Item]:

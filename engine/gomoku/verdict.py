@@ -228,6 +228,8 @@ class Verdict(Struct, kw_only=True):
     """What the signed dates alone would give. Null if that is the same (W4)."""
     omitted: int = 0
     """How many ignored events, results and rulings a running arbiter left out of these lists."""
+    players_events_dropped: bool = False
+    """A player signed more events than a running arbiter keeps, so this verdict is on a part of them."""
 
     @property
     def replaced_ruling(self) -> Graded | None:

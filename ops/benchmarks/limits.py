@@ -13,7 +13,7 @@ from ops.benchmarks.bench import match_from, report, service_on, store_of
 from tests.support.matches import Match, hash_of, key
 from tests.support.relay import FaultyRelay
 from tests.support.waiting import eventually
-from workers.store import archive, coverage, ruling_schedule
+from workers.store import archive, coverage
 
 JUNK = 100_000
 ABANDONED = 10_000
@@ -38,10 +38,15 @@ async def _junk(by: str, count: int) -> None:
         gc.freeze()
         began_at = time.perf_counter()
         async with service_on(relay, wait=False) as service:
-            await eventually(lambda: service.get("/healthz"), every_s=0.2)
-            store = store_of(service)
-            await eventually(lambda: relay.published or ruling_schedule.withheld_count(store), 600, 0.1)
-            elapsed_s, kept = time.perf_counter() - began_at, archive.count(store)
+
+            async def is_ruled_or_withheld() -> bool:
+                dispute = await service.get(f"/api/v1/disputes/{match.id}") or {}
+                if "will not rule" in (dispute.get("no_ruling_because") or ""):
+                    return coverage.states(store_of(service))[relay.url].caught_up_at is not None
+                return bool(relay.published)
+
+            await eventually(is_ruled_or_withheld, 600, 0.5)
+            elapsed_s, kept = time.perf_counter() - began_at, archive.count(store_of(service))
     for _, ruling in relay.published:
         assert (ruling.kind, json.loads(ruling.content)["final_hash"]) == (RULING, hash_of(match.moves))
     outcome = "ruled rightly" if relay.published else "withheld"

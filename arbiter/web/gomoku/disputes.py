@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from arbiter.web.context import RequestContext
 from engine import jsontext
+from engine.gomoku.losses import PLAYER_FLOODED
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Verdict
 from workers.store import locks, outbox, verdicts
@@ -89,6 +90,8 @@ def _waiting_for(context: RequestContext, stored: verdicts.Stored, due: int | No
 def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
     if verdict.waiting_for and stored.is_withheld:
         return f"This arbiter will not rule: {stored.waiting_for}."
+    if verdict.players_events_dropped and verdict.outcome is None:  # Its end may be among them.
+        return f"This arbiter will not rule: {PLAYER_FLOODED}."
     if verdict.ruling or verdict.ruling_due is not None or _dispute_kept_because(verdict):
         return None
     if verdict.replaced_ruling:
@@ -111,7 +114,7 @@ def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
 
 def _dispute_kept_because(verdict: Verdict) -> str | None:
     """A dispute that is raised before the match has an outcome is ruled on once it has one (G12)."""
-    if verdict.dispute is None:
+    if verdict.dispute is None or verdict.players_events_dropped:
         return None
     return {
         "playing": "The match is not over. It will be ruled on after its end, unless both agree (G12).",

@@ -9,10 +9,11 @@ from arbiter.nostr.nip19 import npub
 from arbiter.web import list_pages
 from engine import jsontext
 from engine.evidence import DAY_S
+from engine.gomoku import admission
 from engine.gomoku.pipeline import match_ref
 from engine.nip04 import DM
 from tests.arbiter.web.commons import NOW
-from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.matches import BLACK_WINS, START, WHITE_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
 from workers.store import Policy, outbox, redis_keys, ruling_schedule
@@ -126,6 +127,24 @@ async def test_the_dispute_list_says_why_no_ruling_is_coming(store, get):
         why = {item["id"]: item[field] for item in items if item[field]}
         assert why.keys() == reasons.keys()
         assert all(reason in why[match_id] for match_id, reason in reasons.items())
+
+
+@pytest.mark.parametrize("flood", [0, 2000])
+async def test_a_match_whose_end_was_lost_in_a_players_flood_says_so(store, get, client, monkeypatch, flood):
+    monkeypatch.setattr(admission, "PLAYER", admission.PLAYER._replace(events=500))
+    match = Match(WHITE_WINS)
+    opening, moves = match.events[:2], match.events[2:]
+    junk = [match.move(1, "o15", at=match.time + n) for n in range(flood)]
+    fill(store, [*opening, match.dispute(match.white, at=NOW - 1), *junk[::2]], NOW)
+    fill(store, [*moves, *junk[1::2]], NOW + 1)
+
+    report = await get(f"/api/v1/disputes/{match.id}")
+    page = await (await client.get(f"/matches/{match.id}")).text()
+
+    assert (report["outcome"] is None) == report["players_events_dropped"] == bool(flood)
+    assert ("more events than we keep" in (report["no_ruling_because"] or "")) == bool(flood)
+    assert ("more events than this arbiter keeps" in page) == bool(flood)
+    assert report["dispute_kept_because"] is None
 
 
 async def walk(get, path, **query):
