@@ -8,7 +8,8 @@ from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RULING
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match
 from tests.support.relay import FaultyRelay
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
-from workers import jobs
+from workers import health, jobs
+from workers.queue import Queues
 from workers.store import archive, outbox, verdicts
 
 
@@ -225,5 +226,22 @@ async def test_a_gap_blocks_only_its_own_match(store):
         world.relay.requests.clear()
         await asyncio.sleep(40)
         assert world.rulings(dense) == []
-        assert "a complete read" in world.verdict(dense)["waiting_for"]
+        assert f"more events than {world.relay.url} will return" in world.verdict(dense)["waiting_for"]
         assert len(world.relay.requests) < 10
+
+
+@on_skipping_clock
+async def test_a_second_that_fills_a_page_is_withheld_and_not_late_until_it_can_be_read(store):
+    async with World(store, [FaultyRelay(now, page_size=50)]) as world:
+        match = disputed_match()
+        for number in range(60):
+            match.move(2, f"junk {number}", at=match.time)
+        world.relay.add(*match.events)
+        world.start()
+        await asyncio.sleep(700)
+        state = health.check(store, Queues(store), now())
+        assert (state.on_time, state.rulings_due, state.rulings_withheld) == (True, 0, 1)
+
+        world.relay.page_size = 500
+        assert (await world.ruling_on(match, 300))["result"] == "first"
+        await world.until(lambda: not health.check(store, Queues(store), now()).rulings_withheld, 30)
