@@ -29,7 +29,7 @@ _encoder = json.JSONEncoder(separators=(",", ":"))
 def loads(text: str) -> Any:
     try:
         return msgspec.json.decode(text)
-    except (ValueError, RecursionError):
+    except (msgspec.DecodeError, ValueError, RecursionError):  # The first is no ValueError in msgspec 0.19.
         return _loads_as_javascript(text)
 
 

@@ -1,5 +1,6 @@
 import json
 
+import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -55,6 +56,19 @@ def test_what_is_not_json_raises_one_kind_of_error(text):
     with pytest.raises(jsontext.BadJson):
         jsontext.loads(text)
     assert jsontext.loads_object(text) is None
+
+
+def test_msgspecs_refusal_need_not_be_a_value_error(monkeypatch):
+    class DecodeError(Exception):
+        """As in msgspec 0.19."""
+
+    def refuse(_):
+        raise DecodeError
+
+    monkeypatch.setattr(msgspec, "DecodeError", DecodeError)
+    monkeypatch.setattr(msgspec.json, "decode", refuse)
+    assert jsontext.loads('"\\ud83d"') == "\ud83d"
+    assert jsontext.loads_object("{") is None
 
 
 @pytest.mark.parametrize("text", ["[]", "null", "7", '"{}"'])
