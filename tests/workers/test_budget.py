@@ -183,6 +183,31 @@ async def test_a_shed_challenge_that_is_taken_up_is_read_again_and_ruled_on(stor
         assert used(store) < 1.1 * 400 * KIB
 
 
+@pytest.mark.parametrize("fault", ["the relay hangs up", "the watcher is killed"])
+@on_skipping_clock
+async def test_a_shed_challenge_comes_back_though_the_read_for_it_was_cut_off(store, fault):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = old_match(days=2 if fault == "the relay hangs up" else 5)
+        world.relay.add(match.challenge)
+        await world.until(lambda: world.verdict(match))
+        squeeze(store)
+        budget.set_max_bytes(store, None)
+        assert world.verdict(match) == {}
+        await asyncio.sleep(2)
+
+        world.relay.lie = lambda request: True  # It answers no read.
+        world.relay.add(*match.events, match.dispute(at=now()))
+        await asyncio.sleep(3)
+        world.relay.lie = None
+        if fault == "the relay hangs up":
+            world.relay.hang_up()
+        else:
+            await world.kill("watcher")
+            world.start("watcher")
+        assert (await world.ruling_on(match, 30))["plies"] == 9
+
+
 @on_skipping_clock
 async def test_a_catch_up_does_not_store_a_flood_again_once_it_is_shed(store, monkeypatch):
     filed_ids, real_file = [], archive.file

@@ -121,6 +121,8 @@ class Plan(Struct):
     """The events were once admitted, or are ours, so none is turned away."""
     read_orphans: bool = False
     """Ask for a read of each new topic of no known game: we may have missed its game, or shed it."""
+    wake_orphans: bool = False
+    """Have the next catch-up read each such topic that gains an event, as a requested read may be lost."""
     is_backlog: bool = False
     """The service is not ready until these events have been judged."""
     events: list[PlannedEvent] = []
@@ -160,6 +162,7 @@ class Planner:
             elif self._survey.is_reserve_spent:
                 self._remember(arrival)
         self._plan.read_orphans = self._read_from is not None and not self._read_from.by_name
+        self._plan.wake_orphans = self._read_from is None or not self._read_from.by_name
         self._plan.topics = list(self._topics.values())
         self._plan.turned_away = list(self._turned_away)
         return self._plan

@@ -48,6 +48,7 @@ local function note_growth(topic, bytes, junk_bytes)
     end
   elseif not input.is_trusted then
     if call('ZADD', ORPHANS, 'NX', now, topic.name) == 1 and input.read_orphans then request_read(topic.name, now) end
+    if input.wake_orphans then call('ZADD', ACTIVE, 'GT', now, topic.name) end
     orphans[#orphans + 1] = topic.name
   end
 end
