@@ -6,7 +6,7 @@ from engine.admission import LOST_IN_FORMAT_1, TURNED_AWAY, Loss, Losses
 from engine.events import Event
 from engine.evidence import BEFORE_ALL, Evidence
 from engine.gomoku.admission import LOST_BIDS, LOST_LATE, LOST_REPLIES, lost_from
-from engine.gomoku.protocol import MOVE
+from engine.gomoku.protocol import MOVE, SIDES
 from engine.gomoku.second_seat import SecondSeat
 from engine.gomoku.verdict import Verdict
 
@@ -33,8 +33,21 @@ def reason_to_withhold(verdict: Verdict, evidence: Evidence, losses: Losses) -> 
 
 
 def has_lost_from(players: list[str], losses: Losses) -> bool:
-    names = [lost_from(player, what) for player in players for what in ("moves", "statements")]
-    return any(name in losses for name in (*names, LOST_IN_FORMAT_1))
+    return LOST_IN_FORMAT_1 in losses or any(_has_flooded(player, losses) for player in players)
+
+
+def is_outcome_in_doubt(verdict: Verdict, losses: Losses) -> bool:
+    """A player chooses what its flood makes us drop. Its defeat stands, or flooding would save points."""
+    if verdict.outcome is None or verdict.settled_by == "agreement":
+        return False
+    sides = (
+        side for side, player in zip(SIDES, verdict.players, strict=True) if _has_flooded(player, losses)
+    )
+    return any(verdict.outcome.result in (side, "draw") for side in sides)
+
+
+def _has_flooded(player: str, losses: Losses) -> bool:
+    return lost_from(player, "moves") in losses or lost_from(player, "statements") in losses
 
 
 def _seat_is_sure(seat: SecondSeat, evidence: Evidence, losses: Losses) -> bool:

@@ -13,7 +13,7 @@ from engine.gomoku import admission, race_lists, rating
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
 from engine.gomoku.judge import judge
-from engine.gomoku.losses import has_lost_from
+from engine.gomoku.losses import has_lost_from, is_outcome_in_doubt
 from engine.gomoku.protocol import (
     ACCEPT,
     CHALLENGE,
@@ -83,6 +83,8 @@ def for_store(verdict: Verdict, losses: Losses) -> Verdict:
     listed = len(verdict.results) + len(verdict.rulings) + len(verdict.ignored)
     omitted = listed - len(results) - len(rulings) - len(ignored)
     cut = replace(verdict, results=results, rulings=rulings, ignored=ignored, omitted=omitted)
+    if is_outcome_in_doubt(verdict, losses):
+        cut = replace(cut, outcome_in_doubt=True, result_content=None)
     return replace(cut, players_events_dropped=has_lost_from(players, losses))
 
 

@@ -16,6 +16,8 @@ def result_of(verdict: Verdict) -> Result | str:
     outcome = verdict.outcome
     if outcome is None or verdict.second is None or verdict.ended_at is None:
         return "It has no outcome yet (F3)."
+    if verdict.outcome_in_doubt:
+        return "Its outcome favours a player who signed more events than this arbiter keeps."
     if min(outcome.plies, len(verdict.moves)) < MIN_PLIES:  # Two players can sign any `plies`.
         return f"It had fewer than {MIN_PLIES} moves (F3)."
     played = f"{verdict.first} {verdict.second} {outcome.final_hash}".encode("utf-8", "surrogatepass")
@@ -43,7 +45,7 @@ def _score(result: Result, sides: Sides, counts: Mapping[str, int]) -> Scoring:
 def _ruling_of(verdict: Verdict) -> SettlingRuling | None:
     ruling = next((ruling for ruling in verdict.rulings if ruling.id == verdict.ruling), None)
     outcome = verdict.outcome
-    if ruling is None or outcome is None:
+    if ruling is None or outcome is None or verdict.outcome_in_doubt:
         return None
     return SettlingRuling(
         ruling.id, ruling.time, ruling.author, verdict.players, outcome.result, describe(outcome)

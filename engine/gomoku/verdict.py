@@ -230,6 +230,8 @@ class Verdict(Struct, kw_only=True):
     """How many ignored events, results and rulings a running arbiter left out of these lists."""
     players_events_dropped: bool = False
     """A player signed more events than a running arbiter keeps, so this verdict is on a part of them."""
+    outcome_in_doubt: bool = False
+    """That player would win or draw, and the two have not agreed. Nothing is rated or offered to sign."""
 
     @property
     def replaced_ruling(self) -> Graded | None:

@@ -16,6 +16,7 @@ from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, START, WHITE_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
+from workers import backup
 from workers.store import Policy, outbox, redis_keys, ruling_schedule
 
 
@@ -145,6 +146,52 @@ async def test_a_match_whose_end_was_lost_in_a_players_flood_says_so(store, get,
     assert ("more events than we keep" in (report["no_ruling_because"] or "")) == bool(flood)
     assert ("more events than this arbiter keeps" in page) == bool(flood)
     assert report["dispute_kept_because"] is None
+
+
+@pytest.mark.parametrize("flooder", ["the seeming winner", "the loser", "the winner, and both agree"])
+async def test_a_flood_wins_no_points_and_saves_none(store, get, client, monkeypatch, flooder):
+    monkeypatch.setattr(admission, "PLAYER", admission.PLAYER._replace(events=500))
+    match, is_in_doubt = Match([*BLACK_WINS[:-1], "o1"]), flooder == "the seeming winner"
+    spare = match.move(10, "a5", at=match.time + 60)  # It makes five, unless White has played before it.
+    first_to_come = list(match.events)
+    if is_in_doubt:
+        match.play("c1", "l8")
+        assert match.verdict().outcome.result == "first"
+    elif flooder != "the loser":
+        match.moves.append(spare.content)
+        first_to_come += [match.result(player, "second", at=NOW - 9) for player in (match.black, match.white)]
+    last_to_come = [event for event in match.events if event not in first_to_come]
+    junk = [match.move(7 if flooder == "the loser" else 8, "h8", at=match.time + n) for n in range(2000)]
+    fill(store, [*first_to_come, *junk[::2]], NOW)
+    fill(store, [*last_to_come, *junk[1::2]], NOW + 1)
+    backup.rate_waiting(store, lambda: NOW + 1)
+
+    verdict = await get(f"/api/v1/matches/{match.id}")
+    rating = await get(f"/api/v1/matches/{match.id}/rating")
+    inbox = await get(f"/api/v1/players/{match.black.pubkey}/inbox")
+    page = await (await client.get(f"/matches/{match.id}")).text()
+
+    assert (verdict["outcome"]["result"], verdict["players_events_dropped"]) == ("second", True)
+    assert rating["rated"] != is_in_doubt
+    assert ("sign-result" in str(inbox)) == ("The result to sign" in page) == (flooder == "the loser")
+    assert (verdict["result_content"] is None) == verdict["outcome_in_doubt"] == is_in_doubt
+
+
+async def test_a_ruling_that_suits_a_flooders_part_of_the_record_is_no_news(store, get, client, monkeypatch):
+    monkeypatch.setattr(admission, "PLAYER", admission.PLAYER._replace(events=500))
+    match = Match(WHITE_WINS)
+    match.ruling(key("accomplice"), "second", at=match.dispute().created_at + 1)
+    for number in range(2000):
+        match.move(8, "h8", at=match.time + number)
+    fill(store, match.events, NOW)
+    backup.rate_waiting(store, lambda: NOW)
+
+    assert (await get(f"/api/v1/matches/{match.id}"))["settled_by"] == "ruling"
+    assert match.id not in str(await get("/api/v1/feed"))
+    assert (
+        "more events than this arbiter keeps. This page"
+        in await (await client.get(f"/matches/{match.id}")).text()
+    )
 
 
 async def walk(get, path, **query):
