@@ -17,6 +17,9 @@ from engine.evidence import Evidence
 from engine.inbox import Inbox
 from engine.ratings.rules import RatingRules
 
+UNDECIDABLE_DISPUTES = "undecidable-disputes"
+"""The list of disputed games whose end may have been dropped, so that no ruling falls due to be withheld."""
+
 
 class Filing(msgspec.Struct, frozen=True, gc=False):
     """Where an event belongs."""

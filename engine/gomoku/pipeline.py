@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from engine.admission import Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
-from engine.game import Filing, InboxPlace, Outline, Quota, TopicType
+from engine.game import UNDECIDABLE_DISPUTES, Filing, InboxPlace, Outline, Quota, TopicType
 from engine.gomoku import admission, race_lists, rating
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
@@ -100,6 +100,8 @@ def outline(verdict: Verdict) -> Outline:
     invited = [verdict.invited] if is_hex32(verdict.invited) else []
     graded = [*verdict.results, *verdict.rulings]
     lists, quota = _lists(verdict) + race_lists.lists(verdict), None
+    if verdict.dispute and verdict.players_events_dropped and verdict.outcome is None:
+        lists.append(UNDECIDABLE_DISPUTES)
     if verdict.status == "open":
         lists += [f"matches/invited/{pubkey}" for pubkey in invited]
         quota = Quota(f"matches/player/{verdict.first}/status/open", _SHARED_LISTS)

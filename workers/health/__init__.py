@@ -3,6 +3,7 @@
 `state` has the types, this module fills them in, and `diagnosis` says in words what is wrong.
 """
 
+from engine.game import UNDECIDABLE_DISPUTES
 from workers.health import diagnosis
 from workers.health.state import LATE_AFTER_S, Health, RelayHealth, RelayStatus, StoreHealth, StoreStatus
 from workers.queue import Queues
@@ -40,7 +41,8 @@ def check(store: Store, queues: Queues, now: float) -> Health:
         rulings_due=rulings_due,
         oldest_due_age_s=round(oldest_due_age_s, 3),
         rulings_unsent=outbox.unsent_count(store),
-        rulings_withheld=ruling_schedule.withheld_count(store),
+        rulings_withheld=ruling_schedule.withheld_count(store)
+        + verdicts.list_size(store, UNDECIDABLE_DISPUTES),
         races_won=races_won,
         races_lost=races_lost,
         relays=_relays(store, now),

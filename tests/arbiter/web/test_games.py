@@ -146,6 +146,7 @@ async def test_a_match_whose_end_was_lost_in_a_players_flood_says_so(store, get,
     assert ("more events than we keep" in (report["no_ruling_because"] or "")) == bool(flood)
     assert ("more events than this arbiter keeps" in page) == bool(flood)
     assert report["dispute_kept_because"] is None
+    assert (await get("/api/v1/status"))["rulings_withheld"] == bool(flood)
 
 
 @pytest.mark.parametrize("flooder", ["the seeming winner", "the loser", "the winner, and both agree"])
