@@ -8,12 +8,12 @@ from msgspec.structs import replace
 from engine.admission import Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
-from engine.game import Filing, InboxPlace, Outline, Quota, TopicType
+from engine.game import UNDECIDABLE_DISPUTES, Filing, InboxPlace, Outline, Quota, TopicType
 from engine.gomoku import admission, race_lists, rating
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
 from engine.gomoku.judge import judge
-from engine.gomoku.losses import has_lost_from
+from engine.gomoku.losses import has_lost_from, is_outcome_in_doubt
 from engine.gomoku.protocol import (
     ACCEPT,
     CHALLENGE,
@@ -83,6 +83,8 @@ def for_store(verdict: Verdict, losses: Losses) -> Verdict:
     listed = len(verdict.results) + len(verdict.rulings) + len(verdict.ignored)
     omitted = listed - len(results) - len(rulings) - len(ignored)
     cut = replace(verdict, results=results, rulings=rulings, ignored=ignored, omitted=omitted)
+    if is_outcome_in_doubt(verdict, losses):
+        cut = replace(cut, outcome_in_doubt=True, result_content=None)
     return replace(cut, players_events_dropped=has_lost_from(players, losses))
 
 
@@ -98,6 +100,8 @@ def outline(verdict: Verdict) -> Outline:
     invited = [verdict.invited] if is_hex32(verdict.invited) else []
     graded = [*verdict.results, *verdict.rulings]
     lists, quota = _lists(verdict) + race_lists.lists(verdict), None
+    if verdict.dispute and verdict.players_events_dropped and verdict.outcome is None:
+        lists.append(UNDECIDABLE_DISPUTES)
     if verdict.status == "open":
         lists += [f"matches/invited/{pubkey}" for pubkey in invited]
         quota = Quota(f"matches/player/{verdict.first}/status/open", _SHARED_LISTS)
