@@ -182,6 +182,28 @@ async def test_a_players_dense_second_holds_up_nothing_while_we_listen(store, at
         assert (await world.ruling_on(match, 90))["reason"] == "resign"
 
 
+@pytest.mark.parametrize("flooder", ["the loser", "a stranger"])
+@on_skipping_clock
+async def test_a_dense_second_holds_up_no_quick_match_once_every_new_game_is_in_doubt(store, flooder):
+    async with quick_world(store) as world:
+        await world.start_and_catch_up()
+        for first in range(0, limits.MAX_DROPPED_MARKS + 2000, 800):
+            tags = [["g", f"{number:064x}"] for number in range(first, first + 800)]
+            world.relay.add(STRANGER.sign(MOVE, tags, "", int(now())))
+        await world.until(lambda: store.meta("orphans_dropped"), 10)
+
+        match = await witnessed_match(world, BLACK_WINS[:4])
+        resignation = match.resign(match.white, at=now())
+        for number in range(600):
+            tags = [["g", match.id], ["ply", "20"], ["n", str(number)]]
+            if flooder == "the loser":
+                world.relay.add(match.white.sign(MOVE, tags, "o15", resignation.created_at + 1))
+            else:
+                world.relay.add(STRANGER.sign(ACCEPT, tags, "", match.challenge.created_at))
+        await arrive(world, resignation, match.dispute(at=now()))
+        assert (await world.ruling_on(match, 200))["reason"] == "resign"
+
+
 @on_skipping_clock
 async def test_malformed_events_hide_nothing_behind_them(store):
     class Nesting(FaultyRelay):
