@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from arbiter.publisher.case import Case, Cases, decision_of
-from arbiter.publisher.relay_waits import RelayWaits, cannot_change_the_board
+from arbiter.publisher.relay_waits import RelayWaits, cannot_change_the_board, dense_relays
 from engine.evidence import DAY_S
 from engine.gomoku import pipeline
 from engine.gomoku.losses import reason_to_withhold
@@ -81,10 +81,11 @@ class Readiness:
         READ_REQUESTS.send(self._store, ReadRequest(case.game, read_after, urgent=True))
         if budget.usage(self._store).is_reserve_spent:
             return Hold("room in the store, which is full and has turned away events of this match")
-        dense = [url for url in awaited if topic.is_dense(url) and relays[url].is_live(now)]
-        if dense:  # A player can make this last, so it must not count as late. We still go on reading.
-            reason = f"one second of the match has more events than {dense[0]} will return"
-            return Hold(f"{reason}, so the record may be incomplete", is_withheld=True)
+        dense = dense_relays(topic, relays, now)
+        for url in awaited:
+            if url in dense:  # A player can make this last, so it must not count as late. We go on reading.
+                reason = f"one second of the match has more events than {url} will return"
+                return Hold(f"{reason}, so the record may be incomplete", is_withheld=True)
         names = (url if relays[url].is_live(now) else f"{url} (not connected)" for url in awaited)
         return Hold(f"a complete read of the match from {', '.join(names) or 'the relays'}")
 

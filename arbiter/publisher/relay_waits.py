@@ -56,8 +56,7 @@ class RelayWaits:
                     self._large_reads[url] += 1
             elif 2 * len(covering) >= len(relays):
                 self._count_wait(case, topic, url, state, now)
-        dense = {url for url, state in relays.items() if topic.is_dense(url) and state.is_live(now)}
-        skipped = covering | (coverage.left_out(relays, now, covering) - dense)
+        skipped = covering | (coverage.left_out(relays, now, covering) - dense_relays(topic, relays, now))
         return [url for url in relays if url not in skipped]
 
     def _count_wait(self, case: Case, topic: TopicInfo, url: str, state: RelayState, now: float) -> None:
@@ -85,6 +84,11 @@ class RelayWaits:
                 pair: wait for pair, wait in self._waits.items() if now - wait.examined_at < LEFT_OUT_AFTER_S
             }
             self._pruned_at = now
+
+
+def dense_relays(topic: TopicInfo, relays: Mapping[str, RelayState], now: float) -> set[str]:
+    """Those that are up, and hold a second of the match that may hide an event that counts."""
+    return {url for url, state in relays.items() if topic.is_dense(url) and state.is_live(now)}
 
 
 def cannot_change_the_board(case: Case, topic: TopicInfo, url: str, state: RelayState) -> bool:

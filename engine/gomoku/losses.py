@@ -36,6 +36,10 @@ def has_lost_from(players: list[str], losses: Losses) -> bool:
     return LOST_IN_FORMAT_1 in losses or any(_has_flooded(player, losses) for player in players)
 
 
+def may_have_lost_its_end(verdict: Verdict) -> bool:
+    return verdict.players_events_dropped and verdict.outcome is None
+
+
 def is_outcome_in_doubt(verdict: Verdict, losses: Losses) -> bool:
     """A player chooses what its flood makes us drop. Its defeat stands, or flooding would save points."""
     if verdict.outcome is None or verdict.settled_by == "agreement":

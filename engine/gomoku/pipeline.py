@@ -13,7 +13,7 @@ from engine.gomoku import admission, race_lists, rating
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
 from engine.gomoku.judge import judge
-from engine.gomoku.losses import has_lost_from, is_outcome_in_doubt
+from engine.gomoku.losses import has_lost_from, is_outcome_in_doubt, may_have_lost_its_end
 from engine.gomoku.protocol import (
     ACCEPT,
     CHALLENGE,
@@ -100,7 +100,7 @@ def outline(verdict: Verdict) -> Outline:
     invited = [verdict.invited] if is_hex32(verdict.invited) else []
     graded = [*verdict.results, *verdict.rulings]
     lists, quota = _lists(verdict) + race_lists.lists(verdict), None
-    if verdict.dispute and verdict.players_events_dropped and verdict.outcome is None:
+    if verdict.dispute and may_have_lost_its_end(verdict):
         lists.append(UNDECIDABLE_DISPUTES)
     if verdict.status == "open":
         lists += [f"matches/invited/{pubkey}" for pubkey in invited]

@@ -4,7 +4,7 @@ from msgspec import Struct, field
 
 from arbiter.web.context import RequestContext
 from engine import jsontext
-from engine.gomoku.losses import PLAYER_FLOODED
+from engine.gomoku.losses import PLAYER_FLOODED, may_have_lost_its_end
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Verdict
 from workers.store import locks, outbox, verdicts
@@ -90,7 +90,7 @@ def _waiting_for(context: RequestContext, stored: verdicts.Stored, due: int | No
 def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
     if verdict.waiting_for and stored.is_withheld:
         return f"This arbiter will not rule: {stored.waiting_for}."
-    if verdict.players_events_dropped and verdict.outcome is None:  # Its end may be among them.
+    if may_have_lost_its_end(verdict):
         return f"This arbiter will not rule: {PLAYER_FLOODED}."
     if verdict.ruling or verdict.ruling_due is not None or _dispute_kept_because(verdict):
         return None
