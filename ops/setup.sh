@@ -15,7 +15,7 @@ package_manager() {
   done
 }
 
-# The command that installs one thing: redis, venv, node, chromium, nginx or ps.
+# The command that installs one thing: redis, venv, node, chromium, nginx, postgresql or ps.
 install_command() {
   case "$(package_manager):$1" in
     apt-get:redis) echo "apt-get install -y --no-install-recommends redis-server" ;;
@@ -25,6 +25,7 @@ install_command() {
     apt-get:*) echo "apt-get install -y --no-install-recommends $1" ;;
     dnf:redis) echo "dnf install -y /usr/bin/redis-server" ;;
     dnf:node) echo "dnf install -y nodejs npm" ;;
+    dnf:postgresql) echo "dnf install -y postgresql-server" ;;
     dnf:ps) echo "dnf install -y procps-ng" ;;
     dnf:*) echo "dnf install -y $1" ;;
     pacman:redis) echo "pacman -S --noconfirm valkey" ;;
@@ -33,6 +34,7 @@ install_command() {
     apk:node) echo "apk add nodejs npm" ;;
     apk:*) echo "apk add $1" ;;
     zypper:node) echo "zypper install -y nodejs npm" ;;
+    zypper:postgresql) echo "zypper install -y postgresql-server" ;;
     zypper:*) echo "zypper install -y $1" ;;
     brew:*) echo "brew install $1" ;;
   esac
@@ -90,6 +92,13 @@ ensure_nginx() {
   say "installed nginx; no system service was left running"
 }
 
+ensure_postgresql() {
+  if have initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null; then return; fi
+  install_package postgresql
+  disable_service postgresql
+  say "installed PostgreSQL; no system service was left running"
+}
+
 find_python() {
   local name
   for name in ${PYTHON:-} python3 python3.13 python3.12 python3.11 python "${PYENV_ROOT:-$HOME/.pyenv}"/versions/3.1[123]*/bin/python; do
@@ -127,6 +136,7 @@ ensure_test_tools() {
   { have node && have npm; } || install_package node
   have chromium || have chromium-browser || have google-chrome || install_package chromium
   ensure_nginx
+  ensure_postgresql
   local folder=$root/tests/interop
   if ! cmp -s "$folder/package-lock.json" "$folder/node_modules/.installed"; then
     say "installing nostr-tools for the tests"
