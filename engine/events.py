@@ -16,6 +16,8 @@ from typing import Annotated, Any, TypeGuard
 import msgspec
 from coincurve import PublicKeyXOnly
 
+from engine.jsontext import means
+
 MAX_EVENT_BYTES = 128 * 1024  # Twice what strfry accepts.
 MAX_DATE = 2**37  # The year 6325: any date up to it can be shown.
 # An event dated in milliseconds is read, so that its author can be told that it is `far-future` (E3).
@@ -39,20 +41,19 @@ class BadEvent(ValueError):
 class Event(msgspec.Struct, frozen=True, gc=False):
     """A signed Nostr event, as NIP-01 has it."""
 
-    id: str
-    """The SHA-256 of the event, in hex."""
-    pubkey: str
-    """The signer's key, in hex."""
-    created_at: Annotated[int, msgspec.Meta(ge=0, le=MAX_CREATED_AT)]
-    """The date that the signer gave it."""
-    kind: Annotated[int, msgspec.Meta(ge=0, le=65535)]
-    """What sort of event it is, such as 4424 for a Gomoku result."""
-    tags: list[Tag]
-    """Each is a list of a name and its values."""
-    content: str
-    """The signer's own text."""
-    sig: str
-    """The Schnorr signature of the id, in hex."""
+    id: Annotated[str, means("The SHA-256 of the event, in hex.")]
+    pubkey: Annotated[str, means("The signer's key, in hex.")]
+    created_at: Annotated[
+        int, msgspec.Meta(ge=0, le=MAX_CREATED_AT), means("The date that the signer gave it.")
+    ]
+    kind: Annotated[
+        int,
+        msgspec.Meta(ge=0, le=65535),
+        means("What sort of event it is, such as 4424 for a Gomoku result."),
+    ]
+    tags: Annotated[list[Tag], means("Each is a list of a name and its values.")]
+    content: Annotated[str, means("The signer's own text.")]
+    sig: Annotated[str, means("The Schnorr signature of the id, in hex.")]
 
     def tag(self, name: str) -> str | None:
         """The value of the first tag of this name. An empty value is no tag (E2)."""

@@ -18,6 +18,11 @@ class BadJson(ValueError):
     """Text that is not JSON, or is nested too deeply."""
 
 
+def means(description: str) -> msgspec.Meta:
+    """Describes a field in the API reference: `ply: Annotated[int, means("The move's number.")]`."""
+    return msgspec.Meta(description=description)
+
+
 def _refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
 

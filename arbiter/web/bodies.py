@@ -3,12 +3,14 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Annotated
 
 from aiohttp import web
 from msgspec import Struct
 
 from arbiter.web.context import HttpError
 from engine.events import Event
+from engine.jsontext import means
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 MAX_HELD_BYTES = 8 * MAX_BODY_BYTES
@@ -18,8 +20,7 @@ BODY_TIMEOUT_S = 60
 class Events(Struct):
     """Signed Nostr events."""
 
-    events: list[Event]
-    """The events, in any order."""
+    events: Annotated[list[Event], means("The events, in any order.")]
 
 
 class Bodies:

@@ -1,6 +1,7 @@
 """A game's evidence, as a bundle that `arbiter verify` reads."""
 
 from collections.abc import Callable, Iterator
+from typing import Annotated
 
 from msgspec import Struct
 from msgspec.structs import asdict
@@ -10,32 +11,43 @@ from engine import jsontext
 from engine.admission import Held
 from engine.events import Event
 from engine.evidence import Evidence
+from engine.jsontext import means
 from workers.store import archive
 
 
 class Bundle(Struct):
     """All that a verdict depends on. `arbiter verify` reads it."""
 
-    id: str
-    """The game's id."""
-    host: str | None
-    """The host's key, for a Werewolf game."""
-    now: int
-    """The time as of which the game was judged."""
-    dispute_wait_s: int
-    """The seconds from a disputed match's last move until a ruling is due."""
-    listed_hosts: list[str]
-    """The Werewolf hosts whom the operator lists without proof of work."""
-    seen: dict[str, float]
-    """By event id, the last moment at which the relay that brought it was known not to have it."""
-    arrived: dict[str, float]
-    """By event id, when it reached the arbiter. Only for events that were fetched rather than pushed."""
-    omitted: int
-    """How many ids `omitted_ids` has."""
-    omitted_ids: list[str]
-    """Padded events of which this arbiter kept only what a judge reads. A relay may still serve them."""
-    events: list[Event]
-    """The signed events, the earliest first. The other fields are only the arbiter's word."""
+    id: Annotated[str, means("The game's id.")]
+    host: Annotated[str | None, means("The host's key, for a Werewolf game.")]
+    now: Annotated[int, means("The time as of which the game was judged.")]
+    dispute_wait_s: Annotated[
+        int, means("The seconds from a disputed match's last move until a ruling is due.")
+    ]
+    listed_hosts: Annotated[
+        list[str], means("The Werewolf hosts whom the operator lists without proof of work.")
+    ]
+    seen: Annotated[
+        dict[str, float],
+        means("By event id, the last moment at which the relay that brought it was known not to have it."),
+    ]
+    arrived: Annotated[
+        dict[str, float],
+        means(
+            "By event id, when it reached the arbiter. Only for events that were fetched rather than pushed."
+        ),
+    ]
+    omitted: Annotated[int, means("How many ids `omitted_ids` has.")]
+    omitted_ids: Annotated[
+        list[str],
+        means(
+            "Padded events of which this arbiter kept only what a judge reads. A relay may still serve them."
+        ),
+    ]
+    events: Annotated[
+        list[Event],
+        means("The signed events, the earliest first. The other fields are only the arbiter's word."),
+    ]
 
 
 def as_json(

@@ -17,6 +17,7 @@ from msgspec import Meta, Struct
 from arbiter.nostr import nip19
 from arbiter.web.context import HttpError
 from engine.events import MAX_DATE
+from engine.jsontext import means
 from workers.store import Store, verdicts
 from workers.store.limits import LISTED_AN_OWNER
 
@@ -34,10 +35,10 @@ Moment = Annotated[int, Meta(ge=0, le=MAX_DATE)]
 class ListPage(Struct, Generic[Item]):
     """Part of a list. Give `next` as `cursor` for the rest; it is null at the end."""
 
-    items: list[Item]
-    """This page's items. A page may be short, or even empty, and still have a `next`."""
-    next: str | None
-    """The `cursor` for the next page. Null on the last one."""
+    items: Annotated[
+        list[Item], means("This page's items. A page may be short, or even empty, and still have a `next`.")
+    ]
+    next: Annotated[str | None, means("The `cursor` for the next page. Null on the last one.")]
 
 
 class ListQuery(Struct, kw_only=True):

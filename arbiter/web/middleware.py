@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Awaitable, Callable
 from http import HTTPStatus
+from typing import Annotated
 
 from aiohttp import web
 from aiohttp.typedefs import Middleware
@@ -15,6 +16,7 @@ from arbiter.web.context import HttpError, Site
 from arbiter.web.ratelimit import RateLimit, client_of
 from arbiter.web.routes import CORS
 from engine import jsontext
+from engine.jsontext import means
 from workers.store import StoreLost
 
 PROBLEM_JSON = "application/problem+json"
@@ -33,14 +35,10 @@ log = logging.getLogger(__name__)
 class HttpProblem(Struct):
     """Why a request was not answered, as RFC 9457 has it."""
 
-    type: str
-    """Always `about:blank`: the status says what kind of problem it is."""
-    title: str
-    """The name of the HTTP status."""
-    status: int
-    """The HTTP status."""
-    detail: str
-    """What went wrong, for people to read."""
+    type: Annotated[str, means("Always `about:blank`: the status says what kind of problem it is.")]
+    title: Annotated[str, means("The name of the HTTP status.")]
+    status: Annotated[int, means("The HTTP status.")]
+    detail: Annotated[str, means("What went wrong, for people to read.")]
 
 
 def middleware(

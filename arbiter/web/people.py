@@ -2,6 +2,7 @@
 
 from collections.abc import Container, Iterable
 from functools import cached_property, lru_cache
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -9,6 +10,7 @@ from arbiter.nostr.nip19 import npub, short_npub
 from arbiter.text import printable
 from arbiter.web.context import RequestContext
 from arbiter.web.game_views import GameViews
+from engine.jsontext import means
 from engine.profiles import name_in, profile_topic
 from workers.store import Store, archive, hidden, verdicts
 
@@ -16,14 +18,13 @@ from workers.store import Store, archive, hidden, verdicts
 class Person(Struct, kw_only=True):
     """A key. `name` is its owner's own text: escape it, and show it beside the npub."""
 
-    pubkey: str
-    """The key, in hex."""
-    npub: str
-    """The same key, as NIP-19 writes it."""
-    name: str | None
-    """The name that it gave itself. Null if it gave none, or the operator has hidden it."""
-    url: str
-    """The player's page."""
+    pubkey: Annotated[str, means("The key, in hex.")]
+    npub: Annotated[str, means("The same key, as NIP-19 writes it.")]
+    name: Annotated[
+        str | None,
+        means("The name that it gave itself. Null if it gave none, or the operator has hidden it."),
+    ]
+    url: Annotated[str, means("The player's page.")]
 
     @property
     def short_npub(self) -> str:

@@ -1,7 +1,10 @@
 """Where one player stands on a ladder, and its row in the ranking (F5)."""
 
+from typing import Annotated
+
 from msgspec import Struct
 
+from engine.jsontext import means
 from engine.ratings import elo
 
 MIN_GAMES, MIN_OPPONENTS = 5, 3
@@ -37,22 +40,18 @@ class Standing(Struct, frozen=True, array_like=True, gc=False):
 class Rating(Struct):
     """A player's row on a ladder. A provisional player has no rank."""
 
-    pubkey: str
-    """The player's key, in hex."""
-    rating: int
-    """Its Elo rating."""
-    games: int
-    """How many rated games it has played."""
-    provisional: bool
-    """It has had fewer than 5 rated games, or fewer than 3 opponents (F5)."""
-    rank: int | None
-    """Its place on the ladder, from 1. Null if it is provisional or hidden."""
-    wins: int
-    """The rated games that it won."""
-    draws: int
-    """The rated games that it drew."""
-    losses: int
-    """The rated games that it lost."""
+    pubkey: Annotated[str, means("The player's key, in hex.")]
+    rating: Annotated[int, means("Its Elo rating.")]
+    games: Annotated[int, means("How many rated games it has played.")]
+    provisional: Annotated[
+        bool, means("It has had fewer than 5 rated games, or fewer than 3 opponents (F5).")
+    ]
+    rank: Annotated[
+        int | None, means("Its place on the ladder, from 1. Null if it is provisional or hidden.")
+    ]
+    wins: Annotated[int, means("The rated games that it won.")]
+    draws: Annotated[int, means("The rated games that it drew.")]
+    losses: Annotated[int, means("The rated games that it lost.")]
 
 
 def sort_text(pubkey: str, standing: Standing) -> str:

@@ -8,25 +8,30 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from itertools import product
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 from msgspec import Struct
 
 from engine import jsontext
+from engine.jsontext import means
 from engine.werewolf.protocol import ABSTAIN, ACTIONS, Phase, Role, Side, Sight
 
 
 class WerewolfReading(Struct, frozen=True):
     """A choice on each point that the protocol leaves open (V5). Our host's are all false."""
 
-    first_choice_stands: bool = False
-    """Of a player's two votes or actions the first stands, rather than the last."""
-    tie_eliminates_first: bool = False
-    """A tied vote eliminates the key that sorts first, rather than nobody."""
-    abstentions_can_spare: bool = False
-    """Nobody is eliminated if the abstentions are at least as many as the leader's votes."""
-    wide_window: bool = False
-    """Votes and actions count for 3 more minutes at each end of a phase."""
+    first_choice_stands: Annotated[
+        bool, means("Of a player's two votes or actions the first stands, rather than the last.")
+    ] = False
+    tie_eliminates_first: Annotated[
+        bool, means("A tied vote eliminates the key that sorts first, rather than nobody.")
+    ] = False
+    abstentions_can_spare: Annotated[
+        bool, means("Nobody is eliminated if the abstentions are at least as many as the leader's votes.")
+    ] = False
+    wide_window: Annotated[
+        bool, means("Votes and actions count for 3 more minutes at each end of a phase.")
+    ] = False
 
 
 OUR_READING = WerewolfReading()

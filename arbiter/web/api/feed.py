@@ -15,6 +15,7 @@ from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
 from arbiter.web.people import People, Person
 from arbiter.web.routes import Routes
 from engine.games import GAMES
+from engine.jsontext import means
 from engine.ratings.ladder import Entry
 from workers.ratings import feed, ladders
 from workers.store import hidden
@@ -46,25 +47,20 @@ class FeedQuery(ListQuery, kw_only=True):
 class RankedChange(Change, kw_only=True):
     """A change, with the player's rank as it is now. A provisional player has none."""
 
-    rank: int | None
-    """The player's place on the ladder now, and not just after the game."""
+    rank: Annotated[int | None, means("The player's place on the ladder now, and not just after the game.")]
 
 
 class FeedRuling(Struct):
     """The ruling that settled a match. `players` are black and white."""
 
-    id: str
-    """The ruling's event id."""
-    match: str
-    """The match id."""
-    author: Person
-    """The arbiter that signed it, which may be another than this one."""
-    players: list[Person]
-    """Black, and then White."""
-    result: Literal["first", "second", "draw"]
-    """Who won: `first` is Black, and `second` is White."""
-    finding: str
-    """The outcome in words."""
+    id: Annotated[str, means("The ruling's event id.")]
+    match: Annotated[str, means("The match id.")]
+    author: Annotated[Person, means("The arbiter that signed it, which may be another than this one.")]
+    players: Annotated[list[Person], means("Black, and then White.")]
+    result: Annotated[
+        Literal["first", "second", "draw"], means("Who won: `first` is Black, and `second` is White.")
+    ]
+    finding: Annotated[str, means("The outcome in words.")]
 
 
 class RevisionCause(Struct):
@@ -82,22 +78,18 @@ class RevisionCause(Struct):
 class FeedItem(Struct, kw_only=True):
     """A rated game, a ruling, or a notice that a ladder's past has changed. The id is stable."""
 
-    id: str
-    """Names the item, and stays the same when the item changes."""
-    type: feed.Type
-    """What the item tells of."""
-    game: str
-    """The game type."""
-    time: int
-    """When the game ended, the ruling was made or the ladder was revised."""
-    title: str
-    """The item in a line. It holds players' names, which are their own text: escape it."""
-    url: str
-    """The page of the game, or of the ladder that was revised."""
-    changes: list[RankedChange] = []
-    """For a rated game, what it did to each player's rating."""
-    ruling: FeedRuling | None = None
-    """For a ruling, what it found."""
+    id: Annotated[str, means("Names the item, and stays the same when the item changes.")]
+    type: Annotated[feed.Type, means("What the item tells of.")]
+    game: Annotated[str, means("The game type.")]
+    time: Annotated[int, means("When the game ended, the ruling was made or the ladder was revised.")]
+    title: Annotated[
+        str, means("The item in a line. It holds players' names, which are their own text: escape it.")
+    ]
+    url: Annotated[str, means("The page of the game, or of the ladder that was revised.")]
+    changes: Annotated[
+        list[RankedChange], means("For a rated game, what it did to each player's rating.")
+    ] = []
+    ruling: Annotated[FeedRuling | None, means("For a ruling, what it found.")] = None
     updated: Annotated[int, Meta(description="When the item last changed. At first this is its `time`.")]
     cause: Annotated[
         RevisionCause | None, Meta(description="For a revised ladder, the result that caused it, if one did.")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Annotated
 
 from msgspec import Struct
 from prometheus_client import generate_latest
@@ -10,6 +11,7 @@ from prometheus_client.registry import Collector
 
 from arbiter.web.context import HttpError, RequestContext
 from arbiter.web.routes import Routes
+from engine.jsontext import means
 from workers import health
 from workers.health import Health
 
@@ -19,8 +21,7 @@ routes = Routes("operations")
 class Fine(Struct):
     """The answer of a probe that passes."""
 
-    ok: bool
-    """Always true: a probe that fails answers with an error instead."""
+    ok: Annotated[bool, means("Always true: a probe that fails answers with an error instead.")]
 
 
 @routes.get("/healthz")

@@ -11,6 +11,7 @@ from arbiter.web.name_search import people_named
 from arbiter.web.people import People, Person
 from arbiter.web.routes import Routes
 from engine.games import GAMES
+from engine.jsontext import means
 from engine.ratings.head_to_head import HeadToHead
 from engine.ratings.ladder import Entry
 from engine.ratings.results import game_ref_of
@@ -31,8 +32,7 @@ Pubkey = Annotated[str, Meta(description="The player's key: hex or npub.")]
 
 
 class OneLadder(ListQuery, kw_only=True):
-    game: GameTypeName
-    """The game type, each of which has its own ladder."""
+    game: Annotated[GameTypeName, means("The game type, each of which has its own ladder.")]
 
 
 class OnePlayer(Struct):
@@ -52,12 +52,11 @@ class NameQuery(ListQuery, kw_only=True):
 class Row(Rating):
     """A player's row on a ladder. A provisional player has no rank."""
 
-    npub: str
-    """The same key, as NIP-19 writes it."""
-    name: str | None
-    """The name that the player gave itself: escape it, and show it beside the npub."""
-    url: str
-    """The player's page."""
+    npub: Annotated[str, means("The same key, as NIP-19 writes it.")]
+    name: Annotated[
+        str | None, means("The name that the player gave itself: escape it, and show it beside the npub.")
+    ]
+    url: Annotated[str, means("The player's page.")]
     opponents: Annotated[int, Meta(description="How many different opponents it has met in rated games.")]
 
 
@@ -76,33 +75,22 @@ class LadderPage(ListPage[Row]):
 class Change(Person, kw_only=True):
     """What a game did to one player's rating. `score` is 1 for a win, 0.5 for a draw and 0 for a loss."""
 
-    score: float
-    """1 for a win, 0.5 for a draw and 0 for a loss."""
-    before: int
-    """The rating before the game."""
-    change: int
-    """The points gained, or lost if it is negative."""
-    rating: int
-    """The rating after the game."""
+    score: Annotated[float, means("1 for a win, 0.5 for a draw and 0 for a loss.")]
+    before: Annotated[int, means("The rating before the game.")]
+    change: Annotated[int, means("The points gained, or lost if it is negative.")]
+    rating: Annotated[int, means("The rating after the game.")]
 
 
 class RatedGame(Struct):
     """A game in a player's history, with the player's rating after it."""
 
-    id: str
-    """The game's id."""
-    url: str
-    """The game's page."""
-    time: int
-    """When the game ended."""
-    score: float
-    """1 if the player won, 0.5 for a draw and 0 if it lost."""
-    change: int
-    """The points gained, or lost if it is negative."""
-    rating: int
-    """The player's rating after the game."""
-    opponents: list[Person]
-    """The players of the other side."""
+    id: Annotated[str, means("The game's id.")]
+    url: Annotated[str, means("The game's page.")]
+    time: Annotated[int, means("When the game ended.")]
+    score: Annotated[float, means("1 if the player won, 0.5 for a draw and 0 if it lost.")]
+    change: Annotated[int, means("The points gained, or lost if it is negative.")]
+    rating: Annotated[int, means("The player's rating after the game.")]
+    opponents: Annotated[list[Person], means("The players of the other side.")]
 
 
 class OpponentRecord(Struct):
@@ -121,27 +109,24 @@ class OpponentRecord(Struct):
 class GameRating(Struct):
     """What a game did to the ratings, or why it did nothing."""
 
-    rated: bool
-    """The game counts towards the ladder."""
-    why_not: str | None
-    """Why it does not, in a sentence. Null if it is rated."""
-    changes: list[Change]
-    """One for each player. Empty if the game is not rated."""
+    rated: Annotated[bool, means("The game counts towards the ladder.")]
+    why_not: Annotated[str | None, means("Why it does not, in a sentence. Null if it is rated.")]
+    changes: Annotated[list[Change], means("One for each player. Empty if the game is not rated.")]
 
 
 class PlayerRecord(Person, kw_only=True):
     """A key's record. A host with a failed game is flagged."""
 
-    ratings: dict[str, Rating | None]
-    """By game type, its row on the ladder, or null if it has no rated game there."""
-    matches: int
-    """The Gomoku matches that it has opened or played."""
-    disputes: int
-    """Those of them that a player disputed or claimed on time."""
-    werewolf_games: int
-    """Its Werewolf games among those of listed hosts."""
-    failed_games_hosted: int
-    """The Werewolf games that it hosted and that failed verification."""
+    ratings: Annotated[
+        dict[str, Rating | None],
+        means("By game type, its row on the ladder, or null if it has no rated game there."),
+    ]
+    matches: Annotated[int, means("The Gomoku matches that it has opened or played.")]
+    disputes: Annotated[int, means("Those of them that a player disputed or claimed on time.")]
+    werewolf_games: Annotated[int, means("Its Werewolf games among those of listed hosts.")]
+    failed_games_hosted: Annotated[
+        int, means("The Werewolf games that it hosted and that failed verification.")
+    ]
     invitations: Annotated[int, Meta(description="Gomoku challenges to this key that it has not accepted.")]
     unlisted_werewolf_games: Annotated[
         int, Meta(description="Games of unlisted hosts in which it is the host or is named as a player.")

@@ -11,6 +11,7 @@ from arbiter.web.context import HttpError, RequestContext
 from arbiter.web.game_types import GAME_VIEWS
 from arbiter.web.routes import Routes
 from engine import games
+from engine.jsontext import means
 from workers.store import hidden
 
 MAX_GAMES = 100
@@ -25,10 +26,11 @@ routes = Routes("posted")
 class Judged(Struct):
     """A verdict for each game found, and the number of forged or malformed events that were skipped."""
 
-    items: list[Annotated[Any, Meta(extra_json_schema=_EITHER_VERDICT)]]
-    """The verdicts, one for each game."""
-    skipped: int
-    """How many events were forged or malformed."""
+    items: Annotated[
+        list[Annotated[Any, Meta(extra_json_schema=_EITHER_VERDICT)]],
+        means("The verdicts, one for each game."),
+    ]
+    skipped: Annotated[int, means("How many events were forged or malformed.")]
 
 
 @routes.post("/api/v1/verify", body=Events, exact=True)

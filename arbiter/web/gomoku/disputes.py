@@ -1,5 +1,7 @@
 """What only a running arbiter knows of a dispute: its own rulings, and what the next one waits for."""
 
+from typing import Annotated
+
 from msgspec import Struct, field
 
 from arbiter.web.context import RequestContext
@@ -7,42 +9,49 @@ from engine import jsontext
 from engine.gomoku.losses import PLAYER_FLOODED, may_have_lost_its_end
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Verdict
+from engine.jsontext import means
 from workers.store import locks, outbox, verdicts
 
 
 class RelayAnswer(Struct):
     """What one relay did with our ruling."""
 
-    url: str
-    """The relay's address."""
-    state: outbox.DeliveryState
-    """`pending` while the arbiter is still trying, and `dropped` if it has stopped trying."""
-    message: str
-    """What the relay said, which is its own text: escape it."""
+    url: Annotated[str, means("The relay's address.")]
+    state: Annotated[
+        outbox.DeliveryState,
+        means("`pending` while the arbiter is still trying, and `dropped` if it has stopped trying."),
+    ]
+    message: Annotated[str, means("What the relay said, which is its own text: escape it.")]
 
 
 class OurRuling(Struct):
     """A ruling that this arbiter signed."""
 
-    id: str
-    """The ruling's event id."""
-    time: int
-    """Its `created_at`."""
-    relays: list[RelayAnswer]
-    """The relays to which it was sent."""
+    id: Annotated[str, means("The ruling's event id.")]
+    time: Annotated[int, means("Its `created_at`.")]
+    relays: Annotated[list[RelayAnswer], means("The relays to which it was sent.")]
 
 
 class DisputeReport(Verdict, kw_only=True):
     """A match's verdict, with this arbiter's part in it."""
 
-    url: str = ""
-    """The match's page."""
-    our_rulings: list[OurRuling] = field(default_factory=list)
-    """The rulings that this arbiter signed for the match."""
-    no_ruling_because: str | None = None
-    """Why no ruling is coming. Null if one is due, will be or has settled the match, or a dispute is kept."""
-    dispute_kept_because: str | None = None
-    """For a dispute of a match that has no outcome yet, what must happen before it can be ruled on."""
+    url: Annotated[str, means("The match's page.")] = ""
+    our_rulings: Annotated[list[OurRuling], means("The rulings that this arbiter signed for the match.")] = (
+        field(default_factory=list)
+    )
+    no_ruling_because: Annotated[
+        str | None,
+        means(
+            "Why no ruling is coming. Null if one is due, will be or has settled the match, or a dispute is "
+            "kept."
+        ),
+    ] = None
+    dispute_kept_because: Annotated[
+        str | None,
+        means(
+            "For a dispute of a match that has no outcome yet, what must happen before it can be ruled on."
+        ),
+    ] = None
 
 
 def verdict_json(context: RequestContext, stored: verdicts.Stored) -> str:

@@ -1,6 +1,7 @@
 """Werewolf games in the API: their verdicts, evidence, ratings and list."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 from aiohttp import web
 
@@ -13,6 +14,7 @@ from arbiter.web.routes import Routes
 from arbiter.web.werewolf import sealed_dms
 from arbiter.web.werewolf.queries import OneWerewolfGame, WerewolfQuery
 from engine import jsontext
+from engine.jsontext import means
 from engine.werewolf import wording
 from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.verdict import Verdict
@@ -24,12 +26,11 @@ routes = Routes("games")
 class ListedGame(Verdict, kw_only=True):
     """A Werewolf verdict, and whether any game of its host has failed."""
 
-    url: str = ""
-    """The game's page."""
-    host_flagged: bool = False
-    """Some game of this host has failed verification."""
-    overdue: str | None = None
-    """What the host has left undone, if its next announcement is over 3 minutes late."""
+    url: Annotated[str, means("The game's page.")] = ""
+    host_flagged: Annotated[bool, means("Some game of this host has failed verification.")] = False
+    overdue: Annotated[
+        str | None, means("What the host has left undone, if its next announcement is over 3 minutes late.")
+    ] = None
 
     @property
     def short_keys(self) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """A host hands in the DMs that the relays withhold, and we keep those that belong to its game."""
 
 from contextlib import suppress
+from typing import Annotated
 
 from msgspec import Struct
 
@@ -12,6 +13,7 @@ from arbiter.web.routes import Routes
 from arbiter.web.werewolf.queries import OneWerewolfGame
 from engine import games, jsontext
 from engine.events import BadEvent, Event, parse, verify
+from engine.jsontext import means
 from engine.werewolf.messages import Open, read_announcement
 from workers import housekeeping
 from workers.store import archive
@@ -24,16 +26,11 @@ routes = Routes("posted")
 class HandInSummary(Struct):
     """What became of the events that were handed in."""
 
-    received: int
-    """How many items the body's `events` held."""
-    invalid: int
-    """Those that were malformed or forged."""
-    unrelated: int
-    """The genuine ones that do not belong to this game."""
-    kept: int
-    """The genuine ones that do."""
-    new: int
-    """Those of them that the arbiter did not have yet."""
+    received: Annotated[int, means("How many items the body's `events` held.")]
+    invalid: Annotated[int, means("Those that were malformed or forged.")]
+    unrelated: Annotated[int, means("The genuine ones that do not belong to this game.")]
+    kept: Annotated[int, means("The genuine ones that do.")]
+    new: Annotated[int, means("Those of them that the arbiter did not have yet.")]
 
 
 @routes.post("/api/v1/werewolf/{host}/{id}/events", body=Events, signed=True)
