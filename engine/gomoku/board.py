@@ -1,4 +1,4 @@
-"""The five-in-a-row detector for many boards, compiled by numba. The judge does without it: see `stones`.
+"""The five-in-a-row detector compiled by numba, for workers and the search. `stones` has the plain one.
 
 A board is one bit mask for each colour and each of the 88 lines: 15 rows, 15 columns and twice 29
 diagonals. A stone sets one bit in four masks, and five shifts tell whether a mask has a run of five.
@@ -6,7 +6,7 @@ diagonals. A stone sets one bit in four masks, and five shifts tell whether a ma
 numba's cache does not notice changes in other files, so the compiled functions use nothing imported.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -50,26 +50,13 @@ def place(board: Board, colour: int, point: int) -> bool:
     return bool(runs)
 
 
-@compiled
-def _winning_plies(points: NDArray[np.uint8], lengths: NDArray[np.int64]) -> NDArray[np.int64]:
-    plies = np.zeros(len(lengths), np.int64)
-    board = np.zeros((2, _LINES), np.int32)
-    start = 0
-    for game, length in enumerate(lengths):
-        board[:] = 0
-        for index in range(length):
-            if place(board, index & 1, points[start + index]):
-                plies[game] = index + 1
-                break
-        start += length
-    return plies
+class CompiledStones:
+    """The detector that a worker gives the judge."""
 
+    def __init__(self) -> None:
+        self._board = new_board()
 
-def winning_plies(games: Sequence[bytes]) -> list[int]:
-    """For each game, given as one byte for each point played, the ply that first makes five, or 0."""
-    points = np.frombuffer(b"".join(games), np.uint8)
-    if points.max(initial=0) >= _SIZE * _SIZE:  # Compiled code does not check its indexes.
-        raise ValueError("a point is off the board: points are numbered 0 to 224")
-    lengths = np.fromiter(map(len, games), np.int64, len(games))
-    plies: list[int] = _winning_plies(points, lengths).tolist()
-    return plies
+    def place(self, colour: int, point: int) -> bool:
+        if colour not in (0, 1) or not 0 <= point < _SIZE * _SIZE:  # Compiled code checks no indexes.
+            raise ValueError("a stone is off the board: colours are 0 and 1, and points are 0 to 224")
+        return place(self._board, colour, point)

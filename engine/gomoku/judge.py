@@ -25,24 +25,25 @@ from engine.gomoku.protocol import (
 from engine.gomoku.record import Record
 from engine.gomoku.replay import GomokuReplay
 from engine.gomoku.settlement import Settlement
+from engine.gomoku.stones import Detector, Stones
 from engine.gomoku.verdict import EventsAlone, Timeout, Turn, Verdict
 from engine.gomoku.wording import summarise
 
 
-def judge(match_id: str, evidence: Evidence) -> Verdict | None:
+def judge(match_id: str, evidence: Evidence, detector: type[Detector] = Stones) -> Verdict | None:
     """The verdict on a match, or None if the evidence holds no Gomoku challenge with this id."""
     challenge = next((event for event in evidence.events if event.id == match_id), None)
     if challenge is None or not is_challenge(challenge) or evidence.is_far_future(challenge):
         return None
-    verdict = _judge(challenge, evidence)
+    verdict = _judge(challenge, evidence, detector)
     if any(reading.rule.startswith("W") for reading in verdict.readings):
-        alone = _judge(challenge, msgspec.structs.replace(evidence, seen={}, arrived={}))
+        alone = _judge(challenge, msgspec.structs.replace(evidence, seen={}, arrived={}), detector)
         if (alone.outcome, alone.second) != (verdict.outcome, verdict.second):
             verdict.events_alone = EventsAlone(alone.status, alone.second, alone.outcome)
     return verdict
 
 
-def _judge(challenge: Event, evidence: Evidence) -> Verdict:
+def _judge(challenge: Event, evidence: Evidence, detector: type[Detector]) -> Verdict:
     record = Record(challenge, evidence)
     verdict = Verdict(
         id=challenge.id,
@@ -54,7 +55,7 @@ def _judge(challenge: Event, evidence: Evidence) -> Verdict:
     acceptance = find_acceptance(record)
     if acceptance:
         verdict.second, verdict.accepted_at = acceptance.pubkey, acceptance.created_at
-        replay = GomokuReplay(record, acceptance)
+        replay = GomokuReplay(record, acceptance, detector)
         _add_play(verdict, record, replay)
         _add_settlement(verdict, replay, Settlement(record, replay, evidence.dispute_wait_s))
         _add_status(verdict, record, replay)

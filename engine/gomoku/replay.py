@@ -18,14 +18,14 @@ from engine.gomoku.protocol import (
     final_hash,
 )
 from engine.gomoku.record import Record
-from engine.gomoku.stones import Stones, winning_line
+from engine.gomoku.stones import Detector, Stones, winning_line
 from engine.gomoku.verdict import Outcome, Reason
 
 _DATED_AHEAD = "A move dated ahead does not make the reply backdated."
 
 
 class GomokuReplay:
-    def __init__(self, record: Record, acceptance: Event) -> None:
+    def __init__(self, record: Record, acceptance: Event, detector: type[Detector] = Stones) -> None:
         self._record = record
         self._acceptance = acceptance
         self._offers = Offers(record, acceptance)
@@ -42,7 +42,7 @@ class GomokuReplay:
         self.resignation: Event | None = None
         """The resignation that lost it."""
         self.has_hole = False
-        self._play()
+        self._play(detector())
         self._ignore_the_rest()
 
     @property
@@ -79,8 +79,7 @@ class GomokuReplay:
             before += [(self._acceptance, "the acceptance"), (self.counted[-1].event, "the opponent's move")]
         return before
 
-    def _play(self) -> None:
-        stones = Stones()
+    def _play(self, stones: Detector) -> None:
         while True:
             move = self._next_move()
             if move is None:

@@ -6,12 +6,19 @@ or a diagonal, and a bit that is set in five successive shifts is the end of a r
 """
 
 from collections.abc import Sequence
+from typing import Protocol
 
 from engine.gomoku.protocol import SIZE
 
 _ROW_BITS = SIZE + 1
 _SHIFTS = (1, _ROW_BITS, _ROW_BITS + 1, _ROW_BITS - 1)
 _DIRECTIONS = ((1, 0), (0, 1), (1, 1), (1, -1))
+
+
+class Detector(Protocol):
+    """An empty board that can tell a five. `board.CompiledStones` is the other one."""
+
+    def place(self, colour: int, point: int) -> bool: ...
 
 
 class Stones:

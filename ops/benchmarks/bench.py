@@ -17,9 +17,8 @@ from coincurve import PublicKeyXOnly
 from arbiter.service import private_redis
 from engine.events import Event
 from engine.evidence import DAY_S
-from engine.gomoku import board
 from engine.gomoku.protocol import POINTS
-from tests.support.matches import Match, key
+from tests.support.matches import Match, key, winning_ply
 from tests.support.service import Service
 from tests.support.waiting import eventually
 from workers.store import Store, archive, judging
@@ -57,7 +56,7 @@ def won_game(plies: int = PLIES) -> list[str]:
         row = _chance.randrange(15) * 15 + _chance.randrange(11)
         points = _chance.sample([point for point in range(225) if not row <= point < row + 5], plies)
         points[plies - 9 :: 2] = range(row, row + 5)
-        if board.winning_plies([bytes(points)]) == [plies]:
+        if winning_ply(points) == plies:
             return [POINTS[point] for point in points]
 
 

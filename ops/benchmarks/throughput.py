@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from engine import jsontext
-from engine.gomoku import board
+from engine.gomoku.board import CompiledStones
 from ops.benchmarks.bench import (
     PLIES,
     bare_verification_rate,
@@ -23,6 +23,7 @@ from ops.benchmarks.bench import (
     time_s,
 )
 from tests.support.gomocup import signed_games
+from tests.support.matches import winning_ply
 from tests.support.relay import FaultyRelay
 from tests.support.service import ARBITER, ROOT
 from tests.support.waiting import eventually
@@ -97,12 +98,12 @@ def verify(games: Path | None) -> None:
 def detector() -> None:
     chance = random.Random(0)
     games = [bytes(chance.sample(range(225), 225)) for _ in range(5000)]
-    plies = board.winning_plies(games)
+    plies = [winning_ply(game, CompiledStones) for game in games]
     assert plies == [_plain_scan(game) for game in games]
     moves = sum(ply or 225 for ply in plies)
     ours, plain = [], []
     for _ in range(_QUICK_RUNS):
-        ours.append(time_s(lambda: board.winning_plies(games)) / moves * 1e9)
+        ours.append(time_s(lambda: [winning_ply(game, CompiledStones) for game in games]) / moves * 1e9)
         plain.append(time_s(lambda: [_plain_scan(game) for game in games]) / moves * 1e9)
     figures = f"ours {spread(ours, '.1f')}; plain Python {spread(plain, ',.0f')}; ratio {ratios(plain, ours)}"
     report("detector, ns a move", figures)

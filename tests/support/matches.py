@@ -8,6 +8,7 @@ from arbiter.keys import Key
 from engine.evidence import DAY_S, Evidence
 from engine.gomoku.judge import judge
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, HASHTAG, MOVE, RESULT, RULING
+from engine.gomoku.stones import Stones
 
 START = 1_790_000_000
 BLACK_WINS = ["h8", "a1", "i8", "a2", "j8", "a3", "k8", "a4", "l8"]
@@ -88,3 +89,9 @@ class Match:
     def verdict(self, now=None, seen=None, **settings):
         now = max(event.created_at for event in self.events) if now is None else now
         return judge(self.id, Evidence(self.events, int(now), seen or {}, **settings))
+
+
+def winning_ply(points, detector=Stones):
+    """The ply that first makes five in a game of numbered points, or 0."""
+    stones = detector()
+    return next((index + 1 for index, point in enumerate(points) if stones.place(index % 2, point)), 0)

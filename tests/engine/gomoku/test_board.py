@@ -8,8 +8,9 @@ import sys
 import pyspiel
 import pytest
 
-from engine.gomoku import board
+from engine.gomoku.board import CompiledStones
 from engine.gomoku.stones import Stones, winning_line
+from tests.support.matches import winning_ply
 
 STEPS = [(0, 1), (1, 0), (1, 1), (1, -1)]
 LINES = [
@@ -32,15 +33,14 @@ def scan(points):
 
 
 def placed(colour, points):
-    plain, masks = Stones(), board.new_board()
+    plain, compiled = Stones(), CompiledStones()
     wins = [plain.place(colour, point) for point in points]
-    assert wins == [board.place(masks, colour, point) for point in points]
+    assert wins == [compiled.place(colour, point) for point in points]
     return wins
 
 
-def plain_winning_ply(points):
-    stones = Stones()
-    return next((index + 1 for index, point in enumerate(points) if stones.place(index % 2, point)), 0)
+def compiled_winning_ply(points):
+    return winning_ply(points, CompiledStones)
 
 
 @pytest.mark.parametrize("colour", [0, 1])
@@ -51,13 +51,13 @@ def test_every_line_wins_on_its_fifth_stone_whichever_comes_last(colour):
             assert placed(colour, line[turn:] + line[:turn]) == [False] * 4 + [True]
 
 
-def test_every_line_wins_in_a_batch_and_is_named():
+def test_every_line_wins_in_a_game_and_is_named():
     games = []
     for line in LINES:
         others = [point for point in range(0, 225, 26) if point not in line]
         games.append([point for pair in zip(line, others, strict=False) for point in pair][:9])
         assert sorted(winning_line(games[-1])) == sorted(line)
-    assert board.winning_plies([bytes(game) for game in games]) == [9] * len(LINES)
+    assert list(map(compiled_winning_ply, games)) == [9] * len(LINES)
 
 
 def test_evenly_spaced_points_win_only_if_they_are_a_line():
@@ -71,7 +71,11 @@ def test_evenly_spaced_points_win_only_if_they_are_a_line():
 def test_random_games_end_where_a_plain_scan_says():
     chance = random.Random(1)
     games = [bytes(chance.sample(range(225), chance.randrange(226))) for _ in range(500)]
-    assert board.winning_plies(games) == [scan(game) for game in games] == list(map(plain_winning_ply, games))
+    assert (
+        list(map(compiled_winning_ply, games))
+        == [scan(game) for game in games]
+        == list(map(winning_ply, games))
+    )
 
 
 def test_random_games_end_where_openspiel_says():
@@ -81,15 +85,15 @@ def test_random_games_end_where_openspiel_says():
         state, points = referee.new_initial_state(), chance.sample(range(225), 225)
         while not state.is_terminal():
             state.apply_action(points[state.move_number()])
-        (ply,) = board.winning_plies([bytes(points)])
+        ply = compiled_winning_ply(points)
         assert (ply or 225) == state.move_number()
         assert state.returns()[0] == (0 if ply == 0 else 1 if ply % 2 else -1)
 
 
-def test_a_batch_may_be_empty_but_not_off_the_board():
-    assert (board.winning_plies([]), board.winning_plies([b""])) == ([], [0])
+@pytest.mark.parametrize(("colour", "point"), [(0, 225), (0, -1), (2, 0)])
+def test_compiled_code_is_given_no_stone_off_the_board(colour, point):
     with pytest.raises(ValueError, match="off the board"):
-        board.winning_plies([bytes([225])])
+        CompiledStones().place(colour, point)
 
 
 def test_the_compiled_code_runs_where_numba_has_no_folder_for_its_cache():

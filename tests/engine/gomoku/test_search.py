@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from engine.gomoku.board import winning_plies
 from engine.gomoku.protocol import POINT_NUMBERS, POINTS
 from engine.gomoku.search import DEPTH, best_moves
 from tests.engine.gomoku.helpers import drawn_game, interleave
 from tests.engine.gomoku.test_board import LINES, THROUGH
+from tests.support.matches import winning_ply
 
 
 def best(black, white, depth=DEPTH):
@@ -52,7 +52,7 @@ def test_it_wins_or_blocks_in_random_positions():
     middle = [row * 15 + column for row in range(9) for column in range(9)]
     for _ in range(400):
         points = chance.sample(middle, chance.randrange(10, 40))
-        if winning_plies([bytes(points)]) != [0]:
+        if winning_ply(points) != 0:
             continue
         own, other = set(points[len(points) % 2 :: 2]), set(points[-1::-2])
         moves = set(best_moves(points))
@@ -81,10 +81,10 @@ def test_it_wins_99_of_100_games_against_random_play():
     won = 0
     for seed in range(100):
         chance, points = random.Random(seed), []
-        while len(points) < 225 and winning_plies([bytes(points)]) == [0]:
+        while len(points) < 225 and winning_ply(points) == 0:
             ours = len(points) % 2 == seed % 2
             points.append(
                 chance.choice(best_moves(points) if ours else sorted(set(range(225)) - set(points)))
             )
-        won += winning_plies([bytes(points)]) != [0] and len(points) % 2 != seed % 2
+        won += winning_ply(points) != 0 and len(points) % 2 != seed % 2
     assert won >= 99
