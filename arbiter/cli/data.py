@@ -1,20 +1,19 @@
 """`arbiter export`, `import` and `rebuild`. They work whether the service is running or not."""
 
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import IO
 
 import click
 
 from arbiter.cli import service_options as shared
 from arbiter.cli.file_arguments import read_files
 from arbiter.cli.paths import PATH_AS_TEXT, UserPath
-from arbiter.cli.progress import progress
 from arbiter.errors import ArbiterError
+from arbiter.files.output import writing
 from arbiter.service import private_redis, startup, transfer
+from arbiter.text import progress
 from workers import backup, ratings
 from workers.store import Store, archive, judging
 
@@ -40,25 +39,10 @@ def opened_store(data: str, redis: str | None, *, create: bool = False) -> Itera
 @store_options
 def export(file: str, data: str, redis: str | None) -> None:
     """Write every event, when it was seen, and what we have signed, as JSON Lines. No secret is in it."""
-    with opened_store(data, redis) as store, _output(file) as output:
+    with opened_store(data, redis) as store, writing(file) as output:
         with progress("Exporting", archive.count(store)) as advance:
-            output.writelines(f"{line}\n" for line in transfer.export_lines(store, advance))
+            output.writelines(f"{line}\n".encode() for line in transfer.export_lines(store, advance))
         click.echo(f"Exported {archive.count(store)} events.", err=True)
-
-
-@contextmanager
-def _output(file: str) -> Iterator[IO[str]]:
-    """A failed export leaves an earlier one of the same name as it was."""
-    try:
-        if file == "-":
-            yield sys.stdout
-            return
-        partial = Path(f"{file}.partial")
-        with partial.open("w", encoding="ascii") as output:
-            yield output
-        partial.replace(file)
-    except OSError as error:
-        raise ArbiterError(f"cannot write {file}: {error.strerror}") from None
 
 
 @click.command("import")

@@ -5,6 +5,7 @@ contents       from those values to batches of events
 export_format  what only an export holds
 signatures     dropping the forged events
 batch          choosing the games to judge, and giving each its evidence
+output         writing a file where the user sent it
 """
 
 from arbiter.files.batch import Batch
