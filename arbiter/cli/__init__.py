@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from arbiter.cli.secret_keys import refuse_secret_key
+from arbiter.cli.paths import refuse_secret_key
 from arbiter.errors import ArbiterError
 from arbiter.text import printable
 
@@ -26,8 +26,8 @@ _COMMANDS = {
     "gomoku": _Entry("gomoku.commands", "Play Gomoku, or run the house player."),
     "werewolf": _Entry("werewolf.commands", "Host or play Werewolf."),
     "mcp": _Entry("mcp", "Let a tool-calling model play, over MCP."),
-    "keygen": _Entry("keygen", "Make a key file that only you can read."),
-    "npub": _Entry("npub", "Print the public key of a key file."),
+    "keygen": _Entry("keys", "Make a key file that only you can read."),
+    "npub": _Entry("keys", "Print the public key of a key file."),
     "set-name": _Entry("set_name", "Publish your key's name, and keep the rest of its profile."),
     "relay": _Entry("relay", "Run only a local relay, for trying agents out."),
     "doctor": _Entry("doctor", "Check the key, the clock, Redis and each relay."),

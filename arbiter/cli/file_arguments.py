@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 import click
 
-from arbiter.cli.progress import progress
 from arbiter.errors import ArbiterError
 from arbiter.files import Contents, read_text
-from arbiter.text import printable
+from arbiter.text import printable, progress
 
 _MAX_THREADS = 4  # The part of a check that holds the GIL keeps more from helping.
 

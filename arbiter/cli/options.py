@@ -5,8 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from arbiter.cli.paths import PATH
-from arbiter.cli.secret_keys import refuse_secret_key
+from arbiter.cli.paths import PATH, refuse_secret_key
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip19
 from arbiter.relay import urls
@@ -15,19 +14,26 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 class _Option(click.Option):
-    """Refuses a secret key in a variable, which an error would print, and `--name` would publish."""
+    """Refuses a secret key in a variable, which an error would print, and `--name` would publish.
+
+    With `ignores_urls`, a URL in its variable is taken to be meant for something else.
+    """
+
+    def __init__(self, *arguments: Any, ignores_urls: bool = False, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self._ignores_urls = ignores_urls
 
     def resolve_envvar_value(self, ctx: click.Context) -> str | None:
         value = super().resolve_envvar_value(ctx)
         refuse_secret_key(value or "", str(self.envvar))
-        return value
+        return None if self._ignores_urls and "://" in (value or "") else value
 
 
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
     """A click option that is also an ARBITER_* variable, the same under every command."""
-    variable = "ARBITER_" + flag.removeprefix("--").replace("-", "_").upper()
+    settings.setdefault("envvar", "ARBITER_" + flag.removeprefix("--").replace("-", "_").upper())
     settings.setdefault("show_default", "default" in settings)
-    return click.option(flag, *names, cls=_Option, envvar=variable, **settings)
+    return click.option(flag, *names, cls=_Option, **settings)
 
 
 def hex_id(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:

@@ -14,17 +14,18 @@ from arbiter.relay.local import local_relay
 
 
 @click.command()
-@click.option(  # Not `option`: ARBITER_PORT is the HTTP port of `arbiter serve`.
+@option(  # ARBITER_PORT is the HTTP port of `arbiter serve`.
     "--port",
     envvar="ARBITER_RELAY_PORT",
+    ignores_urls=True,
     type=click.IntRange(0, 65535),
     metavar="N",
     default=urls.LOCAL_PORT,
-    show_default=True,
     help="The port on 127.0.0.1, or 0 for any free one.",
 )
 @option(
     "--database",
+    ignores_urls=True,  # ARBITER_DATABASE may hold that of `arbiter serve`.
     type=UserPath(file_okay=False, path_type=Path),
     metavar="DIR",
     help="Keep the events in this folder.  [default: in memory]",

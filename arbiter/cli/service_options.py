@@ -80,7 +80,12 @@ log_format = option(
 )
 public_url = option("--public-url", metavar="URL", callback=_http_url, help="Where others reach the pages.")
 port = option(
-    "--port", type=click.IntRange(0, 65535), metavar="N", default=DEFAULT_PORT, help="The HTTP port."
+    "--port",
+    ignores_urls=True,  # Kubernetes sets ARBITER_PORT=tcp://… if a service is named `arbiter`.
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    default=DEFAULT_PORT,
+    help="The HTTP port.",
 )
 work_bits = option(
     "--pow",

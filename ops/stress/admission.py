@@ -7,7 +7,7 @@ from concurrent.futures import ProcessPoolExecutor
 
 import click
 
-from arbiter.cli.progress import progress
+from arbiter.text import progress
 from tests.admission.trial import run_trial
 from tests.support.redis_server import redis_server
 from workers.store import Store

@@ -22,13 +22,13 @@ def modules_loaded_by(*arguments):
 def test_the_list_of_commands_loads_none_of_them():
     loaded = modules_loaded_by("--help")
     ours = {name for name in loaded if name.partition(".")[0] in ("arbiter", "engine", "workers")}
-    assert ours == {"arbiter", "arbiter.cli", "arbiter.cli.secret_keys", "arbiter.errors", "arbiter.text"}
+    assert ours == {"arbiter", "arbiter.cli", "arbiter.cli.paths", "arbiter.errors", "arbiter.text"}
     assert not loaded & SLOW_TO_LOAD
 
 
 def test_a_small_command_loads_no_large_library(tmp_path):
     loaded = modules_loaded_by("keygen", "--sk-file", tmp_path / "key.json")
-    assert "arbiter.cli.keygen" in loaded
+    assert "arbiter.cli.keys" in loaded
     assert not loaded & SLOW_TO_LOAD
 
 
