@@ -6,6 +6,7 @@ the simulation attaches to it directly.
 
 import asyncio
 import json
+import re
 import time
 from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict, deque
@@ -16,9 +17,21 @@ from aiohttp import WSMsgType, web
 
 from engine.events import BadEvent, committed_work, parse, serialise, verify
 
-DM, DELETION = 4, 5
+DM, DELETION, APP_DATA = 4, 5, 30078
+MAX_FRAME_BYTES = 131_072
 STRFRY_PUSH_DELAY_S = 0.1
 THREE_YEARS_S = 3 * 365 * 86_400
+
+DIFFERENCES = {
+    "exclusive bounds": {"exclusive_until": True, "exclusive_since": True, "page_size": 100},
+    "limit 0 is no limit": {"ignores_limit_zero": True, "page_size": 10**6},
+    "no EOSE for limit 0": {"no_eose_for_limit_zero": True},
+    "no OK": {"sends_ok": False},
+    "DMs hidden": {"hides_dms": True},
+    "DMs hinted at": {"hints_at_auth": True},
+    "app data hidden": {"hides_app_data": True},
+}
+"""How honest relays differ from strfry: `FaultyRelay(**DIFFERENCES[name])`. Each can carry a game alone."""
 
 
 class Client:
@@ -55,7 +68,9 @@ class FaultyRelay:
         fail_auth=False,
         push_delay_s=0,
         path="/",
+        **modes,
     ):
+        """`modes` sets any other of the attributes below."""
         self.clock = clock
         self.page_size = page_size
         self.withhold_dms = withhold_dms
@@ -82,6 +97,28 @@ class FaultyRelay:
         """One of `tests.support.lies`."""
         self.refuse = lambda event: None
         """Gives the message with which to refuse a published event, or None to take it."""
+        self.exclusive_until = self.exclusive_since = False
+        self.ignores_limit_zero = False
+        """Take `limit: 0` as no limit, and send a full page."""
+        self.no_eose_for_limit_zero = False
+        """It still pushes, as nostr-rs-relay does."""
+        self.sends_ok = True
+        self.hides_dms = False
+        """Offer NIP-42 on connecting, and leave out a DM silently until one of its two keys signs in."""
+        self.hints_at_auth = False
+        """The same, but the offer comes only before an EOSE that hints at it (NIP-67)."""
+        self.hides_app_data = False
+        """Serve kind 30078 only to its author, after NIP-42 (NIP-78)."""
+        self.checks_geohash = False
+        """Refuse an event or a request whose `g` is no geohash, as nostream does."""
+        self.is_mute = False
+        """Accept the socket, and say nothing."""
+        for name, value in modes.items():
+            assert hasattr(self, name), name
+            setattr(self, name, value)
+        self.handshakes = []
+        """The path with its query, and the Authorization header, of each connection."""
+        self.sign_ins = []
         self.events = {}
         self.stored_at = {}
         self.requests = []
@@ -165,11 +202,18 @@ class FaultyRelay:
 
     def attach(self, send, hang_up):
         client = Client(send, hang_up)
+        client.silent = self.is_mute
         self.clients.add(client)
+        if self.hides_dms or self.hides_app_data:
+            self._say(client, "AUTH", str(id(client)))
         return client
 
     def handle(self, client, text):
         if client.silent:
+            return
+        if len(text.encode()) > MAX_FRAME_BYTES:
+            self.clients.discard(client)
+            client.hang_up()
             return
         match json.loads(text):
             case ["REQ", name, *filters]:
@@ -182,6 +226,7 @@ class FaultyRelay:
                 self._say(client, "OK", value["id"], False, "error: relay needs serviceUrl to be configured")
             case ["AUTH", value]:
                 verify(event := parse(value))
+                self.sign_ins.append(event)
                 if good := event.kind == 22242 and event.tag("challenge") == str(id(client)):
                     client.pubkey = event.pubkey
                 self._say(client, "OK", event.id, good, "")
@@ -190,19 +235,11 @@ class FaultyRelay:
         self.requests.append(filters)
         if self.notice_only:
             return self._say(client, "NOTICE", "ERROR: bad req: try later")
-        if any(len(field) > 2 and field[0] == "#" for wanted in filters for field in wanted):
-            return self._say(client, "CLOSED", name, "ERROR: bad req: unindexed tag filter")
-        if any(
-            isinstance(value, list) and len(value) > 1000 for wanted in filters for value in wanted.values()
-        ):
-            return self._say(client, "CLOSED", name, "ERROR: bad req: total filter items too large")
-        only_dms = self.withhold_dms and all(wanted.get("kinds") == [DM] for wanted in filters)
-        if (self.require_auth or only_dms or self.members is not None) and client.pubkey is None:
-            self._say(client, "AUTH", str(id(client)))
-            return self._say(client, "CLOSED", name, "ERROR: auth-required: sign in first")
-        if self.members is not None and client.pubkey not in self.members:
-            return self._say(client, "CLOSED", name, "restricted: this relay is for members")
-        is_read = filters[0].get("limit") != 0 and filters[0].get("#g") != ["commons-arbiter probe"]
+        if refusal := self._why_closed(client, filters):
+            if "auth-required" in refusal:
+                self._say(client, "AUTH", str(id(client)))
+            return self._say(client, "CLOSED", name, refusal)
+        is_read = filters[0].get("limit") not in (0, 1)  # Not a subscription or a probe.
         if self.lie and is_read and self.lie(Request(self, client, name, filters[0])):
             return None
         for wanted in filters:
@@ -210,15 +247,44 @@ class FaultyRelay:
                 if self._may_read(client, event) and not self._has_expired(event):
                     self.served += 1
                     client.send(f'["EVENT",{json.dumps(name)},{text}]')
-        self._say(client, "EOSE", name)
+        if (
+            self.hints_at_auth
+            and client.pubkey is None
+            and any(DM in each.get("kinds", ()) for each in filters)
+        ):
+            self._say(client, "AUTH", str(id(client)))
+            self._say(client, "EOSE", name, ["auth"])
+        elif not (self.no_eose_for_limit_zero and all(wanted.get("limit") == 0 for wanted in filters)):
+            self._say(client, "EOSE", name)
         if len(client.subscriptions) >= self.max_subscriptions:
             return self._say(client, "NOTICE", "ERROR: too many concurrent REQs")
         client.subscriptions[name] = filters
         return None
 
+    def _why_closed(self, client, filters):
+        fields = [item for wanted in filters for item in wanted.items()]
+        if any(len(field) > 2 and field[0] == "#" for field, _ in fields):
+            return "ERROR: bad req: unindexed tag filter"
+        if any(isinstance(value, list) and len(value) > 1000 for _, value in fields):
+            return "ERROR: bad req: total filter items too large"
+        if self.checks_geohash and not all(_are_geohashes(value) for field, value in fields if field == "#g"):
+            return "invalid: #g filter must be a valid geohash"
+        only_dms = self.withhold_dms and all(wanted.get("kinds") == [DM] for wanted in filters)
+        if (self.require_auth or only_dms or self.members is not None) and client.pubkey is None:
+            return "ERROR: auth-required: sign in first"
+        if self.members is not None and client.pubkey not in self.members:
+            return "restricted: this relay is for members"
+        return None
+
     def _page(self, wanted):
         """Newest first, and ties in order of arrival."""
         limit = min(wanted.get("limit", self.page_size), self.page_size)
+        if self.ignores_limit_zero:
+            limit = limit or self.page_size
+        if self.exclusive_until and "until" in wanted:
+            wanted = {**wanted, "until": wanted["until"] - 1}
+        if self.exclusive_since and "since" in wanted:
+            wanted = {**wanted, "since": wanted["since"] + 1}
         choices = [
             [self._indexes.get((field, value), []) for value in wanted[field]]
             for field in ("ids", "#g", "authors", "kinds")
@@ -256,6 +322,8 @@ class FaultyRelay:
         for tag in event.tags:
             if tag[:1] in (["p"], ["e"]) and len(tag[1]) != 64:
                 return False, f"invalid: unexpected size for fixed-size tag: {tag[0]}"
+        if self.checks_geohash and not _are_geohashes(event.tag_values("g")):
+            return False, "invalid: g tag must be a valid geohash"
         if refusal := self.refuse(event):
             return False, refusal
         if committed_work(event) < self.work_bits:
@@ -271,10 +339,12 @@ class FaultyRelay:
         return expiration.isdecimal() and int(expiration) <= self.clock()
 
     def _may_read(self, client, event):
-        return not (self.withhold_dms and event.kind == DM) or client.pubkey in (event.pubkey, event.tag("p"))
+        if event.kind == DM and (self.withhold_dms or self.hides_dms or self.hints_at_auth):
+            return client.pubkey is not None and client.pubkey in (event.pubkey, event.tag("p"))
+        return not (self.hides_app_data and event.kind == APP_DATA) or client.pubkey == event.pubkey
 
     def _say(self, client, *frame):
-        if not client.silent:
+        if not client.silent and (self.sends_ok or frame[0] != "OK"):
             client.send(json.dumps(frame))
 
     async def listen(self):
@@ -303,8 +373,11 @@ class FaultyRelay:
     async def _websocket(self, request):
         if request.headers.get("Accept") == "application/nostr+json":
             limits = {"max_limit": self.page_size, "max_subscriptions": self.max_subscriptions}
-            return web.json_response({"limitation": {**limits, "max_message_length": 131_072}})
-        socket = web.WebSocketResponse(max_msg_size=131_072, compress=False, heartbeat=self.ping_every_s)
+            return web.json_response({"limitation": {**limits, "max_message_length": MAX_FRAME_BYTES}})
+        self.handshakes.append((request.raw_path, request.headers.get("Authorization")))
+        socket = web.WebSocketResponse(
+            max_msg_size=MAX_FRAME_BYTES, compress=False, heartbeat=self.ping_every_s
+        )
         await socket.prepare(request)
         transport, outgoing = request.transport, []
 
@@ -326,6 +399,10 @@ class FaultyRelay:
         finally:
             self.clients.discard(client)
         return socket
+
+
+def _are_geohashes(values):
+    return all(re.fullmatch("[0-9b-hjkmnp-z]+", value) for value in values)
 
 
 def _indexes_of(event):
@@ -354,3 +431,8 @@ def matches(wanted, event):
         return False
     tags = (field for field in wanted if field[0] == "#")
     return all(any(value in wanted[field] for value in event.tag_values(field[1:])) for field in tags)
+
+
+def with_secrets(url):
+    """The relay's URL with `PassWord` in its userinfo and `Secret` in its query."""
+    return url.replace("://", "://user:PassWord@") + "/?token=Secret/%2f~,A"
