@@ -1,8 +1,10 @@
 """What the operator chose. The supervisor hands this to each of its processes. It holds no secret key."""
 
 import msgspec
+from msgspec.structs import force_setattr
 
 from arbiter.relay.pacing import SPACING_S
+from engine.relay_urls import public_name
 from workers.store import Policy
 
 DEFAULT_PORT = 8080
@@ -12,6 +14,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     data: str = ""
     redis: str = ""
     relays: list[str] = []
+    """Their public names. A whole URL that is given here moves to `secret_urls`."""
+    secret_urls: dict[str, str] = {}
     sk_file: str = ""
     watcher_sk_file: str = ""
     workers: int = 2
@@ -37,11 +41,24 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
 
     log_format: str = "text"
     spacing_s: float = SPACING_S
-    """Not an option: only tests on loopback shorten it."""
+    """Between two publishes on a relay."""
     prepared_bits: int = 20
     """Mined ahead for a ruling that is due at a known second. Not an option: only tests lower it."""
     round_s: float = 120
     """Between catch-up reads of a relay."""
+
+    def __post_init__(self) -> None:
+        secret_urls = {public_name(url): url for url in self.relays if public_name(url) != url}
+        force_setattr(self, "secret_urls", self.secret_urls | secret_urls)
+        force_setattr(self, "relays", [public_name(url) for url in self.relays])
+
+    def dialled_url(self, relay: str) -> str:
+        """With its password or token, so it is for connecting and nothing else."""
+        return self.secret_urls.get(relay, relay)
+
+    @property
+    def dialled_urls(self) -> list[str]:
+        return [self.dialled_url(relay) for relay in self.relays]
 
     @property
     def local_url(self) -> str:

@@ -1,5 +1,7 @@
 """Options and argument types that several commands share."""
 
+import functools
+import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,8 +11,10 @@ from arbiter.cli.paths import PATH, refuse_secret_key
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip19
 from arbiter.relay import urls
+from arbiter.relay.pacing import SPACING_S, check_pace
 
 Command = TypeVar("Command", bound=Callable[..., Any])
+_NEXT_RELAY = re.compile(r",(?=\s*(?:wss?://|commons\b|,|$))", re.IGNORECASE)  # A token may hold a comma.
 
 
 class _Option(click.Option):
@@ -48,7 +52,7 @@ def hex_id(_context: click.Context, _parameter: click.Parameter, value: Any) -> 
 
 def relay_option(default: list[str], help_text: str) -> Callable[[Command], Command]:
     def resolve(_context: click.Context, _parameter: click.Parameter, names: tuple[str, ...]) -> list[str]:
-        return urls.resolve(part for name in names for part in name.split(",") if part) or default
+        return urls.resolve(part for name in names for part in _NEXT_RELAY.split(name) if part) or default
 
     return option("--relay", "relays", multiple=True, metavar="URL", callback=resolve, help=help_text)
 
@@ -57,6 +61,19 @@ def relays_option(command: Command) -> Command:
     """`--relay` for a command that falls back on the relay that `arbiter serve` runs."""
     help_text = f"A relay, or `commons` for the three public ones. Repeatable.  [default: {urls.LOCAL}]"
     return relay_option([urls.LOCAL], help_text)(command)
+
+
+def pace_option(command: Callable[..., Any]) -> Callable[..., Any]:
+    """`--pace`, as `spacing_s`. It is checked against the command's `--relay` before the command runs."""
+
+    @functools.wraps(command)
+    def checked(*arguments: Any, **options: Any) -> Any:
+        check_pace(options["spacing_s"], options["relays"])
+        return command(*arguments, **options)
+
+    help_text = "Seconds between two events on a relay. It can be shortened for relays on this machine."
+    pace = option("--pace", "spacing_s", type=float, default=SPACING_S, metavar="SECONDS", help=help_text)
+    return pace(checked)
 
 
 def sk_file_option(command: Command) -> Command:

@@ -23,7 +23,7 @@ async def read_profiles(
 ) -> list[Event] | None:
     """None if a relay could not be read, unless rulings have stopped waiting for that relay too."""
     try:
-        async with RelayPool(settings.relays, signer) as pool:
+        async with RelayPool(settings.dialled_urls, signer) as pool:
             events, failures = await pool.read([{"kinds": [PROFILE], "authors": [signer.pubkey]}])
     except RelayError:
         return None

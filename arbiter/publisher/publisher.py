@@ -52,7 +52,7 @@ class Publisher:
         self._store, self._settings, self._signer, self._clock = store, settings, signer, clock
         self._confirm_lock = confirm_lock
         self._woken = asyncio.Event()
-        urls = [] if settings.dry_run else settings.relays
+        urls = [] if settings.dry_run else settings.dialled_urls
         self._senders = [
             RelaySender(url, signer, settings.spacing_s, self._woken.set, clock, dial) for url in urls
         ]

@@ -13,6 +13,7 @@ from arbiter.relay.pacing import Slot
 from arbiter.relay.socket import Dial, RelayError
 from arbiter.retry import Restarts, backoff_s, keep_restarting
 from engine.events import Event, Filter
+from engine.relay_urls import public_name
 
 log = logging.getLogger(__name__)
 
@@ -44,8 +45,8 @@ class RelaySender:
         clock: Callable[[], float],
         dial: Dial,
     ) -> None:
-        self.url, self.spacing_s, self.on_change = url, spacing_s, on_change
-        self._signer = signer
+        self.url, self.spacing_s, self.on_change = public_name(url), spacing_s, on_change
+        self._dialled_url, self._signer = url, signer
         self._connection: Connection | None = None
         self._slot = Slot()
         self._clock, self._dial = clock, dial
@@ -83,7 +84,9 @@ class RelaySender:
 
     async def _connect_and_serve(self) -> None:
         try:
-            async with connect(self.url, self._signer, dial=self._dial, clock=self._clock) as connection:
+            async with connect(
+                self._dialled_url, self._signer, dial=self._dial, clock=self._clock
+            ) as connection:
                 await self._serve(connection)
         except* RelayError as errors:
             reason = str(first_of(errors))

@@ -19,10 +19,10 @@ from typing import Any, NamedTuple
 from msgspec import Struct
 
 from arbiter.keys import Key
-from arbiter.relay.socket import MAX_FRAME_BYTES, Dial, RelayError, Socket, dial_websocket
-from arbiter.text import printable
+from arbiter.relay.socket import MAX_FRAME_BYTES, Dial, RelayError, Socket, dial_websocket, quotable
 from engine import jsontext
 from engine.events import MAX_DATE, BadEvent, Event, Filter, parse
+from engine.relay_urls import public_name
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,6 @@ MAX_PAGE = 5000
 _PIECE_BYTES = 1024 * 1024
 _LEAST_BYTES_A_TIMEOUT = 32 * 1024  # 3 KB a second: an answer that comes more slowly is a drip.
 _MAX_OPEN_QUERIES = 8  # Some relays allow 20 subscriptions, and drop the next without a clear word.
-_MAX_MESSAGE_LENGTH = 200
 _AUTH = 22242
 
 Sink = Callable[[list[Event]], Awaitable[None]]
@@ -116,7 +115,7 @@ class Connection:
     def __init__(
         self, url: str, socket: Socket, key: Key, clock: Callable[[], float], timeout_s: float
     ) -> None:
-        self.url = url
+        self.url, self._dialled_url = public_name(url), url
         self.lost: RelayError | None = None
         self.after_each_frame: Callable[[int], Awaitable[None]] | None = None
         """Gets the frame's size, and lets a reader that has fallen behind pause the socket."""
@@ -305,19 +304,24 @@ class Connection:
                 self._subscriptions[name].had_eose = True
                 self._subscriptions[name].answered.set()
             case ["CLOSED", str(name), *rest] if name in self._subscriptions:
-                self._subscriptions.pop(name).fail(Refused(_message(rest) or "the relay closed the request"))
+                self._subscriptions.pop(name).fail(
+                    Refused(self._message(rest) or "the relay closed the request")
+                )
             case ["OK", str(event_id), bool(accepted), *rest] if event_id in self._receipts:
                 if not self._receipts[event_id].done():
-                    self._receipts[event_id].set_result(Receipt(accepted, _message(rest)))
+                    self._receipts[event_id].set_result(Receipt(accepted, self._message(rest)))
             case ["AUTH", str(challenge), *_]:
                 self._challenge = challenge
                 self._challenged.set()
             case ["NOTICE", *rest]:
-                self._notice = _message(rest)
+                self._notice = self._message(rest)
                 if "too many concurrent" in self._notice:  # strfry has sent EOSE, and will push nothing.
                     raise RelayError(self._notice)
             case _:
                 log.debug("%s sent a frame that is malformed, oversized or not awaited", self.url)
+
+    def _message(self, rest: list[Any]) -> str:
+        return quotable(rest[0], self._dialled_url) if rest and isinstance(rest[0], str) else ""
 
     def _deliver(self, subscription: Subscription, value: object, size: int) -> None:
         event = None
@@ -350,10 +354,6 @@ class Connection:
 def _after_failed_sign_in(refusal: str, sign_in: Receipt) -> str:
     """The refusal comes first, so that it keeps its prefix."""
     return f"{refusal}; signing in fails with `{sign_in.message or 'no reason given'}`"
-
-
-def _message(rest: list[Any]) -> str:
-    return printable(rest[0][:_MAX_MESSAGE_LENGTH]) if rest and isinstance(rest[0], str) else ""
 
 
 @asynccontextmanager

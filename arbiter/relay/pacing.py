@@ -7,9 +7,20 @@ as only then do we know that the relay has had the event. If we send at 0.0 s an
 
 import asyncio
 import math
+from collections.abc import Iterable
+
+from arbiter.errors import ArbiterError
+from arbiter.relay.urls import is_loopback
 
 SPACING_S = 3.0
 """The protocol's least time between two publishes on one relay."""
+
+
+def check_pace(spacing_s: float, urls: Iterable[str]) -> None:
+    if not 0 <= spacing_s <= SPACING_S:
+        raise ArbiterError(f"--pace must be from 0 to {SPACING_S:g} seconds")
+    if spacing_s < SPACING_S and not all(map(is_loopback, urls)):
+        raise ArbiterError(f"--pace is only for relays on this machine: others ask for {SPACING_S:g} s")
 
 
 class Slot:

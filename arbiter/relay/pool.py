@@ -9,12 +9,13 @@ from typing import NamedTuple, Self
 
 from arbiter.keys import Key
 from arbiter.relay.connection import Connection, Receipt, Refused, Subscription, connect
-from arbiter.relay.pacing import SPACING_S, Slot
+from arbiter.relay.pacing import SPACING_S, Slot, check_pace
 from arbiter.relay.paging import Pager
 from arbiter.relay.socket import RelayError
 from arbiter.retry import Restarts, keep_restarting
 from engine.bounds import json_size
 from engine.events import Event, Filter, is_genuine
+from engine.relay_urls import public_name
 
 MAX_READ_BYTES = 64 * 1024 * 1024
 _PUBLISH_ATTEMPTS = 3
@@ -70,7 +71,8 @@ class _Relay:
     """One relay of a pool, which connects when it is needed and again when the connection is lost."""
 
     def __init__(self, url: str, signer: Key | None, spacing_s: float) -> None:
-        self.url, self._signer, self._spacing_s = url, signer, spacing_s
+        self.url, self.dialled_url = public_name(url), url
+        self._signer, self._spacing_s = signer, spacing_s
         self._stack = AsyncExitStack()
         self._open: tuple[Connection, Pager] | None = None
         self._connecting, self._publishing = asyncio.Lock(), asyncio.Lock()
@@ -82,7 +84,7 @@ class _Relay:
         async with self._connecting:
             if self._open is None or self._open[0].lost:
                 await self._stack.aclose()
-                connection = await self._stack.enter_async_context(connect(self.url, self._signer))
+                connection = await self._stack.enter_async_context(connect(self.dialled_url, self._signer))
                 self._open = connection, Pager(connection)
             opened = self._open
         try:
@@ -139,8 +141,10 @@ class RelayPool:
     """Use as `async with RelayPool(urls, key) as relays`. The key answers NIP-42 challenges."""
 
     def __init__(self, urls: Sequence[str], signer: Key | None = None, spacing_s: float = SPACING_S) -> None:
-        self.urls = list(urls)
+        check_pace(spacing_s, urls)
         self._relays = [_Relay(url, signer, spacing_s) for url in urls]
+        self.urls = [relay.url for relay in self._relays]
+        """Their public names, which also key every result."""
 
     async def __aenter__(self) -> Self:
         return self

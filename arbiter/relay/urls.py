@@ -2,22 +2,25 @@
 
 import ipaddress
 from collections.abc import Iterable
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from arbiter.errors import ArbiterError
-from engine.relay_urls import without_last_slash
+from engine.relay_urls import public_name, with_public_names, without_last_slash
 
 COMMONS = ("wss://nos.lol", "wss://relay.primal.net", "wss://offchain.pub")
 LOCAL_PORT = 7447
 LOCAL = f"ws://127.0.0.1:{LOCAL_PORT}"
+_SHORTEST_SECRET = 5  # To blank a value such as `1` or `true` would only garble the text.
 
 
 def resolve(names: Iterable[str]) -> list[str]:
-    """The distinct URLs that `--relay` values name."""
+    """The distinct URLs that `--relay` values name. Show or store only their `public_name`."""
     urls = (url for name in names for url in (COMMONS if name == "commons" else [_checked(name)]))
     first_spellings: dict[str, str] = {}
     for url in urls:
-        first_spellings.setdefault(without_last_slash(url), url)
+        first = first_spellings.setdefault(without_last_slash(public_name(url)), url)
+        if without_last_slash(first) != without_last_slash(url):
+            raise ArbiterError(f"{public_name(url)} is given twice, with different passwords or queries")
     return list(first_spellings.values())
 
 
@@ -35,12 +38,32 @@ def origin(url: str) -> str:
     return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
 
 
+def without_secrets(text: str, url: str) -> str:
+    """For what a relay or a library says about this URL, which may quote any part of it."""
+    parts = urlsplit(url)
+    values = (value or name for name, _, value in (pair.partition("=") for pair in parts.query.split("&")))
+    secrets = {parts.password or parts.username or "", *values}
+    text = with_public_names(text) if any(secrets) else text
+    for secret in sorted(secrets | set(map(unquote, secrets)), key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, "...")
+    return text
+
+
 def _checked(url: str) -> str:
+    """One that may hold a secret stays as it was typed."""
+    url = url.strip()
+    may_hold_secret = "@" in url or "?" in url
     try:
-        parts = urlsplit(url.strip())
-        if parts.scheme in ("ws", "wss") and parts.hostname and parts.port != 0:
-            path = parts.path if parts.path.strip("/") else ""  # A server may tell /nostr/ from /nostr.
-            return parts._replace(netloc=parts.netloc.lower(), path=path).geturl()
+        parts = urlsplit(url)
+        is_misread = "@" in parts.path + parts.fragment and "@" not in parts.netloc and parts.port
+        has_host = parts.hostname and "," not in parts.hostname and parts.port != 0
+        if parts.scheme in ("ws", "wss") and has_host and not is_misread:
+            return parts.scheme + url[len(parts.scheme) :] if may_hold_secret else public_name(url)
     except ValueError:
         pass
+    if may_hold_secret:
+        raise ArbiterError(
+            "a relay's URL is not valid: give ws:// or wss://, and percent-encode any / ? or # in a password"
+        )
     raise ArbiterError(f"{url!r} is not a relay: give a ws:// or wss:// URL, or `commons`")

@@ -70,7 +70,8 @@ class Watcher:
 
     async def _watch(self, url: str, state: RelayState) -> None:
         try:
-            async with connect(url, self._signer, dial=self._dial, clock=self._clock) as connection:
+            dialled_url = self._settings.dialled_url(url)
+            async with connect(dialled_url, self._signer, dial=self._dial, clock=self._clock) as connection:
                 link = RelayLink(
                     connection,
                     state,

@@ -1,0 +1,76 @@
+"""A relay's address: the socket gets it whole, and everything else only its public name."""
+
+import base64
+import time
+
+import msgspec
+import pytest
+
+from arbiter.errors import ArbiterError
+from arbiter.relay import urls
+from arbiter.relay.pool import RelayPool
+from arbiter.relay.socket import RelayError
+from arbiter.settings import Settings
+from engine.relay_urls import public_name, with_public_names
+from tests.support.matches import key
+from tests.support.relay import FaultyRelay, with_secrets
+
+
+@pytest.mark.parametrize(
+    ("url", "name"),
+    [
+        ("ws://user:PassWord@HOST/?token=Secret", "ws://host"),
+        ("WSS://u:p@ss@Host:444/Nostr/?Secret#more", "wss://host:444/Nostr/"),
+        ("ws://[::1]:7447?to=a@b", "ws://[::1]:7447"),
+        ("wss://host/nostr", "wss://host/nostr"),
+    ],
+)
+def test_a_public_name_has_no_password_or_query(url, name):
+    assert public_name(url) == public_name(name) == public_name(*urls.resolve([url])) == name
+
+
+def test_urls_in_a_message_become_names():
+    text = "from ws://a:b@one?t=x, ws://two/n?t=y (403, url='http://a:b@three/?t=z')."
+    assert with_public_names(text) == "from ws://one, ws://two/n (403, url='http://three')."
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        ["http://user:Secret@host"],
+        ["ws://user:Secret/more@host"],
+        ["ws://user:12/Secret@host"],
+        ["host/?token=Secret"],
+        ["ws://host?token=Secret", "ws://host?token=other"],
+    ],
+)
+def test_a_bad_url_is_refused_without_quoting_its_secret(given):
+    with pytest.raises(ArbiterError) as raised:
+        urls.resolve(given)
+    assert "Secret" not in str(raised.value)
+
+
+def test_settings_keep_the_secrets_apart_also_in_a_child_process():
+    url = "ws://user:PassWord@127.0.0.1/?token=Secret"
+    settings = msgspec.json.decode(msgspec.json.encode(Settings(relays=[url])), type=Settings)
+    assert (settings.relays, settings.dialled_urls) == (["ws://127.0.0.1"], [url])
+
+
+async def test_secrets_are_sent_unchanged_and_come_back_in_nothing():
+    async with FaultyRelay(require_auth=True) as relay:
+        relay.refuse = lambda _: "blocked: PassWord and Secret/%2f~,A have expired"
+        async with RelayPool(urls.resolve([with_secrets(relay.url)]), spacing_s=0) as relays:
+            receipts = await relays.publish(key("ann").sign(1, [], "", int(time.time())))
+    login = base64.b64encode(b"user:PassWord").decode()
+    assert relay.handshakes == [("/?token=Secret/%2f~,A", f"Basic {login}")]
+    assert receipts == {relay.url: (False, "blocked: ... and ... have expired")}
+    assert [event.tag("relay") for event in relay.sign_ins] == relays.urls == [relay.url]
+
+
+async def test_a_refused_handshake_does_not_quote_the_secrets():
+    async with FaultyRelay(path="/elsewhere") as relay:
+        url = with_secrets(relay.url.removesuffix("/elsewhere"))
+        async with RelayPool([url]) as relays:
+            with pytest.raises(RelayError, match="404") as raised:
+                await relays.read([{"kinds": [1]}])
+    assert "Secret" not in str(raised.value) and "PassWord" not in str(raised.value)
