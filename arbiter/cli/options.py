@@ -12,6 +12,7 @@ from arbiter.errors import ArbiterError
 from arbiter.nostr import nip19
 from arbiter.relay import urls
 from arbiter.relay.pacing import SPACING_S, check_pace
+from engine.ratings import elo, proven
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 _NEXT_RELAY = re.compile(r",(?=\s*(?:wss?://|commons\b|,|$))", re.IGNORECASE)  # A token may hold a comma.
@@ -74,6 +75,34 @@ def pace_option(command: Callable[..., Any]) -> Callable[..., Any]:
     help_text = "Seconds between two events on a relay. It can be shortened for relays on this machine."
     pace = option("--pace", "spacing_s", type=float, default=SPACING_S, metavar="SECONDS", help=help_text)
     return pace(checked)
+
+
+def anchor_option(command: Command) -> Command:
+    """Gives `anchors`, each pubkey with its rating, or None without the option."""
+
+    def parse(
+        context: click.Context, parameter: click.Parameter, given: tuple[str, ...]
+    ) -> dict[str, int] | None:
+        if given == ("none",):
+            return {}
+        anchors: dict[str, int] = {}
+        for text in given:
+            key, has_rating, digits = text.partition("=")
+            pubkey = hex_id(context, parameter, key)
+            refuse_secret_key(digits, "--anchor")
+            number: Any = digits if has_rating else elo.START
+            rating = click.IntRange(0, proven.MAX_RATING).convert(number, parameter, context)
+            if anchors.setdefault(pubkey, rating) != rating:
+                raise click.BadParameter(f"{key} is given two ratings")
+        return anchors or None
+
+    help_text = (
+        "A Gomoku player of known strength, on which proven ratings rest. RATING is 1500 by default. "
+        "Repeatable. These replace the anchors named before, and `none` leaves none."
+    )
+    return option(
+        "--anchor", "anchors", multiple=True, metavar="KEY[=RATING]", callback=parse, help=help_text
+    )(command)
 
 
 def sk_file_option(command: Command) -> Command:

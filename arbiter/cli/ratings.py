@@ -1,4 +1,4 @@
-"""`arbiter ratings`: a ladder recomputed from files, with no Redis."""
+"""`arbiter ratings`: a ladder recomputed from files, with no service."""
 
 import sys
 import time
@@ -8,7 +8,7 @@ from itertools import groupby
 import click
 
 from arbiter.cli.file_arguments import read_files
-from arbiter.cli.options import hex_id, json_option, option
+from arbiter.cli.options import anchor_option, hex_id, json_option, option
 from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.files import Batch
 from arbiter.nostr.nip19 import npub
@@ -32,7 +32,15 @@ from engine.ratings.standing import MIN_GAMES, MIN_OPPONENTS, Rating
     callback=hex_id,
     help="Rate this Werewolf host's games without proof of work. Repeatable.",
 )
-def ratings(files: Sequence[str], as_json: bool, game: str, now: int | None, listed_hosts: list[str]) -> None:
+@anchor_option
+def ratings(
+    files: Sequence[str],
+    as_json: bool,
+    game: str,
+    now: int | None,
+    listed_hosts: list[str],
+    anchors: dict[str, int] | None,
+) -> None:
     """Recompute a ladder from the games in the files (- is standard input).
 
     From an export, this gives exactly the service's ladder. Ratings are for fun and never affect credit.
@@ -43,7 +51,9 @@ def ratings(files: Sequence[str], as_json: bool, game: str, now: int | None, lis
     for batch in contents.batches:
         batch.terms.listed_hosts = [*batch.terms.listed_hosts, *listed_hosts]
     rules = games.GAMES[game].RATING.RULES
-    ranking = ranking_of(rules, _verdicts(contents.batches, game, now), contents.hidden)
+    if anchors is None and contents.export:
+        anchors = contents.export.anchors
+    ranking = ranking_of(rules, _verdicts(contents.batches, game, now), contents.hidden, anchors)
     if not ranking:
         click.echo(f"No rated {game} game was found.", err=True)
     for line in map(jsontext.dumps, ranking) if as_json else _lines(ranking):
@@ -71,11 +81,19 @@ def _fullness(evidence: Evidence) -> tuple[int, int, int]:
 
 
 def _lines(ranking: list[Rating]) -> Iterator[str]:
+    proven = sorted((row for row in ranking if row.proven_rank), key=lambda row: row.proven_rank or 0)
+    if proven:
+        yield "Rank  Proven  Games   Won  Drawn   Lost  Player"
+        yield from (_line(row.proven_rank, row.proven, row) for row in proven)
+        yield ""
     if ranking:
         yield "Rank  Rating  Games   Won  Drawn   Lost  Player"
     for provisional, rows in groupby(ranking, lambda row: row.provisional):
         if provisional:
             yield f"Provisional, until {MIN_GAMES} games and {MIN_OPPONENTS} different opponents:"
-        for row in rows:
-            record = f"{row.games:5}  {row.wins:4}  {row.draws:5}  {row.losses:5}"
-            yield f"{row.rank or '':>4}  {row.rating:6}  {record}  {npub(row.pubkey)}"
+        yield from (_line(row.rank, row.rating, row) for row in rows)
+
+
+def _line(rank: int | None, rating: int | None, row: Rating) -> str:
+    record = f"{row.games:5}  {row.wins:4}  {row.draws:5}  {row.losses:5}"
+    return f"{rank or '':>4}  {rating:6}  {record}  {npub(row.pubkey)}"

@@ -7,12 +7,12 @@ import msgspec
 from arbiter.errors import ArbiterError
 from engine.admission import Held, Losses
 from engine.events import MAX_DATE
+from engine.ratings.proven import MAX_RATING
 
 EXPORT_VERSION = 1
 
-HiddenPubkeys = dict[
-    Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")], Annotated[int, msgspec.Meta(ge=0, le=MAX_DATE)]
-]
+_Pubkey = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
+HiddenPubkeys = dict[_Pubkey, Annotated[int, msgspec.Meta(ge=0, le=MAX_DATE)]]
 """The keys that the operator has hidden, each with the time at which it was."""
 
 
@@ -22,6 +22,8 @@ class Export(msgspec.Struct):
     pubkey: str | None = None
     former_pubkeys: list[str] = []
     source: str | None = None
+    anchors: dict[_Pubkey, Annotated[int, msgspec.Meta(ge=0, le=MAX_RATING)]] = {}
+    """The keys with fixed ratings, on which the proven ratings rest (F6)."""
     may_shed: bool = False
     """Release 1.0.0 had no budget, and nothing of its exports is ever shed."""
     signed_rulings: list[Any] = []

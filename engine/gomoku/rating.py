@@ -28,6 +28,8 @@ def result_of(verdict: Verdict) -> Result | str:
         sides=([verdict.first], [verdict.second]),
         score=_BLACKS_SCORE[outcome.result],
         group=hashlib.sha256(played).hexdigest()[:32],
+        by_invitation=verdict.invited is not None,
+        lost_on_time=verdict.timeout.player if verdict.timeout and outcome.reason == "timeout" else "",
     )
 
 
@@ -59,5 +61,6 @@ RULES = LadderRules(
     counters_of=_counters_of,
     why_not_repeat="It repeats an earlier rated match: the same players, colours and moves (F3).",
     ruling_of=_ruling_of,
+    has_anchors=True,
     in_format_1=True,
 )

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from engine.ratings import proven
 from engine.ratings.results import HostedName, Position, Result
 from engine.ratings.rules import LadderRules, Verdict, first_opener
 from engine.ratings.standing import Rating, Standing, row, sort_text
@@ -102,13 +103,22 @@ class Ladder:
 
 
 def ranking_of(
-    rules: LadderRules[Verdict], verdicts: Iterable[Verdict], hidden: Container[str] = ()
+    rules: LadderRules[Verdict],
+    verdicts: Iterable[Verdict],
+    hidden: Container[str] = (),
+    anchors: proven.Anchors | None = None,
 ) -> list[Rating]:
     """The whole ladder, from one verdict for each game of a game type."""
     ladder = Ladder(rules)
-    for result in results_of(rules, verdicts):
-        ladder.apply(result)
-    return ladder.ranking(hidden)
+    rated = [result for result in results_of(rules, verdicts) if ladder.apply(result).steps]
+    rows = {each.pubkey: each for each in ladder.ranking(hidden)}
+    if anchors and rules.has_anchors:
+        placed = proven.place(anchors, proven.records_of(anchors, rated))
+        # The sort is stable, so of equal ratings the one placed first stays ahead.
+        in_order = sorted((pubkey for pubkey in placed if pubkey in rows), key=lambda pubkey: -placed[pubkey])
+        for rank, pubkey in enumerate(in_order, 1):
+            rows[pubkey].proven, rows[pubkey].proven_rank = placed[pubkey], rank
+    return list(rows.values())
 
 
 def results_of(rules: LadderRules[Verdict], verdicts: Iterable[Verdict]) -> list[Result]:

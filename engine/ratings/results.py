@@ -46,6 +46,10 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     """Games that the game type counts together, such as a game and its repeats."""
     cannot_gain: list[str] = []
     """Players who can lose points by this game, but not win any."""
+    by_invitation: bool = False
+    """The game began with one player inviting the other, so it can prove a rating (F6)."""
+    lost_on_time: str = ""
+    """The player who did, if one did."""
 
     def __post_init__(self) -> None:
         assert 0 <= self.ended_at < 10**_TIME_DIGITS, "the end time must fit a position"

@@ -68,6 +68,8 @@ class LadderRules(Generic[Verdict]):
     first_opener: FirstOpenerRule[Verdict] | None = None
     ruling_of: Callable[[Verdict], SettlingRuling | None] | None = None
     """For game types that have rulings: the one that the feed shows."""
+    has_anchors: bool = False
+    """The operator's anchors play this game, of one against one, so it has proven ratings (F6)."""
     in_format_1: bool = False
     """Store format 1 kept this game type's openings or rulings under Redis keys that name no game type."""
 

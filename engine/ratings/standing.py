@@ -37,7 +37,7 @@ class Standing(Struct, frozen=True, array_like=True, gc=False):
         )
 
 
-class Rating(Struct):
+class Rating(Struct, kw_only=True):
     """A player's row on a ladder. A provisional player has no rank."""
 
     pubkey: Annotated[str, means("The player's key, in hex.")]
@@ -52,6 +52,12 @@ class Rating(Struct):
     wins: Annotated[int, means("The rated games that it won.")]
     draws: Annotated[int, means("The rated games that it drew.")]
     losses: Annotated[int, means("The rated games that it lost.")]
+    proven: Annotated[
+        int | None, means("Its proven rating (F6), which throwaway keys cannot raise. Null if it has none.")
+    ] = None
+    proven_rank: Annotated[
+        int | None, means("Its place by proven rating, from 1. Null if it has none, or is hidden.")
+    ] = None
 
 
 def sort_text(pubkey: str, standing: Standing) -> str:
@@ -65,5 +71,13 @@ def sort_text(pubkey: str, standing: Standing) -> str:
 def row(pubkey: str, standing: Standing, players_ahead: int | None) -> Rating:
     """A hidden key has no place, and so no players ahead."""
     rank = None if standing.provisional or players_ahead is None else players_ahead + 1
-    record = standing.wins, standing.draws, standing.losses
-    return Rating(pubkey, standing.rating, standing.games, standing.provisional, rank, *record)
+    return Rating(
+        pubkey=pubkey,
+        rating=standing.rating,
+        games=standing.games,
+        provisional=standing.provisional,
+        rank=rank,
+        wins=standing.wins,
+        draws=standing.draws,
+        losses=standing.losses,
+    )

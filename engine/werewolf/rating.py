@@ -29,7 +29,7 @@ def result_of(verdict: Verdict) -> Result | str:
         ended_at=verdict.ended_at,
         sides=(wolves, others),
         score=float(verdict.winner == "wolves"),
-        group=str(len(verdict.players)),
+        group=f"{verdict.host} {len(verdict.players)}",
         cannot_gain=verdict.removed,
     )
 
@@ -45,7 +45,7 @@ def table_changes(
 
 
 def _counters_of(result: Result) -> list[str]:
-    """Each side's wins at this table size."""
+    """Each side's wins at this table size under this host, so that no host skews another's games."""
     return [f"{result.group} wolves", f"{result.group} village"]
 
 

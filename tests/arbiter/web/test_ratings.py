@@ -33,6 +33,7 @@ async def test_provisional_players_show_when_nobody_is_ranked_and_names_follow_p
         {"pubkey": match.black.pubkey, "npub": address, "name": "Ann"}
         | {"url": str(client.make_url(f"/players/{address}")), "rank": None, "provisional": True}
         | {"rating": 1532, "games": 1, "wins": 1, "draws": 0, "losses": 0, "opponents": 1}
+        | {"proven": None, "proven_rank": None}
     ]
     assert (await get("/api/v1/ratings/gomoku", cursor=page["next"]))["items"][0]["rating"] == 1468
     await get("/api/v1/ratings/chess", 404)

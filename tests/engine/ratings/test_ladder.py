@@ -88,6 +88,11 @@ def test_earlier_wins_count_at_their_own_table_size():
     assert ratings(*earlier, table(9, "a", "bcdef"))["a"] == 1500 + 32
 
 
+def test_one_hosts_games_do_not_skew_the_odds_under_another():
+    faked = [table(n, "v", "wxyz", host="F") for n in range(50)]
+    assert ratings(*faked, table(99, "a", "bcde"))["a"] == ratings(table(99, "a", "bcde"))["a"] == 1532
+
+
 def test_a_removed_player_can_lose_but_not_gain():
     found = ratings(table(1, "a", "bcde", "village", removed="ab"))
     assert (found["a"], found["b"], found["c"]) == (1468, 1500, 1508)

@@ -8,7 +8,7 @@ def pubkey(letter):
     return letter.encode().hex() * 32
 
 
-def match(n, black, white, result="first", at=None, plies=9, moves=None):
+def match(n, black, white, result="first", at=None, plies=9, moves=None, **changes):
     return gomoku.Verdict(
         id=f"{n:064x}",
         status="ended",
@@ -18,6 +18,7 @@ def match(n, black, white, result="first", at=None, plies=9, moves=None):
         moves=[f"a{row + 1}" for row in range(plies)],
         ended_at=n if at is None else at,
         outcome=gomoku.Outcome(result, "five", plies, moves or str(n)),
+        **{"invited": pubkey(white), **changes},
     )
 
 

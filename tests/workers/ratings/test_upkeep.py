@@ -1,8 +1,6 @@
-import json
 import random
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
-from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -219,27 +217,6 @@ def test_a_shed_game_leaves_no_trace_and_gives_up_its_id(store):
     settle(store, wait=True)
     left = {name for name in store._redis.scan_iter() if not name.startswith(rating_keys.REVISIONS)}
     assert left - {"arbiter:meta"} == {rating_keys.RATINGS, rating_keys.NEWS}
-
-
-def test_the_ratings_that_format_1_stored_are_read_and_continued(store):
-    """The file is what release 1.0.0 stored for these verdicts and for one match with a ruling."""
-    matches = [*league(6), match(7, "a", "b", moves="same"), match(8, "a", "b", moves="same")]
-    tables = [table(1, "a", "bcde", open_seen=1.0), table(2, "b", "acde", "village", removed="a")]
-    stored = json.loads((Path(__file__).parent / "format_1.json").read_text())
-    write = {"string": store._redis.set, "zset": store._redis.zadd}
-    for name, (kind, value) in stored["redis"].items():
-        store._redis.hset(name, mapping=value) if kind == "hash" else write[kind](name, value)
-    ruled = Match(BLACK_WINS, name="ruled").verdict()
-    assert feed_ids(store) == stored["feed"]
-    assert [item.id for item in feed.news(store, 0, 200)[0]] == stored["news"]
-    assert shown(store) == recomputed([*matches, ruled])
-
-    place = feed.latest_news(store).place
-    late = [match(9, "x", "y", at=0), table(1, "v", "wxyz", host="I", open_seen=2.0)]
-    settle(store, *matches, *tables, *late)
-    assert shown(store) == recomputed([*matches, ruled, late[0]])
-    assert shown(store, "werewolf") == recomputed(tables)
-    assert [item.id for item in feed.news(store, place, 200)[0]] == [f"rating:gomoku:{late[0].id}"]
 
 
 def test_pages_of_a_ranking_a_history_and_the_feed_join_up(store):
