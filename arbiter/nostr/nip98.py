@@ -6,6 +6,7 @@ replayed for a minute, but only to make the very same request.
 
 import hashlib
 from base64 import b64decode, b64encode
+from urllib.parse import urlsplit
 
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
@@ -14,6 +15,7 @@ from engine.events import parse, verify
 
 HTTP_AUTH = 27235
 MAX_AGE_S = 60
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def authorisation(signer: Key, url: str, method: str, body: bytes, now: float) -> str:
@@ -36,10 +38,22 @@ def authorised_key(header: str, url: str, method: str, body: bytes, now: float) 
         raise ArbiterError(f"the authorisation must be of kind {HTTP_AUTH}")
     if abs(event.created_at - now) > MAX_AGE_S:
         raise ArbiterError(f"the authorisation is dated over {MAX_AGE_S} s from now: check your clock")
-    if event.tag("u") != url:
+    if not _is_same_url(event.tag("u") or "", url):
         raise ArbiterError(f"the authorisation's `u` tag must be {url}")
     if (event.tag("method") or "").upper() != method.upper():
         raise ArbiterError(f"the authorisation's `method` tag must be {method.upper()}")
     if event.tag("payload") != hashlib.sha256(body).hexdigest():
         raise ArbiterError("the authorisation's `payload` tag must be the hex SHA-256 of the body")
     return event.pubkey
+
+
+def _is_same_url(signed: str, asked: str) -> bool:
+    """HTTP clients drop a default port and change the host's case between the signing and the request."""
+    try:
+        first, second = (
+            (url.scheme, url.hostname, url.port or _DEFAULT_PORTS.get(url.scheme), url.path, url.query)
+            for url in map(urlsplit, (signed, asked))
+        )
+    except ValueError:
+        return False
+    return first == second

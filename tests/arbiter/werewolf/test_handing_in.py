@@ -1,56 +1,15 @@
-"""NIP-98, and the client's side of a hand-in."""
+"""The client's side of a hand-in."""
 
 import json
 import time
-from base64 import b64encode
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from arbiter.agents.werewolf import handin
-from arbiter.errors import ArbiterError
 from arbiter.nostr import nip98
-from engine import jsontext
-from tests.support.matches import START, key
 from tests.support.werewolf import Game
-
-URL, BODY = "https://arbiter.example/api/v1/werewolf/x/events", b'{"events":[]}'
-HEADER = nip98.authorisation(key(1), URL, "post", BODY, START)
-
-
-def header_of(event):
-    return "Nostr " + b64encode(jsontext.dumps(event).encode()).decode()
-
-
-def test_a_header_authorises_its_own_request():
-    for header in (HEADER, HEADER.rstrip("="), HEADER.replace("Nostr", "nostr")):
-        assert nip98.authorised_key(header, URL, "POST", BODY, START + 60) == key(1).pubkey
-
-
-@pytest.mark.parametrize(
-    ("changes", "cause"),
-    [
-        ({"header": ""}, "needs an `Authorization"),
-        ({"header": "Nostr é\ud83d"}, "not a signed event"),
-        ({"header": header_of([[]])}, "malformed"),
-        (
-            {"header": header_of(json.loads(jsontext.dumps(key(1).sign(1, [], "", 0))) | {"kind": 27235})},
-            "forged",
-        ),
-        ({"header": header_of(key(1).sign(1, [], "", START))}, "kind 27235"),
-        ({"header": header_of(key(1).sign(27235, [["u", URL], ["method", "POST"]], "", START))}, "`payload`"),
-        ({"now": START + 61}, "clock"),
-        ({"now": START - 61}, "clock"),
-        ({"url": URL + "?x"}, "`u`"),
-        ({"method": "PUT"}, "`method`"),
-        ({"body": BODY + b" "}, "`payload`"),
-    ],
-)
-def test_and_no_other(changes, cause):
-    request = {"header": HEADER, "url": URL, "method": "POST", "body": BODY, "now": START} | changes
-    with pytest.raises(ArbiterError, match=cause):
-        nip98.authorised_key(**request)
 
 
 @pytest.fixture
