@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
-ItemType = Literal["turn", "vote", "act", "claim-timeout", "sign-result", "dispute", "invitation"]
+ItemType = Literal["turn", "vote", "act", "claim-timeout", "sign-result", "dispute", "speech", "invitation"]
 ITEM_TYPES: tuple[ItemType, ...] = get_args(ItemType)
 """Among the items that have no deadline, this is the order of urgency."""
 MAX_INVITATIONS = 20

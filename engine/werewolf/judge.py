@@ -219,6 +219,7 @@ def _cancel_reason(record: Record) -> str | None:
 
 
 def _settings(opening: Open) -> Settings:
+    discussion_s = opening.discussion_secs if type(opening.discussion_secs) is int else 0
     return Settings(
         min=clamped(opening.min),
         max=clamped(opening.max),
@@ -227,4 +228,6 @@ def _settings(opening: Open) -> Settings:
         max_strikes=clamped(opening.max_strikes),
         bare_abstain=bool(opening.bare_abstain),
         note=shortened(opening.note, _MAX_NOTE_LENGTH),
+        discussion_secs=min(max(discussion_s, 0), opening.phase_secs),
+        host_bots=opening.host_bots is True,
     )

@@ -36,12 +36,17 @@ class Open(Message, frozen=True, tag="open"):
     max_strikes: Annotated[int, Meta(ge=1)] = protocol.MAX_STRIKES
     note: str = ""
     bare_abstain: bool | UnsetType = UNSET
+    # Our host's own. They may be anything, since another host's use of the names must not spoil its `open`.
+    discussion_secs: Any = UNSET
+    host_bots: Any = UNSET
 
 
 class Start(Message, frozen=True, tag="start"):
     players: list[Hex32]
     commit: Hex32
     dm_pubkey: Hex32 | None = None
+    bots: Any = UNSET
+    """The players whose keys our host holds."""
 
 
 class PhaseStart(Message, frozen=True, tag="phase"):

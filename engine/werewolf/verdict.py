@@ -75,6 +75,8 @@ class Settings(Struct, frozen=True):
         bool, means("The host takes a vote with no target and the content `abstain` as an abstention (V9).")
     ]
     note: Annotated[str, means("The host's own text: escape it.")]
+    discussion_secs: Annotated[int, means("A day lasts this many seconds even if all have voted.")] = 0
+    host_bots: Annotated[bool, means("The host fills empty seats with bots whose keys it holds.")] = False
 
 
 class SignUp(Struct, frozen=True):

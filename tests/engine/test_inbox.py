@@ -81,10 +81,35 @@ def test_a_vote_is_due_from_the_living_until_it_is_cast_or_too_late():
     inbox = werewolf.inbox(verdict, other, game.deadline)
     (item,) = inbox.items
     assert (item.type, item.host, item.phase) == ("vote", game.host.pubkey, "day-1")
-    assert (item.targets, inbox.changes_at) == ([*verdict.alive, "abstain"], game.deadline + 1)
+    assert (item.targets, inbox.changes_at) == (verdict.alive, game.deadline + 1)
     assert werewolf.own_inbox(verdict, other, game.now, role="seer", wolves=[], has_acted=False) == inbox
     assert werewolf.inbox(verdict, other, game.deadline + 1) == Inbox()
     assert werewolf.inbox(verdict, voter, game.now) == werewolf.inbox(verdict, dead, game.now) == Inbox()
+
+
+def test_an_abstention_is_offered_only_in_the_form_that_every_relay_takes():
+    game = Game(bare_abstain=True).night()
+    (item,) = werewolf.inbox(game.verdict(), game.table.alive[0], game.now).items
+    assert item.targets == [*game.table.alive, "abstain"]
+
+
+def test_speeches_that_are_new_come_with_what_is_due_or_alone():
+    game = Game().night()
+    me, other = game.table.alive[:2]
+    old, _own, new = game.say(other, "old"), game.say(me, "own"), game.say(other, "new")
+    verdict = game.verdict()
+    (due,) = werewolf.inbox(verdict, me, game.now).items
+    assert (due.speeches, due.names, sorted(due.deck)) == (None, None, sorted(game.table.roles.values()))
+    for given, type_ in ((due, "vote"), (None, "speech")):
+        item = werewolf.with_speeches(given, verdict, me, game.now, {old.id})
+        assert (item.type, [each.text for each in item.speeches], item.names) == (
+            type_,
+            ["new"],
+            verdict.names,
+        )
+    assert werewolf.with_speeches(None, verdict, me, game.now, {old.id, new.id}) is None
+    (dead,) = set(game.keys) - set(game.table.alive)
+    assert werewolf.with_speeches(None, verdict, dead, game.now, ()) is None
 
 
 def test_at_night_the_public_inbox_is_the_same_for_every_role_whoever_has_acted():

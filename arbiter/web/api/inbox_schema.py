@@ -11,7 +11,8 @@ from msgspec import Meta, Struct
 from engine.gomoku.protocol import Result
 from engine.gomoku.verdict import Outcome
 from engine.inbox import ItemType
-from engine.werewolf.protocol import Action
+from engine.werewolf.protocol import Action, Role
+from engine.werewolf.verdict import Speech
 
 
 class _DueItem(Struct, tag_field="game"):
@@ -47,8 +48,20 @@ class WerewolfItem(_DueItem, tag="werewolf"):
 
     host: Annotated[str, Meta(description="The host's key. Check it, as anyone can copy a game's id.")]
     phase: Annotated[str, Meta(description="The `phase` tag that the vote needs, such as `day-1`.")]
-    targets: Annotated[list[str], Meta(description="What the vote may name: a living player, or `abstain`.")]
+    targets: Annotated[
+        list[str],
+        Meta(description="The living players, and `abstain` if the host takes it as a vote's content (V9)."),
+    ]
     action: Annotated[Action | None, Meta(description="Always null here. A player's own client fills it in.")]
+    alive: Annotated[list[str], Meta(description="The living players' keys.")]
+    deck: Annotated[list[Role], Meta(description="The roles that were dealt, one for each player.")]
+    names: Annotated[
+        dict[str, str] | None,
+        Meta(description="By key, the players' own names: escape them. Null unless speeches are asked for."),
+    ]
+    speeches: Annotated[
+        list[Speech] | None, Meta(description="The others' new speeches. Null unless they are asked for.")
+    ]
 
 
 class PlayerInbox(Struct):

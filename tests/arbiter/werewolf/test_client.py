@@ -49,7 +49,7 @@ async def test_the_inbox_gives_each_thing_once_and_ends_with_the_game(relay):
         assert not following.done()
         relay.add(*game.night().events)
         item = await following
-        assert (item.type, item.phase, item.targets) == ("vote", "day-1", [*game.table.alive, "abstain"])
+        assert (item.type, item.phase, item.targets) == ("vote", "day-1", game.table.alive)
 
         relay.add(*game.finish().events)
         assert [item async for item in inbox] == []
