@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 import aiohttp
 
-from arbiter.agents.werewolf.dm_access import why_withheld
+from arbiter.agents.werewolf.dms import why_withheld
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.nostr import nip19

@@ -6,7 +6,7 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from arbiter.agents.werewolf.sealing import sealed_dm
+from arbiter.agents.werewolf.dms import sealed_dm
 from engine.bounds import MAX_INTEGER, beginning, json_size, shortened
 from engine.gomoku.attempts import MAX_ATTEMPTS
 from engine.werewolf.protocol import SIGN_UP, SPEECH, game_tags

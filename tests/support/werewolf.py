@@ -3,8 +3,8 @@
 import json
 import random
 
+from arbiter.agents.werewolf.dms import sealed_dm
 from arbiter.agents.werewolf.moderator import Moderator
-from arbiter.agents.werewolf.sealing import sealed_dm
 from engine import nip04
 from engine.evidence import Evidence
 from engine.werewolf.judge import judge

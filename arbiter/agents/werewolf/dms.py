@@ -1,4 +1,4 @@
-"""Whether a relay serves DMs, without which no role can be dealt and no night played.
+"""Sealing DMs, and whether a relay serves them. Without that no role can be dealt and no night played.
 
 strfry takes a DM from anyone, but serves it only after its reader has signed in (NIP-42). Until its
 operator sets `serviceUrl`, every sign-in fails. Such a relay is fine for the rest of a game, but a DM
@@ -7,6 +7,7 @@ that only it holds is as good as lost. We say that it *withholds* DMs.
 
 import asyncio
 import logging
+import secrets
 from collections.abc import Collection, Mapping, Sequence
 
 from arbiter.errors import ArbiterError
@@ -14,9 +15,20 @@ from arbiter.keys import Key
 from arbiter.relay.connection import Receipt, Refused, connect, reason_prefix
 from arbiter.relay.pool import describe_failures, failures_in
 from arbiter.relay.socket import RelayError
+from engine import nip04
+from engine.events import Event
 from engine.nip04 import DM
 
 log = logging.getLogger(__name__)
+
+_PADDED_LENGTH = 384  # More than our longest message. JSON ignores the spaces.
+
+
+def sealed_dm(sender: Key, recipient: str, game_id: str, text: str, date: int) -> Event:
+    """Anyone may see a DM's length, which would tell a wolf's role DM from a villager's, so we pad."""
+    conversation_key = nip04.conversation_key(sender.secret, recipient)
+    content = nip04.encrypt(conversation_key, text.ljust(_PADDED_LENGTH), secrets.token_bytes(nip04.IV_BYTES))
+    return sender.sign(DM, [["p", recipient], ["g", game_id]], content, date)
 
 
 def is_denial(reason: str) -> bool:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.werewolf import lobby, state
-from arbiter.agents.werewolf.dm_access import DmAccess
+from arbiter.agents.werewolf.dms import DmAccess
 from arbiter.agents.werewolf.host_relays import HostRelays
 from arbiter.agents.werewolf.moderator import Moderator
 from arbiter.agents.werewolf.wake_up import sleep_until_news

@@ -11,7 +11,7 @@ from typing import Self
 
 from arbiter.agents.folder import KeyFolder
 from arbiter.agents.werewolf import state
-from arbiter.agents.werewolf.dm_access import DmAccess, require_readable
+from arbiter.agents.werewolf.dms import DmAccess, require_readable
 from arbiter.agents.werewolf.moderator import Moderator
 from arbiter.errors import ArbiterError
 from arbiter.relay.pool import RelayPool, describe_failures, failures_in

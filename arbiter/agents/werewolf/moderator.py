@@ -13,7 +13,7 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from arbiter.agents.werewolf.sealing import sealed_dm
+from arbiter.agents.werewolf.dms import sealed_dm
 from arbiter.agents.werewolf.state import HostState
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.refusal import Refusal
-from arbiter.agents.werewolf import dm_access, lobby
-from arbiter.agents.werewolf.sealing import sealed_dm
+from arbiter.agents.werewolf import dms, lobby
+from arbiter.agents.werewolf.dms import sealed_dm
 from arbiter.agents.werewolf.view import PlayerView, Seat, Unread
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
@@ -63,10 +63,10 @@ class Player:
             events += by_day.events
             failures |= by_day.failures
         if dm_pubkey and self.signer.pubkey in players:
-            dms = await self._read_dms(dm_pubkey)
-            events += dms.events
-            withholding = frozenset(url for url, why in dms.failures.items() if dm_access.is_denial(why))
-            failures |= {url: why for url, why in dms.failures.items() if url not in withholding}
+            private = await self._read_dms(dm_pubkey)
+            events += private.events
+            withholding = frozenset(url for url, why in private.failures.items() if dms.is_denial(why))
+            failures |= {url: why for url, why in private.failures.items() if url not in withholding}
         return self._seat(events, Unread(bool(failures), withholding))
 
     async def _read_dms(self, dm_pubkey: str) -> ReadResult:
@@ -152,7 +152,7 @@ class Player:
                 raise Refusal("late", f"{seat.view.phase} ended at {utc(window.deadline)}")
             receipts = await self.pool.publish_or_raise(event)
         if event.kind == DM:
-            dm_access.require_readable(receipts, seat.unread.withholding)
+            dms.require_readable(receipts, seat.unread.withholding)
         return event
 
     def _seat(self, events: list[Event], unread: Unread) -> Seat:

@@ -7,7 +7,7 @@ import shlex
 import msgspec
 import pytest
 
-from arbiter.agents.werewolf.sealing import sealed_dm
+from arbiter.agents.werewolf.dms import sealed_dm
 from arbiter.cli.werewolf.player_commands import join
 from engine.events import Event
 from engine.evidence import DAY_S

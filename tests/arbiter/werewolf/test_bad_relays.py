@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from arbiter.agents.folder import KeyFolder, state_home
-from arbiter.agents.werewolf import ArbiterError, Client, dm_access, host_relays, state
+from arbiter.agents.werewolf import ArbiterError, Client, dms, host_relays, state
 from arbiter.agents.werewolf import host as host_module
 from arbiter.agents.werewolf.host import Host
 from arbiter.relay.socket import RelayError
@@ -77,9 +77,9 @@ async def test_doctor_gives_the_relays_reason(strfry):
 
 
 def test_a_passing_refusal_is_no_denial():
-    assert dm_access.is_denial("ERROR: auth-required: sign in first")
-    assert not dm_access.is_denial("rate-limited: slow down")
-    assert not dm_access.is_denial("ERROR: error: shutting down")
+    assert dms.is_denial("ERROR: auth-required: sign in first")
+    assert not dms.is_denial("rate-limited: slow down")
+    assert not dms.is_denial("ERROR: error: shutting down")
 
 
 async def test_no_roles_are_dealt_where_nobody_could_read_them(relay, strfry):

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from arbiter.agents.werewolf.sealing import sealed_dm
+from arbiter.agents.werewolf.dms import sealed_dm
 from arbiter.cli.werewolf.report import report
 from engine import jsontext
 from engine.evidence import BEFORE_ALL, Evidence
