@@ -21,6 +21,7 @@ from urllib.parse import urlsplit
 
 from arbiter.errors import ArbiterError, first_of
 from arbiter.keys import Key
+from arbiter.retry import Restarts
 from arbiter.service import startup
 from arbiter.service.lease import Lease
 from arbiter.settings import Settings
@@ -30,6 +31,7 @@ from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 log = logging.getLogger(__name__)
 
+RESTARTS = Restarts(first_wait_s=0.1, longest_wait_s=5, steady_after_s=5)
 _RETRY_S = 0.5
 
 
@@ -93,6 +95,13 @@ async def _await_the_stores_key(settings: Settings, refused_pubkey: str) -> Key:
             if key.pubkey == owner or (owner is None and key.pubkey != refused_pubkey):
                 log.info("the key file now holds the store's key", extra={"pubkey": key.pubkey})
                 return key
+
+
+def load_detector() -> None:
+    """numba compiles a function, or reads it from its cache, at the first call."""
+    from engine.gomoku.board import CompiledStones
+
+    CompiledStones().place(0, 0)
 
 
 def run_worker(settings: Settings, *, disputes_only: bool = False) -> None:

@@ -1,7 +1,8 @@
-"""`arbiter serve`: start each of the service's processes, start it again if it dies, and stop them all.
+"""`arbiter serve`: start the service's processes, start each again if it dies, and stop them all.
 
-The supervisor holds a pipe to each process's standard input, and a process stops when its pipe closes.
-So none outlives the supervisor, even if that is killed. The supervisor never reads the secret key.
+Its children are the private Redis, the local relay, and the parent of the roles, which `child` explains.
+The supervisor holds a pipe to each one's standard input, and a process stops when its pipe closes. So none
+outlives the supervisor, even if that is killed. The supervisor never reads the secret key.
 """
 
 import asyncio
@@ -19,14 +20,13 @@ import msgspec
 from msgspec.structs import replace
 
 from arbiter.errors import ArbiterError
-from arbiter.retry import Restarts, keep_restarting
-from arbiter.service import key_process, logs, private_redis, startup
+from arbiter.retry import keep_restarting
+from arbiter.service import key_process, logs, private_redis, roles, startup
 from arbiter.settings import Settings
 
 log = logging.getLogger(__name__)
 
 _STOP_TIMEOUT_S = 4
-_RESTARTS = Restarts(first_wait_s=0.1, longest_wait_s=5, steady_after_s=5)
 
 
 class _Child:
@@ -36,7 +36,7 @@ class _Child:
 
     async def keep_alive(self) -> None:
         """Until cancelled, and then the process is gone."""
-        await keep_restarting(self._live_and_die, _RESTARTS)
+        await keep_restarting(self._live_and_die, roles.RESTARTS)
 
     async def _live_and_die(self) -> None:
         status = await self._run_once()
@@ -89,14 +89,13 @@ def _redis(data: Path) -> _Child:
 
 
 @asynccontextmanager
-async def _alive(*children: _Child) -> AsyncIterator[None]:
-    tasks = [asyncio.create_task(child.keep_alive()) for child in children]
+async def _alive(child: _Child) -> AsyncIterator[None]:
+    task = asyncio.create_task(child.keep_alive())
     try:
         yield
     finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
+        task.cancel()
+        await asyncio.wait([task])
 
 
 @asynccontextmanager
@@ -121,7 +120,6 @@ async def running(settings: Settings) -> AsyncIterator[Settings]:
             await _await_start(redis, lambda: private_redis.is_up(data), private_redis.start_failure(data))
         startup.check_key_is_not_missing(settings)
         public_key = key_process.load_or_make(Path(settings.sk_file))
-        roles = ["watcher", "publisher", "disputes", *["worker"] * max(settings.workers - 1, 1)]
         has_own_relay = not settings.relays
         if has_own_relay:
             settings = replace(settings, relays=[startup.local_relay_url()])
@@ -137,8 +135,7 @@ async def running(settings: Settings) -> AsyncIterator[Settings]:
             await stack.enter_async_context(_alive(relay))
             failure = ArbiterError("the arbiter's own relay did not start: see the log above")
             await _await_start(relay, lambda: _is_listening(settings.relays[0]), failure)
-        children = [*(_role(role, settings) for role in roles), _role("api", settings, listener)]
-        await stack.enter_async_context(_alive(*children))
+        await stack.enter_async_context(_alive(_role("roles", settings, listener)))
         _announce(settings, public_key.npub)
         yield settings
 

@@ -107,19 +107,20 @@ class Service:
         return await eventually(verdict_as_expected, 60, 0.2)
 
     def children(self):
-        """Process ids by role, with the private Redis as `redis-server`, and its `redis-watchdog`."""
-        listing = subprocess.run(
-            ["ps", "-Aww", "-o", "pid=,ppid=,args="], capture_output=True, text=True, check=True
-        )
-        rows = [line.split(None, 2) for line in listing.stdout.splitlines()]
+        """Process ids by role. The warm parent is `roles`, and the private Redis is `redis-server`."""
+        listing = subprocess.check_output(["ps", "-Aww", "-o", "pid=,ppid=,comm=,args="], text=True)
+        rows = [line.split(None, 3) for line in listing.splitlines()]
+
+        def started_by(parent):
+            return [(int(row[0]), row[2], row[-1]) for row in rows if int(row[1]) == parent]
+
         found = {}
-        for pid, parent, command in rows:
-            if int(parent) == self.process.pid:
-                role = re.search(r"service\.child (\w+)", command)
-                found[role[1] if role else "redis-server"] = int(pid)
-        for pid, parent, command in rows:
-            if int(parent) == found.get("redis-server") and "redis-watchdog" in command:
-                found["redis-watchdog"] = int(pid)
+        for pid, _, command in started_by(self.process.pid):
+            role = re.search(r"service\.child (\w+)", command)
+            found[role[1] if role else "redis-server"] = pid
+        found |= {name: pid for pid, name, _ in started_by(found.get("roles"))}
+        for pid, _, _ in started_by(found.get("redis-server")):
+            found["redis-watchdog"] = pid
         return found
 
     def kill(self, role):

@@ -28,9 +28,9 @@ async def test_under_nohup_the_service_outlives_a_hang_up_and_says_what_stops_it
     command = ["nohup", *ARBITER, "serve", "--data", tmp_path / "data"]
     async with Service(tmp_path, "--relay", relay.url, command=command) as service:
         service.process.send_signal(signal.SIGHUP)
-        for role, pid in {"supervisor": service.process.pid, **service.children()}.items():
-            libraries = Path(f"/proc/{pid}/maps")
-            assert not (libraries.exists() and "numpy" in libraries.read_text()), f"{role} has grown"
+        pids = {"supervisor": service.process.pid, **service.children()}
+        with_numba = {role for role, pid in pids.items() if "numba" in Path(f"/proc/{pid}/maps").read_text()}
+        assert with_numba == {"roles", "disputes", "worker"}
         await eventually(service.is_ready)
     assert [line.split()[-1] for line in service.log.splitlines() if "stopping" in line] == ["signal=SIGTERM"]
 
