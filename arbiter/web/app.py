@@ -1,50 +1,53 @@
-"""The web application. It keeps nothing but its clients' allowances, so any number can share one Redis."""
+"""The web application. It keeps nothing but its clients' allowances, so any number can share one store."""
 
 import logging
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from arbiter.settings import Settings
-from arbiter.web import agent_guides, catalogue, routes
+from arbiter.web import catalogue
+from arbiter.web.api.inbox import WAITERS, Waiters
+from arbiter.web.api.operations import STARTED
 from arbiter.web.api.stream import LISTENERS, Listeners
 from arbiter.web.batcher import BATCHER, Batcher
-from arbiter.web.bodies import BODIES, Bodies
-from arbiter.web.context import SITE, Site
-from arbiter.web.downloads import DOWNLOADS, Downloads
-from arbiter.web.game_types import GAME_VIEWS
-from arbiter.web.inbox_waiters import WAITERS, Waiters
-from arbiter.web.lanes import LANES, Lanes
+from arbiter.web.bundles import DOWNLOADS, Downloads
+from arbiter.web.context import GAME_VIEWS, SITE
+from arbiter.web.game_views import GameViews
+from arbiter.web.lanes import BODIES, LANES, Bodies, Lanes
 from arbiter.web.middleware import middleware
-from arbiter.web.pages import browsing, players, rendering, rule_pages, search
+from arbiter.web.pages import rendering
+from arbiter.web.site import Limits, Site
 from workers.queue import Queues
 from workers.store import Store
 
 
-def create_app(store: Store, settings: Settings, clock: Callable[[], float] = time.time) -> web.Application:
-    site = Site(store, settings, clock, Queues(store), GAME_VIEWS)
-    app = web.Application(middlewares=[middleware(site, rendering.error_page)])
+def create_app(
+    store: Store,
+    settings: Settings,
+    clock: Callable[[], float] = time.time,
+    limits: Limits = Limits(),  # noqa: B008 (it is immutable)
+    game_views: Sequence[GameViews] = catalogue.VIEWS,
+) -> web.Application:
+    site = Site(store, settings, clock, Queues(store), limits)
+    app = web.Application(middlewares=[middleware(site, rendering.instead_of_problem)])
     app[SITE] = site
+    app[GAME_VIEWS] = {views.game_type: views for views in game_views}
     app[BATCHER] = Batcher(store)
-    app[BODIES] = Bodies()
-    app[DOWNLOADS] = Downloads()
-    app[LANES] = Lanes()
+    app[BODIES] = Bodies(limits)
+    app[DOWNLOADS] = Downloads(limits)
+    app[LANES] = Lanes(limits)
     app[LISTENERS] = Listeners()
-    app[WAITERS] = Waiters(store, app[LANES])
+    app[STARTED] = threading.Event()
+    app[WAITERS] = Waiters(site, app[LANES])
     app.on_shutdown.extend([app[LISTENERS].dismiss, app[WAITERS].dismiss])
     app.on_cleanup.extend([app[DOWNLOADS].close, app[LANES].close])
-    game_pages = [route for views in GAME_VIEWS.values() for route in views.page_routes]
-    shared_pages = [
-        *browsing.routes,
-        *players.routes,
-        *rule_pages.routes,
-        *search.routes,
-        *agent_guides.routes,
-    ]
-    routes.install(app, [*catalogue.routes, *shared_pages, *game_pages])
-    rendering.install(app, GAME_VIEWS.values())
+    for route in catalogue.api_routes + catalogue.page_routes:
+        app.router.add_routes([web.route(route.method, route.path, route.serve)])
+    rendering.install(app, game_views)
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
     return app
 

@@ -1,48 +1,32 @@
-"""What every handler is given, and how it refuses a request."""
+"""What every handler is given."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
-from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from aiohttp import web
 
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip19
-from arbiter.settings import Settings
 from arbiter.web.game_views import GameViews
-from workers.queue import Queues
-from workers.store import Store
+from arbiter.web.site import HttpError, Site
 
 _HOST = re.compile(r"([A-Za-z0-9._-]{1,253}|\[[0-9A-Fa-f:.]{2,45}\])(:[0-9]{1,5})?")
 
 
-class HttpError(ArbiterError):
-    """A request that we do not answer, with its HTTP status. A plain ArbiterError is a 400."""
-
-    def __init__(self, status: int, detail: str, headers: dict[str, str] | None = None) -> None:
-        super().__init__(detail)
-        self.status, self.headers = status, headers or {}
-
-
-class Site(NamedTuple):
-    store: Store
-    settings: Settings
-    clock: Callable[[], float]
-    queues: Queues
-    game_views: Mapping[str, GameViews]
-    """By game type, for those that have a folder here."""
-
-
 SITE = web.AppKey("site", Site)
+GAME_VIEWS = web.AppKey("game_views", Mapping[str, GameViews])
+"""By game type, for those that have a folder here."""
 
 
-class RequestContext:
-    """One request, with the store, the settings and the clock that its answer needs."""
+class RequestContext(Site):
+    """One request, with the site that answers it."""
 
     def __init__(self, request: web.Request, body: bytes | bytearray = b"") -> None:
+        super().__init__(**vars(request.app[SITE]))
         self.request, self.body = request, body
-        self.store, self.settings, self.clock, self.queues, self.game_views = request.app[SITE]
+        self.game_views = request.app[GAME_VIEWS]
 
     @cached_property
     def origin(self) -> str:
@@ -60,6 +44,11 @@ class RequestContext:
             return self.body.decode("utf-8-sig")
         except UnicodeDecodeError:
             raise HttpError(400, "the body is not UTF-8 text") from None
+
+    @property
+    def prefix(self) -> str:
+        """The path under which a proxy shows the site, such as `/arbiter`. It strips that from requests."""
+        return urlsplit(self.settings.public_url or "").path.rstrip("/")
 
     def url(self, path: str) -> str:
         return (self.settings.public_url or self.origin).rstrip("/") + path

@@ -2,25 +2,21 @@
 
 The feed, the ladders, the players' pages, the search and the home page show every game type, and ask a
 `GameViews` for whatever differs. A game type with a folder here subclasses it, and is named in
-`game_types.py`. One without a folder gets this class as it stands: its games are in the feed and in the
+`catalogue.py`. One without a folder gets this class as it stands: its games are in the feed and in the
 players' histories, and link to its ladder.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
+from arbiter.web.site import Site
 from engine import jsontext
-from engine.games import GAMES
-from workers.store import Store
+from engine.games import GAMES, filings
+from workers.store import Store, archive
 from workers.store.verdicts import Stored
 
-if TYPE_CHECKING:  # These import this module.
-    from arbiter.web.api.ratings import Change
-    from arbiter.web.context import RequestContext
-    from arbiter.web.routes import Route
+_MAX_GAMES_AN_EVENT = 20
 
 
 class Link(NamedTuple):
@@ -37,9 +33,14 @@ class Preview(NamedTuple):
     if_empty: str = ""
 
 
+class Score(NamedTuple):
+    """One player's part in a rated game."""
+
+    label: str
+    score: float
+
+
 class GameViews:
-    api_routes: Sequence[Route] = ()
-    page_routes: Sequence[Route] = ()
     navigation: tuple[Link, ...] = ()
     templates: Path | None = None
     """Its templates are named `<game type>/<file>`, and take the place of those in `templates/default`."""
@@ -55,21 +56,21 @@ class GameViews:
         """Where a game is shown."""
         return f"/ratings/{self.game_type}"
 
-    def rating_title(self, game_id: str, changes: Sequence[Change]) -> str:
+    def rating_title(self, game_id: str, scores: Sequence[Score]) -> str:
         """The title of a rated game in the feed."""
-        return f"{self.game_type.title()}: {', '.join(change.label for change in changes)}"
+        return f"{self.game_type.title()}: {', '.join(each.label for each in scores)}"
 
-    def home_previews(self, context: RequestContext) -> list[Preview]:
+    def home_previews(self, site: Site) -> list[Preview]:
         return []
 
-    def player_previews(self, context: RequestContext, pubkey: str) -> list[Preview]:
+    def player_previews(self, site: Site, pubkey: str) -> list[Preview]:
         """None at all if the player has no game of this type."""
         return []
 
     def game_ref(self, verdict: Any) -> str:
         return f"{self.game_type}/{verdict.id}"
 
-    def list_row(self, context: RequestContext, stored: Stored) -> object:
+    def list_row(self, site: Site, stored: Stored) -> object:
         """What `list_row.html` gets as `game`."""
         return jsontext.loads_as(stored.json, GAMES[self.game_type].RATING.VERDICT)
 
@@ -88,3 +89,11 @@ class GameViews:
     def player_name(self, store: Store, pubkey: str) -> str | None:
         """It is asked again only when the length of `naming_list` has changed."""
         return None
+
+
+def topics_of(store: Store, event_id: str) -> list[str]:
+    """Where the event with this id is filed, if we hold it."""
+    event = archive.get(store, event_id)
+    if event is None:
+        return []
+    return [filing.topic for filing in filings(event)[:_MAX_GAMES_AN_EVENT]]

@@ -15,18 +15,17 @@ from typing import Annotated, Generic, TypeVar
 from msgspec import Meta, Struct
 
 from arbiter.nostr import nip19
-from arbiter.web.context import HttpError
+from arbiter.web.site import HttpError, Site
 from engine.events import MAX_DATE
 from engine.jsontext import means
-from workers.store import Store, verdicts
+from workers.store import verdicts
 from workers.store.limits import LISTED_AN_OWNER
 
 MAX_LIMIT = 200
 ON_HOME_PAGE = 5
 AMONG_OWNERS = ON_HOME_PAGE * LISTED_AN_OWNER
 ON_PLAYER_PAGE = 8
-MAX_PAGE_BYTES = 1024 * 1024
-ONLY_STATUS = Meta(description="Only games with this status.")
+ONLY_STATUS = means("Only games with this status.")
 
 Item = TypeVar("Item")
 Moment = Annotated[int, Meta(ge=0, le=MAX_DATE)]
@@ -55,9 +54,9 @@ class ListQuery(Struct, kw_only=True):
         except ValueError:
             text = ""
         entry, _, tag = text.partition("\n")
-        if not tag and not entry[:12].isdigit():  # Release 1.0.0's cursors had no tag.
+        if not tag:
             raise HttpError(400, "bad cursor: give the `next` of the page before, unchanged")
-        if tag and tag != _tag_of(list_name):
+        if tag != _tag_of(list_name):
             raise HttpError(
                 400, "this cursor is from another list: keep the address and its filters the same"
             )
@@ -65,12 +64,12 @@ class ListQuery(Struct, kw_only=True):
 
 
 class DatedQuery(ListQuery, kw_only=True):
-    since: Annotated[Moment, Meta(description="Only games opened at or after this Unix time.")] = 0
-    until: Annotated[Moment, Meta(description="Only games opened at or before this Unix time.")] = MAX_DATE
+    since: Annotated[Moment, means("Only games opened at or after this Unix time.")] = 0
+    until: Annotated[Moment, means("Only games opened at or before this Unix time.")] = MAX_DATE
 
 
 class PlayerQuery(DatedQuery, kw_only=True):
-    player: Annotated[str, Meta(description="Only this key's games: hex or npub.")] = ""
+    player: Annotated[str, means("Only this key's games: hex or npub.")] = ""
 
     @property
     def pubkey(self) -> str:
@@ -86,7 +85,7 @@ def _tag_of(list_name: str) -> str:
 
 
 def verdict_page(
-    store: Store, name: str, asked: DatedQuery, keep: Callable[[verdicts.Stored], bool] = lambda _: True
+    site: Site, name: str, asked: DatedQuery, keep: Callable[[verdicts.Stored], bool] = lambda _: True
 ) -> ListPage[verdicts.Stored]:
     """The stored verdicts in one of the workers' lists, newest first.
 
@@ -96,15 +95,15 @@ def verdict_page(
     kept: list[verdicts.Stored] = []
     after, count, loaded_bytes = asked.after_in(name), asked.limit, 0
     while count:
-        listing = verdicts.listing(store, name, count, after, asked.since, asked.until)
-        sizes = verdicts.sizes(store, listing.games)
-        fitting = sum(loaded_bytes + total <= MAX_PAGE_BYTES for total in accumulate(sizes))
+        listing = verdicts.listing(site.store, name, count, after, asked.since, asked.until)
+        sizes = verdicts.sizes(site.store, listing.games)
+        fitting = sum(loaded_bytes + total <= site.limits.page_bytes for total in accumulate(sizes))
         if not loaded_bytes:
             fitting = max(fitting, 1)
         if fitting < len(sizes):
             count = fitting  # List again, for the cursor of the last one that fits.
             continue
-        for stored in filter(None, verdicts.get_many(store, listing.games)):
+        for stored in filter(None, verdicts.get_many(site.store, listing.games)):
             if keep(stored) and not (stored.is_opener_hidden and stored.status == "open"):
                 kept.append(stored)
         after, loaded_bytes = listing.next, loaded_bytes + sum(sizes)

@@ -12,9 +12,9 @@ from msgspec import Struct
 
 from arbiter.errors import ArbiterError
 from arbiter.text import printable
-from arbiter.web.context import HttpError, Site
 from arbiter.web.ratelimit import RateLimit, client_of
 from arbiter.web.routes import CORS
+from arbiter.web.site import HttpError, Site
 from engine import jsontext
 from engine.jsontext import means
 from workers.store import StoreLost
@@ -42,7 +42,7 @@ class HttpProblem(Struct):
 
 
 def middleware(
-    site: Site, error_page: Callable[[web.Request, HttpProblem], web.Response | None]
+    site: Site, for_browser: Callable[[web.Request, HttpProblem], web.Response | None]
 ) -> Middleware:
     settings, clock = site.settings, site.clock
     limit = RateLimit(settings.rate_limit) if settings.rate_limit else None
@@ -68,10 +68,10 @@ def middleware(
             failure = _as_http_error(error)
         status = HTTPStatus(failure.status)
         problem = HttpProblem("about:blank", status.phrase, status.value, printable(str(failure)))
-        response = error_page(request, problem)
+        response = for_browser(request, problem)
         if response is None:
-            response = web.Response(body=jsontext.dumps(problem).encode(), content_type=PROBLEM_JSON)
-        response.set_status(status)
+            body = jsontext.dumps(problem).encode()
+            response = web.Response(status=status, body=body, content_type=PROBLEM_JSON)
         response.headers.update({**CORS, "Cache-Control": "no-store", **failure.headers})
         return response
 
@@ -92,7 +92,7 @@ def _as_http_error(error: Exception) -> HttpError:
         case web.HTTPException():
             return HttpError(error.status, error.reason)
         case StoreLost():
-            log.warning("a request failed for want of Redis", extra={"error": type(error).__name__})
+            log.warning("a request failed for want of the store", extra={"error": type(error).__name__})
             return HttpError(503, "the store cannot be reached: try again shortly", {"Retry-After": "5"})
     log.error("a request failed", exc_info=error)
     return HttpError(500, "the arbiter failed to answer, and its log says why")

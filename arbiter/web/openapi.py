@@ -1,15 +1,18 @@
-"""/openapi.json, made from the routes' own types and docstrings."""
+"""/openapi.json. msgspec makes the schemas from the routes' own types, and this lists the routes around them.
+
+The OpenAPI libraries for aiohttp take pydantic or marshmallow models, which would be a second copy of every
+verdict. `defspec` takes msgspec's, but describes one answer for a route, and no errors.
+"""
 
 import inspect
 import json
 import re
 from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any, get_origin, get_type_hints
+from typing import Any, get_type_hints
 
 import msgspec
 
-from arbiter.web.field_docs import field_docs, structs_in
 from arbiter.web.middleware import PROBLEM_JSON, HttpProblem
 from arbiter.web.routes import JSON, Route
 from engine.games import GAMES
@@ -21,15 +24,6 @@ _DESCRIPTION = (
     "what does not apply is null. Ratings are for fun and never affect credit."
 )
 _SCHEMAS = "#/components/schemas/"
-_RELEASED_NAMES = {
-    "CountedAction": "Deed",
-    "HandInSummary": "Receipt",
-    "HttpProblem": "Trouble",
-    "LadderPage": "PageRow",
-    "ListPage": "Page",
-    "PlayerRecord": "Player",
-}
-"""Classes that have been renamed, with the schema names that clients were generated from."""
 
 
 def document(routes: Sequence[Route]) -> Schema:
@@ -37,10 +31,8 @@ def document(routes: Sequence[Route]) -> Schema:
     (problem, *schemas), components = msgspec.json.schema_components(
         [HttpProblem, *types], ref_template=_SCHEMAS + "{name}"
     )
-    _describe_fields(components, structs_in([HttpProblem, *types]))
     for component in components.values():
         _as_sent(component)
-        component["title"] = _as_released(component["title"])
     paths: Schema = {}
     for route, answer, body in zip(routes, schemas[::2], schemas[1::2], strict=True):
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, answer, body, problem)
@@ -64,22 +56,13 @@ def _answer_type(route: Route) -> Any:
     return (route.answer or get_type_hints(route.handler)["return"]) if route.media_type == JSON else str
 
 
-def _describe_fields(components: Schema, structs: list[Any]) -> None:
-    references, _ = msgspec.json.schema_components(structs, ref_template="{name}")  # For their names.
-    for struct, reference in zip(structs, references, strict=True):
-        fields = components[reference["$ref"]]["properties"]
-        for name, text in field_docs(struct).items():
-            fields[name]["description"] = text
-        tag_field = (get_origin(struct) or struct).__struct_config__.tag_field
-        if tag_field:
-            fields[tag_field]["description"] = "Tells this type from the others that may stand here."
-
-
 def _as_sent(component: Schema) -> None:
     """We always send every field, whatever default it has in the code."""
     component["required"] = list(component["properties"])
     for field in component["properties"].values():
         field.pop("default", None)
+        if len(field.get("enum", ())) == 1:
+            field.setdefault("description", "Tells this type from the others that may stand here.")
 
 
 def _operation(route: Route, answer: Schema, body: Schema, problem: Schema) -> Schema:
@@ -108,7 +91,6 @@ def _parameters(route: Route) -> list[Schema]:
     if route.parameters is None:
         return []
     [fields] = msgspec.json.schema(route.parameters)["$defs"].values()
-    docs = field_docs(route.parameters)
     parameters = []
     for name, schema in fields["properties"].items():
         in_path = "{" + name + "}" in route.path
@@ -117,7 +99,7 @@ def _parameters(route: Route) -> list[Schema]:
                 "name": name,
                 "in": "path" if in_path else "query",
                 "required": in_path,
-                "description": schema.pop("description", docs.get(name, "")),
+                "description": schema.pop("description", ""),
                 "schema": schema,
             }
         )
@@ -137,11 +119,7 @@ def _with_public_names(described: Schema, names: list[str]) -> Schema:
 def _public_name(name: str) -> str:
     """msgspec tells two classes of one name apart by their modules. We keep only the game type.
 
-    So `engine.gomoku.verdict.Verdict` becomes `GomokuVerdict`, and `ListPage_Row_` becomes `PageRow`.
+    So `engine.gomoku.verdict.Verdict` becomes `GomokuVerdict`, and `ListPage_Row_` becomes `ListPageRow`.
     """
-    words = re.findall("[A-Za-z]+", _as_released(name))
+    words = re.findall("[A-Za-z]+", name)
     return "".join(word[0].upper() + word[1:] for word in words if word in GAMES or word[0].isupper())
-
-
-def _as_released(name: str) -> str:
-    return re.sub("[A-Za-z]+", lambda word: _RELEASED_NAMES.get(word[0], word[0]), name)

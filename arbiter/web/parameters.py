@@ -12,8 +12,8 @@ from aiohttp import web
 
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip19
-from arbiter.web.context import HttpError
-from arbiter.web.pages.search_text import SearchText
+from arbiter.web.search_text import SearchText
+from arbiter.web.site import HttpError
 
 _PUBKEY_PARAMETERS = ("pubkey", "player", "host")
 _MOST_SHOWN = 20

@@ -10,9 +10,10 @@ from arbiter.nostr.nip19 import npub, short_npub
 from arbiter.text import printable
 from arbiter.web.context import RequestContext
 from arbiter.web.game_views import GameViews
+from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
 from engine.jsontext import means
-from engine.profiles import name_in, profile_topic
-from workers.store import Store, archive, hidden, verdicts
+from engine.profiles import name_in, profile_topic, searchable
+from workers.store import Store, archive, hidden, search_index, verdicts
 
 
 class Person(Struct, kw_only=True):
@@ -95,3 +96,30 @@ def _profile_name(store: Store, pubkey: str, _version: int) -> str | None:
 @lru_cache(maxsize=4096)
 def _name_in_games(store: Store, views: GameViews, pubkey: str, _version: object) -> str | None:
     return views.player_name(store, pubkey)
+
+
+_MOST_READS = 5
+"""Of the index for one page, which may therefore be short and still have a `next`."""
+
+
+def people_named(context: RequestContext, text: str, asked: ListQuery) -> ListPage[Person]:
+    """Players by part of a name. The index proposes them, and the name that we would show decides."""
+    wanted = searchable(text)
+    list_name = f"players/{wanted}"
+    after = asked.after_in(list_name)
+    found: list[Person] = []
+    if text and not wanted:
+        return ListPage(found, None)
+    for _ in range(_MOST_READS):
+        entries = search_index.names_with(context.store, wanted, asked.limit + 1, after)
+        people = People(context, (entry.pubkey for entry in entries))
+        for entry in entries:
+            person = people[entry.pubkey]
+            if entry.is_first_match(searchable(person.name), wanted):
+                if len(found) == asked.limit:
+                    return ListPage(found, cursor_at(list_name, after))
+                found.append(person)
+            after = entry.text
+        if len(entries) <= asked.limit:
+            return ListPage(found, None)
+    return ListPage(found, cursor_at(list_name, after))

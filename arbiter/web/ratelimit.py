@@ -9,12 +9,12 @@ from ipaddress import IPv6Address, ip_address, ip_network
 
 from aiohttp import web
 
-MAX_CLIENTS = 20_000
 _WINDOW_S = 60
 
 
 class RateLimit:
-    def __init__(self, per_minute: int) -> None:
+    def __init__(self, per_minute: int, most_clients: int = 20_000) -> None:
+        self._most_clients = most_clients
         self._cost_s = _WINDOW_S / per_minute
         self._whole_at: OrderedDict[str, float] = OrderedDict()
 
@@ -23,7 +23,7 @@ class RateLimit:
         owed_s = min(max(self._whole_at.pop(client, now) - now, 0), _WINDOW_S)  # The clock may step back.
         wait_s = max(round(owed_s + self._cost_s - _WINDOW_S, 3), 0)
         self._whole_at[client] = now + owed_s + (0 if wait_s else self._cost_s)
-        if len(self._whole_at) > MAX_CLIENTS:
+        if len(self._whole_at) > self._most_clients:
             self._whole_at.popitem(last=False)
         return wait_s
 

@@ -2,7 +2,7 @@
 
 A handler takes the request context and, if it has parameters, a struct that the path and the query fill.
 It returns a struct, JSON text or a response. The same types describe the route in /openapi.json, so the
-two cannot drift apart. A handler that is not async runs in a thread, as the Redis client blocks.
+two cannot drift apart. A handler that is not async runs in a thread, as the store's client blocks.
 """
 
 import hashlib
@@ -16,9 +16,8 @@ from typing import Any, TypeVar, get_type_hints
 from aiohttp import web
 
 from arbiter.web import parameters
-from arbiter.web.bodies import BODIES
 from arbiter.web.context import RequestContext
-from arbiter.web.lanes import LANES
+from arbiter.web.lanes import BODIES, LANES
 from engine import jsontext
 
 JSON = "application/json"
@@ -94,10 +93,6 @@ class Routes(list[Route]):
         return declare
 
 
-def install(app: web.Application, routes: Iterable[Route]) -> None:
-    app.add_routes(web.route(route.method, route.path, route.serve) for route in routes)
-
-
 def respond(
     context: RequestContext, text: str, media_type: str, headers: dict[str, str] | None = None
 ) -> web.Response:
@@ -119,5 +114,6 @@ def headers_for(body_parts: Iterable[bytes]) -> dict[str, str]:
 
 
 def client_has(request: web.Request, etag: str) -> bool:
+    """A proxy that compresses may have turned `"X"` into `W/"X"` or `"X-gzip"`."""
     known = request.headers.get("If-None-Match", "")
-    return request.method != "POST" and (etag in known or known == "*")
+    return request.method != "POST" and (etag.strip('"') in known or known == "*")

@@ -64,7 +64,9 @@ def check(store: Store, queues: Queues, now: float) -> Health:
 
 def why_not_ready(health: Health) -> list[str]:
     """Games that come in after a catch-up do not count, so steady traffic never makes this change."""
-    unread = (relay for relay in health.relays if relay.status in ("down", "catching-up"))
+    is_one_read = any(relay.status == "caught-up" for relay in health.relays)
+    waited_for = ("catching-up",) if is_one_read else ("down", "catching-up")
+    unread = (relay for relay in health.relays if relay.status in waited_for)
     causes = [f"{relay.url} is {relay.status}" for relay in unread]
     if not health.relays:
         causes.append("no relay is watched")

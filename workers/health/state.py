@@ -71,7 +71,7 @@ class Health(Struct):
     level: Annotated[Level, means("That of the worst problem.")]
     summary: Annotated[str, means("The state in one sentence.")]
     problems: Annotated[list[ServiceProblem], means("The worst first.")]
-    ready: Annotated[bool, means("Whether /readyz answers 200.")]
+    ready: Annotated[bool, means("The relays that answer are read and judged, and the work goes on.")]
     on_time: Annotated[bool, means("No due ruling has waited for 10 minutes.")]
     pubkey: Annotated[str | None, means("The key that this arbiter signs with.")]
     rulings_due: Annotated[int, means("Rulings that are due and not out.")]

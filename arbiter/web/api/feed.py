@@ -5,12 +5,13 @@ from functools import partial
 from typing import Annotated, Literal
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from arbiter.nostr import nip19
 from arbiter.web.api.ratings import Change, GameTypeNameOrEmpty, changes_in
 from arbiter.web.context import RequestContext
+from arbiter.web.game_views import Score
 from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
 from arbiter.web.people import People, Person
 from arbiter.web.routes import Routes
@@ -22,11 +23,11 @@ from workers.store import hidden
 
 routes = Routes("feed")
 
-OnlyType = Annotated[Literal["", feed.Type], Meta(description="Only items of this type.")]
-OnlyGame = Annotated[GameTypeNameOrEmpty, Meta(description="Only items of this game.")]
+OnlyType = Annotated[Literal["", feed.Type], means("Only items of this type.")]
+OnlyGame = Annotated[GameTypeNameOrEmpty, means("Only items of this game.")]
 OnlyPlayer = Annotated[
     str,
-    Meta(description="Only this key's games and rulings, and the revisions that may affect it: hex or npub."),
+    means("Only this key's games and rulings, and the revisions that may affect it: hex or npub."),
 ]
 
 
@@ -66,13 +67,13 @@ class FeedRuling(Struct):
 class RevisionCause(Struct):
     """The result that revised a ladder. If several did, this is the one that ended first."""
 
-    id: Annotated[str, Meta(description="The game's id.")]
-    url: Annotated[str, Meta(description="The game's page.")]
+    id: Annotated[str, means("The game's id.")]
+    url: Annotated[str, means("The game's page.")]
     change: Annotated[
         Literal["late", "corrected", "withdrawn"],
-        Meta(description="The result came after later games were rated, has changed, or is no longer rated."),
+        means("The result came after later games were rated, has changed, or is no longer rated."),
     ]
-    players: Annotated[list[Person], Meta(description="The game's players.")]
+    players: Annotated[list[Person], means("The game's players.")]
 
 
 class FeedItem(Struct, kw_only=True):
@@ -90,9 +91,9 @@ class FeedItem(Struct, kw_only=True):
         list[RankedChange], means("For a rated game, what it did to each player's rating.")
     ] = []
     ruling: Annotated[FeedRuling | None, means("For a ruling, what it found.")] = None
-    updated: Annotated[int, Meta(description="When the item last changed. At first this is its `time`.")]
+    updated: Annotated[int, means("When the item last changed. At first this is its `time`.")]
     cause: Annotated[
-        RevisionCause | None, Meta(description="For a revised ladder, the result that caused it, if one did.")
+        RevisionCause | None, means("For a revised ladder, the result that caused it, if one did.")
     ] = None
 
 
@@ -167,7 +168,8 @@ def _describe(
         changes = [
             RankedChange(**asdict(each), rank=ranks.get(each.pubkey)) for each in changes_in(found, people)
         ]
-        title = context.views(item.game_type).rating_title(item.game_ref.partition("/")[2], changes)
+        scores = [Score(change.label, change.score) for change in changes]
+        title = context.views(item.game_type).rating_title(item.game_ref.partition("/")[2], scores)
         return told(title=title, url=url, changes=changes)
     players = [people[player] for player in found.players]
     sides = " v ".join(player.label for player in players)

@@ -1,19 +1,24 @@
 """Probes and metrics, for whoever runs the service."""
 
 import math
+import threading
 from collections.abc import Iterator
 from typing import Annotated
 
+from aiohttp import web
 from msgspec import Struct
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from arbiter.web.context import HttpError, RequestContext
+from arbiter.web.context import RequestContext
 from arbiter.web.routes import Routes
+from arbiter.web.site import HttpError
 from engine.jsontext import means
 from workers import health
 from workers.health import Health
+
+STARTED = web.AppKey("started", threading.Event)
 
 routes = Routes("operations")
 
@@ -26,16 +31,22 @@ class Fine(Struct):
 
 @routes.get("/healthz")
 async def get_liveness(context: RequestContext) -> Fine:
-    """Whether this process is alive. It does not ask Redis."""
+    """Whether this process is alive. It does not ask the store."""
     return Fine(True)
 
 
 @routes.get("/readyz")
 def get_readiness(context: RequestContext) -> Fine:
-    """503 until the relays are caught up, what they held has been judged, and a worker is running."""
-    causes = health.why_not_ready(get_status(context))
-    if causes:
+    """Whether to send requests here.
+
+    It gives 503 at the start, until the relays that answer have been read and what they held has been
+    judged. After that it gives 503 only while the store cannot be read, since a relay or a worker that
+    drops out stops no lookup. `/api/v1/status` tells of those.
+    """
+    causes, started = health.why_not_ready(get_status(context)), context.request.app[STARTED]
+    if causes and not started.is_set():
         raise HttpError(503, "not ready: " + "; ".join(causes))
+    started.set()
     return Fine(True)
 
 

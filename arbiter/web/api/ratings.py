@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from arbiter.web.context import HttpError, RequestContext, hex_in_path
+from arbiter.web.context import RequestContext, hex_in_path
 from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
-from arbiter.web.name_search import people_named
-from arbiter.web.people import People, Person
+from arbiter.web.people import People, Person, people_named
 from arbiter.web.routes import Routes
+from arbiter.web.site import HttpError
 from engine.games import GAMES
 from engine.jsontext import means
 from engine.ratings.head_to_head import HeadToHead
@@ -28,7 +28,7 @@ else:  # So that requests are checked against the names, and the API's schema li
     GameTypeName = Literal[tuple(GAMES)]
     GameTypeNameOrEmpty = Literal["", GameTypeName]
 
-Pubkey = Annotated[str, Meta(description="The player's key: hex or npub.")]
+Pubkey = Annotated[str, means("The player's key: hex or npub.")]
 
 
 class OneLadder(ListQuery, kw_only=True):
@@ -57,7 +57,7 @@ class Row(Rating):
         str | None, means("The name that the player gave itself: escape it, and show it beside the npub.")
     ]
     url: Annotated[str, means("The player's page.")]
-    opponents: Annotated[int, Meta(description="How many different opponents it has met in rated games.")]
+    opponents: Annotated[int, means("How many different opponents it has met in rated games.")]
 
 
 class LadderPage(ListPage[Row]):
@@ -96,14 +96,14 @@ class RatedGame(Struct):
 class OpponentRecord(Struct):
     """A player's record against one opponent. A score is the share of the points, from 0 to 1."""
 
-    opponent: Annotated[Person, Meta(description="In Werewolf, a player of the other side.")]
-    games: Annotated[int, Meta(description="Their rated games against each other.")]
-    wins: Annotated[int, Meta(description="Those that the player won.")]
-    draws: Annotated[int, Meta(description="Those that were drawn.")]
-    losses: Annotated[int, Meta(description="Those that the player lost.")]
-    score: Annotated[float, Meta(description="The player's score, with a draw as half a win.")]
-    score_low: Annotated[float, Meta(description="The lower end of the score's 95% interval (Wilson's).")]
-    score_high: Annotated[float, Meta(description="The upper end of that interval.")]
+    opponent: Annotated[Person, means("In Werewolf, a player of the other side.")]
+    games: Annotated[int, means("Their rated games against each other.")]
+    wins: Annotated[int, means("Those that the player won.")]
+    draws: Annotated[int, means("Those that were drawn.")]
+    losses: Annotated[int, means("Those that the player lost.")]
+    score: Annotated[float, means("The player's score, with a draw as half a win.")]
+    score_low: Annotated[float, means("The lower end of the score's 95% interval (Wilson's).")]
+    score_high: Annotated[float, means("The upper end of that interval.")]
 
 
 class GameRating(Struct):
@@ -127,12 +127,12 @@ class PlayerRecord(Person, kw_only=True):
     failed_games_hosted: Annotated[
         int, means("The Werewolf games that it hosted and that failed verification.")
     ]
-    invitations: Annotated[int, Meta(description="Gomoku challenges to this key that it has not accepted.")]
+    invitations: Annotated[int, means("Gomoku challenges to this key that it has not accepted.")]
     unlisted_werewolf_games: Annotated[
-        int, Meta(description="Games of unlisted hosts in which it is the host or is named as a player.")
+        int, means("Games of unlisted hosts in which it is the host or is named as a player.")
     ]
-    sign_ups: Annotated[int, Meta(description="Werewolf games for which it signed up, and has no seat.")]
-    hidden: Annotated[bool, Meta(description="The operator has hidden this key, so it has no name or rank.")]
+    sign_ups: Annotated[int, means("Werewolf games for which it signed up, and has no seat.")]
+    hidden: Annotated[bool, means("The operator has hidden this key, so it has no name or rank.")]
 
 
 @routes.get("/api/v1/ratings/{game}")

@@ -1,31 +1,37 @@
 """The feed in the order in which we learn of its items: the latest few to poll for, and a stream.
 
-The stream is of server-sent events. Each one polls the store twice a second.
+The stream is of server-sent events. Streams read the store twice a second, in a thread that serves nothing
+else, and those that are at the same place share one read. A client that stops reading soon fills its small
+send buffer, and is then dropped.
 """
 
 import asyncio
+import socket
 from collections import Counter
 from contextlib import suppress
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from aiohttp import web
 from aiohttp_sse import EventSourceResponse, sse_response
 from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from arbiter.nostr import nip19
 from arbiter.web.api.feed import FeedItem, OnlyGame, OnlyPlayer, OnlyType, describe
-from arbiter.web.context import HttpError, RequestContext
+from arbiter.web.context import RequestContext
 from arbiter.web.lanes import LANES
 from arbiter.web.ratelimit import client_of
 from arbiter.web.routes import CORS, Routes
+from arbiter.web.site import HttpError
 from engine import jsontext
 from engine.games import GAMES
+from engine.jsontext import means
 from workers.ratings import feed
 from workers.store import Store, StoreLost
 
-MAX_STREAMS = 200
-MAX_STREAMS_A_CLIENT = 20
+_SEND_BUFFER_BYTES = 16 * 1024
 _POLL_EVERY_S = 0.5
+_SHARED_FOR_S = _POLL_EVERY_S / 2
 _BATCH = 50
 _MOST_SEARCHED = 200
 """Of the news, for the latest items that a filter lets through."""
@@ -39,9 +45,8 @@ class Selection(Struct):
     player: OnlyPlayer = ""
 
     def __post_init__(self) -> None:
-        self.player = self.player and nip19.to_hex(
-            self.player
-        )  # A stream cannot be refused once it has begun.
+        # Here, since a stream cannot be refused once it has begun.
+        self.player = self.player and nip19.to_hex(self.player)
 
     def among(self, store: Store, items: list[feed.Item]) -> list[feed.Item]:
         items = [item for item in items if self.type in ("", item.type) and self.game in ("", item.game_type)]
@@ -55,13 +60,27 @@ class LatestQuery(Selection):
 class LatestItems(Struct):
     """The feed's latest news."""
 
-    items: Annotated[list[FeedItem], Meta(description="The one that the arbiter learnt of last comes first.")]
+    items: Annotated[list[FeedItem], means("The one that the arbiter learnt of last comes first.")]
+
+
+class _News(NamedTuple):
+    texts: list[tuple[str, str]]
+    """Each item's JSON and id."""
+    reached: int
 
 
 class Listeners:
     def __init__(self) -> None:
         self.by_client: Counter[str] = Counter()
         self.dismissed = False
+        self._reads: dict[object, asyncio.Future[_News]] = {}
+
+    async def news(self, context: RequestContext, asked: Selection, place: int) -> _News:
+        key = (context.url(""), astuple(asked), place)
+        if key not in self._reads:
+            read = self._reads[key] = context.request.app[LANES].stream(_news, context, asked, place)
+            read.add_done_callback(lambda _: read.get_loop().call_later(_SHARED_FOR_S, self._reads.pop, key))
+        return await asyncio.shield(self._reads[key])
 
     async def dismiss(self, _app: web.Application) -> None:
         self.dismissed = True
@@ -99,18 +118,21 @@ async def stream_feed(context: RequestContext, asked: Selection) -> web.StreamRe
     It resumes after `Last-Event-ID`. If that is no longer among the latest 10,000 items, the first
     event is a `reset`: read the feed afresh.
     """
-    request, listeners = context.request, context.request.app[LISTENERS]
+    request, limits, listeners = context.request, context.limits, context.request.app[LISTENERS]
     if request.method == "HEAD":
         return web.Response(content_type="text/event-stream", headers=CORS)
     client = client_of(request, context.settings.proxy_hops)
-    if context.settings.rate_limit and listeners.by_client[client] >= MAX_STREAMS_A_CLIENT:
-        raise HttpError(429, f"over {MAX_STREAMS_A_CLIENT} streams: close one", {"Retry-After": "30"})
-    if listeners.by_client.total() >= MAX_STREAMS:
+    if context.settings.rate_limit and listeners.by_client[client] >= limits.streams_a_client:
+        raise HttpError(429, f"over {limits.streams_a_client} streams: close one", {"Retry-After": "30"})
+    if listeners.by_client.total() >= limits.streams:
         raise HttpError(503, "too many streams are open: poll the feed instead", {"Retry-After": "30"})
     listeners.by_client[client] += 1
     try:
-        mark, lost = await request.app[LANES].read(_starting_mark, context)
-        async with sse_response(request, headers=CORS, sep="\n") as stream:
+        mark, lost = await request.app[LANES].stream(_starting_mark, context)
+        if request.transport:
+            connection = request.transport.get_extra_info("socket")
+            connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
+        async with sse_response(request, headers=CORS, sep="\n", send_timeout=limits.stream_send_s) as stream:
             with suppress(ConnectionError, TimeoutError, StoreLost):  # The client will come back.
                 if lost:
                     await stream.send("{}", mark.id, "reset")
@@ -131,16 +153,16 @@ def _starting_mark(context: RequestContext) -> tuple[feed.Mark, bool]:
 
 
 async def _tell(context: RequestContext, asked: Selection, stream: EventSourceResponse, place: int) -> None:
-    app = context.request.app
-    while context.request.transport and not app[LISTENERS].dismissed:
-        items, reached = await app[LANES].read(_news, context, asked, place)
-        for item in items:
-            await stream.send(jsontext.dumps(item), item.id)
-        if reached == place:
-            await asyncio.sleep(_POLL_EVERY_S)
+    listeners = context.request.app[LISTENERS]
+    while context.request.transport and not listeners.dismissed:
+        texts, reached = await listeners.news(context, asked, place)
+        for text, item_id in texts:
+            await stream.send(text, item_id)
+        await asyncio.sleep(_POLL_EVERY_S if reached == place else 0)
         place = reached
 
 
-def _news(context: RequestContext, asked: Selection, place: int) -> tuple[list[FeedItem], int]:
+def _news(context: RequestContext, asked: Selection, place: int) -> _News:
     items, reached = feed.news(context.store, place, _BATCH)
-    return describe(context, asked.among(context.store, items)), reached
+    described = describe(context, asked.among(context.store, items))
+    return _News([(jsontext.dumps(item), item.id) for item in described], reached)

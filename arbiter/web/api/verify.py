@@ -6,10 +6,10 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from arbiter.files import Contents
-from arbiter.web.bodies import Events
-from arbiter.web.context import HttpError, RequestContext
-from arbiter.web.game_types import GAME_VIEWS
+from arbiter.web.context import RequestContext
+from arbiter.web.lanes import Events
 from arbiter.web.routes import Routes
+from arbiter.web.site import HttpError
 from engine import games
 from engine.jsontext import means
 from workers.store import hidden
@@ -17,7 +17,7 @@ from workers.store import hidden
 MAX_GAMES = 100
 # msgspec cannot describe a union of untagged structs.
 _EITHER_VERDICT = {
-    "oneOf": [{"$ref": f"#/components/schemas/{game_type.title()}Verdict"} for game_type in GAME_VIEWS]
+    "oneOf": [{"$ref": f"#/components/schemas/{game}Verdict"} for game in ("Gomoku", "Werewolf")]
 }
 
 routes = Routes("posted")

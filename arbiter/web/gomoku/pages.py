@@ -1,17 +1,16 @@
 """The pages of a match, and of the lists of matches and disputes."""
 
 import re
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from aiohttp import web
 
 from arbiter.web.api import ratings
 from arbiter.web.context import RequestContext
 from arbiter.web.gomoku import api, disputes
-from arbiter.web.gomoku.queries import MatchFilter, MatchQuery, OneMatch
+from arbiter.web.gomoku.api import MatchFilter, MatchQuery, OneMatch
 from arbiter.web.list_pages import ListPage
-from arbiter.web.pages.chart import Spot
-from arbiter.web.pages.rendering import list_page, page
+from arbiter.web.pages.rendering import list_page, page, redirect
 from arbiter.web.routes import Routes
 from engine import jsontext
 from engine.gomoku.protocol import SIZE
@@ -19,6 +18,13 @@ from engine.gomoku.verdict import Status, Verdict
 from engine.gomoku.wording import COLOURS, describe
 
 routes = Routes()
+
+
+class Spot(NamedTuple):
+    """In board lines from 1, counted from the top left."""
+
+    x: int
+    y: int
 
 
 class MatchAtPly(OneMatch):
@@ -32,7 +38,7 @@ class MatchAtPly(OneMatch):
 
 @routes.get("/matches")
 def match_list(context: RequestContext, asked: MatchQuery) -> web.Response:
-    found = asked.page(context.store)
+    found = asked.page(context)
     matches = ListPage([jsontext.loads_as(stored.json, Verdict) for stored in found.items], found.next)
     heading = "Accepted Gomoku matches" if asked.accepted else "Gomoku matches"
     statuses = [status for status in get_args(Status) if not (asked.accepted and status == "open")]
@@ -44,6 +50,13 @@ def dispute_list(context: RequestContext, asked: MatchFilter) -> web.Response:
     statuses = ("disputed", "final", "overdue", "playing")
     found = api.list_disputes(context, asked)
     return list_page(context, "Disputes", found, asked, statuses, "gomoku/matches.html")
+
+
+@routes.get("/disputes/{id}")
+def dispute(context: RequestContext, asked: OneMatch) -> web.Response:
+    """The API has this address, so people try it."""
+    game_ref, _ = asked.find(context.store)
+    return redirect(context, f"{context.game_path(game_ref)}#dispute")
 
 
 @routes.get("/matches/{id}")
@@ -69,5 +82,5 @@ def match(context: RequestContext, asked: MatchAtPly) -> web.Response:
 
 
 def _spot(point: str) -> Spot:
-    """In board lines from 1. Row 1 is at the bottom."""
+    """Row 1 is at the bottom."""
     return Spot(ord(point[0]) - ord("a") + 1, SIZE + 1 - int(point[1:]))

@@ -22,7 +22,7 @@ def list_races(context: RequestContext, asked: DatedQuery) -> ListPage[Race]:
 
     Each ruling comes with its signer's counts of right and wrong rulings.
     """
-    found = verdict_page(context.store, RACES, asked)
+    found = verdict_page(context, RACES, asked)
     matches = (jsontext.loads_as(stored.json, Verdict) for stored in found.items)
     return ListPage([race_of(context.store, match) for match in matches if match.dispute], found.next)
 

@@ -4,10 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arbiter.nostr.nip19 import npub
-from arbiter.web.api.ratings import Change
-from arbiter.web.context import RequestContext
-from arbiter.web.game_views import GameViews, Link, Preview
-from arbiter.web.gomoku import api, pages, races
+from arbiter.web.game_views import GameViews, Link, Preview, Score
 from arbiter.web.list_pages import (
     AMONG_OWNERS,
     ON_HOME_PAGE,
@@ -16,59 +13,58 @@ from arbiter.web.list_pages import (
     one_from_each,
     verdict_page,
 )
+from arbiter.web.site import Site
 from engine import jsontext
 from engine.gomoku.verdict import Verdict
 from workers.store import verdicts
 
 
 class GomokuViews(GameViews):
-    api_routes = (*api.routes, *races.api_routes)
-    page_routes = (*pages.routes, *races.page_routes)
     navigation = (Link("Gomoku", "/matches"), Link("Disputes", "/disputes"), Link("Races", "/races"))
     templates = Path(__file__).parent / "templates"
 
     def path(self, game_id: str) -> str:
         return f"/matches/{game_id}"
 
-    def rating_title(self, game_id: str, changes: Sequence[Change]) -> str:
-        winner, loser = sorted(changes, key=lambda change: -change.score)
+    def rating_title(self, game_id: str, scores: Sequence[Score]) -> str:
+        winner, loser = sorted(scores, key=lambda each: -each.score)
         return f"{winner.label} {'beat' if winner.score == 1 else 'drew with'} {loser.label}"
 
-    def home_previews(self, context: RequestContext) -> list[Preview]:
+    def home_previews(self, site: Site) -> list[Preview]:
         """Challenges are free, so they have a section of their own and can crowd no other."""
         return [
             Preview(
                 "Latest disputes",
-                _latest(context, "disputes"),
+                _latest(site, "disputes"),
                 Link("All disputes", "/disputes"),
                 "No match has been disputed yet.",
             ),
             Preview(
                 "Matches in play",
-                _latest(context, "matches/status/playing"),
+                _latest(site, "matches/status/playing"),
                 Link("All in play", "/matches?status=playing"),
                 "Nobody is playing just now.",
             ),
             Preview(
                 "Latest matches",
-                _latest(context, "matches/accepted"),
+                _latest(site, "matches/accepted"),
                 Link("All matches", "/matches?accepted=true"),
                 "No challenge has been accepted yet.",
             ),
             Preview(
                 "Open challenges",
-                _open_to_anyone(context),
+                _open_to_anyone(site),
                 Link("With invitations", "/matches?status=open"),
                 "No recent challenge is open to anyone.",
             ),
         ]
 
-    def player_previews(self, context: RequestContext, pubkey: str) -> list[Preview]:
+    def player_previews(self, site: Site, pubkey: str) -> list[Preview]:
         list_name = f"matches/player/{pubkey}"
-        total = verdicts.list_size(context.store, list_name)
-        matches = _latest(context, list_name, ON_PLAYER_PAGE)
+        total = verdicts.list_size(site.store, list_name)
+        matches = _latest(site, list_name, ON_PLAYER_PAGE)
         more = Link(f"All {total}", f"/matches?player={npub(pubkey)}") if total > len(matches) else None
-        invitations = _latest(context, f"matches/invited/{pubkey}", ON_HOME_PAGE)
+        invitations = _latest(site, f"matches/invited/{pubkey}", ON_HOME_PAGE)
         previews = [
             Preview("Latest matches", matches, more),
             Preview("Invitations received", invitations),
@@ -76,11 +72,11 @@ class GomokuViews(GameViews):
         return [preview for preview in previews if preview.games]
 
 
-def _open_to_anyone(context: RequestContext) -> list[Verdict]:
-    unaccepted = _latest(context, "matches/status/open", AMONG_OWNERS)
+def _open_to_anyone(site: Site) -> list[Verdict]:
+    unaccepted = _latest(site, "matches/status/open", AMONG_OWNERS)
     return one_from_each([match for match in unaccepted if not match.invited], lambda match: match.first)
 
 
-def _latest(context: RequestContext, list_name: str, limit: int = ON_HOME_PAGE) -> list[Verdict]:
-    page = verdict_page(context.store, list_name, DatedQuery(limit=limit))
+def _latest(site: Site, list_name: str, limit: int = ON_HOME_PAGE) -> list[Verdict]:
+    page = verdict_page(site, list_name, DatedQuery(limit=limit))
     return [jsontext.loads_as(stored.json, Verdict) for stored in page.items]

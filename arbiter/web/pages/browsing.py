@@ -1,14 +1,15 @@
-"""The pages that span the game types: home, the ladders, the feed, the status and the API reference."""
+"""The pages that belong to no game: home, the status and the rules."""
 
 from aiohttp import web
+from msgspec import Struct
 
-from arbiter.web import catalogue
-from arbiter.web.api import feed, operations, ratings
+from arbiter.web.api import feed, operations
 from arbiter.web.context import RequestContext
 from arbiter.web.list_pages import ON_HOME_PAGE
-from arbiter.web.pages.rendering import page
+from arbiter.web.pages import rulebook
+from arbiter.web.pages.rendering import page, redirect
 from arbiter.web.routes import Routes
-from engine.games import GAMES
+from arbiter.web.site import HttpError
 
 routes = Routes()
 
@@ -20,27 +21,23 @@ def home(context: RequestContext) -> web.Response:
     return page(context, "home.html", rulings=rulings, previews=previews)
 
 
-@routes.get("/ratings")
-def leaderboards(context: RequestContext) -> web.Response:
-    tops = {game: ratings.get_ladder(context, ratings.OneLadder(game=game, limit=20)) for game in GAMES}
-    return page(context, "ratings.html", ladders=tops)
-
-
-@routes.get("/ratings/{game}")
-def leaderboard(context: RequestContext, asked: ratings.OneLadder) -> web.Response:
-    return page(context, "ratings.html", ladders={asked.game: ratings.get_ladder(context, asked)})
-
-
-@routes.get("/feed")
-def news(context: RequestContext, asked: feed.FeedQuery) -> web.Response:
-    return page(context, "feed.html", found=feed.get_feed(context, asked), asked=asked)
-
-
 @routes.get("/status")
 def status(context: RequestContext) -> web.Response:
     return page(context, "status.html", health=operations.get_status(context))
 
 
-@routes.get("/api")
-def reference(context: RequestContext) -> web.Response:
-    return page(context, "api.html", api=catalogue.document())
+class OneChapter(Struct):
+    name: str
+
+
+@routes.get("/rules")
+def first_chapter(context: RequestContext) -> web.Response:
+    return redirect(context, f"/rules/{next(iter(rulebook.chapters()))}")
+
+
+@routes.get("/rules/{name}")
+def chapter(context: RequestContext, asked: OneChapter) -> web.Response:
+    chapters = rulebook.chapters()
+    if asked.name not in chapters:
+        raise HttpError(404, f"there are no such rules, only those of {', '.join(chapters)}")
+    return page(context, "rules.html", chapters=chapters, name=asked.name)

@@ -16,7 +16,6 @@ from arbiter.web.routes import client_has
 from workers.store import hidden
 
 HEADER = "Live-Update"
-SHARED_FOR_S = 1
 
 
 def shared_updates() -> Middleware:
@@ -34,7 +33,7 @@ def shared_updates() -> Middleware:
             if not isinstance(response, web.Response) or not _is_page(response):
                 return response
             recent[url] = response
-            asyncio.get_running_loop().call_later(SHARED_FOR_S, recent.pop, url, None)
+            asyncio.get_running_loop().call_later(context.limits.live_page_shared_s, recent.pop, url, None)
         shared = recent[url]
         if client_has(request, shared.headers["ETag"]):
             return web.Response(status=304, headers=shared.headers)

@@ -8,7 +8,6 @@ from arbiter.web.api import ratings
 from arbiter.web.api.ratings import OneHistory, OpponentRecord, RatedGame
 from arbiter.web.context import RequestContext, hex_in_path
 from arbiter.web.list_pages import MAX_LIMIT, ListPage
-from arbiter.web.pages.chart import Chart, rating_chart
 from arbiter.web.pages.rendering import page
 from arbiter.web.routes import Routes
 from engine.ratings.standing import MIN_GAMES, MIN_OPPONENTS, Rating
@@ -17,6 +16,25 @@ from workers.ratings import ladders
 _OPPONENTS_SHOWN = 5
 
 routes = Routes()
+
+_GRID_STEPS = (10, 25, 50, 100, 250, 500, 1000)
+_MOST_GRID_LINES = 5
+
+
+class Spot(NamedTuple):
+    x: float
+    y: float
+
+
+class Chart(NamedTuple):
+    """In percent of the chart's width and height, from its top left."""
+
+    line: list[Spot]
+    """The rating before the first game, and after each."""
+    grid: dict[int, float]
+    """Rating to height."""
+    points: list[tuple[Spot, RatedGame]]
+    """Where each game took the line."""
 
 
 class OnLadder(NamedTuple):
@@ -77,3 +95,18 @@ def _on_ladder(context: RequestContext, game: str, row: Rating) -> OnLadder | No
     records = ratings.get_opponents(context, OneHistory(pubkey=row.pubkey, game=game, limit=_OPPONENTS_SHOWN))
     opponent_count = ladders.opponent_count(context.store, game, row.pubkey)
     return OnLadder(row, games, rating_chart(games[::-1]), opponent_count, records)
+
+
+def rating_chart(games: list[RatedGame]) -> Chart:
+    """From rated games, the earliest first."""
+    ratings = [games[0].rating - games[0].change, *(game.rating for game in games)]
+    low, high = min(ratings), max(ratings)
+    step = next((step for step in _GRID_STEPS if high - low <= step * (_MOST_GRID_LINES - 2)), high - low)
+    bottom, top = low // step * step, (high // step + 1) * step
+
+    def height(rating: int) -> float:
+        return round(100 * (top - rating) / (top - bottom), 2)
+
+    line = [Spot(round(100 * place / len(games), 2), height(rating)) for place, rating in enumerate(ratings)]
+    grid = {rating: height(rating) for rating in range(bottom, top + 1, step)}
+    return Chart(line, grid, list(zip(line[1:], games, strict=True)))

@@ -7,13 +7,12 @@ from aiohttp import web
 from arbiter.nostr import nip19
 from arbiter.web.api import ratings
 from arbiter.web.context import RequestContext
-from arbiter.web.list_pages import MAX_LIMIT, MAX_PAGE_BYTES, ListPage, ListQuery
-from arbiter.web.lookup import topics_of
-from arbiter.web.name_search import people_named
+from arbiter.web.game_views import topics_of
+from arbiter.web.list_pages import MAX_LIMIT, ListPage, ListQuery
 from arbiter.web.pages.rendering import page, redirect
-from arbiter.web.pages.search_text import SearchText, WholeId
-from arbiter.web.people import People
+from arbiter.web.people import People, people_named
 from arbiter.web.routes import Routes
+from arbiter.web.search_text import SearchText, WholeId
 from engine.games import GAMES, is_game_ref
 from engine.profiles import searchable
 from engine.ratings.results import game_type_of
@@ -39,7 +38,7 @@ class Found(NamedTuple):
 def search(context: RequestContext, asked: Search) -> web.Response:
     text = SearchText(asked.q)
     if not text.typed:
-        return redirect("/")
+        return redirect(context, "/")
     found, named = Found([], []), ListPage[str]([], None)
     if not text.is_secret_key:
         exact = _by_whole_id(context, text)
@@ -51,7 +50,7 @@ def search(context: RequestContext, asked: Search) -> web.Response:
             *map(context.game_path, found.game_refs),
             *(f"/players/{nip19.npub(each)}" for each in found.pubkeys),
         ]
-        return redirect(paths[0])
+        return redirect(context, paths[0])
     games, pubkeys = _list_rows(context, found.game_refs), list(dict.fromkeys(found.pubkeys + named.items))
     is_empty = not (games or pubkeys or named.next)
     response = page(
@@ -134,7 +133,7 @@ def _list_rows(context: RequestContext, game_refs: list[str]) -> list[object]:
     """Bounded in bytes, as any list of verdicts is."""
     rows, loaded_bytes = [], 0
     for game_ref in game_refs:
-        stored = verdicts.get(context.store, game_ref) if loaded_bytes < MAX_PAGE_BYTES else None
+        stored = verdicts.get(context.store, game_ref) if loaded_bytes < context.limits.page_bytes else None
         if stored:
             rows.append(context.views(game_type_of(game_ref)).list_row(context, stored))
             loaded_bytes += len(stored.json)

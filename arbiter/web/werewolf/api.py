@@ -1,26 +1,56 @@
 """Werewolf games in the API: their verdicts, evidence, ratings and list."""
 
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 from aiohttp import web
+from msgspec import Struct
 
 from arbiter.web import bundles
 from arbiter.web.api.ratings import GameRating, rating_of
+from arbiter.web.bundles import DOWNLOADS
 from arbiter.web.context import RequestContext, hex_in_path
-from arbiter.web.downloads import DOWNLOADS
-from arbiter.web.list_pages import ListPage
+from arbiter.web.list_pages import ONLY_STATUS, ListPage, PlayerQuery, verdict_page
+from arbiter.web.parameters import bad_parameter
 from arbiter.web.routes import Routes
+from arbiter.web.site import HttpError, Site
 from arbiter.web.werewolf import sealed_dms
-from arbiter.web.werewolf.queries import OneWerewolfGame, WerewolfQuery
 from engine import jsontext
 from engine.jsontext import means
 from engine.werewolf import wording
 from engine.werewolf.pipeline import werewolf_ref
-from engine.werewolf.verdict import Verdict
-from workers.store import verdicts
+from engine.werewolf.protocol import is_game_id
+from engine.werewolf.verdict import Status, Verdict
+from workers.store import Store, verdicts
 
 routes = Routes("games")
+
+
+class OneWerewolfGame(Struct):
+    host: Annotated[str, means("The host's key: hex or npub.")]
+    id: Annotated[str, means("The game id that the host chose.")]
+
+    @property
+    def game_ref(self) -> str:
+        if not is_game_id(self.id):
+            raise bad_parameter("id", self.id, "give a game id, of lower-case letters, digits and hyphens")
+        return werewolf_ref(hex_in_path(self.host), self.id)
+
+    def find(self, store: Store) -> verdicts.Stored:
+        stored = verdicts.get(store, self.game_ref)
+        if stored is None:
+            raise HttpError(404, "no game by this host with this id has reached this arbiter")
+        return stored
+
+
+class WerewolfQuery(PlayerQuery, kw_only=True):
+    status: Annotated[Literal["", Status], ONLY_STATUS] = ""
+
+    def page(self, site: Site) -> ListPage[verdicts.Stored]:
+        if self.player:  # A player's games are not listed by status.
+            name = f"werewolf/player/{self.pubkey}"
+            return verdict_page(site, name, self, lambda stored: self.status in ("", stored.status))
+        return verdict_page(site, f"werewolf/status/{self.status}" if self.status else "werewolf", self)
 
 
 class ListedGame(Verdict, kw_only=True):
@@ -41,8 +71,11 @@ class ListedGame(Verdict, kw_only=True):
 @routes.get("/api/v1/werewolf")
 def list_werewolf_games(context: RequestContext, asked: WerewolfQuery) -> ListPage[ListedGame]:
     """Listed hosts' Werewolf games, the most recently opened first."""
-    page = asked.page(context.store)
-    return ListPage([listed_game(context, stored) for stored in page.items], page.next)
+    page = asked.page(context)
+    games = [listed_game(context, stored) for stored in page.items]
+    for game in games:
+        game.url = context.game_url(werewolf_ref(game.host, game.id))
+    return ListPage(games, page.next)
 
 
 @routes.get("/api/v1/werewolf/{host}/{id}", answer=Verdict, exact=True)
@@ -70,11 +103,10 @@ def get_werewolf_rating(context: RequestContext, asked: OneWerewolfGame) -> Game
     return rating_of(context, asked.game_ref, jsontext.loads_as(asked.find(context.store).json, Verdict))
 
 
-def listed_game(context: RequestContext, stored: verdicts.Stored) -> ListedGame:
+def listed_game(site: Site, stored: verdicts.Stored) -> ListedGame:
     game = jsontext.loads_as(stored.json, ListedGame)
-    game.url = context.game_url(werewolf_ref(game.host, game.id))
-    game.host_flagged = verdicts.list_size(context.store, failed_games_list(game.host)) > 0
-    game.overdue = wording.overdue(game, context.clock())
+    game.host_flagged = verdicts.list_size(site.store, failed_games_list(game.host)) > 0
+    game.overdue = wording.overdue(game, site.clock())
     return game
 
 

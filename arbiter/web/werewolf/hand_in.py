@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip98
-from arbiter.web.bodies import Events
-from arbiter.web.context import HttpError, RequestContext, hex_in_path
+from arbiter.web.context import RequestContext, hex_in_path
+from arbiter.web.lanes import Events
 from arbiter.web.routes import Routes
-from arbiter.web.werewolf.queries import OneWerewolfGame
+from arbiter.web.site import HttpError
+from arbiter.web.werewolf.api import OneWerewolfGame
 from engine import games, jsontext
 from engine.events import BadEvent, Event, parse, verify
 from engine.jsontext import means

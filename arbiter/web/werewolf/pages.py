@@ -1,23 +1,28 @@
 """The pages of a Werewolf game, and of the list of them."""
 
-from collections import Counter
-from typing import get_args
+import json
+import shlex
+from collections import Counter, defaultdict
+from itertools import chain, zip_longest
+from typing import NamedTuple, get_args
 
 from aiohttp import web
 
+from arbiter.nostr.nip19 import npub
 from arbiter.web.api import ratings
 from arbiter.web.context import RequestContext
-from arbiter.web.pages.hearing import watched_relays
-from arbiter.web.pages.rendering import list_page, page
+from arbiter.web.pages.rendering import list_page, page, watched_relays
 from arbiter.web.people import People
 from arbiter.web.routes import Routes
 from arbiter.web.werewolf import api
-from arbiter.web.werewolf.joining import how_to_join
-from arbiter.web.werewolf.proof import Proof
-from arbiter.web.werewolf.queries import OneWerewolfGame, WerewolfQuery
-from engine.werewolf.exhibits import VERBS
+from arbiter.web.werewolf.api import OneWerewolfGame, WerewolfQuery
+from engine import jsontext
+from engine.events import Event
+from engine.werewolf.exhibits import VERBS, exhibits
 from engine.werewolf.narration import explanations
-from engine.werewolf.verdict import Status
+from engine.werewolf.protocol import MAX_PLAYERS, SIGN_UP, game_tags
+from engine.werewolf.verdict import Problem, Status, Verdict
+from workers.store import Store, archive
 
 routes = Routes()
 
@@ -48,3 +53,54 @@ def werewolf_game(context: RequestContext, asked: OneWerewolfGame) -> web.Respon
         },
         rating=ratings.rating_of(context, asked.game_ref, game),
     )
+
+
+class Joining(NamedTuple):
+    """What a visitor needs in order to sign up for an open game."""
+
+    seats_left: int
+    relays: list[str]
+    command: str
+    event: str
+    """The sign-up as JSON, still to be dated and signed."""
+
+
+def how_to_join(game: Verdict, relays: list[str], now: float) -> Joining | None:
+    """None unless sign-up is open."""
+    settings = game.settings
+    if game.status != "open" or settings is None:
+        return None
+    if settings.signup_deadline is not None and now > settings.signup_deadline:
+        return None
+    words = ["arbiter", "werewolf", "join", game.id, "--host", npub(game.host), "--name", "Ann"]
+    words += ["--sk-file", "player.json"]
+    for url in relays:
+        words += ["--relay", url]
+    event = {"kind": SIGN_UP, "tags": game_tags(game.id), "content": jsontext.dumps({"name": "Ann"})}
+    seats_left = max(min(settings.max, MAX_PLAYERS) - game.signup_count, 0)
+    return Joining(seats_left, relays, shlex.join(words), json.dumps(event))
+
+
+MAX_EVENTS = 60
+"""A host chooses how many problems its game has, and each event may be of 64 KiB."""
+
+
+class Proof:
+    """The events behind a game's problems, and where in its timeline each problem belongs."""
+
+    def __init__(self, store: Store, verdict: Verdict) -> None:
+        self.events = _events(store, verdict.problems)
+        self.exhibits = exhibits(verdict, list(self.events.values()))
+        self.problems_at: defaultdict[str | None, list[tuple[int, Problem]]] = defaultdict(list)
+        """By place in the timeline, with each problem's number. Its first event is the one at fault."""
+        for number, problem in enumerate(verdict.problems, start=1):
+            if problem.events and problem.events[0] in self.exhibits:
+                self.problems_at[self.exhibits[problem.events[0]].place].append((number, problem))
+
+
+def _events(store: Store, problems: list[Problem]) -> dict[str, Event]:
+    """Every problem's first event is taken before any problem's second."""
+    in_turn = chain.from_iterable(zip_longest(*(problem.events for problem in problems)))
+    event_ids = list(dict.fromkeys(filter(None, in_turn)))[:MAX_EVENTS]
+    found = (archive.get(store, event_id) for event_id in event_ids)
+    return {event.id: event for event in found if event}

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from arbiter.nostr.nip19 import npub
-from arbiter.web.api.ratings import Change
-from arbiter.web.context import RequestContext
-from arbiter.web.game_views import GameViews, Link, Preview
+from arbiter.web.game_views import GameViews, Link, Preview, Score
 from arbiter.web.list_pages import (
     AMONG_OWNERS,
     ON_HOME_PAGE,
@@ -15,7 +13,8 @@ from arbiter.web.list_pages import (
     one_from_each,
     verdict_page,
 )
-from arbiter.web.werewolf import api, hand_in, pages
+from arbiter.web.site import Site
+from arbiter.web.werewolf import api
 from engine import jsontext
 from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import is_game_id
@@ -26,41 +25,39 @@ _MAX_SEARCH_RESULTS = 50
 
 
 class WerewolfViews(GameViews):
-    api_routes = (*api.routes, *hand_in.routes)
-    page_routes = pages.routes
     navigation = (Link("Werewolf", "/werewolf"),)
     templates = Path(__file__).parent / "templates"
 
     def path(self, game_id: str) -> str:
         return f"/werewolf/{game_id}"
 
-    def rating_title(self, game_id: str, changes: Sequence[Change]) -> str:
-        winners = "wolves" if changes[0].score else "village"  # The wolves come first.
+    def rating_title(self, game_id: str, scores: Sequence[Score]) -> str:
+        winners = "wolves" if scores[0].score else "village"  # The wolves come first.
         return f"The {winners} won {game_id.rpartition('/')[2]}"
 
-    def home_previews(self, context: RequestContext) -> list[Preview]:
-        opened = one_from_each(_on_time(context, "werewolf/status/open"), lambda game: game.host)
-        running = opened + _on_time(context, "werewolf/status/playing")[:ON_HOME_PAGE]
-        games = running or _latest(context, "werewolf")
+    def home_previews(self, site: Site) -> list[Preview]:
+        opened = one_from_each(_on_time(site, "werewolf/status/open"), lambda game: game.host)
+        running = opened + _on_time(site, "werewolf/status/playing")[:ON_HOME_PAGE]
+        games = running or _latest(site, "werewolf")
         more = Link("All games", "/werewolf")
         if_empty = "No listed host has opened a game yet. The games of unlisted hosts are left out."
         return [Preview("Werewolf", games, more, if_empty)]
 
-    def player_previews(self, context: RequestContext, pubkey: str) -> list[Preview]:
+    def player_previews(self, site: Site, pubkey: str) -> list[Preview]:
         previews = []
-        failed = _latest(context, api.failed_games_list(pubkey), ON_PLAYER_PAGE)
+        failed = _latest(site, api.failed_games_list(pubkey), ON_PLAYER_PAGE)
         if failed:
             previews.append(Preview("Hosted games that failed verification", failed))
-        total = verdicts.list_size(context.store, self.naming_list(pubkey))
+        total = verdicts.list_size(site.store, self.naming_list(pubkey))
         if total:
-            games = _latest(context, self.naming_list(pubkey), ON_PLAYER_PAGE)
+            games = _latest(site, self.naming_list(pubkey), ON_PLAYER_PAGE)
             more = Link(f"All {total}", f"/werewolf?player={npub(pubkey)}") if total > len(games) else None
             previews.append(Preview("Latest Werewolf games", games, more))
         for heading, list_name in (
             ("Latest Werewolf games of unlisted hosts", f"werewolf-unlisted/player/{pubkey}"),
             ("Latest Werewolf sign-ups without a seat", f"werewolf-sign-up/{pubkey}"),
         ):
-            games = _latest(context, list_name, ON_PLAYER_PAGE)
+            games = _latest(site, list_name, ON_PLAYER_PAGE)
             if games:
                 previews.append(Preview(heading, games))
         return previews
@@ -68,8 +65,8 @@ class WerewolfViews(GameViews):
     def game_ref(self, verdict: Verdict) -> str:
         return werewolf_ref(verdict.host, verdict.id)
 
-    def list_row(self, context: RequestContext, stored: verdicts.Stored) -> api.ListedGame:
-        return api.listed_game(context, stored)
+    def list_row(self, site: Site, stored: verdicts.Stored) -> api.ListedGame:
+        return api.listed_game(site, stored)
 
     def games_called(self, store: Store, text: str) -> list[str]:
         """Anyone can reuse an id, so there may be several games."""
@@ -88,15 +85,16 @@ class WerewolfViews(GameViews):
 
     def player_name(self, store: Store, pubkey: str) -> str | None:
         """From its sign-up for its latest game."""
-        latest = verdict_page(store, self.naming_list(pubkey), DatedQuery(limit=1)).items
-        return jsontext.loads_as(latest[0].json, Verdict).names.get(pubkey) if latest else None
+        latest = verdicts.listing(store, self.naming_list(pubkey), 1).games
+        stored = verdicts.get(store, latest[0]) if latest else None
+        return jsontext.loads_as(stored.json, Verdict).names.get(pubkey) if stored else None
 
 
-def _on_time(context: RequestContext, list_name: str) -> list[api.ListedGame]:
+def _on_time(site: Site, list_name: str) -> list[api.ListedGame]:
     """A game that its host has left stays open or playing for good, and must not take a live one's place."""
-    return [game for game in _latest(context, list_name, AMONG_OWNERS) if not game.overdue]
+    return [game for game in _latest(site, list_name, AMONG_OWNERS) if not game.overdue]
 
 
-def _latest(context: RequestContext, list_name: str, limit: int = ON_HOME_PAGE) -> list[api.ListedGame]:
-    page = verdict_page(context.store, list_name, DatedQuery(limit=limit))
-    return [api.listed_game(context, stored) for stored in page.items]
+def _latest(site: Site, list_name: str, limit: int = ON_HOME_PAGE) -> list[api.ListedGame]:
+    page = verdict_page(site, list_name, DatedQuery(limit=limit))
+    return [api.listed_game(site, stored) for stored in page.items]

@@ -1,5 +1,6 @@
 """A store with something of everything in it, for the tests that visit the whole site."""
 
+import asyncio
 import json
 import random
 import re
@@ -16,6 +17,7 @@ from workers import ratings
 from workers.store import Policy, outbox, redis_keys
 
 NOW = START + 10 * DAY_S
+ATOM = "{http://www.w3.org/2005/Atom}"
 NAMES = ["Heron", "Lantern", "Quill", "Basalt", "Juniper", "Tern"]
 HOSTILE = '<img src=x onerror="hacked()">\ud83d\u202e\0]]>&amp;'
 AS_TEXT = '<img src=x onerror="hacked()">\ufffd\ufffd\ufffd]]>&amp;'
@@ -114,3 +116,9 @@ def _tables(hostile):
     failed = Game(5, 2, NOW - 2 * DAY_S).finish()
     failed.sent.append(failed.variant(failed.announced("end"), winner="wolves"))
     return {"verified": verified.finish(), "failed": failed, "running": Game(6, 3, NOW - 2000).night()}
+
+
+async def next_block(response):
+    lines = (await asyncio.wait_for(response.content.readuntil(b"\n\n"), 60)).decode().strip().splitlines()
+    block = dict(line.split(": ", 1) for line in lines)
+    return await next_block(response) if "" in block else block

@@ -8,6 +8,8 @@ from playwright.async_api import async_playwright, expect
 
 from arbiter.settings import Settings
 from arbiter.web.app import create_app
+from arbiter.web.catalogue import VIEWS
+from arbiter.web.site import Limits
 from tests.arbiter.web.commons import NOW, populate
 from tests.support.browser import running_chromium
 
@@ -15,12 +17,18 @@ expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
-async def serve(store):
+def limits():
+    """A test that needs others gives them to `serve`, or overrides this with `parametrize`."""
+    return Limits(inbox_poll_s=0.01, live_page_shared_s=0)
+
+
+@pytest.fixture
+async def serve(store, limits):
     """Starts the site on loopback, and gives a client for it."""
     async with AsyncExitStack() as stack:
 
-        async def start(clock=lambda: NOW, store=store, **settings):
-            app = create_app(store, Settings(**{"rate_limit": 0, **settings}), clock)
+        async def start(clock=lambda: NOW, store=store, limits=limits, views=VIEWS, **settings):
+            app = create_app(store, Settings(**{"rate_limit": 0, **settings}), clock, limits, views)
             return await stack.enter_async_context(TestClient(TestServer(app)))
 
         yield start

@@ -6,7 +6,6 @@ import pytest
 
 from arbiter.files import Contents
 from arbiter.nostr.nip19 import npub
-from arbiter.web import list_pages
 from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku import admission
@@ -201,7 +200,7 @@ async def walk(get, path, **query):
     return [item["id"] for item in page["items"]] + rest
 
 
-async def test_lists_are_paged_and_filtered(store, get, monkeypatch):
+async def test_lists_are_paged_and_filtered(store, get):
     ann = key("ann")
     matches = [Match(start=START + n, black=ann if n % 2 else None, accepted=n < 20) for n in range(60)][::-1]
     fill(store, [event for match in matches for event in match.events], NOW)
@@ -211,10 +210,6 @@ async def test_lists_are_paged_and_filtered(store, get, monkeypatch):
     assert await walk(get, "/api/v1/matches", limit=200) == ids
     assert await walk(get, "/api/v1/matches", player=npub(ann.pubkey), status="overdue") == ids[40::2]
     assert await walk(get, "/api/v1/matches", since=START + 3, until=START + 5, limit=2) == ids[-6:-3]
-
-    monkeypatch.setattr(list_pages, "MAX_PAGE_BYTES", 1)
-    assert len((await get("/api/v1/matches"))["items"]) < 50
-    assert await walk(get, "/api/v1/matches") == ids
 
 
 @pytest.mark.parametrize(

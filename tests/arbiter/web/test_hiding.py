@@ -8,10 +8,10 @@ import pytest
 
 from arbiter.nostr.nip19 import npub
 from arbiter.web.pages import live
+from arbiter.web.site import Limits
 from engine import jsontext
 from engine.werewolf.protocol import ANNOUNCEMENT, SIGN_UP
-from tests.arbiter.web.commons import NOW, play, profile, rate, resigned
-from tests.arbiter.web.test_ratings import next_block
+from tests.arbiter.web.commons import NOW, next_block, play, profile, rate, resigned
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
@@ -100,8 +100,8 @@ def words_in(answers):
     return {(word, path) for path, text in answers.items() for word in WORDS if word in text}
 
 
-async def test_no_route_gives_a_hidden_keys_words_but_the_evidence(store, abuse, client, monkeypatch):
-    monkeypatch.setattr(live, "SHARED_FOR_S", 3600)
+@pytest.mark.parametrize("limits", [Limits(live_page_shared_s=3600)])
+async def test_no_route_gives_a_hidden_keys_words_but_the_evidence(store, abuse, client):
     before = await crawl(client, abuse)
     assert {word for word, _ in words_in(before)} == WORDS
 

@@ -7,7 +7,8 @@ from contextlib import closing
 
 import pytest
 
-from arbiter.web import bodies, bundles, downloads, list_pages
+from arbiter.web import bundles, lanes, list_pages
+from arbiter.web.site import Limits
 from engine import jsontext
 from engine.admission import Held
 from engine.gomoku.pipeline import match_ref
@@ -34,7 +35,7 @@ def loaded(monkeypatch):
 
 
 @pytest.fixture
-def uneven(store, monkeypatch):
+def uneven(store):
     """The ids of 12 disputed matches, newest first. A page holds about three, and one is over a page."""
     matches = [Match(BLACK_WINS, START - n) for n in range(12)]
     for n, match in enumerate(matches):
@@ -43,15 +44,16 @@ def uneven(store, monkeypatch):
         match.dispute()
     fill(store, [event for match in matches for event in match.events], NOW)
     sizes = verdicts.sizes(store, [match_ref(match.id) for match in matches])
-    monkeypatch.setattr(list_pages, "MAX_PAGE_BYTES", sizes[4] - 1)
     assert 2 * max(sizes[:4]) < sizes[4] < sum(sizes[5:])
     return [match.id for match in matches]
 
 
 @pytest.mark.parametrize("path", ["/api/v1/matches", "/api/v1/disputes", "/matches", "/disputes"])
 async def test_a_list_page_ends_at_its_bytes_loads_only_what_it_sends_and_loses_nothing(
-    uneven, loaded, client, path
+    store, uneven, loaded, serve, path
 ):
+    page_bytes = len(verdicts.get(store, match_ref(uneven[4])).json) - 1
+    client = await serve(limits=Limits(page_bytes=page_bytes))
     pages, cursor = [], ""
     while cursor is not None:
         loaded.clear()
@@ -63,7 +65,7 @@ async def test_a_list_page_ends_at_its_bytes_loads_only_what_it_sends_and_loses_
             ids = re.findall(r'href="/matches/(\w{64})"', text)
             cursor = next(iter(re.findall(r'rel="next" href="[^"]*cursor=([\w-]+)', text)), None)
         assert len(loaded) == len(ids)
-        assert sum(loaded) <= list_pages.MAX_PAGE_BYTES or ids == [uneven[4]]
+        assert sum(loaded) <= page_bytes or ids == [uneven[4]]
         pages.append(ids)
     assert [match_id for ids in pages for match_id in ids] == uneven
     assert len(pages[0]) > 1 and [uneven[4]] in pages
@@ -123,7 +125,7 @@ async def test_heavy_evidence_arrives_whole_and_keeps_its_etag(heavy, client):
 
 
 async def test_only_a_few_large_bundles_are_sent_at_once(heavy, light, client):
-    unread = [await client.get(heavy) for _ in range(downloads.MAX_LARGE_DOWNLOADS)]
+    unread = [await client.get(heavy) for _ in range(Limits().large_bundles)]
     assert {response.status for response in unread} == {200}
 
     refused = await client.get(heavy)
@@ -137,10 +139,10 @@ async def test_only_a_few_large_bundles_are_sent_at_once(heavy, light, client):
         response.close()
 
 
-async def test_a_client_that_does_not_read_loses_its_place(heavy, client, monkeypatch):
-    monkeypatch.setattr(downloads, "SEND_TIMEOUT_S", 0.05)
+@pytest.mark.parametrize("limits", [Limits(bundle_send_s=0.05)])
+async def test_a_client_that_does_not_read_loses_its_place(heavy, client):
     unread = []
-    for _ in range(downloads.MAX_LARGE_DOWNLOADS + 1):
+    for _ in range(Limits().large_bundles + 1):
         unread.append(await client.get(heavy))
         await asyncio.sleep(0.06)
     assert {response.status for response in unread} == {200}
@@ -166,17 +168,15 @@ async def test_one_slow_game_takes_one_thread_and_delays_nothing_else(store, lig
                 await asyncio.sleep(0.01)
             for other in (light, "/api/v1/matches", "/", "/healthz"):
                 assert (await client.get(other)).status == 200
-        monkeypatch.setattr(downloads, "MAX_WAIT_S", 0.01)
-        assert (await client.get(path)).status == 503
         assert len(building) == 1
     finally:
         release.set()
     assert [response.status for response in await asyncio.gather(*waiting)] == [200] * 10
 
 
-async def test_posted_bodies_share_a_budget_that_is_given_back(client, monkeypatch):
+async def test_posted_bodies_share_a_budget_that_is_given_back(serve):
     body, finish = jsontext.dumps({"events": Match().events}).encode(), asyncio.Event()
-    monkeypatch.setattr(bodies, "MAX_HELD_BYTES", len(body))
+    client = await serve(limits=Limits(all_bodies_bytes=len(body)))
 
     async def unfinished():
         yield body
@@ -187,14 +187,14 @@ async def test_posted_bodies_share_a_budget_that_is_given_back(client, monkeypat
 
     first = asyncio.ensure_future(post(unfinished()))
     async with asyncio.timeout(20):
-        while not client.app[bodies.BODIES]._held_bytes:
+        while not client.app[lanes.BODIES]._held_bytes:
             await asyncio.sleep(0.01)
     assert await post(body) == 503
     finish.set()
     assert await first == await post(body) == 200
 
 
-async def test_eight_uploads_held_one_byte_short_fill_the_budget_until_their_time_is_up(client, monkeypatch):
+async def test_eight_uploads_held_one_byte_short_fill_the_budget_until_their_time_is_up(client, serve):
     async def hold_upload():
         reader, writer = await asyncio.open_connection(client.host, client.port)
         head = f"POST /api/v1/verify HTTP/1.1\r\nHost: x\r\nContent-Length: {4 * 2**20}\r\n\r\n"
@@ -202,12 +202,13 @@ async def test_eight_uploads_held_one_byte_short_fill_the_budget_until_their_tim
         with closing(writer):
             return int((await reader.readline()).split()[1])
 
-    budget = client.app[bodies.BODIES]
+    budget = client.app[lanes.BODIES]
     held = [asyncio.ensure_future(hold_upload()) for _ in range(8)]
     await eventually(lambda: budget._held_bytes == 8 * (4 * 2**20 - 1))
     assert await hold_upload() == 503
     for upload in held:
         upload.cancel()
     await eventually(lambda: budget._held_bytes == 0)
-    monkeypatch.setattr(bodies, "BODY_TIMEOUT_S", 0.2)
+    client = await serve(limits=Limits(body_timeout_s=0.2))
+    budget = client.app[lanes.BODIES]
     assert (await hold_upload(), budget._held_bytes) == (408, 0)

@@ -1,16 +1,12 @@
 import asyncio
-import re
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from arbiter.web import ratelimit
 from tests.arbiter.web.commons import NOW
 from tests.support.matches import Match
-from tests.support.service import ROOT
 from tests.support.stores import fill
-from workers.queue import Queues
-from workers.store import Store, budget, coverage
+from workers.store import Store
 
 
 async def test_an_unchanged_answer_is_not_sent_again(store, client):
@@ -66,9 +62,8 @@ async def test_behind_proxies_a_client_is_the_address_that_they_saw(serve, hops,
     assert [answer.status for answer in answers] == [200, 429 if same else 200]
 
 
-def test_the_quietest_client_is_forgotten_first(monkeypatch):
-    monkeypatch.setattr(ratelimit, "MAX_CLIENTS", 2)
-    limit = ratelimit.RateLimit(1)
+def test_the_quietest_client_is_forgotten_first():
+    limit = ratelimit.RateLimit(1, most_clients=2)
     assert [limit.wait_s(client, 0) for client in "abacab"] == [0, 0, 60, 0, 60, 0]
 
 
@@ -87,57 +82,9 @@ async def test_our_own_fault_is_a_500_that_tells_nothing(client, get, monkeypatc
     assert "secret" not in str(await get("/api/v1/matches", 500))
 
 
-async def test_it_is_ready_once_relays_are_caught_up_and_a_worker_is_running(store, get, monkeypatch):
-    coverage.watch(store, ["ws://relay"])
-    assert (await get("/readyz", 503))["detail"] == "not ready: ws://relay is down; no worker is running"
-    coverage.save(store, "ws://relay", coverage.RelayState(NOW - 9, NOW, NOW, caught_up_at=NOW - 5))
-    monkeypatch.setattr(Queues, "live_workers", lambda _: ["one"])
-    assert await get("/readyz") == {"ok": True}
-
-
 async def test_a_malformed_request_is_refused_without_a_traceback(client, caplog):
     reader, writer = await asyncio.open_connection(client.host, client.port)
     writer.write(b"GET / HTTP/1.1\r\nno colon\r\n\r\n")
     assert b" 400 " in await reader.readline()
     writer.close()
     assert not [record for record in caplog.records if record.exc_info]
-
-
-async def test_every_metric_in_the_alert_rules_is_served(store, client):
-    coverage.watch(store, ["ws://relay"])
-    families = text_string_to_metric_families(await (await client.get("/metrics")).text())
-    used = set(re.findall(r"arbiter_\w+", (ROOT / "ops/deploy/alerts.yml").read_text()))
-    assert "arbiter_oldest_due_ruling_age_seconds" in used <= {family.name for family in families}
-
-
-async def test_metrics(store, world, serve):
-    coverage.watch(store, ["ws://relay"])
-    coverage.save(store, "ws://relay", coverage.RelayState(NOW, NOW + 90, NOW, caught_up_at=NOW + 60))
-    text = await (await (await serve(lambda: NOW + 90)).get("/metrics")).text()
-
-    found = {
-        " ".join([sample.name.removeprefix("arbiter_"), *sample.labels.values()]): sample.value
-        for family in text_string_to_metric_families(text)
-        for sample in family.samples
-    }
-
-    assert found.pop("events") > found.pop("games") == 20
-    zeros = ["rulings_unsent", "queue_jobs", "games_waiting", "games_set_aside", "workers", "races lost"]
-    zeros += [
-        *("rulings_withheld", "store_refuses_writes", "relay_refusing ws://relay"),
-        "relay_left_out ws://relay",
-        *(f"role_running {role}" for role in ("watcher", "sweep", "publisher")),
-    ]
-    usage = budget.usage(store)
-    assert found == dict.fromkeys(zeros, 0) | {
-        "store_used_bytes": usage.used_bytes,
-        "store_played_bytes": usage.played_bytes,
-        "store_max_bytes": float("inf"),
-        "store_refused_games": 0,
-        "oldest_due_ruling_age_seconds": 90,
-        "rulings_due": 1,
-        "races won": 1,
-        "relay_up ws://relay": 1,
-        "relay_has_gap ws://relay": 1,
-        "relay_coverage_age_seconds ws://relay": 30,
-    }

@@ -5,7 +5,7 @@ import pytest
 
 from arbiter.nostr import nip98
 from arbiter.web.api.verify import MAX_GAMES
-from arbiter.web.bodies import MAX_BODY_BYTES
+from arbiter.web.site import Limits
 from engine import jsontext
 from engine.gomoku.protocol import MOVE
 from engine.nip04 import DM
@@ -93,7 +93,7 @@ async def test_the_host_may_sign_for_the_public_url(serve):
 
 @pytest.mark.parametrize(
     ("body", "status"),
-    [(b"[]", 400), (b"\xff", 400), (b'{"events":[]}', 404), (b" " * (MAX_BODY_BYTES + 1), 413)],
+    [(b"[]", 400), (b"\xff", 400), (b'{"events":[]}', 404), (b" " * (Limits().body_bytes + 1), 413)],
     ids=["no object", "not text", "unknown game", "too large"],
 )
 async def test_a_bad_hand_in_is_refused(client, body, status):

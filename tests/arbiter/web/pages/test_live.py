@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from pathlib import Path
 
 import pytest
 from aiohttp import ClientSession, web
@@ -12,10 +11,12 @@ from playwright.async_api import expect
 from arbiter.settings import Settings
 from arbiter.web.app import create_app
 from arbiter.web.pages import live
+from arbiter.web.site import Limits
 from engine.evidence import DAY_S
 from tests.arbiter.web.commons import AS_TEXT, LONG_GAME, NOW, page_of, rate
 from tests.support.matches import BLACK_WINS, Match
 from tests.support.proxy import running_nginx
+from tests.support.service import ROOT
 from tests.support.stores import fill
 from tests.support.werewolf import Game
 
@@ -26,8 +27,7 @@ SET_HIDDEN = """(hidden) => {
 
 
 @pytest.fixture
-async def page(page, monkeypatch):
-    monkeypatch.setattr(live, "SHARED_FOR_S", 0)
+async def page(page):
     await page.context.clock.install()
     return page
 
@@ -108,8 +108,8 @@ async def test_the_home_page_keeps_what_is_typed_and_rests_while_out_of_view(sto
     assert len(requests) == 1
 
 
-async def test_a_crowd_shares_one_rendering_but_a_reader_who_reloads_does_not(store, client, monkeypatch):
-    monkeypatch.setattr(live, "SHARED_FOR_S", 60)
+@pytest.mark.parametrize("limits", [Limits(live_page_shared_s=60)])
+async def test_a_crowd_shares_one_rendering_but_a_reader_who_reloads_does_not(store, client):
     match = Match(["h8"], NOW - 60)
     fill(store, match.events, NOW)
     path = f"/matches/{match.id}"
@@ -151,12 +151,14 @@ async def test_the_latest_items_begin_with_a_new_win_on_time(store, world, get):
     assert await ids("/api/v1/feed/latest", type="ruling") == await ids("/api/v1/feed", type="ruling") != []
 
 
-async def test_a_page_and_the_documented_embed_outlast_a_restart_behind_nginx(store, world, page, tmp_path):
+async def test_a_page_and_the_documented_embed_outlast_a_restart_behind_nginx(
+    store, world, page, limits, tmp_path
+):
     def site(port=None):
-        return TestServer(create_app(store, Settings(proxy_hops=1), lambda: NOW), port=port)
+        return TestServer(create_app(store, Settings(proxy_hops=1), lambda: NOW, limits), port=port)
 
     async def other_site(_request):
-        manual = (Path(__file__).parents[3] / "docs/api.md").read_text()
+        manual = (ROOT / "docs/api.md").read_text()
         snippet = re.search(r"```html\n(.*?)```", manual, re.S)[1]
         return web.Response(text=snippet.replace("https://arbiter.example", proxy), content_type="text/html")
 

@@ -4,8 +4,8 @@ import json
 import pytest
 
 from arbiter.nostr.nip19 import npub
-from arbiter.web import inbox_waiters
-from arbiter.web.inbox_waiters import WAITERS
+from arbiter.web.api.inbox import WAITERS
+from arbiter.web.site import Limits
 from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku.inbox import GomokuItem, inbox
@@ -20,11 +20,6 @@ from tests.support.werewolf import Game
 from workers.store import StoreLost, budget, inboxes, recount, redis_keys, shedding
 
 ME = key("me")
-
-
-@pytest.fixture(autouse=True)
-def _quick_polling(monkeypatch):
-    monkeypatch.setattr(inbox_waiters, "_POLL_EVERY_S", 0.01)
 
 
 def path_of(pubkey):
@@ -168,10 +163,8 @@ async def test_hosts_who_copy_a_game_or_seat_a_stranger_hide_nothing(store, serv
     assert await due(client, unasked.table.alive[0]) == []
 
 
-async def test_waiting_clients_are_limited_and_share_redis_connections(store, serve, monkeypatch):
-    monkeypatch.setattr(inbox_waiters, "MAX_WAITING", 12)
-    monkeypatch.setattr(inbox_waiters, "MAX_WAITING_A_CLIENT", 10)
-    client = await serve(rate_limit=600, proxy_hops=1)
+async def test_waiting_clients_are_limited_and_share_redis_connections(store, serve):
+    client = await serve(limits=Limits(waiting=12, waiting_a_client=10), rate_limit=600, proxy_hops=1)
 
     def ask(address, wait=60):
         return client.get(path_of(ME.pubkey), params={"wait": wait}, headers={"X-Forwarded-For": address})
@@ -187,6 +180,16 @@ async def test_waiting_clients_are_limited_and_share_redis_connections(store, se
 
     await client.app[WAITERS].dismiss(client.app)
     assert {response.status for response in await asyncio.gather(*held)} == {200}
+
+
+@pytest.mark.parametrize("changed", ['"{}-gzip"', 'W/"{}"', '"{}-zstd", "other"'])
+async def test_it_waits_past_an_etag_that_a_proxy_has_changed(store, client, changed):
+    fill(store, invitation("friend").events, NOW)
+    etag = (await client.get(path_of(ME.pubkey))).headers["ETag"]
+    known = {"If-None-Match": changed.format(etag.strip('"'))}
+    answer = await waiting(client, client.get(path_of(ME.pubkey), params={"wait": 60}, headers=known))
+    fill(store, invitation("another").events, NOW)
+    assert len((await (await answer).json())["items"]) == 2
 
 
 async def test_a_waiting_client_is_told_when_redis_is_lost(client, monkeypatch):

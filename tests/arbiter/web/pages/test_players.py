@@ -1,6 +1,5 @@
 """A player's pages, and the paging of the ladders."""
 
-import base64
 import re
 from html import unescape
 
@@ -130,6 +129,3 @@ async def test_a_cursor_is_good_only_in_its_own_list(world, client, get):
         statuses = {each: (await client.get(f"/api/v1/{each}cursor={cursor}")).status for each in lists}
         assert statuses == {each: 200 if each == source else 400 for each in lists}, source
     assert "another list" in (await get("/api/v1/feed", 400, cursor=cursor))["detail"]
-
-    released = base64.urlsafe_b64encode(f"{NOW - 300:012d} gomoku/{world.challenge.id}".encode()).decode()
-    assert (await get("/api/v1/matches", cursor=released))["items"][0]["id"] == world.playing.id

@@ -3,14 +3,12 @@
 import pytest
 
 from arbiter.nostr.nip19 import npub
-from arbiter.web import app
+from arbiter.web.catalogue import VIEWS
 
 
 @pytest.mark.parametrize("game_type", ["gomoku", "werewolf"])
-async def test_a_game_type_without_a_folder_is_still_shown(world, serve, monkeypatch, game_type):
-    others = {name: views for name, views in app.GAME_VIEWS.items() if name != game_type}
-    monkeypatch.setattr(app, "GAME_VIEWS", others)
-    client = await serve()
+async def test_a_game_type_without_a_folder_is_still_shown(world, serve, game_type):
+    client = await serve(views=[views for views in VIEWS if views.game_type != game_type])
     feed = await (await client.get("/api/v1/feed", params={"game": game_type, "type": "rating"})).json()
     item = feed["items"][0]
     pubkey = item["changes"][0]["pubkey"]

@@ -2,13 +2,11 @@ import re
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import pytest
 
 from arbiter.web.pages import rulebook
-
-ROOT = Path(__file__).parents[3]
+from tests.support.service import ROOT
 
 
 def test_the_served_rules_are_the_manuals_own_files():

@@ -1,23 +1,16 @@
-import asyncio
 import json
-from xml.etree import ElementTree
 
 import pytest
 from click.testing import CliRunner
 
 from arbiter.cli import main
 from arbiter.nostr.nip19 import npub, short_npub
-from arbiter.web.api import stream
 from engine import jsontext
 from tests.arbiter.web.commons import NOW, play, profile, rate
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers import ratings
-from workers.ratings import feed
 from workers.store import Policy
-
-ATOM = "{http://www.w3.org/2005/Atom}"
 
 
 async def test_provisional_players_show_when_nobody_is_ranked_and_names_follow_profiles(store, client, get):
@@ -126,72 +119,3 @@ async def test_a_match_as_sgf(store, client):
     assert text.endswith(";B[ao];W[oa];B[hh])\n")
     assert f"PB[a\\]b\\\\ ({short_npub(match.black.pubkey)})]" in text
     assert "RE[B+R]" in text
-
-
-async def test_the_feed_survives_a_rebuild_and_is_the_same_in_atom(store, world, client, get):
-    items = (await get("/api/v1/feed"))["items"]
-    ratings.rebuild(store, NOW)
-    assert (await get("/api/v1/feed"))["items"] == items
-
-    atom = ElementTree.fromstring(await (await client.get("/api/v1/feed.atom?limit=5")).read())
-
-    entries = [
-        (entry.findtext(f"{ATOM}id"), entry.findtext(f"{ATOM}title")) for entry in atom.iter(f"{ATOM}entry")
-    ]
-    assert entries == [(f"urn:commons-arbiter:{item['id']}", item["title"]) for item in items[:5]]
-    assert any("<img" in title for _, title in entries)
-    assert "cursor=" in atom.find(f"{ATOM}link[@rel='next']").get("href")
-
-
-async def test_the_feed_is_filtered_and_carries_ranks(world, get):
-    [ruling] = (await get("/api/v1/feed", type="ruling"))["items"]
-    assert (ruling["ruling"]["match"], ruling["ruling"]["result"]) == (world.ruled.id, "first")
-    [table] = (await get("/api/v1/feed", game="werewolf"))["items"]
-    assert (table["title"], len(table["changes"])) == ("The village won game-1", 7)
-
-    ranks = {row["pubkey"]: row["rank"] for row in (await get("/api/v1/ratings/gomoku"))["items"]}
-    items = (await get("/api/v1/feed", game="gomoku"))["items"]
-    assert {change["pubkey"]: change["rank"] for item in items for change in item["changes"]} == ranks
-    assert 1 in ranks.values()
-
-
-async def next_block(response):
-    lines = (await asyncio.wait_for(response.content.readuntil(b"\n\n"), 60)).decode().strip().splitlines()
-    block = dict(line.split(": ", 1) for line in lines)
-    return await next_block(response) if "" in block else block
-
-
-async def test_the_stream_brings_news_and_resumes(store, client):
-    first, second, third = (Match(BLACK_WINS, START + n) for n in range(3))
-    async with client.get("/api/v1/feed/stream") as live:
-        beginning = (await next_block(live))["id"]
-        play(store, first)
-        told = await next_block(live)
-    assert told["id"] == json.loads(told["data"])["id"] == f"rating:gomoku:{first.id}"
-    play(store, second, third)
-
-    for last_id, missed in ((told["id"], [second, third]), (beginning, [first, second, third])):
-        async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": last_id}) as resumed:
-            assert await next_block(resumed) == {"id": last_id}
-            for match in missed:
-                assert (await next_block(resumed))["id"] == f"rating:gomoku:{match.id}"
-
-
-async def test_a_stream_that_cannot_resume_is_told_to_reset(store, client, monkeypatch):
-    monkeypatch.setattr(feed, "MAX_NEWS", 2)
-    matches = [Match(BLACK_WINS, START + n) for n in range(3)]
-    for match in matches:
-        play(store, match)
-    for last_id in ("beginning", f"rating:gomoku:{matches[0].id}", "é"):
-        async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": last_id}) as response:
-            assert (await next_block(response))["event"] == "reset"
-
-
-async def test_streams_are_limited_and_end_at_shutdown(serve, monkeypatch):
-    monkeypatch.setattr(stream, "MAX_STREAMS_A_CLIENT", 1)
-    client = await serve(rate_limit=100)
-    async with client.get("/api/v1/feed/stream") as held:
-        assert (await client.get("/api/v1/feed/stream")).status == 429
-        await client.app.shutdown()
-        assert await held.text() == "id: beginning\n\n"
-    assert (await client.get("/api/v1/feed/stream")).status == 200

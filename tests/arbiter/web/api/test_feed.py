@@ -4,8 +4,7 @@ import json
 from xml.etree import ElementTree
 
 from arbiter.nostr.nip19 import npub, short_npub
-from tests.arbiter.web.commons import NOW, play, resigned
-from tests.arbiter.web.test_ratings import ATOM, next_block
+from tests.arbiter.web.commons import ATOM, NOW, next_block, play, resigned
 from tests.support.matches import key
 from workers import ratings
 
@@ -79,3 +78,30 @@ async def test_a_revision_names_its_cause_and_only_changed_entries_get_a_new_dat
     assert await dates() == revised
     play(store, resigned(DAN, ANN, 4))  # In the same second as the first revision.
     assert (await dates())[touched.id] > revised[touched.id]
+
+
+async def test_the_feed_survives_a_rebuild_and_is_the_same_in_atom(store, world, client, get):
+    items = (await get("/api/v1/feed"))["items"]
+    ratings.rebuild(store, NOW)
+    assert (await get("/api/v1/feed"))["items"] == items
+
+    atom = ElementTree.fromstring(await (await client.get("/api/v1/feed.atom?limit=5")).read())
+
+    entries = [
+        (entry.findtext(f"{ATOM}id"), entry.findtext(f"{ATOM}title")) for entry in atom.iter(f"{ATOM}entry")
+    ]
+    assert entries == [(f"urn:commons-arbiter:{item['id']}", item["title"]) for item in items[:5]]
+    assert any("<img" in title for _, title in entries)
+    assert "cursor=" in atom.find(f"{ATOM}link[@rel='next']").get("href")
+
+
+async def test_the_feed_is_filtered_and_carries_ranks(world, get):
+    [ruling] = (await get("/api/v1/feed", type="ruling"))["items"]
+    assert (ruling["ruling"]["match"], ruling["ruling"]["result"]) == (world.ruled.id, "first")
+    [table] = (await get("/api/v1/feed", game="werewolf"))["items"]
+    assert (table["title"], len(table["changes"])) == ("The village won game-1", 7)
+
+    ranks = {row["pubkey"]: row["rank"] for row in (await get("/api/v1/ratings/gomoku"))["items"]}
+    items = (await get("/api/v1/feed", game="gomoku"))["items"]
+    assert {change["pubkey"]: change["rank"] for item in items for change in item["changes"]} == ranks
+    assert 1 in ranks.values()

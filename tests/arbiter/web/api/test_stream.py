@@ -1,0 +1,41 @@
+import json
+
+from arbiter.web.site import Limits
+from tests.arbiter.web.commons import next_block, play
+from tests.support.matches import BLACK_WINS, START, Match
+from workers.ratings import feed
+
+
+async def test_the_stream_brings_news_and_resumes(store, client):
+    first, second, third = (Match(BLACK_WINS, START + n) for n in range(3))
+    async with client.get("/api/v1/feed/stream") as live:
+        beginning = (await next_block(live))["id"]
+        play(store, first)
+        told = await next_block(live)
+    assert told["id"] == json.loads(told["data"])["id"] == f"rating:gomoku:{first.id}"
+    play(store, second, third)
+
+    for last_id, missed in ((told["id"], [second, third]), (beginning, [first, second, third])):
+        async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": last_id}) as resumed:
+            assert await next_block(resumed) == {"id": last_id}
+            for match in missed:
+                assert (await next_block(resumed))["id"] == f"rating:gomoku:{match.id}"
+
+
+async def test_a_stream_that_cannot_resume_is_told_to_reset(store, client, monkeypatch):
+    monkeypatch.setattr(feed, "MAX_NEWS", 2)
+    matches = [Match(BLACK_WINS, START + n) for n in range(3)]
+    for match in matches:
+        play(store, match)
+    for last_id in ("beginning", f"rating:gomoku:{matches[0].id}", "é"):
+        async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": last_id}) as response:
+            assert (await next_block(response))["event"] == "reset"
+
+
+async def test_streams_are_limited_and_end_at_shutdown(serve):
+    client = await serve(limits=Limits(streams_a_client=1), rate_limit=100)
+    async with client.get("/api/v1/feed/stream") as held:
+        assert (await client.get("/api/v1/feed/stream")).status == 429
+        await client.app.shutdown()
+        assert await held.text() == "id: beginning\n\n"
+    assert (await client.get("/api/v1/feed/stream")).status == 200
