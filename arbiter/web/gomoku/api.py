@@ -22,7 +22,7 @@ from arbiter.web.routes import Routes
 from arbiter.web.site import HttpError, Site
 from engine import jsontext
 from engine.gomoku.pipeline import match_ref
-from engine.gomoku.sgf import sgf
+from engine.gomoku.saved import saved_match, sgf
 from engine.gomoku.verdict import Status, Verdict
 from engine.jsontext import means
 from workers.store import Store, verdicts
@@ -108,7 +108,8 @@ def get_match_sgf(context: RequestContext, asked: OneMatch) -> str:
     """A match in Smart Game Format."""
     _, stored = asked.find(context.store)
     verdict, people = jsontext.loads_as(stored.json, Verdict), People(context)
-    return sgf(verdict, people[verdict.first].label, people[verdict.second].label if verdict.second else "")
+    white = people[verdict.second].label if verdict.second else ""
+    return sgf.write(saved_match(verdict, people[verdict.first].label, white))
 
 
 @routes.get("/api/v1/matches/{id}/rating", tag="ratings")
