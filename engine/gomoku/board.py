@@ -23,9 +23,9 @@ _COLUMNS, _RISING, _FALLING, _LINES = 15, 30, 59, 88
 def compiled(function: Function) -> Function:
     """Compile with numba, and keep the result on disk if there is a folder to keep it in."""
     try:
-        return cast(Function, njit(function, cache=True))
+        return cast(Function, njit(function, cache=True, nogil=True))
     except RuntimeError:  # numba can write neither beside this file nor in the user's home.
-        return cast(Function, njit(function))
+        return cast(Function, njit(function, nogil=True))
 
 
 def new_board() -> Board:
