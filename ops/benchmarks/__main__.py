@@ -4,13 +4,14 @@ from pathlib import Path
 
 import click
 
-from ops.benchmarks import footprint, inboxes, junk, limits, lookups, race, scale, throughput
+from ops.benchmarks import footprint, inboxes, junk, limits, lookups, race, reviews, scale, throughput
 
 NAMES = (
     "race",
     "backfill",
     "verify",
     "detector",
+    "review",
     "lookup",
     "inboxes",
     "scale",
@@ -32,7 +33,7 @@ NAMES = (
 @click.option(
     "--games",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Games for `verify`: JSON Lines with `black`, `white` and `moves`.  [default: made-up ones]",
+    help="For `verify` and `review`: JSON Lines with `black`, `white` and `moves`.  [default: made-up games]",
 )
 @click.option(
     "--against", default="063b0e2", help="The commit that `backfill` is compared with.  [default: 1.0.0]"
@@ -47,6 +48,7 @@ def main(names: tuple[str, ...], against: str, laps: int, games: Path | None, ju
         "backfill": lambda: asyncio.run(throughput.backfill(against)),
         "verify": lambda: throughput.verify(games),
         "detector": throughput.detector,
+        "review": lambda: reviews.run(games),
         "lookup": lambda: asyncio.run(lookups.run()),
         "inboxes": lambda: asyncio.run(inboxes.run()),
         "scale": lambda: asyncio.run(scale.run()),

@@ -1,7 +1,6 @@
 """How early a review finds the forced win in real games, and the processor time that it takes."""
 
 import json
-import random
 import time
 from pathlib import Path
 from statistics import mean, median
@@ -11,17 +10,17 @@ from engine import jsontext
 from engine.gomoku.review.reviewer import proof_size, review
 from engine.gomoku.saved import result_on_board
 
-SAMPLE = 400
-"""Games searched with threes. Fours are quick enough for all."""
 
-
-def run(path: Path) -> None:
+def run(path: Path | None) -> None:
+    if path is None:
+        print("Review: skipped. Made-up games would say nothing, so give real ones with --games.")
+        return
     games = [json.loads(line)["moves"] for line in path.read_text().splitlines() if line.strip()]
     won = [moves for moves in games if result_on_board(moves) in ("first", "second")]
     review("", won[0], None)  # Loads the compiled search.
     print(f"Review: {len(won):,} of {len(games):,} games end in five. Times are of one core.")
     _measure("Fours (VCF)", won, threes=False)
-    _measure("Threes and fours (VCT)", random.Random(0).sample(won, min(SAMPLE, len(won))), threes=True)
+    _measure("Threes and fours (VCT)", won, threes=True)
 
 
 def _measure(label: str, games: list[list[str]], threes: bool) -> None:

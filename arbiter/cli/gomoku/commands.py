@@ -17,6 +17,7 @@ from arbiter.agents.gomoku.gomocup import THINK_S
 from arbiter.agents.gomoku.house import MAX_MATCHES, OPEN_WAIT_S
 from arbiter.agents.gomoku.listing import MAX_LISTED
 from arbiter.cli.gomoku.report import inbox_line, listing, report
+from arbiter.cli.gomoku.review import review
 from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
 from arbiter.cli.paths import PATH
 from arbiter.keys import Key
@@ -88,6 +89,9 @@ def gomoku() -> None:
 
     An action that would not count is refused with the reason, and exit status 1.
     """
+
+
+gomoku.add_command(review)
 
 
 @gomoku.command("list")
