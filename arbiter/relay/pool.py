@@ -1,25 +1,34 @@
-"""Several relays as one, for players, hosts and one-off commands. It needs no Redis."""
+"""Several relays as one, for players, hosts and one-off commands. It needs no store.
+
+Each call asks all the relays at once, and gives each one's failure by name. Once a relay has done what was
+asked, a silent one is waited for only briefly, and later calls do without it until it answers again.
+"""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Collection, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+import time
+from collections.abc import Awaitable, Callable, Collection, Coroutine, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import partial
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from arbiter.keys import Key
-from arbiter.relay.connection import Connection, Receipt, Refused, Subscription, connect
-from arbiter.relay.pacing import SPACING_S, Slot, check_pace
+from arbiter.relay.connection import Receipt, connect
+from arbiter.relay.pacing import SPACING_S, check_pace
 from arbiter.relay.paging import Pager
-from arbiter.relay.socket import RelayError
+from arbiter.relay.pooled import PooledRelay
+from arbiter.relay.socket import Dial, RelayError, dial_websocket
 from arbiter.retry import Restarts, keep_restarting
 from engine.bounds import json_size
 from engine.events import Event, Filter, is_genuine
-from engine.relay_urls import public_name
 
 MAX_READ_BYTES = 64 * 1024 * 1024
-_PUBLISH_ATTEMPTS = 3
-_RESUBSCRIBES = Restarts(first_wait_s=1, longest_wait_s=15, steady_after_s=10)
+RESUBSCRIBES = Restarts(first_wait_s=1, longest_wait_s=15, steady_after_s=10)
+_PATIENCE_S = 2
+_CHECK_EVERY_S = 0.25
+
+OnRead = Callable[[str, list[Event]], Awaitable[None]]
+"""Gets a relay's name, and the genuine events that it is the first to bring in a read."""
 
 
 class ReadResult(NamedTuple):
@@ -38,126 +47,46 @@ def describe_failures(failures: dict[str, str]) -> str:
     return "; ".join(f"{url}: {why}" for url, why in failures.items())
 
 
-class _TooManyBytes(Exception):
-    """Ends the paging of one filter."""
-
-
-async def _read_filter(
-    pager: Pager, wanted: Filter, found: dict[str, Event], max_pages: int | None, max_bytes: int
-) -> str | None:
-    """Add one relay's genuine events to `found`, and say why they are not all, if they may not be."""
-    sizes: dict[str, int] = {}
-    room = max_bytes
-
-    async def keep(events: list[Event]) -> None:
-        nonlocal room
-        for event in events:
-            size = json_size(event)
-            room -= max(size - sizes.get(event.id, 0), 0)  # Pages overlap, and a repeat is free.
-            sizes[event.id] = max(size, sizes.get(event.id, 0))
-            if room < 0:
-                raise _TooManyBytes
-            if event.id not in found and is_genuine(event):
-                found[event.id] = event
-
-    try:
-        gaps = await pager.read(wanted, keep, max_pages)
-    except _TooManyBytes:
-        return f"it holds over {max_bytes:,} bytes of such events"
-    return "it holds more events than could be paged through" if gaps else None
-
-
-class _Relay:
-    """One relay of a pool, which connects when it is needed and again when the connection is lost."""
-
-    def __init__(self, url: str, signer: Key | None, spacing_s: float) -> None:
-        self.url, self.dialled_url = public_name(url), url
-        self._signer, self._spacing_s = signer, spacing_s
-        self._stack = AsyncExitStack()
-        self._open: tuple[Connection, Pager] | None = None
-        self._connecting, self._publishing = asyncio.Lock(), asyncio.Lock()
-        self._slot = Slot()
-        self._subscriptions: set[Subscription] = set()
-
-    @asynccontextmanager
-    async def use(self) -> AsyncIterator[tuple[Connection, Pager]]:
-        async with self._connecting:
-            if self._open is None or self._open[0].lost:
-                await self._stack.aclose()
-                connection = await self._stack.enter_async_context(connect(self.dialled_url, self._signer))
-                self._open = connection, Pager(connection)
-            opened = self._open
-        try:
-            yield opened
-        except RelayError as error:
-            if not isinstance(error, Refused):
-                self._give_up(opened[0], error)
-            raise
-
-    def _give_up(self, connection: Connection, error: RelayError) -> None:
-        """A connection that has gone silent never breaks its subscriptions, so we do."""
-        connection.lost = error
-        if self._open and self._open[0] is connection:
-            for subscription in self._subscriptions:
-                subscription.fail(error)
-
-    async def follow_until_broken(
-        self, filters: Sequence[Filter], on_event: Callable[[Event], None], on_subscribed: Callable[[], None]
-    ) -> None:
-        with suppress(RelayError):
-            async with self.use() as (connection, _):
-                subscription = await connection.subscribe(filters, on_event)
-                self._subscriptions.add(subscription)
-                try:
-                    on_subscribed()
-                    await subscription.until_broken()
-                finally:
-                    self._subscriptions.remove(subscription)
-                    await connection.unsubscribe(subscription)
-
-    async def publish(self, event: Event) -> Receipt:
-        async with self._publishing:
-            for attempt in range(1, _PUBLISH_ATTEMPTS + 1):
-                await self._slot.until_free()
-                connection = None
-                try:
-                    async with self.use() as (connection, _):
-                        receipt = await connection.publish(event)
-                except RelayError as error:
-                    receipt = Receipt(False, str(error))
-                if connection is None:  # Nothing was sent, and a dead relay must not hold up the others.
-                    break
-                spacings = 1 if receipt.was_taken else attempt
-                self._slot.block_for(spacings * self._spacing_s)
-                if receipt.was_taken or receipt.is_permanent:
-                    break
-        return Receipt(receipt.was_taken, receipt.message)
-
-    async def close(self) -> None:
-        await self._stack.aclose()
-
-
 class RelayPool:
     """Use as `async with RelayPool(urls, key) as relays`. The key answers NIP-42 challenges."""
 
-    def __init__(self, urls: Sequence[str], signer: Key | None = None, spacing_s: float = SPACING_S) -> None:
+    def __init__(
+        self,
+        urls: Sequence[str],
+        signer: Key | None = None,
+        spacing_s: float = SPACING_S,
+        *,
+        patience_s: float = _PATIENCE_S,
+        dial: Dial = dial_websocket,
+        clock: Callable[[], float] = time.time,
+    ) -> None:
         check_pace(spacing_s, urls)
-        self._relays = [_Relay(url, signer, spacing_s) for url in urls]
-        self.urls = [relay.url for relay in self._relays]
-        """Their public names, which also key every result."""
+        connect_to = partial(connect, key=signer, dial=dial, clock=clock)
+        self.members = [PooledRelay(url, connect_to, spacing_s, patience_s) for url in urls]
+        self._on_read: OnRead | None = None
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await asyncio.gather(*(relay.close() for relay in self._relays))
+        await asyncio.gather(*(relay.close() for relay in self.members))
+
+    @property
+    def urls(self) -> list[str]:
+        """Their public names, which also key every result."""
+        return [relay.url for relay in self.members]
 
     def only(self, urls: Collection[str]) -> Self:
         """Some of the relays, on this pool's connections."""
         part = copy(self)
-        relays = [relay for relay in self._relays if relay.url in urls]
-        part.urls, part._relays = [relay.url for relay in relays], relays  # noqa: SLF001
+        part.members = [relay for relay in self.members if relay.url in urls]
         return part
+
+    def telling(self, on_read: OnRead) -> Self:
+        """The same relays and connections, with reads that report events as they come."""
+        same = copy(self)
+        same._on_read = on_read  # noqa: SLF001
+        return same
 
     async def read(
         self, filters: Sequence[Filter], max_pages: int | None = None, max_bytes: int = MAX_READ_BYTES
@@ -167,35 +96,47 @@ class RelayPool:
         The limits are for each relay and filter apart, so that junk in one takes nothing from another.
         """
         found: dict[str, Event] = {}
-        failures: dict[str, str] = {}
-        unread = []
+        incomplete: dict[str, str] = {}
 
-        async def read_from(relay: _Relay) -> None:
-            try:
-                async with relay.use() as (_, pager):
-                    for wanted in filters:
-                        why = await _read_filter(pager, wanted, found, max_pages, max_bytes)
-                        if why:
-                            failures[relay.url] = why
-            except RelayError as error:
-                failures[relay.url] = str(error)
-                unread.append(f"{relay.url}: {error}")
+        async def keep(url: str, events: list[Event]) -> None:
+            new = [event for event in events if event.id not in found and is_genuine(event)]
+            if self._on_read and new:
+                await self._on_read(url, new)
+            found.update((event.id, event) for event in new)
 
-        await asyncio.gather(*map(read_from, self._relays))
-        if len(unread) == len(self._relays):
-            raise RelayError(f"no relay could be read; check --relay ({'; '.join(unread)})")
-        return ReadResult(list(found.values()), failures)
+        async def read_from(relay: PooledRelay) -> None:
+            async with relay.use() as (_, pager):
+                for wanted in filters:
+                    why = await _read_filter(pager, wanted, partial(keep, relay.url), max_pages, max_bytes)
+                    if why:
+                        incomplete[relay.url] = why
+
+        unread = await self.ask_each(read_from)
+        if len(unread) == len(self.members):
+            raise RelayError(f"no relay could be read; check --relay ({describe_failures(unread)})")
+        return ReadResult(list(found.values()), incomplete | unread)
 
     async def publish(self, event: Event) -> dict[str, Receipt]:
         """Send to every relay, keeping the spacing and retrying passing refusals. Returns receipts by URL."""
-        receipts = await asyncio.gather(*(relay.publish(event) for relay in self._relays))
-        return dict(zip(self.urls, receipts, strict=True))
+        receipts: dict[str, Receipt] = {}
+
+        async def publish_to(relay: PooledRelay) -> None:
+            receipt = receipts[relay.url] = await relay.publish(event)
+            if not receipt.accepted:
+                raise RelayError(receipt.message)
+
+        failures = await self.ask_each(publish_to)
+        return {url: Receipt(False, failures[url]) if url in failures else receipts[url] for url in self.urls}
 
     async def publish_or_raise(self, event: Event) -> dict[str, Receipt]:
-        """As `publish`, but raises RelayError if no relay took the event."""
+        """As `publish`, but raises RelayError if no relay took the event.
+
+        The error gives the id, since a relay that did not answer may have stored the event all the same.
+        """
         receipts = await self.publish(event)
         if not any(receipt.accepted for receipt in receipts.values()):
-            raise RelayError(f"no relay took the event ({describe_failures(failures_in(receipts))})")
+            failures = describe_failures(failures_in(receipts))
+            raise RelayError(f"no relay took the event {event.id} ({failures})")
         return receipts
 
     async def follow(
@@ -215,8 +156,89 @@ class RelayPool:
             if is_genuine(event):
                 on_event(event)
 
-        live_only = [{**wanted, "limit": 0} for wanted in filters]
-        runs = [
-            partial(relay.follow_until_broken, live_only, pass_on, on_subscribed) for relay in self._relays
-        ]
-        await asyncio.gather(*(keep_restarting(run, _RESUBSCRIBES) for run in runs))
+        async def follow_until_broken(relay: PooledRelay) -> None:
+            with suppress(RelayError):
+                async with relay.use() as (connection, _), connection.subscribed(filters, pass_on) as live:
+                    on_subscribed()
+                    await live.until_broken()
+
+        runs = (partial(follow_until_broken, relay) for relay in self.members)
+        await asyncio.gather(*(keep_restarting(run, RESUBSCRIBES) for run in runs))
+
+    async def ask_each(self, ask: Callable[[PooledRelay], Coroutine[Any, Any, None]]) -> dict[str, str]:
+        """By URL, why `ask` failed. The relays that are left out are asked only if all the others fail."""
+        left_out = {relay: relay.left_out_for for relay in self.members if relay.left_out_for}
+        failures = await _ask_together([relay for relay in self.members if relay not in left_out], ask)
+        if len(failures) + len(left_out) == len(self.members):
+            return failures | await _ask_together(list(left_out), ask)
+        return failures | {relay.url: reason for relay, reason in left_out.items()}
+
+
+async def _ask_together(
+    relays: Sequence[PooledRelay], ask: Callable[[PooledRelay], Coroutine[Any, Any, None]]
+) -> dict[str, str]:
+    """A silence is counted in checks and not by the clock, so that a stall of our own is nobody's fault."""
+    running = {asyncio.create_task(ask(relay)): relay for relay in relays}
+    tasks = list(running)
+    failures: dict[str, str] = {}
+    silences: dict[PooledRelay, tuple[int | None, float]] = {}
+    has_answer = False
+    try:
+        while running:
+            done, _ = await asyncio.wait(running, timeout=_CHECK_EVERY_S, return_when=asyncio.FIRST_COMPLETED)
+            for task in done:
+                relay = running.pop(task)
+                try:
+                    task.result()
+                    has_answer = True
+                except RelayError as error:
+                    failures[relay.url] = str(error)
+            for task, relay in list(running.items()) if has_answer and not done else []:
+                owed_before, silent_s = silences.get(relay, (None, 0.0))
+                is_silent = relay.owed_after is not None and relay.owed_after == owed_before
+                silent_s = _CHECK_EVERY_S + (silent_s if is_silent else 0)
+                silences[relay] = relay.owed_after, silent_s
+                if silent_s >= relay.patience_s:
+                    relay.leave_out(f"no answer in {relay.patience_s:.0f} s")
+                if relay.left_out_for:
+                    failures[relay.url] = relay.left_out_for
+                    task.cancel()
+                    del running[task]
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    return failures
+
+
+class _TooManyBytes(Exception):
+    """Ends the paging of one filter."""
+
+
+async def _read_filter(
+    pager: Pager,
+    wanted: Filter,
+    keep: Callable[[list[Event]], Awaitable[None]],
+    max_pages: int | None,
+    max_bytes: int,
+) -> str | None:
+    """Give one relay's events to `keep`, and say why they are not all, if they may not be."""
+    sizes: dict[str, int] = {}
+    room = max_bytes
+
+    async def keep_within_room(events: list[Event]) -> None:
+        nonlocal room
+        for count, event in enumerate(events):
+            size = json_size(event)
+            room -= max(size - sizes.get(event.id, 0), 0)  # Pages overlap, and a repeat is free.
+            sizes[event.id] = max(size, sizes.get(event.id, 0))
+            if room < 0:
+                await keep(events[:count])
+                raise _TooManyBytes
+        await keep(events)
+
+    try:
+        gaps = await pager.read(wanted, keep_within_room, max_pages)
+    except _TooManyBytes:
+        return f"it holds over {max_bytes:,} bytes of such events"
+    return "it holds more events than could be paged through" if gaps else None

@@ -19,7 +19,7 @@ import asyncio
 from contextlib import suppress
 from typing import Literal
 
-from arbiter.relay.paging import PAGE_LIMIT, SMALLEST_USUAL_PAGE
+from arbiter.relay.paging import SMALLEST_USUAL_PAGE
 from arbiter.relay.socket import RelayError
 from arbiter.watcher.relay_link import RelayLink
 from engine.events import Event, Filter, is_genuine
@@ -36,7 +36,7 @@ async def examine(link: RelayLink, second: Filter) -> Finding:
         await link.keep(events)  # The relay may have left them out the first time.
         genuine.update(await asyncio.to_thread(_genuine_ids, events, second))
 
-    page = await link.connection.query({**second, "limit": PAGE_LIMIT}, count)
+    page = await link.pager.page(second, count)
     if page.size == 0:
         return "cut-off"
     if len(genuine) < min(page.size, SMALLEST_USUAL_PAGE):

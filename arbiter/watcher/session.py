@@ -11,8 +11,9 @@ import logging
 from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 
-from arbiter.relay.connection import Refused, Subscription
+from arbiter.relay.connection import Refused
 from arbiter.relay.socket import RelayError
+from arbiter.relay.subscription import Subscription
 from arbiter.watcher import catch_up
 from arbiter.watcher.read_requests import ReadRequests, WaitingTopics
 from arbiter.watcher.relay_link import RelayLink
@@ -121,12 +122,9 @@ class Session:
         """Open a subscription. The one that it replaces stays until its last pushes have come."""
         connection = self._link.connection
         async with self._subscribing:
-            live_only = [{**wanted, "limit": 0} for wanted in filters]
-            subscription = await connection.subscribe(live_only, self._on_push, sign_in=essential)
+            subscription = await connection.subscribe(filters, self._on_push, sign_in=essential)
             subscribed_at = self._link.clock()
             self._tasks.create_task(self._watch(name, subscription, essential))
-            if subscription.stored:  # Some relays ignore `limit: 0`, so these may be old.
-                await self._link.keep(subscription.stored, is_history=True)
             if name in self._subscriptions:
                 await self._link.hear_pushes(stored_before=subscribed_at)
                 await connection.unsubscribe(self._subscriptions[name])

@@ -29,6 +29,14 @@ def endless_pages(request):
     return _answer(request, [_made_up(request.wanted, until), _made_up(request.wanted, until - 1)])
 
 
+def endless_acceptances(request):
+    """The same, and one of the two accepts a match that was asked for, each time with a new key."""
+    until = request.wanted.get("until", int(request.relay.clock()))
+    tags = [["g", game_id] for game_id in request.wanted.get("#g", [])[:1]]
+    acceptance = key(f"liar {len(request.relay.requests)}").sign(ACCEPT, tags, "", until - 60)
+    return _answer(request, [_made_up(request.wanted, until - 1), acceptance], after_s=0.01)
+
+
 def endless_forgeries(request):
     until = request.wanted.get("until", int(request.relay.clock()))
     return _answer(request, [_forged(request.wanted, until - age_s, 0) for age_s in (0, 1)])
@@ -59,7 +67,10 @@ def filling(second, make_page):
 
     def lie(request):
         wanted = request.wanted
-        if "ids" in wanted or wanted.get("until") != second:
+        if "ids" in wanted or wanted.get("until") not in (
+            second,
+            second + 1,
+        ):  # Readers may ask for one more.
             is_ahead = "ids" not in wanted and wanted.get("since", 0) <= second < wanted.get("until", 2**40)
             page = [event for event, _ in request.relay._page(wanted) if event.created_at > second]
             return is_ahead and _answer(request, [*page, _made_up(wanted, second)], after_s=0)

@@ -18,7 +18,7 @@ def note(text="", tags=(), kind=1):
 async def test_an_eose_overtakes_a_push():
     async with FaultyRelay(now, push_delay_s=STRFRY_PUSH_DELAY_S) as relay, connect(relay.url) as connection:
         pushed, notes = [], [note(str(number)) for number in range(5)]
-        await connection.subscribe([{"kinds": [1], "limit": 0}], pushed.append)
+        await connection.subscribe([{"kinds": [1]}], pushed.append)
         relay.add(*notes)
         assert (await connection.query({"kinds": [1]})).size == 5
         assert pushed == []

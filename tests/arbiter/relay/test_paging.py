@@ -3,10 +3,11 @@ import time
 
 import pytest
 
-from arbiter.relay.connection import connect
+from arbiter.relay.connection import Stalling, connect
 from arbiter.relay.paging import Pager
 from arbiter.relay.socket import RelayError
 from engine.gomoku.protocol import MATCH_KINDS, MOVE
+from tests.support import lies
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
 
@@ -34,10 +35,11 @@ async def read(relay, *filters):
     return found, gaps
 
 
-@pytest.mark.parametrize("page_size", [4, 7, 100, 500])
-async def test_all_history_is_read_whatever_the_page_size(page_size):
+@pytest.mark.parametrize("is_exclusive", [False, True])
+@pytest.mark.parametrize("page_size", [5, 7, 100, 500])
+async def test_all_history_is_read_whatever_the_page_size(page_size, is_exclusive):
     events = moves(620, date=lambda number: NOW - number // 3)
-    async with FaultyRelay(page_size=page_size) as relay:
+    async with FaultyRelay(page_size=page_size, exclusive_until=is_exclusive) as relay:
         relay.add(*events)
         assert await read(relay, {"kinds": [MOVE]}) == ({event.id for event in events}, [])
 
@@ -50,10 +52,48 @@ async def test_a_dense_second_is_split(relay, field):
     assert await read(relay, {"kinds": list(MATCH_KINDS), field: values[field]}) == (set(relay.events), [])
 
 
+@pytest.mark.parametrize("since", [False, True])
+@pytest.mark.parametrize("until", [False, True])
+async def test_both_ends_of_a_span_are_read_and_nothing_beyond_them(since, until):
+    events = moves(50, date=lambda number: NOW - number // 10)
+    async with FaultyRelay(page_size=15, exclusive_since=since, exclusive_until=until) as relay:
+        relay.add(*events)
+        found = await read(relay, {"kinds": [MOVE], "since": NOW - 3, "until": NOW - 1})
+    assert found == ({event.id for event in events[10:40]}, [])
+
+
+async def test_more_authors_than_fit_a_frame_are_asked_for_in_parts(relay):
+    events = moves(3, author=lambda number: number)
+    relay.add(*events)
+    authors = [f"{number:064x}" for number in range(2000)]
+    for place, event in zip((0, 1000, 2002), events, strict=True):
+        authors.insert(place, event.pubkey)
+    assert await read(relay, {"kinds": [MOVE], "authors": authors}) == (set(relay.events), [])
+
+
+async def test_a_relay_that_makes_up_ever_older_events_gets_none_of_them_kept(relay):
+    relay.lie, kept = lies.endless_acceptances, []
+
+    async def keep(events):
+        kept.extend(events)
+
+    async with connect(relay.url) as connection:
+        with pytest.raises(Stalling, match="a few events at a time"):
+            await Pager(connection).read({"kinds": list(MATCH_KINDS), "#g": ["g"]}, keep)
+    assert kept == []
+
+
+async def test_a_stranger_who_publishes_ever_older_events_does_not_make_a_relay_a_liar(relay):
+    events = moves(24, date=lambda number: NOW - number)
+    relay.lie = lambda _: relay.add(*events[len(relay.events) :][:2])
+    assert await read(relay, {"kinds": [MOVE]}) == ({event.id for event in events}, [])
+
+
+@pytest.mark.parametrize("is_exclusive", [False, True])
 @pytest.mark.parametrize("page_size", [20, 500])
-async def test_a_second_that_cannot_be_split_is_a_gap_and_hides_nothing_older(page_size):
+async def test_a_second_that_cannot_be_split_is_a_gap_and_hides_nothing_older(page_size, is_exclusive):
     older = moves(3, date=lambda number: NOW - 1 - number)
-    async with FaultyRelay(page_size=page_size) as relay:
+    async with FaultyRelay(page_size=page_size, exclusive_until=is_exclusive) as relay:
         relay.add(*moves(620), *older)
         found, gaps = await read(relay, {"kinds": [MOVE]})
     assert gaps == [NOW]
@@ -84,9 +124,12 @@ async def test_an_event_pushed_just_after_eose_does_not_make_full_pages_look_sho
     assert gaps == [NOW]
 
 
-async def test_a_relay_that_ignores_until_is_an_error_and_not_a_loop(relay, monkeypatch):
-    relay.add(*Match(BLACK_WINS, start=NOW - 500).events)
-    real = relay._page
-    monkeypatch.setattr(relay, "_page", lambda wanted: real({**wanted, "until": NOW}))
-    with pytest.raises(RelayError, match="ignores `until`"):
-        await asyncio.wait_for(read(relay, {"kinds": [MOVE]}), 30)
+async def test_a_relay_that_ignores_until_is_an_error_and_not_a_loop():
+    class Heedless(FaultyRelay):
+        def _page(self, wanted):
+            return super()._page({**wanted, "until": NOW})
+
+    async with Heedless() as relay:
+        relay.add(*Match(BLACK_WINS, start=NOW - 500).events)
+        with pytest.raises(RelayError, match="ignores `until`"):
+            await asyncio.wait_for(read(relay, {"kinds": [MOVE]}), 30)

@@ -61,7 +61,9 @@ async def test_no_push_is_lost_when_the_subscription_is_replaced(store):
         match = old_match()
         world.relay.add(*match.events[:-1])
         await world.start_and_catch_up()
-        add_just_before(world.relay, lambda text: '"limit":0' in text, match.events[-1])
+        add_just_before(
+            world.relay, lambda text: '"limit":1' in text and "probe" not in text, match.events[-1]
+        )
         await world.until(lambda: world.verdict(match).get("status") == "ended", 130)
         assert seen(store, match, match.events[-1]) > now() - 2
 
