@@ -2,6 +2,7 @@
 
     werewolf-<game id>.json   a hosted game's state
     joined-<game id>.txt      the host of a Werewolf game that the key signed up for
+    heard-<game id>.txt       the speeches that `wait` has given it
     gomoku-<match id>.json    a match's entry in the journal
     _published                when the key last published, in either game; empty while it is publishing
 

@@ -7,11 +7,9 @@ from pathlib import Path
 import click
 
 from arbiter.agents.werewolf.handin import checked_url
-from arbiter.cli.options import option, relays_option
+from arbiter.cli.options import option, pace_option, relays_option
 from arbiter.cli.paths import PATH
-from arbiter.cli.werewolf.options import checked_spacing
 from arbiter.keys import Key
-from arbiter.relay.pacing import SPACING_S
 from engine.evidence import DAY_S
 
 
@@ -26,7 +24,7 @@ from engine.evidence import DAY_S
     metavar="SECONDS",
     help="As given to `arbiter serve`. Loopback relays only.",
 )
-@option("--spacing", "spacing_s", type=float, default=SPACING_S, hidden=True)
+@pace_option
 def mcp(
     relays: list[str], sk_file: Path | None, arbiter_url: str | None, dispute_wait: int, spacing_s: float
 ) -> None:
@@ -39,7 +37,6 @@ def mcp(
 
     signer = Key.load(sk_file) if sk_file else None
     address = checked_url(arbiter_url) if arbiter_url else None
-    checked_spacing(spacing_s, relays)
 
     async def serve() -> None:
         async with open_server(relays, signer, address, spacing_s, dispute_wait) as server:

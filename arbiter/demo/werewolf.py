@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from arbiter.agents.werewolf.bot import play_bots
 from arbiter.agents.werewolf.host import Host
 from arbiter.agents.werewolf.moderator import Moderator
+from arbiter.agents.werewolf.playing import play_bots
 from arbiter.keys import Key
 from engine.werewolf.messages import End, Message, Open, RoleNotice, SeerResult
 

@@ -5,13 +5,13 @@ import json
 import time
 from pathlib import Path
 
-from arbiter.agents.werewolf.bot import play_bots
+from arbiter.agents.werewolf.playing import play_bots
 from engine.evidence import Evidence
 from engine.gomoku.judge import judge
 from engine.werewolf.protocol import SIGN_UP, SPEECH, VOTE
-from tests.arbiter.werewolf.test_hosting import host_on, settings, verdict_on
 from tests.support.matches import key
 from tests.support.service import ARBITER, ROOT
+from tests.support.tables import host_on, settings, verdict_on
 
 PLAYERS = Path(__file__).with_name("mcp_players.mjs")
 
@@ -22,7 +22,7 @@ async def test_a_match_is_played_to_its_signed_result_and_a_werewolf_game_to_its
     for signer, path in zip(signers, key_files, strict=True):
         signer.save(path)
     await host_on(relay.url).open(settings(phase_secs=4))
-    command = ["node", PLAYERS, *key_files, *ARBITER, "mcp", "--relay", relay.url, "--spacing", "0"]
+    command = ["node", PLAYERS, *key_files, *ARBITER, "mcp", "--relay", relay.url, "--pace", "0"]
     node = await asyncio.create_subprocess_exec(*command, stdout=asyncio.subprocess.PIPE, cwd=ROOT)
     try:
         async with asyncio.TaskGroup() as others:

@@ -52,7 +52,7 @@ async def test_a_game_is_verified_although_its_host_was_killed_twice(tmp_path, w
             tmp_path / "host.json",
             "--relay",
             service.relay_url,
-            "--spacing",
+            "--pace",
             0.3,
         ]
         loop = ["werewolf", "loop", *as_host, "--out", tmp_path / "game.json"]

@@ -13,11 +13,12 @@ from collections.abc import Collection, Mapping, Sequence
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.relay.connection import Receipt, Refused, connect, reason_prefix
-from arbiter.relay.pool import describe_failures, failures_in
+from arbiter.relay.pool import RelayPool, describe_failures, failures_in
 from arbiter.relay.socket import RelayError
 from engine import nip04
 from engine.events import Event
 from engine.nip04 import DM
+from engine.relay_urls import public_name
 
 log = logging.getLogger(__name__)
 
@@ -52,11 +53,22 @@ async def why_withheld(url: str) -> str | None:
     return None
 
 
+async def are_served_to_others(urls: Sequence[str], dm_pubkey: str, events: Sequence[Event]) -> bool:
+    """Whether an arbiter can read the DMs among a game's events. A new key asks for them, as it would."""
+    wanted = [{"kinds": [DM], "authors": [dm_pubkey]}, {"kinds": [DM], "#p": [dm_pubkey]}]
+    try:
+        async with RelayPool(urls, Key.generate()) as pool:
+            served = {event.id for event in (await pool.read(wanted)).events}
+    except RelayError:
+        return False
+    return all(event.id in served for event in events if event.kind == DM)
+
+
 class DmAccess:
     """What a host has learnt of its relays. One that has served it DMs is not given up on afterwards."""
 
     def __init__(self, urls: Sequence[str]) -> None:
-        self._urls = urls
+        self._urls = {public_name(url): url for url in urls}
         self.serving: set[str] = set()
         self.withholding: dict[str, str] = {}
         """By URL, the relay's reason."""
@@ -73,7 +85,7 @@ class DmAccess:
 
         async def ask(url: str) -> None:
             try:
-                reason = await why_withheld(url)
+                reason = await why_withheld(self._urls[url])
             except RelayError as error:
                 unreachable[url] = str(error)
             else:

@@ -3,7 +3,7 @@
 import asyncio
 import io
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -74,29 +74,39 @@ def checked_url(arbiter_url: str) -> str:
     raise ArbiterError("--arbiter must be the http:// or https:// address of an arbiter")
 
 
-async def hand_in(signer: Key, game_id: str, events: list[Event], arbiter_url: str) -> str:
+async def hand_in(
+    signer: Key,
+    game_id: str,
+    events: list[Event],
+    arbiter_url: str,
+    *,
+    max_bytes: int = MAX_BODY_BYTES,
+    retry_waits_s: Sequence[float] = RETRY_WAITS_S,
+) -> str:
     """Post the events, and give the address of the game's verdict."""
     if not any(event.kind == ANNOUNCEMENT and event.pubkey == signer.pubkey for event in events):
         raise ArbiterError(f"only the host can hand in {game_id}, and this key announced nothing in it")
     verdict_url = f"{checked_url(arbiter_url)}/api/v1/werewolf/{signer.pubkey}/{game_id}"
     announcements_first = sorted(events, key=lambda event: event.kind != ANNOUNCEMENT)
     async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=_TIMEOUT_S)) as session:
-        for body in _bodies(announcements_first):
-            await _post(session, signer, f"{verdict_url}/events", body)
+        for body in _bodies(announcements_first, max_bytes):
+            await _post(session, signer, f"{verdict_url}/events", body, retry_waits_s)
     return verdict_url
 
 
-def _bodies(events: list[Event]) -> Iterator[bytes]:
+def _bodies(events: list[Event], max_bytes: int) -> Iterator[bytes]:
     body = jsontext.dumps({"events": events}).encode()
-    if len(body) <= MAX_BODY_BYTES or len(events) == 1:
+    if len(body) <= max_bytes or len(events) == 1:
         yield body
     else:
-        yield from _bodies(events[: len(events) // 2])
-        yield from _bodies(events[len(events) // 2 :])
+        yield from _bodies(events[: len(events) // 2], max_bytes)
+        yield from _bodies(events[len(events) // 2 :], max_bytes)
 
 
-async def _post(session: aiohttp.ClientSession, signer: Key, url: str, body: bytes) -> None:
-    for wait_s in (*RETRY_WAITS_S, None):
+async def _post(
+    session: aiohttp.ClientSession, signer: Key, url: str, body: bytes, retry_waits_s: Sequence[float]
+) -> None:
+    for wait_s in (*retry_waits_s, None):
         authorisation = nip98.authorisation(signer, url, "POST", body, time.time())
         headers = {"Authorization": authorisation, "Content-Type": "application/json"}
         try:

@@ -9,14 +9,16 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.werewolf import lobby, state
 from arbiter.agents.werewolf.dms import DmAccess
-from arbiter.agents.werewolf.host_relays import HostRelays
+from arbiter.agents.werewolf.host_relays import HostRelays, Patience
 from arbiter.agents.werewolf.moderator import Moderator
+from arbiter.agents.werewolf.player import player_in
+from arbiter.agents.werewolf.playing import play_on, together
 from arbiter.agents.werewolf.wake_up import sleep_until_news
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
@@ -30,7 +32,6 @@ from engine.werewolf.protocol import ANNOUNCEMENT, L1_BITS, SIGN_UP, VOTE, prove
 
 log = logging.getLogger(__name__)
 
-_RETRY_S = 2
 _MAX_RETRY_S = 60
 
 
@@ -46,7 +47,9 @@ class Host:
         relays: list[str],
         spacing_s: float = SPACING_S,
         home: Path | None = None,
+        patience: Patience | None = None,
     ) -> None:
+        self._patience = patience or Patience()
         self._signer, self._game_id, self._relays = signer, lobby.checked_id(game_id), relays
         self._folder = KeyFolder(home or state_home(), signer.pubkey, spacing_s)
 
@@ -75,7 +78,7 @@ class Host:
                 bits = L1_BITS if mine and not proof else 0
                 await asyncio.to_thread(moderator.open, settings, int(time.time()), bits)
                 moderator.state.kept += [proof] if proof else []
-            async with HostRelays(moderator, self._relays, self._folder) as relays:
+            async with HostRelays(moderator, self._relays, self._folder, self._patience) as relays:
                 await relays.deliver()
             return proof is not None or proves_l1(moderator.state.signed[0])
 
@@ -93,6 +96,31 @@ class Host:
 
     async def run(self, interval_s: float) -> list[Event]:
         """Host the game to its end, and give its whole record. Relays that fail are tried for ever."""
+        dealt = asyncio.Event()
+        bots = asyncio.create_task(self._play_bots(dealt))
+        try:
+            return await self._run(interval_s, dealt)
+        finally:
+            bots.cancel()
+            with suppress(asyncio.CancelledError):
+                await bots
+
+    async def _play_bots(self, dealt: asyncio.Event) -> None:
+        """They learn of the game from the relays, as any player does, and so know only their own roles."""
+
+        async def play(signer: Key) -> None:
+            home, spacing_s = self._folder.path.parent, self._folder.spacing_s
+            async with player_in(
+                self._game_id, signer, self.relays, self._signer.pubkey, spacing_s, home
+            ) as player:
+                await play_on(player)
+
+        await dealt.wait()
+        moderator = self._load()
+        seated = moderator.state.table.roles if moderator.state.table else {}
+        await together(play(signer) for signer in moderator.bots.values() if signer.pubkey in seated)
+
+    async def _run(self, interval_s: float, dealt: asyncio.Event) -> list[Event]:
         news = [{"kinds": [ANNOUNCEMENT, SIGN_UP, VOTE], "#g": [self._game_id]}]
         failures = 0
         async with self._host_relays() as relays, sleep_until_news(relays.public, news) as sleep:
@@ -101,12 +129,14 @@ class Host:
                     wait_s = await self._step(relays)
                     if wait_s is None:
                         return await relays.collect()
+                    if relays.moderator.state.table:
+                        dealt.set()
                     failures = 0
                     await sleep(min(wait_s, interval_s))
                 except RelayError as error:
                     failures += 1
                     log.warning("Trying again: %s", error)
-                    await asyncio.sleep(backoff_s(failures, _RETRY_S, _MAX_RETRY_S))
+                    await asyncio.sleep(backoff_s(failures, self._patience.retry_s, _MAX_RETRY_S))
 
     async def _step(self, relays: HostRelays) -> float | None:
         """How long until the next step is due, or None once the game is over."""
@@ -120,13 +150,13 @@ class Host:
             heard_until = int(time.time() - lag_s)
             heard = await relays.listen()
             if relays.awaits_a_relay:
-                return _RETRY_S
+                return self._patience.retry_s
             if moderator.advance(heard, heard_until, int(time.time())):
                 return 0
             return moderator.due_at(heard) + lag_s - time.time()
 
     def _host_relays(self) -> HostRelays:
-        return HostRelays(self._load(), self.relays, self._folder)
+        return HostRelays(self._load(), self.relays, self._folder, self._patience)
 
     @asynccontextmanager
     async def _turn(self, relays: HostRelays) -> AsyncIterator[Moderator]:

@@ -7,7 +7,7 @@ to its author and its recipient.
 import logging
 import time
 from contextlib import AsyncExitStack, suppress
-from typing import Self
+from typing import NamedTuple, Self
 
 from arbiter.agents.folder import KeyFolder
 from arbiter.agents.werewolf import state
@@ -18,20 +18,28 @@ from arbiter.relay.pool import RelayPool, describe_failures, failures_in
 from arbiter.relay.socket import RelayError
 from engine.events import Event, Filter
 from engine.nip04 import DM
+from engine.relay_urls import public_name
 from engine.werewolf.messages import Cancel, End, PhaseStart, Result, Start, read_announcement, type_of
-from engine.werewolf.protocol import SIGN_UP, TABLE_KINDS, VOTE
+from engine.werewolf.protocol import ANNOUNCEMENT, SIGN_UP, TABLE_KINDS, VOTE
 from engine.werewolf.wording import short, short_list
 
 log = logging.getLogger(__name__)
 
 STALE_PHASE_S = 30
-PATIENCE_S = 60
-"""How long a decision waits for a relay that has just stopped answering."""
+
+
+class Patience(NamedTuple):
+    wait_s: float = 60
+    """How long a decision waits for a relay that has just stopped answering."""
+    retry_s: float = 2
+    """How soon that relay is asked again."""
 
 
 class HostRelays:
-    def __init__(self, moderator: Moderator, relays: list[str], folder: KeyFolder) -> None:
-        self.moderator, self._folder = moderator, folder
+    def __init__(
+        self, moderator: Moderator, relays: list[str], folder: KeyFolder, patience: Patience
+    ) -> None:
+        self.moderator, self._folder, self._patience = moderator, folder, patience
         self.public = RelayPool(relays, moderator.signer, folder.spacing_s)
         self._private = RelayPool(relays, moderator.dm_signer, folder.spacing_s)
         self._stack = AsyncExitStack()
@@ -64,7 +72,7 @@ class HostRelays:
 
     async def _reached_no_relay(self, event: Event) -> bool:
         """Two versions of a phase would fail the game, so each relay that we tried must deny having it."""
-        if not set(self.moderator.state.tried_relays) <= set(self.public.urls):
+        if not set(map(public_name, self.moderator.state.tried_relays)) <= set(self.public.urls):
             return False
         found, failures = await self.public.read([{"ids": [event.id]}])
         if event.id in (each.id for each in found):
@@ -92,7 +100,7 @@ class HostRelays:
             if game.delivered == len(game.signed):
                 game.tried_relays = []
             state.save(self._folder, game)
-            if event.kind != DM:
+            if event.kind == ANNOUNCEMENT:
                 log.info("%s", _describe(event))
 
     async def _send(self, event: Event) -> None:
@@ -124,7 +132,7 @@ class HostRelays:
     @property
     def awaits_a_relay(self) -> bool:
         """One that could not be read may hold a vote. But one that stays down must not stop the game."""
-        return any(time.monotonic() - since < PATIENCE_S for since in self._failing_since.values())
+        return any(time.monotonic() - since < self._patience.wait_s for since in self._failing_since.values())
 
     async def _read(self, wanted: Filter) -> list[Event]:
         events, failures = await self.public.read([wanted])
@@ -140,7 +148,7 @@ class HostRelays:
     def _note_failures(self, failures: dict[str, str]) -> None:
         """Each relay has its own patience, so one that is long dead does not use up another's."""
         for url in failures.keys() - self._failing_since.keys():
-            log.warning("Waiting up to %d s for %s: %s", PATIENCE_S, url, failures[url])
+            log.warning("Waiting up to %d s for %s: %s", self._patience.wait_s, url, failures[url])
         self._failing_since = {url: self._failing_since.get(url, time.monotonic()) for url in failures}
 
     async def collect(self) -> list[Event]:

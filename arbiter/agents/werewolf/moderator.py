@@ -5,19 +5,23 @@ to `state.signed`. Each call leaves the state whole, so a host that saves it bef
 can be killed at any point.
 """
 
+import hmac
 import math
 import secrets
 from collections.abc import Iterable
 from random import Random
 from typing import Self
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
+from arbiter.agents.werewolf import bot
 from arbiter.agents.werewolf.dms import sealed_dm
 from arbiter.agents.werewolf.state import HostState
+from arbiter.agents.werewolf.view import comparable
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
-from engine import nip04
+from engine import jsontext, nip04
 from engine.events import MAX_DATE, Event
 from engine.evidence import Evidence
 from engine.werewolf import messages, rules
@@ -39,6 +43,7 @@ from engine.werewolf.record import Record
 from engine.werewolf.rules import OUR_READING, Table
 
 _SYSTEM_RANDOM = secrets.SystemRandom()
+_BOTS_NOTE = "Empty seats go to bots whose keys the host holds, so the game is not rated."
 
 
 class Moderator:
@@ -73,7 +78,16 @@ class Moderator:
     def is_over(self) -> bool:
         return isinstance(messages.read_announcement(self.state.signed[-1]), Reveal | Cancel)
 
+    @property
+    def bots(self) -> dict[str, Key]:
+        """By name. Their keys follow from the host's, so they are the same in every game and need no file."""
+        return {
+            name: Key(hmac.digest(self.signer.secret, f"bot {name}".encode(), "sha256")) for name in bot.NAMES
+        }
+
     def open(self, settings: Open, now: int, work_bits: int = 0) -> None:
+        if settings.host_bots:  # `test` is the one mark that every arbiter leaves unrated (F4).
+            settings = replace(settings, test=True, note=f"{settings.note} {_BOTS_NOTE}".strip())
         self._announce(replace(settings, dm_pubkey=self.dm_signer.pubkey), now, work_bits)
 
     def due_at(self, heard: list[Event]) -> int:
@@ -92,7 +106,8 @@ class Moderator:
         for ballot in record.ballots({}).legal(table, phase):
             if window.holds(ballot, OUR_READING):
                 first_votes.setdefault(ballot.player, ballot.time)
-        return max(first_votes.get(player, window.deadline) for player in table.alive)
+        all_voted = max(first_votes.get(player, window.deadline) for player in table.alive)
+        return min(max(all_voted, window.opens + (self.settings.discussion_secs or 0)), window.deadline)
 
     def advance(self, heard: list[Event], heard_until: int, now: int) -> bool:
         """Sign the next announcement if one is due, and tell whether it was.
@@ -103,7 +118,7 @@ class Moderator:
         if self.is_over or heard_until < self.due_at(heard):
             return False
         record, table = self.record(heard), self.state.table
-        if table is None and len(self._sign_ups(record)) < self.settings.min:
+        if table is None and len(self._sign_ups(record)) < self.settings.min and not self.settings.host_bots:
             self.cancel("too few players signed up", now)
         elif table is None:
             self.start(heard, now)
@@ -124,15 +139,19 @@ class Moderator:
         if self.state.table or self.is_over:
             raise ArbiterError(f"{self.state.game_id} has already {'ended' if self.is_over else 'started'}")
         sign_ups = self._sign_ups(self.record(heard))
-        if len(sign_ups) < self.settings.min:
+        bots = self._sign_bots_up(sign_ups, now) if self.settings.host_bots else []
+        if len(sign_ups) + len(bots) < self.settings.min:
             raise ArbiterError(f"only {len(sign_ups)} have signed up, and the game needs {self.settings.min}")
-        players, deck = [event.pubkey for event in sign_ups], rules.deck(len(sign_ups))
+        players = [event.pubkey for event in sign_ups] + bots
+        deck = rules.deck(len(players))
         self._shuffler.shuffle(deck)
         roles = dict(zip(players, deck, strict=True))
         self.state.table = Table(roles, players)
         self.state.kept += sign_ups
         commit = rules.commitments(roles, self.state.salt)[0]
-        self._announce(Start(players=players, commit=commit, dm_pubkey=self.dm_signer.pubkey), now)
+        self._announce(
+            Start(players=players, commit=commit, dm_pubkey=self.dm_signer.pubkey, bots=bots or UNSET), now
+        )
         for player, role in roles.items():  # In the order of sign-up, which gives no role away.
             pack = rules.holders(roles, "wolf")
             self._tell(
@@ -153,6 +172,17 @@ class Moderator:
         for event in timely:
             first_of_each.setdefault(event.pubkey, event)
         return list(first_of_each.values())[: self.settings.max]
+
+    def _sign_bots_up(self, sign_ups: list[Event], now: int) -> list[str]:
+        """One for each empty seat. A sign-up counts after the deadline if the host seats its key (V11)."""
+        taken = {comparable(messages.name_in(event) or "") for event in sign_ups}
+        free = [(name, signer) for name, signer in self.bots.items() if comparable(name) not in taken]
+        seated, tags = free[: self.settings.max - len(sign_ups)], game_tags(self.state.game_id)
+        for name, signer in seated:
+            self.state.signed.append(
+                signer.sign(SIGN_UP, tags, jsontext.dumps({"name": name}), self._date(now))
+            )
+        return [signer.pubkey for _, signer in seated]
 
     def _close(self, record: Record, table: Table, phase: Phase, window: Window, date: int) -> None:
         date = self._date(date)

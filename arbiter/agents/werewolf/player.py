@@ -13,7 +13,7 @@ from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.agents.refusal import Refusal
 from arbiter.agents.werewolf import dms, lobby
 from arbiter.agents.werewolf.dms import sealed_dm
-from arbiter.agents.werewolf.view import PlayerView, Seat, Unread
+from arbiter.agents.werewolf.view import PlayerView, Seat, Unread, comparable
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.nostr import nip19
@@ -28,12 +28,23 @@ from engine.evidence import Evidence
 from engine.nip04 import DM
 from engine.werewolf.judge import judge
 from engine.werewolf.messages import NightAction
-from engine.werewolf.protocol import ABSTAIN, ACTIONS, ANNOUNCEMENT, SIGN_UP, SPEECH, VOTE, game_tags
+from engine.werewolf.protocol import (
+    ABSTAIN,
+    ACTIONS,
+    ANNOUNCEMENT,
+    MAX_PLAYERS,
+    SIGN_UP,
+    SPEECH,
+    VOTE,
+    game_tags,
+)
 from engine.werewolf.record import Record
 from engine.werewolf.timeline import MAX_SPEECH_LENGTH
 
 log = logging.getLogger(__name__)
 
+SAFE_PREFIX_LENGTH = 12
+"""Of a key. A rival could grind one that shares eight digits while sign-up is open."""
 _LEAST_PREFIX_LENGTH = 6
 _ABSTENTION_REFUSED = (
     'strfry relays refuse the protocol\'s abstention, ["p","abstain"], and this game was not opened with '
@@ -43,16 +54,17 @@ _ABSTENTION_REFUSED = (
 
 class Player:
     def __init__(self, signer: Key, host: str, game_id: str, pool: RelayPool, folder: KeyFolder) -> None:
-        self.signer, self.host, self.game_id, self.pool, self._folder = signer, host, game_id, pool, folder
+        self.signer, self.host, self.game_id, self.pool, self.folder = signer, host, game_id, pool, folder
 
     @property
     def announcements(self) -> Filter:
         return {"#g": [self.game_id], "kinds": [ANNOUNCEMENT], "authors": [self.host]}
 
-    async def read(self) -> Seat:
-        """The game as it stands on the relays now."""
+    async def read(self, *sent: Event) -> Seat:
+        """The game as it stands on the relays now, with events that they have taken and may not serve yet."""
         sign_ups = {"#g": [self.game_id], "kinds": [SIGN_UP]}
         events, failures = await self.pool.read([self.announcements, sign_ups])
+        events += sent
         seat = self._seat(events, Unread())
         players, dm_pubkey = seat.view.players, seat.record.dm_pubkey
         withholding: frozenset[str] = frozenset()
@@ -79,6 +91,7 @@ class Player:
             return ReadResult([], dict.fromkeys(self.pool.urls, str(error)))
 
     async def join(self, name: str | None) -> Event:
+        """A full table takes a sign-up all the same, as only its host can tell who gets a seat."""
         seat = await self.read()
         view, settings = seat.view, seat.view.settings
         if self.signer.pubkey == self.host:
@@ -87,9 +100,9 @@ class Player:
             await self._remember_host()
             return seat.record.sign_ups[self.signer.pubkey]
         if view.status != "open":
-            raise Refusal("late", f"sign-up is over, as the game is {view.status}")
+            raise Refusal("late", f"you have no seat: sign-up is over, as the game is {view.status}")
         if settings and settings.signup_deadline is not None and int(time.time()) > settings.signup_deadline:
-            raise Refusal("late", f"sign-up closed at {utc(settings.signup_deadline)}")
+            raise Refusal("late", f"you have no seat: sign-up closed at {utc(settings.signup_deadline)}")
         name = portable(name or "")
         content = jsontext.dumps({"name": name} if name else {})
         await self._remember_host()
@@ -97,9 +110,14 @@ class Player:
             seat, lambda date: self.signer.sign(SIGN_UP, game_tags(self.game_id), content, date)
         )
 
+    async def join_and_look(self, name: str | None) -> tuple[Event, PlayerView]:
+        """Only a read after the sign-up shows whether others took the last seats meanwhile."""
+        sign_up = await self.join(name)
+        return sign_up, (await self.read(sign_up)).view
+
     async def _remember_host(self) -> None:
-        async with self._folder.locked(_joined_file(self.game_id)):
-            self._folder.write(_joined_file(self.game_id), self.host)
+        async with self.folder.locked(_joined_file(self.game_id)):
+            self.folder.write(_joined_file(self.game_id), self.host)
 
     async def say(self, seat: Seat, text: str) -> Event:
         tags = [*game_tags(self.game_id), ["phase", _phase_to_play(seat.view, "day")]]
@@ -142,11 +160,14 @@ class Player:
         record = seat.record
         window = record.running[1] if record.running else None
         earliest = record.opening.time if record.opening else 0  # V11
+        if seat.view.status == "open" and _is_full(seat.view):  # Never ahead of one who was told of a seat.
+            last_seated = seat.verdict.signups[:MAX_PLAYERS][-1]
+            earliest = min(last_seated.time, int(time.time())) + 1
         if window:
             earliest = window.opens
         if seat.last_ballot:
             earliest = seat.last_ballot.time + 1
-        async with self._folder.turn_to_publish():
+        async with self.folder.turn_to_publish():
             event = sign(max(int(time.time()), earliest))
             if window and event.created_at > window.deadline:
                 raise Refusal("late", f"{seat.view.phase} ended at {utc(window.deadline)}")
@@ -164,7 +185,7 @@ class Player:
             raise ArbiterError(
                 f"these relays have no game {self.game_id} by that host: check --host and --relay"
             )
-        return Seat(self.signer, record, verdict, now, unread)
+        return Seat(self.signer, record, verdict, now, unread, self.folder.spacing_s)
 
 
 async def find_player(
@@ -200,6 +221,21 @@ async def player_in(
         yield await find_player(signer, host, game_id, pool, folder)
 
 
+def _is_full(view: PlayerView) -> bool:
+    return len(view.signups) >= max(view.settings.max if view.settings else MAX_PLAYERS, 1)
+
+
+def seat_words(view: PlayerView) -> str:
+    """Where a sign-up has left the player."""
+    if view.seat == "waiting":
+        return (
+            "You are waiting: earlier sign-ups fill the table, so you have no seat unless the host drops one."
+        )
+    if view.seat is None:
+        return "You have no seat in this game."
+    return "You have a seat." if view.players else "You have a seat, and get your role when the game starts."
+
+
 def _phase_to_play(view: PlayerView, kind: str) -> str:
     if view.status != "playing":
         why = "not-started" if view.status == "open" else "game-over"
@@ -218,10 +254,12 @@ def _phase_to_play(view: PlayerView, kind: str) -> str:
 def _legal_target(view: PlayerView, text: str) -> str:
     if not view.targets:
         raise Refusal("late", f"{view.phase} ended at {utc(view.deadline or 0)}")
-    target = ABSTAIN if text.lower() == ABSTAIN else _player_called(view, text)
-    if target not in view.targets:
-        if target == ABSTAIN:
+    if comparable(text) == ABSTAIN:  # Where it is not offered, a relay may yet take it.
+        if view.timeline[-1].kind == "night":
             raise Refusal("bad-target", "only a vote can be an abstention, so name a player")
+        return ABSTAIN
+    target = _player_called(view, text)
+    if target not in view.targets:
         raise Refusal(
             "bad-target",
             "wolves may not kill wolves" if target in view.alive else "that player is out of the game",
@@ -230,18 +268,16 @@ def _legal_target(view: PlayerView, text: str) -> str:
 
 
 def _player_called(view: PlayerView, text: str) -> str:
-    """By key, the start of a key, or name. A name that apes another's key or name is refused as ambiguous."""
+    """By key, the start of a key, or name. A name that apes another's name or short prefix is ambiguous."""
     with suppress(ArbiterError):
-        pubkey = nip19.to_hex(text)
-        if pubkey in view.players:
-            return pubkey
-    wanted = text.strip().casefold()
-    found = [
-        player
-        for player in view.players
-        if (player in view.names and view.names[player].casefold() == wanted)
-        or (len(wanted) >= _LEAST_PREFIX_LENGTH and player.startswith(wanted))
-    ]
+        text = nip19.to_hex(text)
+    wanted = comparable(text)
+    found = [each for each in view.players if len(wanted) >= _LEAST_PREFIX_LENGTH and each.startswith(wanted)]
+    if not found or len(wanted) < SAFE_PREFIX_LENGTH:
+        named = (
+            each for each in view.players if each in view.names and comparable(view.names[each]) == wanted
+        )
+        found = list({*found, *named})
     if len(found) != 1:
         cause = "several players go" if found else "no player goes"
         raise Refusal(

@@ -20,7 +20,7 @@ class HostState(msgspec.Struct, kw_only=True):
     table: Table | None = None
     """From the deal on."""
     signed: list[Event] = []
-    """Every announcement and DM of ours, in order. Each is saved here before it is sent."""
+    """Our announcements and DMs, and our bots' sign-ups, in order. Each is saved before it is sent."""
     delivered: int = 0
     """How many of them a relay has taken."""
     tried_relays: list[str] = []

@@ -1,17 +1,20 @@
 """A game as one player sees it: the public record, and what the host has told that player."""
 
+import unicodedata
+from collections import Counter
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from arbiter.keys import Key
 from engine import nip04
 from engine.werewolf.ballots import Ballot
-from engine.werewolf.inbox import WerewolfItem, own_inbox
+from engine.werewolf.inbox import WerewolfItem, own_inbox, vote_targets
 from engine.werewolf.messages import RoleNotice, SeerResult, read_host_dm
-from engine.werewolf.protocol import ABSTAIN, ACTIONS, Action, Role, Side
+from engine.werewolf.protocol import ACTIONS, MAX_PLAYERS, Action, Role, Side
 from engine.werewolf.record import Record
-from engine.werewolf.rules import OUR_READING, Table
+from engine.werewolf.rules import OUR_READING, Table, deck
 from engine.werewolf.verdict import Period, Settings, Verdict
 
 Status = Literal["open", "playing", "cancelled", "ended"]
@@ -46,6 +49,12 @@ class PlayerView(Struct, kw_only=True):
     winner: Side | None
     """As the host announced it."""
     roles: dict[str, Role] | None
+    seat: Literal["seated", "waiting"] | None = None
+    """Before the start, `waiting` means that earlier sign-ups fill the table. Null if I have no seat."""
+    deck: list[Role] = []
+    """The roles that were dealt, one for each player."""
+    bots: list[str] = []
+    """The players whose keys the host says that it holds."""
 
 
 class Unread(NamedTuple):
@@ -60,8 +69,12 @@ class Unread(NamedTuple):
 class Seat:
     """The view, and what it takes to add to the game from here."""
 
-    def __init__(self, signer: Key, record: Record, verdict: Verdict, now: int, unread: Unread) -> None:
+    def __init__(
+        self, signer: Key, record: Record, verdict: Verdict, now: int, unread: Unread, spacing_s: float
+    ) -> None:
         self.record, self.verdict, self.read_at, self.unread = record, verdict, now, unread
+        self._spacing_s = spacing_s
+        bots = record.start.says.bots if record.start else None
         self.view = PlayerView(
             id=verdict.id,
             host=verdict.host,
@@ -78,6 +91,9 @@ class Seat:
             timeline=verdict.timeline,
             winner=verdict.announced_winner,
             roles=verdict.roles,
+            seat=_seat_of(signer.pubkey, record, verdict),
+            deck=deck(len(verdict.players)) if verdict.players else [],
+            bots=[each for each in verdict.players if isinstance(bots, list) and each in bots],
         )
         self.last_ballot: Ballot | None = None
         conversation_keys = _conversation_keys(signer, record.dm_pubkey)
@@ -93,7 +109,28 @@ class Seat:
         inbox = own_inbox(
             self.verdict, view.me, self.read_at, role=view.role, wolves=view.wolves, has_acted=has_acted
         )
-        return next((item for item in inbox.items if isinstance(item, WerewolfItem)), None)
+        names = {player: name for player, name in view.names.items() if player in view.players}
+        return next(
+            (replace(item, names=names) for item in inbox.items if isinstance(item, WerewolfItem)), None
+        )
+
+    @property
+    def vote_at(self) -> int | None:
+        """When the talk has had its time, if a vote is due. It leaves room to send a speech and the vote."""
+        if self.view.due != "vote" or self.record.running is None:
+            return None
+        window, settings = self.record.running[1], self.view.settings
+        talk_s = (settings and settings.discussion_secs) or window.deadline - window.opens
+        return min(window.opens + talk_s * 3 // 4, window.deadline - int(2 * self._spacing_s) - 2)
+
+    @property
+    def is_time_to_vote(self) -> bool:
+        """It is late in the day, or the day waits for this vote alone."""
+        view, vote_at = self.view, self.vote_at
+        if vote_at is None:
+            return False
+        is_last = len(view.timeline[-1].votes) == len(view.alive) - 1
+        return self.read_at >= vote_at or (is_last and not (view.settings and view.settings.discussion_secs))
 
     @property
     def is_over(self) -> bool:
@@ -131,10 +168,31 @@ class Seat:
         view.choice = self.last_ballot.target if self.last_ballot else None
         if int(now) <= window.deadline:
             action = ACTIONS[table.roles[view.me]] if phase.is_night else None
-            view.targets = [
-                each for each in [*view.alive, ABSTAIN] if table.allows(phase, view.me, action, each)
-            ]
+            offered = vote_targets(self.verdict)
+            view.targets = [each for each in offered if table.allows(phase, view.me, action, each)]
             view.due = None if view.choice else action or "vote"
+
+
+def comparable(text: str) -> str:
+    """A name as it compares, whatever its letter case and its Unicode normal form."""
+    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()
+
+
+def deck_words(roles: list[Role]) -> str:
+    """Such as `2 wolves, 1 seer, 5 villagers`."""
+    plurals = {"wolf": "wolves", "villager": "villagers"}
+    return ", ".join(
+        f"{n} {plurals.get(role, role) if n > 1 else role}" for role, n in Counter(roles).items()
+    )
+
+
+def _seat_of(me: str, record: Record, verdict: Verdict) -> Literal["seated", "waiting"] | None:
+    if verdict.status != "open":
+        return "seated" if me in verdict.players else None
+    if me not in record.sign_ups:
+        return None
+    place = list(record.sign_ups).index(me)
+    return "seated" if place < (verdict.settings.max if verdict.settings else MAX_PLAYERS) else "waiting"
 
 
 def _status(verdict: Verdict) -> Status:

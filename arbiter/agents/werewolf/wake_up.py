@@ -5,16 +5,16 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 from arbiter.relay.pool import RelayPool
-from engine.events import Filter
+from engine.events import Event, Filter
 
 _LEAST_SLEEP_S = 0.2  # A flood of news must not become a flood of requests.
 
 
 @asynccontextmanager
 async def sleep_until_news(
-    pool: RelayPool, news: Sequence[Filter]
+    pool: RelayPool, news: Sequence[Filter], matters: Callable[[Event], bool] = lambda _: True
 ) -> AsyncIterator[Callable[[float], Awaitable[None]]]:
-    """Gives a `sleep(seconds)` that ends early if a matching event has come since the last one.
+    """Gives a `sleep(seconds)` that ends early if an event that matters has come since the last one.
 
     It also ends when a subscription starts, as an event from just before that is never pushed.
     """
@@ -27,7 +27,11 @@ async def sleep_until_news(
                 await has_news.wait()
         has_news.clear()
 
-    following = asyncio.create_task(pool.follow(news, lambda _: has_news.set(), has_news.set))
+    def note(event: Event) -> None:
+        if matters(event):
+            has_news.set()
+
+    following = asyncio.create_task(pool.follow(news, note, has_news.set))
     try:
         yield sleep
     finally:

@@ -1,4 +1,4 @@
-"""The players' commands: `list`, `join`, `status`, `wait`, `say`, `vote`, `act` and `bot`."""
+"""The players' commands: `list`, `join`, `status`, `wait`, `say`, `vote` and `act`."""
 
 import asyncio
 import sys
@@ -7,26 +7,23 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import click
+from msgspec import to_builtins
 
 from arbiter.agents.werewolf import Client
-from arbiter.agents.werewolf.bot import play_bots
-from arbiter.agents.werewolf.player import Player, player_in
+from arbiter.agents.werewolf.player import Player, player_in, seat_words
 from arbiter.agents.werewolf.view import Seat
-from arbiter.agents.werewolf.waiting import wait_until_due
-from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
-from arbiter.cli.paths import PATH
-from arbiter.cli.werewolf.options import answer, checked_spacing, game_options
-from arbiter.cli.werewolf.status import status_lines
+from arbiter.agents.werewolf.waiting import wait_for_news
+from arbiter.cli.options import hex_id, json_option, option, relays_option, sk_file_option
+from arbiter.cli.werewolf.options import answer, game_options
+from arbiter.cli.werewolf.status import item_lines, status_lines
 from arbiter.keys import Key
-from engine.dates import utc
 from engine.events import Event
-from engine.werewolf.protocol import MAX_PLAYERS
 from engine.werewolf.verdict import Verdict
 
 T = TypeVar("T")
 
 
-def _at_a_table(command: Command) -> Command:
+def at_a_table(command: Callable[..., Any]) -> Callable[..., Any]:
     # Not `option`: ARBITER_HOST is the address that `arbiter serve` binds.
     host = click.option(
         "--host",
@@ -38,7 +35,7 @@ def _at_a_table(command: Command) -> Command:
     return game_options(host(relays_option(json_option(command))))
 
 
-def _as_player(
+def as_player(
     do: Callable[[Player], Awaitable[T]],
     game_id: str,
     sk_file: Path,
@@ -47,9 +44,7 @@ def _as_player(
     spacing_s: float,
 ) -> T:
     async def run() -> T:
-        async with player_in(
-            game_id, Key.load(sk_file), relays, host, checked_spacing(spacing_s, relays)
-        ) as player:
+        async with player_in(game_id, Key.load(sk_file), relays, host, spacing_s) as player:
             return await do(player)
 
     return asyncio.run(run())
@@ -61,7 +56,7 @@ def _send(
     async def read_and_move(player: Player) -> Event:
         return await move(player, await player.read(), text)
 
-    event = _as_player(read_and_move, **options)
+    event = as_player(read_and_move, **options)
     answer(as_json, event, f"Sent your {what} as event {event.id}.")
 
 
@@ -85,47 +80,45 @@ def list_games(limit: int, relays: list[str], as_json: bool) -> None:
 
 
 @click.command()
-@_at_a_table
+@at_a_table
 @sk_file_option
 @option("--name", help="What the others call you.")
 def join(name: str | None, as_json: bool, **options: Any) -> None:
-    """Sign up for an open game."""
-    event = _as_player(lambda player: player.join(name), **options)
-    answer(
-        as_json, event, f"You are signed up as {event.pubkey}. `status` shows your role once the game starts."
-    )
+    """Sign up for an open game, and learn whether you have a seat."""
+    event, view = as_player(lambda player: player.join_and_look(name), **options)
+    answer(as_json, to_builtins(event) | {"seat": view.seat}, seat_words(view))
 
 
 @click.command()
-@_at_a_table
+@at_a_table
 @sk_file_option
 def status(as_json: bool, **options: Any) -> None:
     """Show your role, the game so far, and what is due from you."""
-    seat = _as_player(Player.read, **options)
+    seat = as_player(Player.read, **options)
     answer(as_json, seat.view, *status_lines(seat))
 
 
 @click.command()
-@_at_a_table
+@at_a_table
 @option(
     "--timeout", "timeout_s", type=click.FloatRange(0), metavar="SECONDS", help="Give up after this long."
 )
+@option("--speeches", is_flag=True, help="Also wake on new speeches, and give those since the last call.")
 @sk_file_option
-def wait(timeout_s: float | None, as_json: bool, **options: Any) -> None:
+def wait(timeout_s: float | None, speeches: bool, as_json: bool, **options: Any) -> None:
     """Wait until a vote or a night action is due from you.
 
     The exit status is 1 if the time runs out, and 2 if the game is over or has started without you.
     """
-    item = _as_player(lambda player: wait_until_due(player, timeout_s), **options)
+    item = as_player(lambda player: wait_for_news(player, timeout_s, speeches), **options)
     if item is None:
-        click.echo("Nothing is due from you.", err=True)
+        click.echo("Nothing is new." if speeches else "Nothing is due from you.", err=True)
         sys.exit(1)
-    command = f"arbiter werewolf {item.type} {item.id} TARGET"
-    answer(as_json, item, f"{item.summary} Send `{command}` by {utc(item.deadline or 0)}.")
+    answer(as_json, item, *item_lines(item))
 
 
 @click.command()
-@_at_a_table
+@at_a_table
 @click.argument("text")
 @sk_file_option
 def say(text: str, **options: Any) -> None:
@@ -134,7 +127,7 @@ def say(text: str, **options: Any) -> None:
 
 
 @click.command()
-@_at_a_table
+@at_a_table
 @click.argument("target")
 @sk_file_option
 def vote(target: str, **options: Any) -> None:
@@ -143,7 +136,7 @@ def vote(target: str, **options: Any) -> None:
 
 
 @click.command()
-@_at_a_table
+@at_a_table
 @click.argument("target")
 @sk_file_option
 def act(target: str, **options: Any) -> None:
@@ -151,25 +144,4 @@ def act(target: str, **options: Any) -> None:
     _send(Player.act, target, "night action", **options)
 
 
-@click.command()
-@_at_a_table
-@option("--count", type=click.IntRange(1, MAX_PLAYERS), default=1, help="How many bots.")
-@option("--sk-file", type=PATH, help="The first bot's key.  [default: a throwaway key]")
-def bot(
-    game_id: str,
-    count: int,
-    sk_file: Path | None,
-    relays: list[str],
-    host: str | None,
-    spacing_s: float,
-    as_json: bool,
-) -> None:
-    """Join with simple players, and play the whole game. With --json, one last status a line."""
-    signers = [Key.load(sk_file) if sk_file else None, *[None] * (count - 1)]
-    for view in asyncio.run(play_bots(game_id, signers, relays, host, checked_spacing(spacing_s, relays))):
-        part = f"a {view.role}" if view.role else "not dealt in"
-        ending = f"the {view.winner} won" if view.winner else f"the game is {view.status}"
-        answer(as_json, view, f"{view.names.get(view.me, view.me)} was {part}, and {ending}.")
-
-
-COMMANDS = [list_games, join, status, wait, say, vote, act, bot]
+COMMANDS = [list_games, join, status, wait, say, vote, act]

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterator
 
-from arbiter.agents.werewolf.view import Seat
+from arbiter.agents.werewolf.player import seat_words
+from arbiter.agents.werewolf.view import Seat, deck_words
 from arbiter.cli.werewolf.report import label, story_lines
 from engine.dates import utc
+from engine.werewolf.inbox import WerewolfItem
 from engine.werewolf.protocol import ABSTAIN
+from engine.werewolf.wording import short
 
 
 def status_lines(seat: Seat) -> Iterator[str]:
@@ -21,6 +24,10 @@ def status_lines(seat: Seat) -> Iterator[str]:
         )
     else:
         yield verdict.summary
+    if view.deck:
+        yield f"The deck: {deck_words(view.deck)}."
+    if view.bots:
+        yield f"The host's own bots: {', '.join(label(verdict, each) for each in view.bots)}"
     yield _standing(seat)
     fellows = [label(verdict, wolf) for wolf in view.wolves if wolf != view.me]
     if fellows:
@@ -37,12 +44,22 @@ def status_lines(seat: Seat) -> Iterator[str]:
         yield "Nothing is due from you."
 
 
+def item_lines(item: WerewolfItem) -> Iterator[str]:
+    def called(player: str) -> str:
+        name = (item.names or {}).get(player)
+        return f"{name} ({short(player)})" if name else short(player)
+
+    for speech in item.speeches or ():
+        yield f'{called(speech.player)} says: "{speech.text}{"…" if speech.cut else ""}"'
+    if item.deadline is not None:
+        yield f"The deck: {deck_words(item.deck)}. Alive: {', '.join(map(called, item.alive))}."
+        yield f"{item.summary} Send `arbiter werewolf {item.type} {item.id} TARGET` by {utc(item.deadline)}."
+
+
 def _standing(seat: Seat) -> str:
     view = seat.view
     if view.me not in view.players:
-        if view.status != "open":
-            return "You are not in this game."
-        return "You are signed up." if view.signed_up else "You are not signed up."
+        return "You are not signed up." if view.status == "open" and not view.signed_up else seat_words(view)
     role = f"a {view.role}" if view.role else "whose role DM has not arrived"
     fate = "" if view.me in view.alive else ", and out of the game"
     return f"You are {label(seat.verdict, view.me)}, {role}{fate}."

@@ -1,5 +1,6 @@
 import asyncio
 import json
+from contextlib import chdir
 
 import pytest
 from click.testing import CliRunner
@@ -9,15 +10,14 @@ from tests.support.matches import key
 
 
 @pytest.fixture
-def werewolf(relay, tmp_path, monkeypatch):
+def werewolf(relay, tmp_path):
     """Runs `arbiter werewolf …` on the test relay, as the key with this name."""
-    monkeypatch.chdir(tmp_path)
 
     async def run(name, *arguments, fails=False, status=0):
         path = tmp_path / f"{name}.key"
         if not path.exists():
             key(name).save(path)
-        settings = {"ARBITER_SK_FILE": str(path), "ARBITER_RELAY": relay.url, "ARBITER_SPACING": "0"}
+        settings = {"ARBITER_SK_FILE": str(path), "ARBITER_RELAY": relay.url, "ARBITER_PACE": "0"}
         result = await asyncio.to_thread(
             CliRunner().invoke, main, ["werewolf", *arguments], env=settings, catch_exceptions=False
         )
@@ -26,4 +26,5 @@ def werewolf(relay, tmp_path, monkeypatch):
             return json.loads(result.stdout)
         return result.output
 
-    return run
+    with chdir(tmp_path):
+        yield run

@@ -8,70 +8,59 @@ from itertools import pairwise
 
 import pytest
 
-from arbiter.agents.folder import KeyFolder, state_home
-from arbiter.agents.werewolf import host_relays, state
-from arbiter.agents.werewolf.bot import play_bots
+from arbiter.agents.folder import state_home
 from arbiter.agents.werewolf.host import Host
+from arbiter.agents.werewolf.host_relays import HostRelays, Patience
+from arbiter.agents.werewolf.playing import play_bots
 from arbiter.demo import werewolf as demo
 from arbiter.errors import ArbiterError
 from engine import games
 from engine.evidence import Evidence
 from engine.nip04 import DM
 from engine.werewolf.judge import judge
-from engine.werewolf.messages import Open
-from engine.werewolf.protocol import ANNOUNCEMENT, SIGN_UP, game_tags
+from engine.werewolf.protocol import ANNOUNCEMENT
+from engine.werewolf.rating import result_of
 from engine.werewolf.rules import Table
-from tests.support.matches import key
 from tests.support.relay import FaultyRelay
+from tests.support.tables import (
+    HOST,
+    announced,
+    host_on,
+    save_state,
+    settings,
+    sign_up,
+    verdict_on,
+)
 from tests.support.waiting import eventually, free_port
 from tests.support.werewolf import Game, codes
-
-HOST = key("host")
-
-
-def host_on(*urls, spacing_s=0):
-    return Host(HOST, "moon", list(urls), spacing_s)
-
-
-def settings(signup_s=600, **changes):
-    return Open(**{"max": 5, "signup_deadline": int(time.time()) + signup_s, "phase_secs": 1} | changes)
-
-
-def sign_up(relay, count=5):
-    relay.add(*(key(n).sign(SIGN_UP, game_tags("moon"), "{}", int(time.time())) for n in range(count)))
-
-
-def announced(relay):
-    contents = (json.loads(event.content) for event in relay.of_kind(ANNOUNCEMENT))
-    return [content.get("phase") if content["type"] == "phase" else content["type"] for content in contents]
-
-
-def verdict_on(relay):
-    return judge(HOST.pubkey, "moon", Evidence(list(relay.events.values()), int(time.time())))
 
 
 class Killed(BaseException):
     pass
 
 
-async def test_a_host_killed_before_and_after_every_send_says_everything_once(relay, monkeypatch):
+async def test_a_host_killed_before_and_after_every_send_says_everything_once(relay):
     await host_on(relay.url).open(settings(max_strikes=1))
     sign_up(relay)
-    send, attempts = host_relays.HostRelays._send, Counter()
+    attempts = Counter()
 
-    async def dying(self, event):
-        gist = event.content if event.kind == DM else json.loads(event.content)["type"]
-        attempts[gist] += 1
-        if attempts[gist] == 1:
-            raise Killed
-        await send(self, event)
-        if attempts[gist] == 2:
-            raise Killed
+    class DyingRelays(HostRelays):
+        async def _send(self, event):
+            gist = event.content if event.kind == DM else json.loads(event.content)["type"]
+            attempts[gist] += 1
+            if attempts[gist] == 1:
+                raise Killed
+            await super()._send(event)
+            if attempts[gist] == 2:
+                raise Killed
 
-    monkeypatch.setattr(host_relays.HostRelays, "_send", dying)
+    class DyingHost(Host):
+        def _host_relays(self):
+            return DyingRelays(self._load(), self.relays, self._folder, Patience())
+
     for _ in range(2 * 10):
         with pytest.raises(Killed):
-            await host_on().run(60)
+            await DyingHost(HOST, "moon", [], 0).run(60)
     events = await host_on().run(60)
 
     assert announced(relay) == ["open", "start", "night-1", "result", "end", "reveal"]
@@ -83,9 +72,7 @@ async def test_a_phase_that_was_signed_long_ago_and_never_sent_gets_its_full_tim
     game = Game(5, start=time.time() - 3600)
     game.moderator.state.delivered -= 1
     relay.add(*(event for event in game.events if event != game.announced("phase", "night-1")))
-    folder = KeyFolder(state_home(), game.host.pubkey, 0)
-    async with folder.locked(game.id):
-        state.save(folder, game.moderator.state)
+    await save_state(game)
 
     hosting = asyncio.create_task(Host(game.host, game.id, [relay.url], 0).run(60))
     await eventually(lambda: "night-1" in announced(relay))
@@ -106,11 +93,10 @@ async def test_bots_finish_a_game_on_a_relay_that_wants_a_sign_in_and_withholds_
     assert len({len(dm.content) for dm in relay.of_kind(DM)}) == 1, "a DM's length gives a role away"
 
 
-async def test_too_few_sign_ups_cancel_the_game_although_one_relay_is_down(relay, monkeypatch):
-    monkeypatch.setattr(host_relays, "PATIENCE_S", 0.1)
+async def test_too_few_sign_ups_cancel_the_game_although_one_relay_is_down(relay):
     await host_on(relay.url, f"ws://127.0.0.1:{free_port()}").open(settings(signup_s=1))
     sign_up(relay, 4)
-    await host_on().run(60)
+    await host_on(patience=Patience(0.1, 0.1)).run(60)
     assert announced(relay) == ["open", "cancel"]
 
 
@@ -177,3 +163,17 @@ async def test_the_demo_has_an_honest_game_and_a_cheat(relay, monkeypatch):
     assert "winner" in codes(cheated)
     assert {Table(cheated.roles, cheated.alive).winner, cheated.announced_winner} == {"village", "wolves"}
     assert all(game.listed and not game.test and len(game.names) == 6 for game in (honest, cheated))
+
+
+async def test_bots_fill_the_table_at_the_deadline_and_play_on_after_a_restart(relay):
+    await host_on(relay.url).open(settings(signup_s=0, phase_secs=3, discussion_secs=1, host_bots=True))
+    hosting = asyncio.create_task(host_on().run(60))
+    await eventually(lambda: "start" in announced(relay))
+    hosting.cancel()
+    await asyncio.wait([hosting])
+    await host_on().run(60)
+    verdict = verdict_on(relay)
+    assert (
+        verdict.ok and len(verdict.names) == 5 and verdict.timeline[1].votes and verdict.timeline[1].speeches
+    )
+    assert verdict.settings.host_bots and "bots" in verdict.settings.note and "test" in result_of(verdict)

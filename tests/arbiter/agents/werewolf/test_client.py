@@ -1,6 +1,7 @@
-"""The public Python API, and `arbiter werewolf wait`."""
+"""The public Python API."""
 
 import asyncio
+import json
 import re
 import sys
 import time
@@ -8,28 +9,23 @@ from pathlib import Path
 
 import pytest
 
-from arbiter.agents.werewolf import ArbiterError, Client, Refusal, waiting
+from arbiter.agents.werewolf import ArbiterError, Client, Refusal
 from engine.nip04 import DM
-from engine.werewolf.protocol import ANNOUNCEMENT, SPEECH, VOTE
-from tests.arbiter.werewolf.test_commands import day_one, name_of, night_one
-from tests.arbiter.werewolf.test_hosting import HOST, host_on, settings
+from engine.werewolf.protocol import ANNOUNCEMENT, SIGN_UP, SPEECH, VOTE
 from tests.support.matches import key
+from tests.support.tables import (
+    HOST,
+    day_one,
+    host_on,
+    quiet,
+    settings,
+)
 from tests.support.waiting import eventually
 from tests.support.werewolf import Game
 
 
 def client_of(relay, signer):
     return Client(relay.url, signer, spacing_s=0)
-
-
-async def quiet(relay):
-    """Wait until a client has subscribed and stopped asking."""
-    await eventually(lambda: any(client.subscriptions for client in relay.clients))
-    while True:
-        asked = len(relay.requests)
-        await asyncio.sleep(0.4)
-        if len(relay.requests) == asked:
-            return asked
 
 
 async def test_the_inbox_gives_each_thing_once_and_ends_with_the_game(relay):
@@ -70,8 +66,7 @@ async def test_waiting_asks_the_relay_nothing_until_there_is_news(relay):
         assert (await waiter)[0].phase == "day-1"
 
 
-async def test_a_passing_deadline_finds_an_announcement_that_was_never_pushed(relay, monkeypatch):
-    monkeypatch.setattr(waiting, "_FIRST_RETRY_S", 0.1)
+async def test_a_passing_deadline_finds_an_announcement_that_was_never_pushed(relay):
     game = Game(8, start=time.time() - 1808)
     relay.add(*game.events)
     async with client_of(relay, game.keys[game.who("villager")[1]]) as client:
@@ -92,8 +87,7 @@ async def test_what_was_announced_during_an_outage_is_found_after_it(relay):
         assert (await waiter)[0].phase == "day-1"
 
 
-async def test_a_role_dm_that_comes_after_nightfall_is_found(relay, monkeypatch):
-    monkeypatch.setattr(waiting, "_FIRST_RETRY_S", 0.5)
+async def test_a_role_dm_that_comes_after_nightfall_is_found(relay):
     game = Game(5, start=time.time() - 60)
     relay.add(*(event for event in game.events if event.kind != DM))
     async with client_of(relay, game.keys[game.who("wolf")[0]]) as client:
@@ -101,17 +95,6 @@ async def test_a_role_dm_that_comes_after_nightfall_is_found(relay, monkeypatch)
         await quiet(relay)
         relay.add(*game.events)
         assert (await waiter)[0].action == "kill"
-
-
-async def test_the_wait_command_prints_what_is_due_or_exits_with_1(werewolf, relay):
-    game = night_one(relay)
-    wolf, prey = name_of(game, game.who("wolf")[0]), game.who("villager")[0]
-    item = await werewolf(wolf, "wait", game.id, "--timeout", "0", "--json")
-    assert (item["type"], item["deadline"]) == ("act", game.deadline) and prey in item["targets"]
-    assert f"arbiter werewolf act {game.id} TARGET" in await werewolf(wolf, "wait", game.id)
-    await werewolf(wolf, "act", game.id, prey)
-    assert "Nothing is due" in await werewolf(wolf, "wait", game.id, "--timeout", "0.1", status=1)
-    assert "started without you" in await werewolf("stranger", "wait", game.id, fails=True)
 
 
 async def test_a_refusal_says_why_and_publishes_nothing(relay):
@@ -159,8 +142,8 @@ async def test_a_stranger_who_reuses_the_id_does_not_disturb_those_who_joined(re
 
 
 async def test_the_agent_in_the_docs_votes_and_sees_the_end(relay, tmp_path):
-    page = (Path(__file__).parents[3] / "docs/werewolf.md").read_text()
-    source = re.search("```python\n(.*?)```", page, re.DOTALL)[1]
+    page = (Path(__file__).parents[4] / "docs/werewolf.md").read_text()
+    source = re.search("```python\n(import asyncio.*?)```", page, re.DOTALL)[1]
     game = day_one(relay)
     seer = game.who("seer")[0]
     game.keys[seer].save(tmp_path / "ann.json")
@@ -178,3 +161,51 @@ async def test_the_agent_in_the_docs_votes_and_sees_the_end(relay, tmp_path):
     finally:
         if agent.returncode is None:
             agent.kill()
+
+
+async def test_a_speech_wakes_a_listener_whose_vote_is_still_due_and_is_given_once(relay):
+    game = day_one(relay)
+    me, other = game.table.alive[:2]
+    relay.add(game.say(other, "first"))
+    async with client_of(relay, game.keys[me]) as client:
+        inbox = client.inbox(game.id, speeches=True)
+        item = await anext(inbox)
+        assert (item.type, [speech.text for speech in item.speeches]) == ("vote", ["first"])
+        assert (item.alive, item.names, len(item.deck)) == (game.table.alive, game.verdict().names, 8)
+
+        following = asyncio.ensure_future(anext(inbox))
+        asked = await quiet(relay)
+        relay.add(key("stranger").sign(SPEECH, [["g", game.id], ["phase", "day-1"]], "junk", game.now))
+        assert await quiet(relay) == asked and not following.done()
+        relay.add(game.publish(other, SPEECH, "dated earlier", [["phase", "day-1"]], at=game.now - 1))
+        assert [speech.text for speech in (await following).speeches] == ["dated earlier"]
+
+        relay.add(*(game.vote(player, other) for player in game.table.alive if player != me))
+        item = await anext(inbox)
+        assert (item.type, item.speeches) == ("vote", []), "the day waits for this vote alone"
+        await client.vote(game.id, other)
+        relay.add(game.say(other, "last words"))
+        assert (await anext(inbox)).type == "speech"
+        await inbox.aclose()
+
+
+async def test_a_listener_is_reminded_of_its_vote_late_in_the_day(relay):
+    game = Game(8, start=time.time() - 1815, discussion_secs=6).night()
+    relay.add(*game.events)
+    opened = game.verdict().timeline[-1].started_at
+    async with client_of(relay, game.keys[game.table.alive[0]]) as client:
+        assert (await client.wait(game.id, speeches=True))[0].type == "vote"
+        assert (await client.wait(game.id, speeches=True, timeout_s=30))[0].type == "vote"
+    assert time.time() >= opened + 4
+
+
+@pytest.mark.parametrize(("name", "typed"), [("Zo\u00eb", "Zoe\u0308"), ("Zoe\u0308", " ZO\u00cb")])
+async def test_a_name_is_found_in_either_normal_form(relay, name, typed):
+    game = Game(8, start=time.time() - 1900).night()
+    me, zoe, ape = game.table.alive[:3]
+    for player, called in ((zoe, name), (ape, me[:12])):
+        game.publish(player, SIGN_UP, json.dumps({"name": called}), at=game.events[0].created_at)
+    relay.add(*game.events)
+    async with client_of(relay, game.keys[me]) as client:
+        assert (await client.vote(game.id, typed)).tag("p") == zoe
+        assert (await client.vote(game.id, me[:12])).tag("p") == me, "a name cannot shield a key"

@@ -6,16 +6,21 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from arbiter.agents.folder import KeyFolder, state_home
-from arbiter.agents.werewolf import ArbiterError, Client, dms, host_relays, state
-from arbiter.agents.werewolf import host as host_module
+from arbiter.agents.werewolf import ArbiterError, Client, dms
 from arbiter.agents.werewolf.host import Host
+from arbiter.agents.werewolf.host_relays import Patience
 from arbiter.relay.socket import RelayError
 from arbiter.service import checkup
 from engine.nip04 import DM
 from engine.werewolf.protocol import ANNOUNCEMENT
-from tests.arbiter.werewolf.test_hosting import announced, host_on, settings, sign_up
 from tests.support.relay import FaultyRelay
+from tests.support.tables import (
+    announced,
+    host_on,
+    save_state,
+    settings,
+    sign_up,
+)
 from tests.support.waiting import eventually
 from tests.support.werewolf import Game
 
@@ -29,18 +34,12 @@ async def strfry():
         yield running
 
 
-@pytest.fixture(autouse=True)
-def _quick_retries(monkeypatch):
-    monkeypatch.setattr(host_module, "_RETRY_S", 0.05)
-
-
 @asynccontextmanager
-async def hosting(game, *relays):
+async def hosting(game, *relays, wait_s=60):
     """Run the host from the state of `game`, as after a restart."""
-    folder = KeyFolder(state_home(), game.host.pubkey, 0)
-    async with folder.locked(game.id):
-        state.save(folder, game.moderator.state)
-    task = asyncio.create_task(Host(game.host, game.id, [relay.url for relay in relays], 0).run(60))
+    await save_state(game)
+    host = Host(game.host, game.id, [relay.url for relay in relays], 0, patience=Patience(wait_s, 0.05))
+    task = asyncio.create_task(host.run(60))
     try:
         yield task
     finally:
@@ -54,18 +53,6 @@ def night_that_has_run_out():
     for player in game.table.owing(game.phase):
         game.act(player, game.who("villager")[0])
     return game
-
-
-async def test_open_refuses_relays_that_all_withhold_dms(werewolf, strfry):
-    text = await werewolf("host", "open", "moon", "--relay", strfry.url, fails=True)
-    assert REASON in text and strfry.url in text and text.count("\n") == 1
-    assert not strfry.published
-
-
-async def test_open_warns_of_one_beside_a_good_relay(werewolf, relay, strfry):
-    text = await werewolf("host", "open", "moon", "--relay", strfry.url, "--relay", relay.url)
-    assert f"{strfry.url} withholds DMs" in text and REASON in text and f"{relay.url} withholds" not in text
-    assert announced(relay) == announced(strfry) == ["open"]
 
 
 async def test_doctor_gives_the_relays_reason(strfry):
@@ -100,8 +87,7 @@ async def test_a_night_that_cannot_be_heard_stops_the_host_with_the_reason(strfr
     assert not strfry.published
 
 
-async def test_a_night_does_not_wait_for_a_relay_that_withholds_dms(relay, strfry, monkeypatch):
-    monkeypatch.setattr(host_relays, "PATIENCE_S", 3600)
+async def test_a_night_does_not_wait_for_a_relay_that_withholds_dms(relay, strfry):
     game = night_that_has_run_out()
     for each in (relay, strfry):
         each.add(*game.events)
@@ -145,11 +131,10 @@ def killed_after_sending_night_one(holder, other):
     return game, night
 
 
-async def test_a_phase_is_not_signed_again_while_the_relay_that_holds_it_is_down(relay, monkeypatch):
-    monkeypatch.setattr(host_relays, "PATIENCE_S", 0.2)
+async def test_a_phase_is_not_signed_again_while_the_relay_that_holds_it_is_down(relay):
     async with FaultyRelay() as holder:
         game, night = killed_after_sending_night_one(holder, relay)
-    async with hosting(game, holder, relay):
+    async with hosting(game, holder, relay, wait_s=0.2):
         await eventually(lambda: "night-1" in announced(relay))
     assert relay.of_kind(ANNOUNCEMENT)[-1] == night
 
