@@ -22,8 +22,8 @@ from engine.events import is_hex32
 from engine.gomoku.review.findings import as_text
 from engine.gomoku.saved import BadGame, SavedGame, psq, saved_match, sgf
 
-MAX_SAVED_CHARACTERS = 2**26
-"""In an SGF or psq file, which is over 100,000 games."""
+MAX_SAVED_CHARACTERS = 2**24
+"""In an SGF or psq file, which is some 30,000 games."""
 _RESULTS = {"first": "Black won", "second": "White won", "draw": "drawn", None: "no result"}
 
 
@@ -75,13 +75,13 @@ class _Reader:
         """Take a file of saved games, or else return its text, which should hold events."""
         suffix = name.lower()[-4:]
         text = _read_saved(name) if suffix in (".sgf", ".psq") else read_text(name)
+        is_psq = suffix == ".psq" or psq.is_psq(text)
+        if not (is_psq or suffix == ".sgf" or text.lstrip().startswith("(")):
+            return text
+        if len(text) > MAX_SAVED_CHARACTERS:
+            raise ArbiterError(f"cannot read {name}: it is over 16 MiB; split it")
         try:
-            if psq.is_psq(text) or suffix == ".psq":
-                found: Sequence[SavedGame | BadGame] = [psq.read(text)]
-            elif text.lstrip().startswith("(") or suffix == ".sgf":
-                found = sgf.read(text)
-            else:
-                return text
+            found: Sequence[SavedGame | BadGame] = [psq.read(text)] if is_psq else sgf.read(text)
         except BadGame as error:
             found = [error]
         for number, game in enumerate(found, 1):
@@ -117,8 +117,6 @@ def _read_saved(name: str) -> str:
     with open_text(name) as file:
         file.reconfigure(errors="replace")
         text = file.read(MAX_SAVED_CHARACTERS + 1)
-    if len(text) > MAX_SAVED_CHARACTERS:
-        raise ArbiterError(f"cannot read {name}: it is over 64 MiB; split it")
     if "\0" in text:
         raise ArbiterError(f"cannot read {name}: it is not UTF-8 text; save it as UTF-8")
     return text

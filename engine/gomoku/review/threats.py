@@ -320,7 +320,9 @@ def _update(positions: Numbers, moves: NDArray[np.int32], position: int, side: i
             break
     if side == _DEFENDER and size >= MAX_PROOF:
         cheapest = 0
-    elif side == _ATTACKER and 0 < cheapest < _NEVER:
+    elif side == _ATTACKER and cheapest == 0:  # Keep only the move whose proof we have measured.
+        positions[position, FIRST_MOVE], positions[position, MOVE_COUNT] = best, 1
+    elif side == _ATTACKER and cheapest < _NEVER:
         cheapest = min(cheapest + _STEP_COST, _NEVER - 1)
     positions[position, TO_WIN] = cheapest
     positions[position, TO_LOSE] = min(total, _NEVER - 1) if cheapest else _NEVER

@@ -46,7 +46,7 @@ class WinSearch:
         if self._tree.positions[position, TO_WIN]:
             return None
         moves, run = self._read(position)
-        return run[0] if run else self._winning(moves)[0]
+        return run[0] if run else moves[0][0]
 
     def by_fours(self, points: Sequence[int], nodes: int) -> Proof | None:
         """A win in which every move makes a four (VCF), or five at once."""
@@ -76,15 +76,11 @@ class WinSearch:
         return None if self._tree.positions[position, TO_WIN] else self._proof_at(position)
 
     def _proof_at(self, position: int) -> Proof:
-        """For a won position with the attacker on turn."""
+        """For a won position with the attacker on turn, which has a run or else one move."""
         if position not in self._proofs:
             moves, run = self._read(position)
-            self._proofs[position] = _proof_of_run(run) if run else self._proof_after(*self._winning(moves))
+            self._proofs[position] = _proof_of_run(run) if run else self._proof_after(*moves[0])
         return self._proofs[position]
-
-    def _winning(self, moves: list[tuple[int, int]]) -> tuple[int, int]:
-        positions = self._tree.positions
-        return next((move, after) for move, after in moves if after and not positions[after, TO_LOSE])
 
     def _proof_after(self, move: int, position: int) -> Proof:
         """For a move that leaves the defender in a lost position."""
