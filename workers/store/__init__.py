@@ -1,22 +1,24 @@
-"""The Redis store. Every Redis call, key name and script is in this package, behind typed functions.
+"""The store: the record and all that is derived from it, in SQL. Every query is in this package.
 
-connection       the private client, and what the store says about itself
-archive          events in and out; `filing_plan` says where each goes, and `records` how it is written
-budget, shedding how much the store may hold, and taking things out
-coverage         how far each relay has been read; `relay_problems` says what is wrong with one
-judging          which games are to be judged, and storing their verdicts; `verdicts` reads them
-inboxes          what is due from each player
-ruling_schedule  the rulings that are due; `outbox` has those that we signed, and `races` who was first
-relay_answers    which relays refuse or swallow our rulings, and the work that they demand
-own_keys         the key that the store belongs to, and its former keys
-search_index     players' names, and the ids and keys that pages show in short
-hidden           the keys whose words the operator has hidden
-messages, locks  what passes between processes
-migration        taking over the store of an earlier release
-ratings          the ladders and the feed
+schema, database  the tables; connections and transactions
+store             opening it, whose it is, and the settings that all processes share
+archive           appending events, and getting them out
+selecting         the events that a judge needs
+topics            which topics are known, and which games read them
+coverage          how far each relay has been read; `relay_problems` says what is wrong with one
+judging           which games are to be judged, and storing their verdicts
+verdicts, lists   reading those
+inboxes           what is due from each player
+ruling_schedule   the rulings that are due; `outbox` has what we signed, and `races` who was first
+relay_answers     which relays refuse or swallow our rulings, and the work that they demand
+search_index      players' names, and the ids and keys that pages show in short
+hidden            the keys whose words the operator has hidden
+room              the budget on disk, shedding and pruning
+ratings           the ladders and the feed
 """
 
-from workers.store.connection import FORMAT_VERSION, Policy, Store, StoreError, StoreLost, Unreachable
-from workers.store.migration import open_store
+from workers.store.database import StoreError, StoreLost, sqlite_url
+from workers.store.schema import FORMAT_VERSION
+from workers.store.store import Policy, Store, open_store
 
-__all__ = ["FORMAT_VERSION", "Policy", "Store", "StoreError", "StoreLost", "Unreachable", "open_store"]
+__all__ = ["FORMAT_VERSION", "Policy", "Store", "StoreError", "StoreLost", "open_store", "sqlite_url"]

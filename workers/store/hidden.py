@@ -4,7 +4,7 @@ Nothing stored is changed, so hiding and unhiding take effect at once, and no ve
 them. Instead, each of the three ways to what a key wrote or ranks asks this list whenever it is read:
 - `verdicts`, the only reader of stored verdicts, takes the key's words out of each;
 - `arbiter.web.people`, the only reader of profiles, gives it no name;
-- `workers.ratings.ladders` gives it no row and no rank.
+- the ladders give it no row and no rank.
 
 The list has a *stamp* that changes with it. A process keeps its copy for as long as the stamp is the same.
 """
@@ -13,16 +13,19 @@ import uuid
 from collections.abc import Mapping
 from functools import lru_cache
 
-from workers.store import redis_keys
-from workers.store.connection import Store
+from sqlalchemy import delete, select
+
+from workers.store.schema import hidden_keys, notes
+from workers.store.store import META, Store
 
 MAX_HIDDEN = 10_000
-"""Each read of a ladder looks up all of them."""
-STAMP_FIELD = "hidden_stamp"
+"""Each process keeps all of them in memory."""
+_STAMP_NOTE = "hidden_stamp"
+STAMP = select(notes.c.text).where(notes.c.subject == META, notes.c.name == _STAMP_NOTE)
 
 
 def stamp(store: Store) -> str | None:
-    return store.meta(STAMP_FIELD)
+    return store.meta(_STAMP_NOTE)
 
 
 def pubkeys(store: Store) -> Mapping[str, int]:
@@ -32,21 +35,18 @@ def pubkeys(store: Store) -> Mapping[str, int]:
 
 @lru_cache(maxsize=1)
 def pubkeys_at(store: Store, stamp: str | None) -> Mapping[str, int]:
-    found = store._redis.hgetall(redis_keys.HIDDEN) if stamp else {}
-    return {pubkey: int(since) for pubkey, since in found.items()}
+    return {pubkey: since for pubkey, since in store.rows(select(hidden_keys))} if stamp else {}
 
 
 def hide(store: Store, since: Mapping[str, int]) -> None:
     """By pubkey. One that is hidden already keeps its time."""
-    transaction = store._redis.pipeline()
-    for pubkey, moment in since.items():
-        transaction.hsetnx(redis_keys.HIDDEN, pubkey, str(moment))
-    transaction.hset(redis_keys.META, STAMP_FIELD, uuid.uuid4().hex)
-    transaction.execute()
+    with store.writing(durable=True):
+        rows = [{"pubkey": pubkey, "since": moment} for pubkey, moment in since.items()]
+        store.write(store.insert(hidden_keys).on_conflict_do_nothing(), rows)
+        store.set_meta(_STAMP_NOTE, uuid.uuid4().hex)
 
 
 def unhide(store: Store, pubkey: str) -> None:
-    transaction = store._redis.pipeline()
-    transaction.hdel(redis_keys.HIDDEN, pubkey)
-    transaction.hset(redis_keys.META, STAMP_FIELD, uuid.uuid4().hex)
-    transaction.execute()
+    with store.writing(durable=True):
+        store.write(delete(hidden_keys).where(hidden_keys.c.pubkey == pubkey))
+        store.set_meta(_STAMP_NOTE, uuid.uuid4().hex)

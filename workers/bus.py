@@ -1,0 +1,97 @@
+"""What passes between the processes through Redis: messages and locks. RQ's queues are there too.
+
+Nothing here need last. Whoever needs an answer asks again, and the store knows what is still to be done. So a
+message that Redis does not take is simply lost.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Generic, NamedTuple, NoReturn, Self, TypeVar
+
+import msgspec
+import redis
+import redis.asyncio
+import redis.asyncio.retry
+import redis.retry
+from redis.backoff import NoBackoff
+from redis.lock import Lock
+
+from workers.store import StoreError
+
+MAX_MESSAGES = 10_000
+_POP_TIMEOUT_S = 5
+_TAKEN_AT_ONCE = 1000
+
+Message = TypeVar("Message")
+
+BusLost = redis.RedisError
+"""Redis did not do what was asked."""
+
+
+class ReadRequest(msgspec.Struct):
+    """Asks the watcher for a read of a topic that begins after a given time."""
+
+    topic: str
+    after: float
+    urgent: bool
+
+
+class Channel(NamedTuple, Generic[Message]):
+    redis_key: str
+    shape: type[Message]
+
+
+READ_REQUESTS = Channel("arbiter2:read-requests", ReadRequest)
+WAKE_UPS = Channel("arbiter2:wake-ups", str)
+"""Each is the `game_ref` of a game that the publisher should examine."""
+
+
+class Bus:
+    def __init__(self, url: str) -> None:
+        """It connects when it is first used."""
+        self.url = url
+        try:
+            # No silent retries: a Redis that has restarted has lost our locks, and the caller must know.
+            self.redis = redis.Redis.from_url(
+                url, socket_timeout=20, socket_connect_timeout=3, retry=redis.retry.Retry(NoBackoff(), 0)
+            )
+        except ValueError:
+            raise StoreError("--redis is not a Redis URL: give redis://HOST:PORT/DB or unix://PATH") from None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.redis.close()
+
+    def send(self, channel: Channel[Message], *messages: Message) -> None:
+        if messages:
+            pipeline = self.redis.pipeline(transaction=False)
+            pipeline.lpush(channel.redis_key, *map(msgspec.json.encode, messages))
+            pipeline.ltrim(channel.redis_key, 0, MAX_MESSAGES - 1)
+            with suppress(BusLost):
+                pipeline.execute()
+
+    async def listen(self, channel: Channel[Message], on_message: Callable[[Message], None]) -> NoReturn:
+        """As this is always waiting on Redis, it is also what notices that Redis has restarted."""
+        client = redis.asyncio.Redis.from_url(
+            self.url, socket_timeout=3 * _POP_TIMEOUT_S, retry=redis.asyncio.retry.Retry(NoBackoff(), 0)
+        )
+        async with client:
+            while True:
+                popped = await client.brpop([channel.redis_key], _POP_TIMEOUT_S)
+                if popped:
+                    more = self.redis.rpop(channel.redis_key, _TAKEN_AT_ONCE)
+                    for text in [popped[1], *(more if isinstance(more, list) else ())]:
+                        on_message(msgspec.json.decode(text, type=channel.shape))
+
+    def lock(self, role: str, lasts_s: float) -> Lock:
+        """For a role that runs in one process at a time."""
+        return self.redis.lock(_lock_key(role), lasts_s, thread_local=False)
+
+    def is_locked(self, role: str) -> bool:
+        return bool(self.redis.exists(_lock_key(role)))
+
+
+def _lock_key(role: str) -> str:
+    return f"arbiter2:lock:{role}"
