@@ -9,25 +9,32 @@ Say that we subscribe at 100, and read a match at 105: it is covered. The connec
 we subscribe again at 210. A move may have come in between, so the read at 105 proves nothing now, and
 the match is covered again only by a read that begins at 210 or later.
 
+A topic with too many events to read whole is *crowded*, and is read signer by signer. So each proof has a
+*scope*: everything, or one key's events.
+
 Two invariants hold. A read is recorded only after its events are stored, so a crash can only understate
-what is covered. And when the store drops events that may matter, it raises the topic's *epoch*, which
-voids every read of the topic that began before.
+what is covered. And a read proves nothing of a topic whose events may have been shed since it began.
 
 So that one relay cannot stop the rulings, it is *left out* when it has been unreadable for longer than
 our patience with it, and for a while after it has *stalled*: it answered, but did not finish a read.
 """
 
 import uuid
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import msgspec
+from sqlalchemy import select
 
-from engine import games
+from engine import games, jsontext
+from engine.events import Event
 from engine.relay_urls import without_last_slash
-from workers.store import limits, redis_keys
-from workers.store.connection import Store, StoreLost
-from workers.store.filing_plan import Surveyed
-from workers.store.records import floor_ms
+from workers.store import topics
+from workers.store.database import StoreLost, among
+from workers.store.schema import reads
+from workers.store.store import Store
+from workers.store.topics import ACTIVE_S
 
 PROBE_EVERY_S = 10
 TRUST_S = 25
@@ -40,6 +47,22 @@ LEFT_OUT_FOR_S = 600
 _PATIENCE_REGAINED = 0.25  # Seconds, for each second in which the relay is readable.
 GRACE_S = 30
 """How long the others must have been readable before a relay is left out: the fault may have been ours."""
+_LARGE_EVENTS = 600
+
+# The scopes of a proof, beside a pubkey.
+EVERYTHING = "all"
+JOINING = "joining"
+"""The strangers' events that could change who plays."""
+PUSHED = "pushed"
+"""Not a read: the relay pushed us the event that opens the game."""
+
+_STATES, _STALLS = "relay", "stall"
+_PROOFS = select(reads).where(among(reads.c.topic, "topics"))
+
+
+def all_but_a_dense_second(pubkey: str) -> str:
+    """The scope of a read of this key's events, which met a second with more than the relay will return."""
+    return f"dense {pubkey}"
 
 
 class Backfill(msgspec.Struct):
@@ -111,81 +134,113 @@ class RelayState(msgspec.Struct):
     def known_absent_at(self, kind: int, created_at: int) -> float | None:
         """The last read of the whole relay that would have brought such an event."""
         deep_read_at = self.deep_read_at
-        if deep_read_at and kind in games.STAGES[0] and created_at >= deep_read_at - limits.ACTIVE_S:
+        if deep_read_at and kind in games.STAGES[0] and created_at >= deep_read_at - ACTIVE_S:
             return deep_read_at
         return self.history_at if kind in games.BROADCAST_KINDS else None
 
 
 class TopicInfo(msgspec.Struct):
-    known: bool
-    epoch: int
-    """Rises when dropped events come to matter. Then only a later read of the topic counts."""
-    crowded: bool
-    """Some of its events were dropped, or it has too many to read whole."""
-    is_large: bool
-    members: list[str]
-    read_at: dict[str, float]
-    """By relay, when the last complete read began."""
-    pushed_at: dict[str, float]
-    """By relay, when it pushed us the event that opens the game."""
-    dense_at: dict[str, float]
-    """By relay, when a read began that met a second which may hide an event that counts."""
+    """What has been read of one topic."""
+
+    shed_at: float
+    is_known: bool = False
+    is_broadcast: bool = True
+    is_crowded: bool = False
+    is_large: bool = False
+    lost_from: list[str] = []
+    """See `topics.note_lost`."""
+    proofs: dict[tuple[str, str], float] = {}
+    """By relay and scope, when the last complete read began."""
 
     @property
     def is_slow_to_read(self) -> bool:
-        return self.crowded or self.is_large
+        return self.is_crowded or self.is_large
 
-    def own_read_at(self, url: str) -> float:
-        return self.read_at.get(without_last_slash(url), 0)
+    def proof(self, url: str, scope: str) -> float:
+        return self.proofs.get((without_last_slash(url), scope), 0)
 
-    def last_read_at(self, url: str, state: RelayState) -> float:
-        """By itself or with the relay's whole history, or else 0."""
-        history_at = None if self.epoch else state.history_at
-        return max(self.own_read_at(url), history_at or 0)
+    def own_read_at(self, url: str, signers: Collection[str] = (), excused: Collection[str] = ()) -> float:
+        """For all that these keys signed, or else 0. Those `excused` may have a dense second."""
 
-    def is_dense(self, url: str) -> bool:
-        """Then the relay is not to blame for the unfinished read."""
-        return self.dense_at.get(without_last_slash(url), 0) > self.own_read_at(url)
+        def read_at(signer: str) -> float:
+            dense_at = self.proof(url, all_but_a_dense_second(signer)) if signer in excused else 0
+            return max(self.proof(url, signer), dense_at)
+
+        return max(self.proof(url, EVERYTHING), min(map(read_at, signers), default=0))
+
+    def history_at(self, state: RelayState) -> float:
+        """When it was read with the relay's whole history, or else 0."""
+        history_at = state.history_at or 0
+        return history_at if self.is_broadcast and history_at > self.shed_at else 0
+
+    def dense_signers(self, url: str, signers: Iterable[str]) -> list[str]:
+        """Those with a dense second at the last read. The relay is not to blame for what that hides."""
+        return [
+            signer
+            for signer in signers
+            if self.proof(url, all_but_a_dense_second(signer)) > self.own_read_at(url, [signer])
+        ]
+
+    def absent_at(self, url: str, state: RelayState, pubkey: str, kind: int, created_at: int) -> float:
+        """When the last read began that would have brought such an event, or else 0."""
+        by_kind = state.known_absent_at(kind, created_at) or 0
+        joining = self.proof(url, JOINING) if kind in games.STAGES[1] else 0
+        return max(by_kind if by_kind > self.shed_at else 0, joining, self.own_read_at(url, [pubkey]))
+
+
+class ReadFrom(NamedTuple):
+    """The relay that some events were read from."""
+
+    url: str
+    state: RelayState
+
+
+def floor_ms(moment: float) -> float:
+    """Rounded down, as `seen` must never overstate. A value that is already in milliseconds stays."""
+    return int(moment * 1000 + 0.001) / 1000
 
 
 def watch(store: Store, urls: Sequence[str]) -> dict[str, RelayState]:
     """Name the relays that rulings need, and give their states. What an earlier watcher had live is gone."""
     watch_id = uuid.uuid4().hex
-    store._redis.hset(redis_keys.META, mapping={"relays": " ".join(urls), "watch_id": watch_id})
-    found = states(store)
-    for url, state in found.items():
-        if not set(games.BROADCAST_KINDS) <= set(state.kinds):  # A new game type has a history of its own.
-            state.backfill = state.history_at = state.caught_up_at = state.gapless_at = state.deep_read_at = (
-                None
-            )
-        state.kinds, state.live_since, state.error = list(games.BROADCAST_KINDS), None, None
-        state.watch_id = watch_id
-        save(store, url, state)
+    with store.writing():
+        store.set_meta("relays", " ".join(urls))
+        store.set_meta("watch_id", watch_id)
+        found = states(store)
+        for url, state in found.items():
+            if not set(games.BROADCAST_KINDS) <= set(state.kinds):  # A new game type has its own history.
+                state.backfill = state.history_at = state.caught_up_at = None
+                state.gapless_at = state.deep_read_at = None
+            state.kinds, state.live_since, state.error = list(games.BROADCAST_KINDS), None, None
+            state.watch_id = watch_id
+            save(store, url, state)
     return found
 
 
 def states(store: Store) -> dict[str, RelayState]:
-    pipeline = store._redis.pipeline(transaction=False)
-    pipeline.hget(redis_keys.META, "relays")
-    pipeline.hgetall(redis_keys.RELAYS)
-    pipeline.hgetall(redis_keys.STALLS)
-    urls, stored, stalls = pipeline.execute()
+    """Of the relays that are watched."""
+    stored, stalls = store.notes(_STATES), store.notes(_STALLS)
     found = {}
-    for url in (urls or "").split():
-        found[url] = msgspec.json.decode(stored.get(without_last_slash(url), "{}"), type=RelayState)
-        found[url].stall = msgspec.json.decode(stalls[url], type=Stall) if url in stalls else None
+    for url in (store.meta("relays") or "").split():
+        found[url] = jsontext.loads_as(stored.get(without_last_slash(url), "{}"), RelayState)
+        found[url].stall = jsontext.loads_as(stalls[url], Stall) if url in stalls else None
     return found
 
 
+def all_states(store: Store) -> dict[str, RelayState]:
+    """Of every relay that was ever watched."""
+    return {url: jsontext.loads_as(text, RelayState) for url, text in store.notes(_STATES).items()}
+
+
 def save(store: Store, url: str, state: RelayState) -> None:
-    """A state that outlived its events would say for ever that they have been read, so that is refused."""
-    saved = {"relay": without_last_slash(url), "state": msgspec.json.encode(state).decode()}
-    if not store._run("save_relay", saved | {"watch_id": state.watch_id or False}):
-        raise StoreLost("the store has been emptied, or another watcher has taken over")
+    with store.writing():
+        if state.watch_id not in (None, store.meta("watch_id")):
+            raise StoreLost("another watcher has taken over")
+        store.set_note(_STATES, without_last_slash(url), jsontext.dumps(state))
 
 
 def note_stall(store: Store, url: str, stall: Stall) -> None:
-    store._redis.hset(redis_keys.STALLS, url, msgspec.json.encode(stall))
+    store.set_note(_STALLS, url, jsontext.dumps(stall))
 
 
 def left_out(relays: Mapping[str, RelayState], now: float, covering: Collection[str] = ()) -> set[str]:
@@ -203,84 +258,71 @@ def left_out(relays: Mapping[str, RelayState], now: float, covering: Collection[
     return lost if 2 * len(steady) >= len(relays) else set()
 
 
-def is_covered(topic: TopicInfo, url: str, state: RelayState, now: float, read_after: float = 0) -> bool:
+def is_covered(read_at: float, state: RelayState, now: float, read_after: float = 0) -> bool:
+    """Whether a read that began then proves a record complete now."""
     if state.live_since is None or not state.is_live(now):
         return False
-    return topic.last_read_at(url, state) >= floor_ms(max(state.live_since, read_after))
+    return read_at >= floor_ms(max(state.live_since, read_after))
 
 
-def was_heard_whole(topic: TopicInfo, url: str, state: RelayState) -> bool:
+def was_heard_whole(topic: TopicInfo, url: str, state: RelayState, signers: Collection[str]) -> bool:
     """The present subscription has brought all that a read may miss, unless the relay failed to push it."""
-    since = max(topic.last_read_at(url, state), topic.pushed_at.get(without_last_slash(url), 0))
-    return state.live_since is not None and since >= floor_ms(state.live_since)
+    since = max(topic.own_read_at(url, signers), topic.history_at(state), topic.proof(url, PUSHED))
+    return topic.is_broadcast and state.live_since is not None and since >= floor_ms(state.live_since)
 
 
-def next_seen(topic: TopicInfo, url: str, state: RelayState, pubkey: str, kind: int) -> float | None:
-    """The lowest `seen` that such an event of this topic could get, if this relay brought it first."""
-    surveyed = Surveyed(
-        has_lost_events=topic.epoch > 0,
-        is_crowded=topic.crowded,
-        members=" ".join(topic.members),
-        read_at=topic.own_read_at(url),
+def topic_infos(store: Store, names: Collection[str]) -> dict[str, TopicInfo]:
+    with store.reading():
+        known = topics.known(store, names)
+        proofs: defaultdict[int, dict[tuple[str, str], float]] = defaultdict(dict)
+        for row in store.rows_among(_PROOFS, "topics", [topic.number for topic in known.values()]):
+            proofs[row.topic][row.relay, row.scope] = row.began_at
+        infos = dict.fromkeys(names, TopicInfo(topics.last_shed_at(store) if len(known) < len(names) else 0))
+    for name, topic in known.items():
+        infos[name] = TopicInfo(
+            shed_at=topic.shed_at,
+            is_known=True,
+            is_broadcast=topic.is_broadcast,
+            is_crowded=topic.is_crowded,
+            is_large=topic.events > _LARGE_EVENTS,
+            lost_from=(topic.lost_from or "").split(),
+            proofs=proofs[topic.number],
+        )
+    return infos
+
+
+def seen_by_read(
+    store: Store, relay: ReadFrom, filed: Sequence[tuple[Event, list[str]]]
+) -> list[float | None]:
+    """The `seen` of each new event, given its topics: the last read of any of them that would have kept it."""
+    infos = topic_infos(store, {name for _, names in filed for name in names})
+
+    def seen(event: Event, names: list[str]) -> float | None:
+        whole = (infos[name] for name in names if not games.topic_type(name).max_pages)
+        moments = (info.absent_at(*relay, event.pubkey, event.kind, event.created_at) for info in whole)
+        return floor_ms(max(moments, default=0)) or None
+
+    return [seen(event, names) for event, names in filed]
+
+
+def mark(
+    store: Store, url: str, began_at: float, names: Collection[str], scopes: Collection[str] = (EVERYTHING,)
+) -> None:
+    """Record a read of these topics. Call it only once its events are stored."""
+    inserting = store.insert(reads)
+    statement = inserting.on_conflict_do_update(
+        index_elements=list(reads.primary_key),
+        set_={"began_at": inserting.excluded.began_at},
+        where=reads.c.began_at < inserting.excluded.began_at,
     )
-    by_read = surveyed.seen_by_read(pubkey, kind, state.known_absent_at(kind, created_at=0))
-    return by_read and floor_ms(min(by_read, state.heard_at))  # A push that was held up gets `heard_at`.
+    proof = {"relay": without_last_slash(url), "began_at": floor_ms(began_at)}
+    with store.writing():
+        whole = [topic for topic in topics.known(store, names).values() if topic.shed_at < began_at]
+        store.write(statement, [{"topic": topic.number, "scope": scope, **proof} for topic in whole for scope in scopes])
 
 
-def topic_infos(store: Store, topics: Iterable[str]) -> list[TopicInfo]:
-    pipeline = store._redis.pipeline(transaction=False)
-    for topic in topics:
-        pipeline.hgetall(redis_keys.TOPIC_INFO + topic)
-    return [_topic_info(fields) for fields in pipeline.execute()]
-
-
-def _topic_info(fields: dict[str, str]) -> TopicInfo:
-    def by_relay(prefix: str) -> dict[str, float]:
-        return {
-            name.removeprefix(prefix): float(at) for name, at in fields.items() if name.startswith(prefix)
-        }
-
-    return TopicInfo(
-        known="known" in fields,
-        epoch=int(fields.get("epoch", 0)),
-        crowded="crowded" in fields,
-        is_large=int(fields.get("received", 0)) > limits.SORT_EVERY_BYTES,
-        members=fields.get("members", "").split(),
-        read_at=by_relay("read "),
-        pushed_at=by_relay("pushed "),
-        dense_at=by_relay("dense "),
-    )
-
-
-def mark_read(store: Store, url: str, began_at: float, topics: Mapping[str, TopicInfo]) -> None:
-    """Call it only once the read's events are stored. `topics` are as they were when it began."""
-    _mark(store, "read", url, began_at, {topic: info.epoch for topic, info in topics.items()})
-
-
-def mark_pushed(store: Store, url: str, at: float, game_refs: Iterable[str]) -> None:
-    """The relay pushed us these games' openings. That proves nothing of one that lost events before."""
-    _mark(store, "pushed", url, at, dict.fromkeys(game_refs, 0))
-
-
-def mark_dense(store: Store, url: str, began_at: float, topic: str, info: TopicInfo) -> None:
-    _mark(store, "dense", url, began_at, {topic: info.epoch})
-
-
-def _mark(store: Store, proof: str, url: str, at: float, epochs: dict[str, int]) -> None:
-    relay = without_last_slash(url)
-    store._run("mark_topics", {"proof": proof, "relay": relay, "at": f"{floor_ms(at):.3f}", "epochs": epochs})
-
-
-def mark_crowded(store: Store, topic: str) -> None:
-    store._run("mark_crowded", {"topic": topic})
-
-
-def active_topics(store: Store, since: float) -> list[str]:
-    return list(store._redis.zrangebyscore(redis_keys.ACTIVE, since, "+inf"))
-
-
-def requested_topics(store: Store) -> list[str]:
-    """Topics that no read by kind brings."""
-    prefixes = (prefix for prefix, topic_type in games.TOPIC_TYPES.items() if not topic_type.broadcast)
-    scans = (store._redis.zscan_iter(redis_keys.ACTIVE, f"{prefix}/*", count=5000) for prefix in prefixes)
-    return [topic for scan in scans for topic, _ in scan]
+def restore_reads(store: Store, began_at: Mapping[tuple[str, str], float]) -> None:
+    """By topic and relay, as an earlier store had them."""
+    with store.writing():
+        for (name, url), moment in began_at.items():
+            mark(store, url, moment, [name])

@@ -22,12 +22,13 @@ from typing import Any, Self, TypeVar
 from weakref import WeakSet
 
 import sqlalchemy
-from sqlalchemy import URL, Connection, CursorResult, Executable, NullPool, Row, Table, make_url
+from sqlalchemy import URL, ColumnElement, bindparam, Connection, CursorResult, Executable, NullPool, Row, Table, make_url
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
 
 PATIENCE_S = 10
 """How long we wait for another writer."""
+_MAX_BOUND_VALUES = 5000
 _WRITERS_LOCK = 0x61726269746572  # "arbiter"
 _POSTGRES_SETTINGS = (
     f"SET lock_timeout = '{PATIENCE_S}s'",
@@ -38,7 +39,7 @@ _POSTGRES_SETTINGS = (
 _SQLITE_SETTINGS = (
     "PRAGMA foreign_keys = ON",
     "PRAGMA synchronous = NORMAL",
-    "PRAGMA wal_autocheckpoint = 8000",  # `flush` gets there first, off the ruling's path.
+    "PRAGMA wal_autocheckpoint = 4000",  # `flush` gets there first, off the ruling's path.
     f"PRAGMA journal_size_limit = {8 * 2**20}",
 )
 _LOCKED = "is locked by another process: stop that process, or wait for it"
@@ -65,7 +66,7 @@ Values = Mapping[str, Any]
 
 
 class StoreLost(Exception):
-    """The database did not do what was asked, or a lock has expired. What a role remembers is no proof now."""
+    """The database did not do what was asked, or a lock has expired. What a role remembers is no proof."""
 
 
 class StoreError(Exception):
@@ -127,6 +128,11 @@ class Database:
         except DBAPIError as error:  # SQLite meets a damaged page only when it gets there.
             raise self._lost(error) from None
 
+    def rows_among(self, query: Executable, name: str, items: Iterable[Any], **values: Any) -> list[Row[Any]]:
+        """For a query that uses `among`, with any number of items."""
+        batches = in_batches(items, _MAX_BOUND_VALUES)
+        return [row for batch in batches for row in self.rows(query, **{name: batch}, **values)]
+
     def row(self, query: Executable | str, **values: Any) -> Row[Any] | None:
         return next(iter(self.rows(query, **values)), None)
 
@@ -164,7 +170,7 @@ class Database:
     def writing(self, *, durable: bool = False) -> Iterator[None]:
         """All or nothing. One that is opened inside another is part of it.
 
-        A commit survives a crash of the process. A `durable` one survives a power cut too, as do all before it.
+        A commit survives a crash of the process. A `durable` one, and all before it, survive a power cut.
         """
         if self._thread.transaction:
             assert self._thread.transaction == "writing"
@@ -191,8 +197,10 @@ class Database:
         """For SQLite: the bytes in use, those that could still be used, and the size of the whole disk."""
         if self.path is None:
             return None
-        pages = "SELECT page_size, page_count, freelist_count FROM pragma_page_size, pragma_page_count, pragma_freelist_count"
-        ((page_size, page_count, free_pages),) = self.rows(pages)
+        with self.reading():
+            page_size, page_count, free_pages = (
+                self.value(f"PRAGMA {name}") for name in ("page_size", "page_count", "freelist_count")
+            )
         disk = shutil.disk_usage(self.path.parent)
         return page_size * (page_count - free_pages), page_size * free_pages + disk.free, disk.total
 
@@ -261,6 +269,11 @@ def _parse(url: str) -> URL:
         if parsed.drivername == "sqlite" and parsed.database not in (None, "", ":memory:"):
             return parsed
     raise StoreError("--database is not a database URL: give sqlite:///PATH or postgresql://USER@HOST/NAME")
+
+
+def among(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
+    """The column is one of the list that is bound to `name`."""
+    return column.in_(bindparam(name, expanding=True))
 
 
 def sqlite_url(path: Path) -> str:

@@ -35,7 +35,7 @@ def pubkeys(store: Store) -> Mapping[str, int]:
 
 @lru_cache(maxsize=1)
 def pubkeys_at(store: Store, stamp: str | None) -> Mapping[str, int]:
-    return {pubkey: since for pubkey, since in store.rows(select(hidden_keys))} if stamp else {}
+    return {row.pubkey: row.since for row in store.rows(select(hidden_keys))} if stamp else {}
 
 
 def hide(store: Store, since: Mapping[str, int]) -> None:

@@ -12,18 +12,21 @@ A player's *stamp* changes whenever one of that player's schedules does, and at 
 for an inbox has only to watch its stamp.
 """
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice, zip_longest
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import asdict
+from sqlalchemy import bindparam, delete, func, insert, select
 
 from engine.game import GameType, InboxPlace
 from engine.inbox import MAX_INVITATIONS, Inbox, InboxItem
-from workers.store import hidden, redis_keys
-from workers.store.connection import Store
+from workers.store import hidden
+from workers.store.database import among
+from workers.store.schema import inbox_entries, inbox_stamps, key_of
+from workers.store.store import RowsOfGame, Store
 
 MAX_GAMES = 500
 """Of those that a player has joined and that have something due, or will have. The latest joined are read."""
@@ -35,13 +38,45 @@ _LIMITS: dict[Index, tuple[int, int]] = {
     "invited": (MAX_INVITATIONS, MAX_INVITATIONS),
 }
 
+_entry = inbox_entries.c
+_IN_INDEX = _entry.pubkey == bindparam("pubkey"), _entry.is_invitation == bindparam("is_invitation")
+_SOURCES = (
+    select(_entry.source).where(*_IN_INDEX).group_by(_entry.source).order_by(func.max(_entry.joined_at).desc(), _entry.source)
+).limit(bindparam("count"))
+_ranked = (
+    select(
+        _entry.game,
+        _entry.joined_at,
+        func.row_number().over(partition_by=_entry.source, order_by=(_entry.rank, _entry.game)).label("place"),
+    )
+    .where(*_IN_INDEX, among(_entry.source, "sources"))
+    .subquery()
+)
+_SCHEDULES = (
+    select(_entry.schedule)
+    .join(_ranked, (_ranked.c.game == _entry.game) & (_entry.pubkey == bindparam("pubkey")))
+    .where(_ranked.c.place <= bindparam("places"))
+    .order_by(_ranked.c.place, _ranked.c.joined_at.desc())
+    .limit(bindparam("count"))
+)
+_STAMPS = select(inbox_stamps).where(among(inbox_stamps.c.pubkey, "pubkeys"))
+_UNSTAMP = delete(inbox_stamps).where(inbox_stamps.c.pubkey == bindparam("player"))
+_STAMP = insert(inbox_stamps).from_select(
+    ["pubkey", "stamp"],
+    select(_entry.pubkey, bindparam("change", type_=inbox_stamps.c.stamp.type))
+    .where(_entry.pubkey == bindparam("player"))
+    .limit(1),
+)
+_entries = RowsOfGame(inbox_entries)
+
 
 class InboxEntry(Struct):
     """One game in one player's inbox, as it is written."""
 
     place: InboxPlace
-    index: Index
-    schedule: str
+    is_invitation: bool
+    schedule: bytes
+    """Compressed, as every finished match that is not signed has two."""
 
 
 class EncodedItem(InboxItem, frozen=True, kw_only=True):
@@ -75,43 +110,51 @@ def entries(
         types = {item.type for inbox in inboxes.values() for item in inbox.items}
         if types:
             steps = [{"starts_at": start, "items": inbox.items} for start, inbox in inboxes.items()]
-            index: Index = "invited" if types == {"invitation"} else "joined"
-            yield InboxEntry(place, index, msgspec.json.encode(steps).decode())
+            yield InboxEntry(place, types == {"invitation"}, zlib.compress(msgspec.json.encode(steps)))
+
+
+def replace_entries(store: Store, game: int, new: Iterable[InboxEntry]) -> None:
+    rows = [
+        (bytes.fromhex(place.pubkey), is_invitation, key_of(place.source), place.joined_at, place.rank, schedule)
+        for place, is_invitation, schedule in map(msgspec.structs.astuple, new)
+    ]
+    players = [{"player": pubkey} for pubkey in {row[0] for row in _entries.replace(store, game, rows)}]
+    if players:
+        change = store.count("inbox changes")
+        store.write(_UNSTAMP, players)
+        store.write(_STAMP, [player | {"change": change} for player in players])
 
 
 def stamps(store: Store, pubkeys: Sequence[str]) -> list[str | None]:
-    return store._redis.hmget(redis_keys.INBOX_STAMPS, pubkeys)
+    """None for a player whose inbox holds no game."""
+    rows = store.rows_among(_STAMPS, "pubkeys", map(bytes.fromhex, pubkeys))
+    found = {row.pubkey.hex(): str(row.stamp) for row in rows}
+    return [found.get(pubkey) for pubkey in pubkeys]
 
 
 def read(store: Store, pubkey: str, now: int, indexes: Sequence[Index]) -> StoredInbox:
     # The stamp is read first, so a change that the rest misses will show as a newer stamp.
     [stamp] = stamps(store, [pubkey])
-    if stamp is None:
-        return StoredInbox(None, [])
-    pipeline = store._redis.pipeline(transaction=False)
-    for index in indexes:
-        for game_ref in _games_in(store, pubkey, index):
-            pipeline.hget(redis_keys.GAME + game_ref, f"inbox {pubkey}")
-    return StoredInbox(stamp, [_as_of(schedule, now) for schedule in pipeline.execute() if schedule])
+    schedules = [schedule for index in indexes for schedule in _schedules_in(store, pubkey, index)] if stamp else []
+    return StoredInbox(stamp, [_as_of(schedule, now) for schedule in schedules])
 
 
-def _games_in(store: Store, pubkey: str, index: Index) -> list[str]:
+def _schedules_in(store: Store, pubkey: str, index: Index) -> list[bytes]:
     """Each source's first game, then each one's second, and so on."""
     max_games, max_games_a_source = _LIMITS[index]
-    redis_key = f"{redis_keys.INBOX}{pubkey}/{index}"
-    pipeline = store._redis.pipeline(transaction=False)
-    hidden_senders = hidden.pubkeys(store) if index == "invited" else {}  # An invitation is an open game.
-    for source in store._redis.zrange(redis_key, 0, max_games - 1, desc=True):
-        if source not in hidden_senders:
-            pipeline.zrange(f"{redis_key}/{source}", 0, max_games_a_source - 1)
-    by_source = pipeline.execute()
-    if index == "joined":  # Any of a source's few may be the real one.
-        return list(chain.from_iterable(by_source))
-    return list(islice(filter(None, chain.from_iterable(zip_longest(*by_source))), max_games))
+    asked = {"pubkey": bytes.fromhex(pubkey), "is_invitation": index == "invited"}
+    sources = set(store.column(_SOURCES, count=max_games, **asked))
+    if index == "invited":  # An invitation is an open game, whose source is its sender.
+        sources.difference_update(map(key_of, hidden.pubkeys(store) if sources else ()))
+    else:  # Any of a source's few may be the real one.
+        max_games *= max_games_a_source
+    if not sources:
+        return []
+    return store.column(_SCHEDULES, sources=list(sources), places=max_games_a_source, count=max_games, **asked)
 
 
-def _as_of(schedule: str, now: int) -> Inbox:
-    steps = msgspec.json.decode(schedule, type=list[_Step])
+def _as_of(schedule: bytes, now: int) -> Inbox:
+    steps = msgspec.json.decode(zlib.decompress(schedule), type=list[_Step])
     current = [step for step in steps if step.starts_at <= now][-1]
     items = tuple(
         EncodedItem(**asdict(msgspec.json.decode(item, type=InboxItem)), json=bytes(item))

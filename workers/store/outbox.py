@@ -1,17 +1,28 @@
-"""The rulings that we have signed.
+"""What we have signed: rulings, and the last profile and leaderboards.
 
-A ruling is stored before it is sent, under its match, statement and due time. Whatever crashes, the
+A ruling is on the disk before it is sent, under its match, statement and due time. Whatever crashes, the
 same bytes go to every relay. A decision is signed again only for a relay that demands more work.
+
+Each ruling also has a *place*: how many rulings on the match its signer knew of when it read the evidence.
+Places are unique. So of two publishers that each think themselves first, the database refuses one, whatever
+it would say. A ruling that corrects another can come only from evidence that was read after that one.
 """
 
 from collections.abc import Iterator
 from typing import Literal
 
 import msgspec
+from sqlalchemy import bindparam, func, select, tuple_
+from sqlalchemy import update as update_rows
 
+from engine import jsontext
 from engine.events import Event
-from workers.store import redis_keys
-from workers.store.connection import Store
+from workers.store.schema import rulings
+from workers.store.store import Store
+
+_NOTICES = "notice"
+_OF_GAME = select(rulings.c.json).where(rulings.c.game == bindparam("game")).order_by(rulings.c.place)
+_UPDATE = update_rows(rulings).where(rulings.c.game == bindparam("of"), rulings.c.decision == bindparam("says"))
 
 DeliveryState = Literal["pending", "accepted", "refused", "dropped"]
 
@@ -24,7 +35,7 @@ class Delivery(msgspec.Struct):
     retry_at: float = 0
     message: str = ""
     event_id: str | None = None
-    """Which of the ruling's events it was last sent. Release 1.0.0 had only one, and did not say."""
+    """Which of the ruling's events it was last sent. None stands for the first."""
     swallowed: int = 0
     """How often it answered `OK true` and then did not have the event."""
 
@@ -47,10 +58,6 @@ class Signed(msgspec.Struct):
         return next((copy for copy in self.copies if copy.id == event_id), self.event)
 
     @property
-    def name(self) -> str:
-        return f"{self.game} {self.decision}"
-
-    @property
     def was_sent(self) -> bool:
         """Also true while it may be on its way."""
         return any(delivery.attempts or delivery.state != "dropped" for delivery in self.relays.values())
@@ -60,12 +67,19 @@ class Signed(msgspec.Struct):
         return any(delivery.state == "pending" for delivery in self.relays.values())
 
 
+class Notice(msgspec.Struct):
+    """A profile or a leaderboard."""
+
+    event: Event
+    attempts_left: dict[str, int] = {}
+    """By relay. One that is not listed has them all."""
+    copies: list[Event] = []
+    """The same words with more work, for relays that demand it."""
+
+
 def signed(store: Store, game: str) -> list[Signed]:
     """Oldest first."""
-    rulings = (
-        msgspec.json.decode(text, type=Signed) for text in store._redis.hvals(redis_keys.SIGNED + game)
-    )
-    return sorted(rulings, key=lambda ruling: ruling.event.created_at)
+    return [jsontext.loads_as(text, Signed) for text in store.column(_OF_GAME, game=game)]
 
 
 def event_ids(store: Store, game: str) -> set[str]:
@@ -73,35 +87,46 @@ def event_ids(store: Store, game: str) -> set[str]:
 
 
 def all_signed(store: Store) -> Iterator[Signed]:
-    for name in store._redis.scan_iter(f"{redis_keys.SIGNED}*", count=5000):
-        yield from signed(store, name.removeprefix(redis_keys.SIGNED))
+    order = rulings.c.game, rulings.c.place
+    query = select(*order, rulings.c.json).order_by(*order).limit(200)
+    page = store.rows(query)
+    while page:
+        yield from (jsontext.loads_as(row.json, Signed) for row in page)
+        page = store.rows(query.where(tuple_(*order) > tuple_(page[-1].game, page[-1].place)))
 
 
 def unsent(store: Store) -> list[Signed]:
-    decisions = (entry.partition(" ") for entry in store._redis.smembers(redis_keys.UNSENT))
-    texts = (store._redis.hget(redis_keys.SIGNED + game, decision) for game, _, decision in decisions)
-    return [msgspec.json.decode(text, type=Signed) for text in texts if text]
+    """Those that some relay has still to answer."""
+    texts = store.column(select(rulings.c.json).where(rulings.c.is_pending))
+    return [jsontext.loads_as(text, Signed) for text in texts]
 
 
 def unsent_count(store: Store) -> int:
-    return int(store._redis.scard(redis_keys.UNSENT))
+    return int(store.value(select(func.count()).where(rulings.c.is_pending)))
 
 
-def add(store: Store, ruling: Signed) -> bool:
-    """Store a new ruling, unless this decision has one."""
-    pipeline = store._redis.pipeline()
-    pipeline.hsetnx(redis_keys.SIGNED + ruling.game, ruling.decision, msgspec.json.encode(ruling))
-    if ruling.is_pending:
-        pipeline.sadd(redis_keys.UNSENT, ruling.name)
-    return bool(pipeline.execute()[0])
+def add(store: Store, ruling: Signed, place: int | None = None) -> bool:
+    """Store a new ruling, unless its decision or its place is taken. Without a place, it comes last."""
+    with store.writing(durable=True):
+        place = len(signed(store, ruling.game)) if place is None else place
+        row = {"game": ruling.game, "decision": ruling.decision, "place": place, **_contents(ruling)}
+        inserting = store.insert(rulings).on_conflict_do_nothing().returning(rulings.c.place)
+        return bool(store.rows(inserting, **row))
 
 
-def update(store: Store, ruling: Signed) -> None:
-    pipeline = store._redis.pipeline()
-    pipeline.hset(redis_keys.SIGNED + ruling.game, ruling.decision, msgspec.json.encode(ruling))
-    (pipeline.sadd if ruling.is_pending else pipeline.srem)(redis_keys.UNSENT, ruling.name)
-    pipeline.execute()
+def update(store: Store, ruling: Signed, *, has_new_copy: bool = False) -> None:
+    with store.writing(durable=has_new_copy):
+        store.write(_UPDATE, {"of": ruling.game, "says": ruling.decision, **_contents(ruling)})
 
 
-def note_unsent(store: Store, ruling: Signed) -> None:
-    store._redis.sadd(redis_keys.UNSENT, ruling.name)
+def _contents(ruling: Signed) -> dict[str, object]:
+    return {"is_pending": ruling.is_pending, "json": jsontext.dumps(ruling)}
+
+
+def notices(store: Store) -> dict[str, Notice]:
+    """The last of each name."""
+    return {name: jsontext.loads_as(text, Notice) for name, text in store.notes(_NOTICES).items()}
+
+
+def save_notice(store: Store, name: str, notice: Notice) -> None:
+    store.set_note(_NOTICES, name, jsontext.dumps(notice))

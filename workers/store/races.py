@@ -1,22 +1,50 @@
-"""Whose ruling settled each dispute. `lua/write_verdict.lua` decides that, with each verdict."""
+"""Whose ruling settled each dispute."""
 
 from collections.abc import Iterable
 
+from sqlalchemy import func, select
+
 from engine.events import Event
-from workers.store import outbox, redis_keys
-from workers.store.connection import Store
+from workers.store import lists, outbox
+from workers.store.schema import topics, verdicts
+from workers.store.store import Store
+
+WON, LOST = "races/won", "races/lost"
+
+
+def lists_for(store: Store, game_ref: str, ruled_by: str | None) -> list[str]:
+    """A former key may have leaked, so it counts only in a match that we did rule on."""
+    if ruled_by is None:
+        return []
+    is_ours = ruled_by == store.meta("pubkey") or (
+        ruled_by in store.former_pubkeys() and (is_won(store, game_ref) or outbox.signed(store, game_ref))
+    )
+    return [WON if is_ours else LOST]
 
 
 def won_and_lost(store: Store) -> tuple[int, int]:
     """Matches settled by our ruling, and by another arbiter's."""
-    return store._redis.scard(redis_keys.RACES + "won"), store._redis.scard(redis_keys.RACES + "lost")
+    won, lost = lists.sizes(store, [WON, LOST])
+    return won, lost
 
 
 def is_won(store: Store, game_ref: str) -> bool:
-    return bool(store._redis.sismember(redis_keys.RACES + "won", game_ref))
+    return lists.has(store, WON, game_ref)
 
 
 def our_event_ids(store: Store, game_ref: str, events: Iterable[Event]) -> set[str]:
     """The ids of those by the store's key. A former key's are ours only if the outbox has them."""
     pubkey, signed_ids = store.meta("pubkey"), outbox.event_ids(store, game_ref)
     return {event.id for event in events if event.pubkey == pubkey or event.id in signed_ids}
+
+
+def latest_change(store: Store) -> int:
+    query = select(func.max(verdicts.c.race_number)).where(verdicts.c.race_number.is_not(None))
+    return store.value(query) or 0
+
+
+def changed_after(store: Store, change: int, limit: int) -> dict[int, str]:
+    """The games whose race has since gained a ruling or changed its winner, by the number of that change."""
+    query = select(verdicts.c.race_number, topics.c.name).join(topics, topics.c.number == verdicts.c.game)
+    query = query.where(verdicts.c.race_number > change).order_by(verdicts.c.race_number).limit(limit)
+    return {row.race_number: row.name for row in store.rows(query)}

@@ -2,8 +2,10 @@
 
 import msgspec
 
-from workers.store import redis_keys
-from workers.store.connection import Store
+from engine import jsontext
+from workers.store.store import Store
+
+_SUBJECT = "relay answers"
 
 
 class RelayAnswers(msgspec.Struct):
@@ -25,9 +27,8 @@ class RelayAnswers(msgspec.Struct):
 
 def by_relay(store: Store) -> dict[str, RelayAnswers]:
     """By URL. A relay that has never given trouble may be missing."""
-    stored = store._redis.hgetall(redis_keys.RELAY_ANSWERS)
-    return {url: msgspec.json.decode(text, type=RelayAnswers) for url, text in stored.items()}
+    return {url: jsontext.loads_as(text, RelayAnswers) for url, text in store.notes(_SUBJECT).items()}
 
 
 def save(store: Store, url: str, answers: RelayAnswers) -> None:
-    store._redis.hset(redis_keys.RELAY_ANSWERS, url, msgspec.json.encode(answers))
+    store.set_note(_SUBJECT, url, jsontext.dumps(answers))

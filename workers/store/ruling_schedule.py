@@ -1,13 +1,32 @@
 """The rulings that are due, or will be, and what each one waits for."""
 
-import itertools
+import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
-from workers.store import redis_keys
-from workers.store.connection import Store
+from sqlalchemy import Column, ColumnElement, bindparam, delete, func, insert, select, tuple_, update
+
+from engine import jsontext
+from engine.game import Outline
+from workers.store.schema import due_rulings, games, key_of, topics, verdicts
+from workers.store.store import Store
 
 _PAGE = 100
+
+_due = due_rulings.c
+_WITH_NAMES = due_rulings.join(topics, topics.c.number == _due.game)
+_IS_QUEUED = ~_due.is_parked
+_IS_WAITING = _IS_QUEUED & ~_due.is_withheld
+_OF_NUMBER = _due.game == bindparam("number")
+_SCHEDULED = select(_due.disputer, _due.known_at).where(_OF_NUMBER)
+_ADD, _CHANGE, _REMOVE = insert(due_rulings), update(due_rulings).where(_OF_NUMBER), delete(due_rulings).where(_OF_NUMBER)
+_NEXT_DUE = select(func.min(_due.due_at)).where(_due.due_at > bindparam("after"), _IS_QUEUED)
+_STATE = (
+    select(games.c["version", "judged_version"], verdicts.c["progress", "progress_at"], due_rulings)
+    .select_from(topics.join(games).join(verdicts).outerjoin(due_rulings))
+    .where(topics.c.key == bindparam("key"))
+)
 
 
 class Due(NamedTuple):
@@ -19,9 +38,10 @@ class Due(NamedTuple):
 class LastJudged(NamedTuple):
     """What the workers last made of a match."""
 
-    progress: str | None
-    progress_at: float
-    due_since: float
+    version: int = 0
+    progress: str | None = None
+    progress_at: float = 0
+    due_since: float = 0
 
 
 class Hold(NamedTuple):
@@ -35,46 +55,80 @@ class Hold(NamedTuple):
     """If set, the ruling stops being due until the match changes."""
 
 
+class _Order:
+    """The due rulings by one of their times, a page at a time, so that the first few cost little."""
+
+    def __init__(self, time: Column[Any], condition: ColumnElement[bool], *, is_rising: bool) -> None:
+        self._is_rising = is_rising
+        place = tuple_(time, _due.game)
+        start = tuple_(bindparam("time", type_=time.type), bindparam("game", type_=_due.game.type))
+        self._query = (
+            select(topics.c.name, _due.disputer, time, _due.game)
+            .select_from(_WITH_NAMES)
+            .where(condition, place > start if is_rising else place < start)
+            .order_by(*(column if is_rising else column.desc() for column in (time, _due.game)))
+            .limit(_PAGE)
+        )
+
+    def between(self, store: Store, after: float, until: float) -> Iterator[Due]:
+        time, game = math.floor(after if self._is_rising else until), 2**62
+        while rows := store.rows(self._query, time=time, game=game):
+            for game_ref, disputer, time, game in rows:  # noqa: B007
+                if not after < time <= until:
+                    return
+                yield Due(game_ref, disputer, int(time))
+            if len(rows) < _PAGE:
+                return
+
+
+_NEWEST = _Order(_due.due_at, _IS_QUEUED, is_rising=False)
+_NEWEST_WATCHED = _Order(_due.due_at, _IS_QUEUED & _due.is_watched, is_rising=False)
+_SOONEST = _Order(_due.due_at, _IS_QUEUED, is_rising=True)
+_SOONEST_WATCHED = _Order(_due.due_at, _IS_QUEUED & _due.is_watched, is_rising=True)
+_LONGEST_WAITING = _Order(_due.ours_at, _IS_WAITING, is_rising=True)
+
+
+def schedule(store: Store, number: int, outline: Outline, watched_if_after: float, now: float) -> None:
+    """With each verdict. A ruling is due a whole wait after the last move. If we had that move for half of
+    that wait, we watched the play."""
+    before = store.row(_SCHEDULED, number=number)
+    if before and (outline.ruling_due is None or outline.disputer != before.disputer):
+        store.write(_REMOVE, {"number": number})
+        before = None
+    if outline.ruling_due is None:
+        return
+    ours_at = max(outline.ruling_due, before.known_at if before else now)
+    row = {"due_at": outline.ruling_due, "ours_at": ours_at, "is_watched": ours_at > watched_if_after}
+    if before:
+        store.write(_CHANGE, {"number": number, "is_parked": False, **row})
+    else:
+        store.write(_ADD, {"game": number, "disputer": outline.disputer, "known_at": now, **row})
+
+
 def due(store: Store, now: float) -> Iterator[Due]:
     """The most recently due first."""
-    return _newest_first(store, redis_keys.DUE, now)
+    return _NEWEST.between(store, -1, now)
 
 
 def watched(store: Store, now: float) -> Iterator[Due]:
     """Those whose match we watched being played, the most recently due first."""
-    return _newest_first(store, redis_keys.DUE_WATCHED, now)
+    return _NEWEST_WATCHED.between(store, -1, now)
 
 
 def longest_waiting(store: Store, now: float) -> Iterator[Due]:
     """In the order in which they became ours to make, which is each one's `at`."""
-    for first in itertools.count(0, _PAGE):
-        page = store._redis.zrange(redis_keys.DUE_WAITING, first, first + _PAGE - 1, withscores=True)
-        yield from (_due(entry, at) for entry, at in page if at <= now)
-        if len(page) < _PAGE or page[-1][1] > now:
-            return
+    return _LONGEST_WAITING.between(store, -1, now)
 
 
 def upcoming(store: Store, now: float, until: float) -> Iterator[Due]:
     """The next few hundred to fall due: the watched ones, soonest first, and then all, soonest first."""
-
-    def soonest(redis_key: str) -> list[Due]:
-        page = store._redis.zrangebyscore(redis_key, f"({now}", until, 0, 2 * _PAGE, withscores=True)
-        return [_due(entry, at) for entry, at in page]
-
-    every = soonest(redis_keys.DUE)
-    if every:
-        yield from soonest(redis_keys.DUE_WATCHED) + every
-
-
-def _newest_first(store: Store, redis_key: str, now: float) -> Iterator[Due]:
-    for end in range(store._redis.zcount(redis_key, "-inf", now), 0, -_PAGE):
-        page = store._redis.zrange(redis_key, max(end - _PAGE, 0), end - 1, withscores=True)
-        yield from (_due(entry, at) for entry, at in reversed(page) if at <= now)
+    for order in _SOONEST_WATCHED, _SOONEST:
+        yield from islice(order.between(store, now, until), 2 * _PAGE)
 
 
 def next_due(store: Store, after: float) -> float | None:
-    found = store._redis.zrangebyscore(redis_keys.DUE, f"({after}", "+inf", 0, 1, withscores=True)
-    return found[0][1] if found else None
+    found: float | None = store.value(_NEXT_DUE, after=math.floor(after))
+    return found
 
 
 def waited_s(store: Store, entry: Due, now: float) -> float:
@@ -84,28 +138,28 @@ def waited_s(store: Store, entry: Due, now: float) -> float:
 
 def overdue(store: Store, now: float) -> tuple[int, float]:
     """How many rulings are due and not withheld, and for how long the oldest has waited."""
-    oldest = store._redis.zrangebyscore(redis_keys.DUE_WAITING, "-inf", now, 0, 1, withscores=True)
-    return store._redis.zcount(redis_keys.DUE_WAITING, "-inf", now), now - oldest[0][1] if oldest else 0
+    ((count, oldest),) = store.rows(select(func.count(), func.min(_due.ours_at)).where(_due.ours_at <= now, _IS_WAITING))
+    return count, now - oldest if count else 0
 
 
 def withheld_count(store: Store) -> int:
-    return store._redis.scard(redis_keys.WITHHELD)
+    return int(store.value(select(func.count()).where(_due.is_withheld)))
 
 
 def waiting_for(store: Store, game_ref: str) -> str | None:
-    return store._redis.hget(redis_keys.GAME + game_ref, "waiting_for")
+    state = store.row(_STATE, key=key_of(game_ref))
+    return jsontext.loads(state.waiting_for) if state and state.waiting_for else None
 
 
 def last_judged(store: Store, game_ref: str) -> LastJudged:
-    fields = ["progress", "progress_at", "due_since"]
-    progress, progress_at, due_since = store._redis.hmget(redis_keys.GAME + game_ref, fields)
-    return LastJudged(progress, float(progress_at or 0), float(due_since or 0))
+    state = store.row(_STATE, key=key_of(game_ref))
+    return LastJudged(state.judged_version, state.progress, state.progress_at, state.known_at or 0) if state else LastJudged()
 
 
 def hold(store: Store, game_ref: str, why: Hold) -> None:
-    store._run("hold", {"game": game_ref, **why._asdict()})
-
-
-def _due(entry: str, at: float) -> Due:
-    game_ref, _, disputer = entry.partition(" ")
-    return Due(game_ref, disputer, int(at))
+    with store.writing():
+        state = store.row(_STATE, key=key_of(game_ref))
+        if state and state.game:
+            is_parked = state.version == why.until_version_after
+            row = {"waiting_for": jsontext.dumps(why.reason), "is_withheld": why.is_withheld, "is_parked": is_parked}
+            store.write(_CHANGE, {"number": state.game, **row})

@@ -35,7 +35,6 @@ FORMAT_VERSION = FIRST_SQL_FORMAT + len(MIGRATIONS)
 metadata = MetaData()
 
 Number = BigInteger().with_variant(Integer, "sqlite")  # Only INTEGER makes a primary key SQLite's row id.
-SortedText = Text().with_variant(Text(collation="C"), "postgresql")
 
 
 def key_of(name: str) -> bytes:
@@ -76,7 +75,7 @@ counters = Table(
 events = Table(
     "events",
     metadata,
-    Column("number", Number, primary_key=True),
+    Column("number", Number, primary_key=True, autoincrement=False),
     Column("id", LargeBinary, nullable=False, unique=True),
     Column("pubkey", LargeBinary, nullable=False),
     Column("created_at", BigInteger, nullable=False),
@@ -85,7 +84,6 @@ events = Table(
     Column("arrived", Double),
     Column("sig", LargeBinary, nullable=False),  # Empty if the event is abridged.
     Column("body", Text, nullable=False),  # The tags and the content, as JSON.
-    sqlite_autoincrement=True,
 )
 """The log. A padded event stands here abridged, so that padding costs a judge nothing."""
 
@@ -123,7 +121,7 @@ topics = Table(
     ),  # It may have lost events then, so earlier reads prove nothing.
     Column("is_crowded", Boolean, nullable=False, default=False),  # It has too many events to read whole.
     Column("is_broadcast", Boolean, nullable=False),
-    Column("lost_from", Text),  # The keys, or "*", of which a release before 2.0 dropped events that could count.
+    Column("lost_from", Text),  # Keys, or "*", whose events release 1.x dropped although they could count.
     sqlite_autoincrement=True,
 )
 """The topics that are *known*: each game's home, and those that a game reads."""
@@ -262,6 +260,6 @@ names = Table(
     owned_by("topic", "topics", primary_key=True),
     Column("source", Text, primary_key=True),
     Column("given_at", BigInteger, nullable=False),
-    Column("name", SortedText, nullable=False),
+    Column("name", Text, nullable=False),
 )
 """What each player is called, as a search compares it. A player is its profile's topic."""

@@ -1,103 +1,89 @@
-"""Finding players by part of a name, and games and keys by the first digits that pages show.
+"""Finding players by part of a name, and games and keys by the first digits that pages show."""
 
-Both indexes are sorted text, so a search costs the same however much the store holds. A name has an entry
-for each of its letters: `heron` has `heron`, `eron`, `ron`, `on` and `n`. So the names that contain `ero`
-are those with an entry that starts with it.
-
-The scripts keep the entries (`lua/searching.lua`), and count them in the store's budget. A name's entries go
-when its player's profile topic is shed, and the others go with their game.
-"""
-
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from msgspec import Struct
+from sqlalchemy import ColumnElement, bindparam, delete, insert, select
 
 from engine import games
-from engine.events import Event
 from engine.game import Outline
-from workers.store import redis_keys
-from workers.store.connection import Store
-from workers.store.limits import NAME_PART_LENGTH, SHOWN_ID_DIGITS
+from workers.store import records, topics
+from workers.store.records import COLUMNS
+from workers.store.schema import events, filings, key_of, mentions, names
+from workers.store.schema import topics as topic_rows
+from workers.store.store import RowsOfGame, Store
+from workers.store.topics import Topic
 
-_LAST_LETTER = "\U0010ffff"
+_IN_A_GAME = "game"
 
-
-class GivenName(Struct):
-    name: str
-    date: int
-    id: str
+# Of two from one second, the lower id stands (NIP-01).
+_NEWEST = (
+    select(*COLUMNS)
+    .join_from(filings, events)
+    .where(filings.c.topic == bindparam("topic"))
+    .order_by(events.c.created_at.desc(), events.c.id)
+    .limit(1)
+)
+_FORGET_PROFILE = delete(names).where(names.c.topic == bindparam("number"), names.c.source != _IN_A_GAME)
+_mentions = RowsOfGame(mentions)
 
 
 class NameEntry(NamedTuple):
-    part: str
-    topic: str
-
-    @property
-    def text(self) -> str:
-        return f"{self.part}\t{self.topic}"
-
-    @property
-    def pubkey(self) -> str:
-        return games.topic_name(self.topic)
-
-    def is_first_match(self, name: str, wanted: str) -> bool:
-        """A name that holds the text twice has two entries for it. This is true of only one."""
-        start = name.find(wanted)
-        return start >= 0 and name[start : start + NAME_PART_LENGTH] == self.part
+    pubkey: str
+    cursor: str
 
 
-def names_given(event: Event, topic: str) -> list[GivenName]:
-    """The name that this event gives, if the topic stands for a player."""
-    name_in = games.topic_type(topic).name_in
-    return [GivenName(name_in(event), event.created_at, event.id)] if name_in else []
+def index_profiles(store: Store, changed: Iterable[Topic]) -> None:
+    """Of those topics that stand for a player."""
+    for topic in changed:
+        names_in = games.topic_type(topic.name).names_in
+        for held in records.decode(store.rows(_NEWEST, topic=key_of(topic.name))) if names_in else ():
+            assert names_in
+            given = {"topic": topic.number, "given_at": held.event.created_at}
+            rows = [{**given, "source": field, "name": name} for field, name in names_in(held.event).items()]
+            store.write(_FORGET_PROFILE, {"number": topic.number})
+            store.write(insert(names), rows)
 
 
-def index_names(store: Store, events: Iterable[Event]) -> None:
-    """For events that were filed before there was an index."""
-    for event in events:
-        for filing in games.filings(event):
-            for given in names_given(event, filing.topic):
-                store._run("set_names", {"names": {filing.topic: given}})
-
-
-def terms_of(outline: Outline) -> list[str]:
-    ids = {f"id:{event_id[:SHOWN_ID_DIGITS]}" for event_id in outline.shown_ids}
-    return sorted(ids | {f"pubkey:{pubkey}" for pubkey in outline.shown_pubkeys})
+def index_game(store: Store, game: int, outline: Outline, known: Mapping[str, Topic]) -> None:
+    """`known` has the topics of its `lookups`. A player's name in its latest game stands."""
+    _mentions.replace(store, game, [(bytes.fromhex(pubkey),) for pubkey in outline.shown_pubkeys])
+    rows = [
+        {"topic": known[topic].number, "source": _IN_A_GAME, "given_at": outline.listed_at, "name": name}
+        for topic, name in outline.names.items()
+        if topic in known
+    ]
+    if rows:
+        new = store.insert(names)
+        latest = {"given_at": new.excluded.given_at, "name": new.excluded.name}
+        is_later = new.excluded.given_at >= names.c.given_at
+        store.write(new.on_conflict_do_update(index_elements=list(names.primary_key), set_=latest, where=is_later), rows)
 
 
 def names_with(store: Store, wanted: str, limit: int, after: str | None = None) -> list[NameEntry]:
-    """Entries of the names that may hold this `searchable` text. Only its first letters are compared."""
-    start = wanted[:NAME_PART_LENGTH]
-    lower = f"({after}" if after and after >= start else f"[{start}"
-    found = store._redis.zrangebylex(redis_keys.NAMES, lower, f"[{start}{_LAST_LETTER}", 0, limit)
-    return [NameEntry(*text.split("\t")) for text in found]
+    """The players with a name that holds this `searchable` text, each once, the longest known first."""
+    start = int(after) if after and after.isascii() and after.isdigit() and len(after) < 16 else 0
+    holds_it = names.c.name.contains(wanted, autoescape=True) & (names.c.name != "")
+    found = select(names.c.topic).where(names.c.topic > start, holds_it).distinct().order_by(names.c.topic).limit(limit)
+    query = select(topic_rows.c.name, topic_rows.c.number).where(topic_rows.c.number.in_(found))
+    rows = store.rows(query.order_by(topic_rows.c.number))
+    return [NameEntry(games.topic_name(row.name), f"{row.number:012d}") for row in rows]
 
 
 def games_showing(store: Store, digits: str, limit: int) -> list[str]:
-    """The games whose page shows an event whose id starts with these hex digits."""
-    start = f"id:{digits[:SHOWN_ID_DIGITS]}"
-    found = store._redis.zrangebylex(redis_keys.SHOWN, f"[{start}", f"({start}~", 0, limit)
-    return list(dict.fromkeys(text.partition(" ")[2] for text in found))
+    """The games with a public event whose id starts with these hex digits."""
+    found = select(events.c.number).where(_starts_with(events.c.id, digits)).limit(limit)
+    query = select(topic_rows.c.name).join(filings, filings.c.topic == topic_rows.c.key)
+    filed_under = store.column(query.where(filings.c.event.in_(found), topic_rows.c.is_broadcast).limit(limit))
+    known = topics.known(store, filed_under).values()
+    return list(dict.fromkeys(name for topic in known for name in topics.readers_of(store, topic).values()))[:limit]
 
 
 def pubkeys_starting(store: Store, digits: str, limit: int) -> list[str]:
     """Of the keys that some game's page shows."""
-    pubkeys: list[str] = []
-    while len(pubkeys) < limit:
-        lower = f"(pubkey:{pubkeys[-1]}~" if pubkeys else f"[pubkey:{digits}"  # Past the last one's games.
-        found = store._redis.zrangebylex(redis_keys.SHOWN, lower, f"(pubkey:{digits}~", 0, 1)
-        if not found:
-            break
-        pubkeys.append(found[0].partition(" ")[0].removeprefix("pubkey:"))
-    return pubkeys
+    query = select(mentions.c.pubkey).where(_starts_with(mentions.c.pubkey, digits)).distinct()
+    return [pubkey.hex() for pubkey in store.column(query.order_by(mentions.c.pubkey).limit(limit))]
 
 
-def forget(store: Store) -> None:
-    """Filing every event and judging every game fills the index again."""
-    store._redis.unlink(redis_keys.NAMES, redis_keys.SHOWN)
-    for game_refs in store.games():
-        pipeline = store._redis.pipeline(transaction=False)
-        for game_ref in game_refs:
-            pipeline.hdel(redis_keys.GAME + game_ref, "shown")
-        pipeline.execute()
+def _starts_with(column: ColumnElement[bytes], digits: str) -> ColumnElement[bool]:
+    return column.between(*(bytes.fromhex(digits.ljust(64, filler)) for filler in "0f"))

@@ -1,11 +1,12 @@
 """The store as a whole: opening it, whose it is, and the small things that it notes by name."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import msgspec
 import sqlalchemy
-from sqlalchemy import bindparam, delete, insert, select, update
+from sqlalchemy import Table, bindparam, delete, insert, select, update
 from sqlalchemy.exc import DBAPIError
 
 from engine.evidence import DAY_S
@@ -44,7 +45,7 @@ class Store(Database):
         return text
 
     def notes(self, subject: str) -> dict[str, str]:
-        return {name: text for name, text in self.rows(_NOTES, of=subject)}
+        return {row.name: row.text for row in self.rows(_NOTES, of=subject)}
 
     def set_note(self, subject: str, name: str, text: str | None) -> None:
         with self.writing():
@@ -104,7 +105,7 @@ class Store(Database):
         return (self.meta("former_pubkeys") or "").split()
 
     def hand_over(self, pubkey: str) -> None:
-        """A publisher asks whose store it is before it stores a ruling, so this stops one with the old key."""
+        """A publisher asks whose store it is before it stores a ruling, so one with the old key stops."""
         with self.writing(durable=True):
             self._set_keys(pubkey, [*self.former_pubkeys(), *filter(None, [self.meta("pubkey")])])
 
@@ -117,6 +118,23 @@ class Store(Database):
     def _set_keys(self, pubkey: str, former: list[str]) -> None:
         self.set_meta("pubkey", pubkey)
         self.set_meta("former_pubkeys", " ".join(dict.fromkeys(each for each in former if each != pubkey)))
+
+
+class RowsOfGame:
+    """What one table derives from each game's verdict."""
+
+    def __init__(self, table: Table) -> None:
+        self._columns = [column.name for column in table.c if column.name != "game"]
+        self._select = select(*table.c[tuple(self._columns)]).where(table.c.game == bindparam("game"))
+        self._delete = delete(table).where(*(column == bindparam(column.name) for column in table.primary_key))
+        self._insert = insert(table)
+
+    def replace(self, store: Store, game: int, rows: Iterable[tuple[Any, ...]]) -> set[tuple[Any, ...]]:
+        """The rows have the table's columns, less `game`. Returns those that were added or removed."""
+        old, new = {tuple(row) for row in store.rows(self._select, game=game)}, set(rows)
+        for statement, changed in (self._delete, old - new), (self._insert, new - old):
+            store.write(statement, [dict(zip(self._columns, row, strict=True), game=game) for row in changed])
+        return old ^ new
 
 
 def open_store(url: str) -> Store:

@@ -1,15 +1,31 @@
-"""Reading the verdicts and lists that the workers keep. A verdict comes without the words of hidden keys."""
+"""Reading the verdicts that the workers keep. A verdict comes without the words of hidden keys."""
 
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from sqlalchemy import func, select
+
 from engine import games, jsontext
-from workers.store import hidden, redis_keys
-from workers.store.connection import Store
+from workers.store import hidden
+from workers.store.database import among
+from workers.store.schema import due_rulings, key_of, topics, verdicts
+from workers.store.store import Store
 
 _PUBKEY = re.compile(r'"([0-9a-f]{64})"')
-_STORED_FIELDS = ("verdict", "status", "judged_at", "waiting_for", "is_withheld")
+
+_WITH_NAMES = verdicts.join(topics, topics.c.number == verdicts.c.game)
+_STORED = (
+    select(
+        topics.c.name,
+        hidden.STAMP.scalar_subquery(),
+        *verdicts.c["json", "status", "judged_at"],
+        *due_rulings.c["waiting_for", "is_withheld"],
+    )
+    .select_from(_WITH_NAMES.outerjoin(due_rulings, due_rulings.c.game == verdicts.c.game))
+    .where(among(topics.c.key, "keys"))
+)
+_SIZES = select(topics.c.name, func.length(verdicts.c.json)).select_from(_WITH_NAMES).where(among(topics.c.key, "keys"))
 
 
 class Stored(NamedTuple):
@@ -23,27 +39,18 @@ class Stored(NamedTuple):
     is_opener_hidden: bool = False
 
 
-class Listing(NamedTuple):
-    games: list[str]
-    next: str | None
-    """Give it as `after` for the next page."""
-
-
 def get(store: Store, game_ref: str) -> Stored | None:
     return get_many(store, [game_ref])[0]
 
 
 def get_many(store: Store, game_refs: list[str]) -> list[Stored | None]:
-    pipeline = store._redis.pipeline(transaction=False)
-    for game_ref in game_refs:
-        pipeline.hmget(redis_keys.GAME + game_ref, _STORED_FIELDS)
-    pipeline.hget(redis_keys.META, hidden.STAMP_FIELD)
-    *rows, stamp = pipeline.execute()
-    hidden_pubkeys = hidden.pubkeys_at(store, stamp)
-    return [
-        stored and _without_hidden(game_ref, stored, hidden_pubkeys)
-        for game_ref, stored in zip(game_refs, map(_stored, rows), strict=True)
-    ]
+    found = {}
+    for name, stamp, text, status, judged_at, waiting_for, is_withheld in store.rows_among(
+        _STORED, "keys", map(key_of, game_refs)
+    ):
+        stored = Stored(text, status, int(judged_at), waiting_for and jsontext.loads(waiting_for), bool(is_withheld))
+        found[name] = _without_hidden(name, stored, hidden.pubkeys_at(store, stamp)) if stamp else stored
+    return [found.get(game_ref) for game_ref in game_refs]
 
 
 def _without_hidden(game_ref: str, stored: Stored, hidden_pubkeys: Mapping[str, int]) -> Stored:
@@ -57,41 +64,16 @@ def _without_hidden(game_ref: str, stored: Stored, hidden_pubkeys: Mapping[str, 
 
 
 def sizes(store: Store, game_refs: list[str]) -> list[int]:
-    """The bytes in each game's verdict, without loading it. A game that has none gives 0."""
-    pipeline = store._redis.pipeline(transaction=False)
-    for game_ref in game_refs:
-        pipeline.hstrlen(redis_keys.GAME + game_ref, "verdict")
-    return list(pipeline.execute())
+    """The bytes in each game's verdict. A game that has none gives 0."""
+    found = {row[0]: row[1] for row in store.rows_among(_SIZES, "keys", map(key_of, game_refs))}
+    return [found.get(game_ref, 0) for game_ref in game_refs]
 
 
-def _stored(values: list[str | None]) -> Stored | None:
-    text, status, judged_at, waiting_for, is_withheld = values
-    if text is None:
-        return None
-    return Stored(text, status or "", int(float(judged_at or 0)), waiting_for, is_withheld == "1")
-
-
-def listing(
-    store: Store, name: str, limit: int, after: str | None = None, since: int = 0, until: int | None = None
-) -> Listing:
-    """A page of one of the lists that `Outline.lists` names, newest first. The times are inclusive."""
-    upper = min(after or "~", "~" if until is None else f"{until + 1:012d}")
-    entries = store._redis.zrevrangebylex(redis_keys.LIST + name, f"({upper}", f"[{since:012d}", 0, limit + 1)
-    page = entries[:limit]
-    return Listing([entry.partition(" ")[2] for entry in page], page[-1] if len(entries) > limit else None)
-
-
-def list_size(store: Store, name: str) -> int:
-    return int(store._redis.zcard(redis_keys.LIST + name))
-
-
-def list_sizes(store: Store, names: list[str]) -> list[int]:
-    pipeline = store._redis.pipeline(transaction=False)
-    for name in names:
-        pipeline.zcard(redis_keys.LIST + name)
-    return list(pipeline.execute())
-
-
-def set_aside(store: Store) -> dict[str, str]:
-    """The games whose job keeps failing, with the error."""
-    return dict(store._redis.hgetall(redis_keys.SET_ASIDE))
+def members(store: Store, game_refs: list[str]) -> list[str]:
+    """The keys that play in these games, by their last verdicts, those of the first game first."""
+    found: list[str] = []
+    for game_ref, stored in zip(game_refs, get_many(store, game_refs), strict=True):
+        game_type, _ = games.split_ref(game_ref)
+        if stored:
+            found += game_type.outline(jsontext.loads_as(stored.json, game_type.RATING.VERDICT)).members
+    return list(dict.fromkeys(found))

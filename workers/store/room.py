@@ -1,0 +1,197 @@
+"""The record's budget on disk, and taking things out of it.
+
+Over 90% of the budget, what nobody needs is *shed*, until the store is under that again:
+1. the originals of padded events, the largest first, whose abridged forms give the same verdicts;
+2. the events of games that we do not know, and then games that nobody played, the oldest first.
+
+Nothing is ever taken from a game that is kept, but padding. If the budget is reached all the same, the store
+is *full*, and the watcher stops reading: the rules already allow for a time in which we were not listening.
+A game that was shed is read again if anybody acts in it.
+"""
+
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from sqlalchemy import Select, bindparam, delete, func, select
+
+from workers.store import inboxes, judging, lists, topics
+from workers.store.ratings import RATED_GAMES
+from workers.store.schema import due_rulings, events, filings, games, key_of, originals, readers, rulings, verdicts
+from workers.store.schema import topics as topic_rows
+from workers.store.store import META, Store
+
+SHED_OVER, WARN_OVER = 0.9, 0.8
+EVENTS = "events"
+_SHARE_OF_DISK = 0.25
+_SPARE_DISK_BYTES = 128 * 2**20  # For SQLite's log, and for the verdicts of what has been read.
+_EVENT_BYTES, _FILING_BYTES = 900, 200  # On PostgreSQL, with indexes and an event's share of what is derived.
+_BATCH = 25
+_WINDOW = 2000
+_GIVE_WAY_S = 0.002  # Between transactions, so that other writers get their turn.
+
+_of_event = filings.alias()
+_IS_ORPHAN = ~(
+    select(_of_event.c.event)
+    .join(topic_rows, topic_rows.c.key == _of_event.c.topic)
+    .where(_of_event.c.event == events.c.number)
+    .exists()
+)
+_IS_JUDGED = games.c.judged_version == games.c.version
+_HAS_NO_RULING_OF_OURS = ~select(rulings.c.game).where(rulings.c.game == topic_rows.c.name).exists()
+_UNPLAYED = (
+    select(topic_rows.c.name)
+    .join(games)
+    .where(games.c.unplayed_since.is_not(None), _IS_JUDGED, _HAS_NO_RULING_OF_OURS)
+    .order_by(games.c.unplayed_since)
+    .limit(_BATCH)
+)
+_ORPHANS_FILED_UNDER = (
+    select(events.c.number).join(filings).where(filings.c.topic == bindparam("topic"), _IS_ORPHAN).limit(_BATCH)
+)
+
+
+class Usage(NamedTuple):
+    used_bytes: int
+    max_bytes: int | None
+
+    def is_over(self, share: float) -> bool:
+        return self.max_bytes is not None and self.used_bytes >= share * self.max_bytes
+
+    @property
+    def is_filling_up(self) -> bool:
+        return self.is_over(WARN_OVER)
+
+    @property
+    def is_short_of_room(self) -> bool:
+        return self.is_over(SHED_OVER)
+
+    @property
+    def is_full(self) -> bool:
+        return self.is_over(1)
+
+
+def usage(store: Store) -> Usage:
+    """PostgreSQL's files do not shrink, and do not say how much of them is free, so there it is an estimate."""
+    chosen = int(store.meta("max_bytes") or 0)
+    sizes = store.file_sizes()
+    if sizes is None:
+        return Usage(store.counter("estimated bytes"), chosen or None)
+    used, free, disk = sizes
+    return Usage(used, min(chosen or int(disk * _SHARE_OF_DISK), max(used + free - _SPARE_DISK_BYTES, 1)))
+
+
+def set_max_bytes(store: Store, max_bytes: int | None) -> None:
+    store.set_meta("max_bytes", str(max_bytes) if max_bytes else None)
+
+
+def account(store: Store, event_count: int, filing_count: int, text_bytes: int) -> None:
+    """For what is added to the log, or with negative numbers for what is taken out."""
+    store.count(EVENTS, event_count)
+    if store.path is None:
+        store.count("estimated bytes", event_count * _EVENT_BYTES + filing_count * _FILING_BYTES + text_bytes)
+
+
+def shed(store: Store, clock: Callable[[], float]) -> None:
+    """Until there is room again, or nothing is left that may go."""
+    # Each round starts from the first step, as a flood may be bringing more of what is worth least.
+    while usage(store).is_short_of_room and (
+        _shed_padding(store) or _shed_orphans(store, clock) or _shed_unplayed(store, clock)
+    ):
+        time.sleep(_GIVE_WAY_S)
+
+
+def _shed_padding(store: Store) -> bool:
+    is_not_ours = events.c.pubkey != bytes.fromhex(store.meta("pubkey") or "")
+    largest = select(originals.c.event, originals.c.size).join(events).where(is_not_ours)
+    with store.writing():
+        rows = store.rows(largest.order_by(originals.c.size.desc()).limit(_BATCH))
+        store.write(delete(originals).where(originals.c.event.in_([row.event for row in rows])))
+        account(store, 0, 0, -sum(row.size for row in rows))
+    return bool(rows)
+
+
+def _shed_orphans(store: Store, clock: Callable[[], float]) -> bool:
+    """A cursor goes once through the log. An event behind it loses its game only to `remove_games`."""
+    with store.writing():
+        after = int(store.meta("orphans_after") or 0)
+        end = min(after + _WINDOW, store.counter("event numbers"))
+        window = select(events.c.number).where(events.c.number > after, events.c.number <= end, _IS_ORPHAN)
+        numbers = store.column(window.order_by(events.c.number).limit(_BATCH))
+        _remove_events(store, numbers, clock())
+        store.set_note(META, "orphans_after", str(numbers[-1] if len(numbers) == _BATCH else end))
+    return end > after
+
+
+def _shed_unplayed(store: Store, clock: Callable[[], float]) -> bool:
+    with store.writing():
+        game_refs = store.column(_UNPLAYED)
+        names = _forget_games(store, game_refs)
+    _remove_events_of(store, names, clock)
+    return bool(game_refs)
+
+
+def prunable(store: Store, before: float) -> Iterator[list[str]]:
+    """In batches, the games that are unrated, hold no ruling of ours, and have been quiet since `before`."""
+    after = 0
+    while rows := store.rows(_prunable(before).where(games.c.number > after).order_by(games.c.number).limit(_BATCH)):
+        yield [row.name for row in rows]
+        after = rows[-1].number
+
+
+def prune(store: Store, game_refs: Collection[str], before: float, clock: Callable[[], float]) -> int:
+    """Remove those of these games that are still prunable, and return how many."""
+    with store.writing():
+        rows = store.rows(_prunable(before).where(topic_rows.c.key.in_([key_of(name) for name in game_refs])))
+        names = _forget_games(store, [row.name for row in rows])
+    _remove_events_of(store, names, clock)
+    return len(rows)
+
+
+def _prunable(before: float) -> Select[str, int]:
+    """An event's date is anybody's to choose, so a game must also be old by when its events reached us."""
+    is_recent = func.coalesce(events.c.arrived, events.c.seen, events.c.created_at) >= before
+    has_recent = select(events.c.number).join(filings).where(filings.c.topic == topic_rows.c.key, is_recent).exists()
+    is_due = select(due_rulings.c.game).where(due_rulings.c.game == games.c.number, ~due_rulings.c.is_withheld).exists()
+    is_rated = games.c.number.in_(RATED_GAMES)
+    return (
+        select(topic_rows.c.name, games.c.number)
+        .join(games)
+        .where(_IS_JUDGED, _HAS_NO_RULING_OF_OURS, ~is_rated, ~is_due, ~has_recent)
+    )
+
+
+def _forget_games(store: Store, game_refs: Collection[str]) -> list[str]:
+    """Returns the topics whose events may now belong to no known game."""
+    numbers = [topic.number for topic in topics.known(store, game_refs).values()]
+    further = select(topic_rows.c.number, topic_rows.c.name).join(readers, readers.c.topic == topic_rows.c.number)
+    read = {row.number: row.name for row in store.rows(further.where(readers.c.game.in_(numbers)))}
+    for number in numbers:
+        quota = store.value(select(verdicts.c.quota).where(verdicts.c.game == number))
+        inboxes.replace_entries(store, number, [])
+        store.write(delete(topic_rows).where(topic_rows.c.number == number))
+        lists.apply_quotas(store, [quota])
+    store.count(judging.GAMES, -len(numbers))
+    topics.forget_unread(store, read)
+    return [*game_refs, *set(read.values()).difference(topics.known(store, read.values()))]
+
+
+def _remove_events_of(store: Store, names: list[str], clock: Callable[[], float]) -> None:
+    """A few at a time, as one game may have a million."""
+    for name in names:
+        numbers = [0] * _BATCH
+        while len(numbers) == _BATCH:
+            with store.writing():
+                numbers = store.column(_ORPHANS_FILED_UNDER, topic=key_of(name))
+                _remove_events(store, numbers, clock())
+
+
+def _remove_events(store: Store, numbers: Sequence[int], now: float) -> None:
+    if not numbers:
+        return
+    filing_count = store.value(select(func.count()).where(filings.c.event.in_(numbers)))
+    text_bytes = func.sum(func.length(events.c.body) + func.coalesce(originals.c.size, 0))
+    sized = select(text_bytes).select_from(events.outerjoin(originals)).where(events.c.number.in_(numbers))
+    account(store, -len(numbers), -filing_count, -store.value(sized))
+    store.write(delete(events).where(events.c.number.in_(numbers)))
+    topics.note_unknown_shed(store, now)
