@@ -6,9 +6,9 @@ for the API, the page and the log alike.
 
 from typing import Annotated, Literal
 
+from engine.admission import Held
 from msgspec import Meta, Struct
 
-from engine.admission import Held
 from engine.gomoku import race_lists
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Grade, Graded, Verdict

@@ -11,14 +11,15 @@ from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
-from engine.admission import Crowd, Losses, Progress, Sorting, sort_by_author
 from engine.events import Event, Filter
 from engine.evidence import Evidence
 from engine.inbox import Inbox
 from engine.ratings.rules import RatingRules
+from engine.selection import Crowd, Selection, select_all
 
-UNDECIDABLE_DISPUTES = "undecidable-disputes"
-"""The list of disputed games whose end may have been dropped, so that no ruling falls due to be withheld."""
+
+class DetectorsDiffer(Exception):
+    """Two implementations of one rule disagree, so one of them is wrong, and nothing may be signed."""
 
 
 class Filing(msgspec.Struct, frozen=True, gc=False):
@@ -41,24 +42,22 @@ class NarrowRead(NamedTuple):
 
 
 class TopicType(NamedTuple):
-    """How topics with one prefix are read and kept. The functions get a topic's name less the prefix."""
+    """How topics with one prefix are read and selected from. The functions get a topic's name less the prefix."""
 
     filters: Callable[[Sequence[str]], list[Filter]]
     broadcast: bool = True
-    """Its kinds are in the game type's `STAGES`. Other topics are read and kept only for a game that asks."""
+    """Its kinds are in the game type's `STAGES`. Other topics are read only for a game that asks."""
     pushed: bool = False
     """Not broadcast, yet worth a live subscription of its own."""
     max_pages: int | None = None
     """A search and not a record: stop after this many pages."""
-    sort: Callable[[Crowd], Sorting] = sort_by_author
+    select: Callable[[Crowd], Selection] = select_all
     abridge: Callable[[Event], Event] | None = None
-    """Cuts a large event down to what the judge reads."""
+    """Cuts a padded event down to what the judge reads."""
     narrow_read: Callable[[str, Evidence], NarrowRead] | None = None
     """Without it, a narrow read is of the members that the last verdict named."""
-    progress: Callable[[str, Evidence], Progress] | None = None
-    """For a home topic. Without it, the store never forgets a game."""
-    name_in: Callable[[Event], str] | None = None
-    """For a topic that stands for a player: the name that an event gives it, as a search compares it."""
+    names_in: Callable[[Event], dict[str, str]] | None = None
+    """For a topic that stands for a player: the names that an event gives it, as a search compares them."""
 
 
 class Quota(msgspec.Struct, frozen=True):
@@ -89,12 +88,9 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     settled: bool
     """Nothing more is expected, so the relays need not be asked again."""
     is_played: bool = True
-    has_junk: bool = True
-    """False only if sorting the home topic would surely drop nothing."""
+    """If it is not, a store that is short of room may shed it."""
     members: list[str]
-    """Keys whose events have room of their own on a crowded topic."""
-    is_favoured: bool = False
-    """On a topic that many games share, its members get room before other games' do."""
+    """The keys whose events are read, if one of its topics is crowded."""
     judge_at: int | None = None
     """When the verdict changes by itself."""
     lists: list[str]
@@ -107,9 +103,8 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     """Topics to read after each change of status, such as the players' profiles."""
     names: dict[str, str] = {}
     """For some of those topics, the name that the player gave in this game, as a search compares it."""
-    shown_ids: list[str] = []
     shown_pubkeys: list[str] = []
-    """The events and keys that the game's page shows in short, so that a search can find them."""
+    """The keys that the game's page shows in short, so that a search can find them."""
     ruling_due: int | None = None
     disputer: str | None = None
     race: str | None = None
@@ -144,8 +139,11 @@ class GameType(Protocol):
     def verdict(self, game_id: str, evidence: Evidence) -> Any:
         """A struct with a one-sentence `summary`, or None if no such game has been opened."""
 
-    def for_store(self, verdict: Any, losses: Losses) -> Any:
-        """The verdict as a running arbiter shows it: of a bounded size, and allowing for dropped events."""
+    def for_store(self, verdict: Any, *, is_cut: bool) -> Any:
+        """The verdict as a running arbiter shows it: of a bounded size, and allowing for a cut selection."""
+
+    def warm_up(self) -> None:
+        """Load whatever `verdict` compiles, so that no game waits for that."""
 
     def outline(self, verdict: Any) -> Outline: ...
 

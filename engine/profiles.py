@@ -4,9 +4,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 
 from engine import jsontext
-from engine.admission import Crowd, Sorting, abridged
 from engine.events import Event, Filter
 from engine.game import Filing, TopicType
+from engine.selection import Crowd, Selection, abridged
 
 PROFILE = 0
 MAX_NAME_LENGTH = 48
@@ -22,12 +22,19 @@ def filings(event: Event) -> list[Filing]:
 
 def name_in(profiles: Iterable[Event]) -> str | None:
     """The name in the newest of one key's profiles. It is the user's text: escape it where it is shown."""
-    newest = _newest(profiles)
-    content = (newest and jsontext.loads_object(newest.content)) or {}
-    names = (content.get(field) for field in ("display_name", "name"))
-    return next(
-        (name.strip()[:MAX_NAME_LENGTH] for name in names if isinstance(name, str) and name.strip()), None
-    )
+    newest = min(profiles, key=_newest_first, default=None)
+    return next(iter(_names_in(newest).values()), None) if newest else None
+
+
+def _names_in(profile: Event) -> dict[str, str]:
+    """By field, the one that is shown first."""
+    content = jsontext.loads_object(profile.content) or {}
+    names = ((field, content.get(field)) for field in ("display_name", "name"))
+    return {
+        field: name.strip()[:MAX_NAME_LENGTH]
+        for field, name in names
+        if isinstance(name, str) and name.strip()
+    }
 
 
 def searchable(name: str | None) -> str:
@@ -42,30 +49,29 @@ def _is_compared(letter: str) -> bool:
     return is_shown and letter != "\ufffd" and not unicodedata.combining(letter)
 
 
-def _searchable_name(profile: Event) -> str:
-    return searchable(name_in([profile]))
+def _searchable_names(profile: Event) -> dict[str, str]:
+    return {field: searchable(name) for field, name in _names_in(profile).items()}
 
 
-def _newest(profiles: Iterable[Event]) -> Event | None:
+def _newest_first(profile: Event) -> tuple[int, str]:
     """Of two from one second, the lower id stands (NIP-01)."""
-    return min(profiles, key=lambda event: (-event.created_at, event.id), default=None)
+    return -profile.created_at, profile.id
 
 
 def _filters(pubkeys: Sequence[str]) -> list[Filter]:
     return [{"kinds": [PROFILE], "authors": list(pubkeys)}]
 
 
-def _keep_newest(crowd: Crowd) -> Sorting:
-    newest = _newest(crowd.evidence.events)
-    return Sorting(dropped=[event.id for event in crowd.evidence.events if event is not newest])
+def _select_newest(crowd: Crowd) -> Selection:
+    return Selection([min(crowd.by_signer([PROFILE]), key=lambda held: _newest_first(held.event))])
 
 
 def _abridge(profile: Event) -> Event:
-    return abridged(profile, jsontext.dumps({"name": name_in([profile])}))
+    return abridged(profile, jsontext.dumps(_names_in(profile)))
 
 
 TOPIC_TYPES = {
     "profile": TopicType(
-        _filters, broadcast=False, sort=_keep_newest, abridge=_abridge, name_in=_searchable_name
+        _filters, broadcast=False, select=_select_newest, abridge=_abridge, names_in=_searchable_names
     )
 }

@@ -1,36 +1,74 @@
-"""The jobs that RQ runs. They carry only each `game_ref`, so running one twice or late does no harm."""
+"""The job that RQ runs. It carries only each `game_ref`, so running one twice or late does no harm."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from engine import games, jsontext
-from engine.admission import CROWDED_OUT, UNKNOWN_LOSS
-from workers.store import Store, Unreachable, archive, inboxes, judging, limits, search_index
-from workers.store.judging import JudgedGame
-from workers.store.recount import text_bytes
+from workers.store import Store, StoreLost, inboxes, judging, selecting
+from workers.store.judging import JudgedGame, News
 
 log = logging.getLogger(__name__)
 
+_GAMES_A_TRANSACTION = 10
+"""Fewer transactions are quicker, but a ruling may have to wait for one."""
 
-def judge_game(store: Store, game_ref: str, now: float) -> None:
-    loaded = archive.load(store, game_ref, now, follow=True)
+
+def warm_up() -> None:
+    """Load the compiled detector. Workers that are forked afterwards share it."""
+    for game_type in games.GAMES.values():
+        game_type.warm_up()
+
+
+def judge_games(store: Store, game_refs: list[str], clock: Callable[[], float]) -> News:
+    """Judge each game. One that fails is tried again later, and holds up no other."""
+    news, judged = News(), []
+    for place, game_ref in enumerate(game_refs, 1):
+        with _containing_faults(store, game_ref):
+            judged += filter(None, [judge_game(store, game_ref, clock())])
+        if judged and (len(judged) == _GAMES_A_TRANSACTION or place == len(game_refs)):
+            _write(store, judged, clock(), news)
+            judged = []
+    return news
+
+
+def _write(store: Store, judged: list[JudgedGame], now: float, news: News) -> None:
+    """If the batch fails, its games are taken again one by one."""
+    with _containing_faults(store, judged[0].game if len(judged) == 1 else None):
+        written = judging.write_verdicts(store, judged, now)
+        news.due += written.due
+        news.to_read += written.to_read
+
+
+@contextmanager
+def _containing_faults(store: Store, game_ref: str | None) -> Iterator[None]:
+    """An exception is never a verdict: our bug must not look like cheating."""
+    try:
+        yield
+    except StoreLost:
+        raise
+    except Exception as error:
+        log.exception("judging failed", extra={"game": game_ref})
+        if game_ref:
+            judging.note_failure(store, game_ref, type(error).__name__)
+
+
+def judge_game(store: Store, game_ref: str, now: float) -> JudgedGame | None:
+    loaded = selecting.load(store, game_ref, now)
     if loaded is None:
-        return
+        return None
     game_type, game_id = games.split_ref(game_ref)
     verdict = game_type.verdict(game_id, loaded.evidence)
     outline = None
     if verdict:
-        losses = loaded.losses
-        if any(not kept.issuperset(game_type.outline(verdict).members) for kept in loaded.crowded_members):
-            losses = losses | {CROWDED_OUT: UNKNOWN_LOSS}
-        verdict = game_type.for_store(verdict, losses)
+        verdict = game_type.for_store(verdict, is_cut=loaded.is_cut)
         outline = game_type.outline(verdict)
     changes_at = [loaded.evidence.next_change(), outline.judge_at if outline else None]
     places = outline.inbox_places if outline else []
     entries = inboxes.entries(game_type, verdict, places, int(now), loaded.evidence.dispute_wait_s)
-    text = sum(held.size + held.body_size for held in loaded.held)
-    judged = JudgedGame(
+    return JudgedGame(
         game=game_ref,
+        number=loaded.number,
         version=loaded.version,
         now=now,
         judge_at=min(filter(None, changes_at), default=None),
@@ -38,23 +76,6 @@ def judge_game(store: Store, game_ref: str, now: float) -> None:
         outline=outline,
         further_topics=loaded.further_topics,
         events=len(loaded.held),
-        bytes_of_events=text_bytes(text) + len(loaded.held) * (limits.EVENT_BYTES + limits.FILING_BYTES),
         inbox_entries=list(entries),
         dispute_wait_s=loaded.evidence.dispute_wait_s,
-        search_terms=search_index.terms_of(outline) if outline else [],
     )
-    judging.write_verdict(store, judged)
-
-
-def judge_games(store: Store, game_refs: list[str], clock: Callable[[], float]) -> None:
-    """Judge each game. One that fails is tried again later, and holds up no other."""
-    for game_ref in game_refs:
-        if not judging.begin(store, game_ref, clock()):
-            continue
-        try:
-            judge_game(store, game_ref, clock())
-        except Unreachable:
-            raise
-        except Exception as error:  # An exception is never a verdict: our bug must not look like cheating.
-            log.exception("judging failed", extra={"game": game_ref})
-            judging.note_failure(store, game_ref, type(error).__name__)

@@ -6,20 +6,22 @@ once its verdict is written, so a lost job is simply queued again.
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 
 from rq import Queue, Worker
 from rq.serializers import JSONSerializer
 from rq.worker import BaseWorker
 
+from workers import ratings
+from workers.bus import WAKE_UPS, Bus, BusLost
 from workers.store import Store, judging
-from workers.store.messages import WAKE_UPS
-from workers.store.ratings import changed_games
 
-DISPUTES, GAMES = "arbiter-disputes", "arbiter-games"
+DISPUTES, GAMES = "arbiter2-disputes", "arbiter2-games"
 WORKER_TTL_S = 20
 """An idle RQ worker sends a heartbeat 15 s before this is up."""
 
+_URGENT = "arbiter2:urgent:"
 _SWEEP_EVERY_S = 0.05
 _RATE_EVERY_S, _RATE_AT_LEAST_EVERY_S = 0.5, 30
 _JOB_TTL_S = 600  # So that the job of a killed worker leaves nothing behind.
@@ -29,20 +31,30 @@ _QUEUED_BATCHES = 4  # Enough to keep the workers busy, and so few that none wai
 
 
 class Queues:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, bus: Bus) -> None:
+        self._store, self._bus = store, bus
         self._rated_at = self._busy_at = 0.0
-        self.connection = store.connection_for_rq()
+        self.connection = bus.redis
         self.disputes = Queue(DISPUTES, self.connection, serializer=JSONSerializer)
         self.games = Queue(GAMES, self.connection, serializer=JSONSerializer)
 
     def judge_at_once(self, game_refs: list[str], now: float) -> None:
-        """For games in which somebody waits for a ruling. The sweep brings the heavy ones."""
-        urgent = judging.take_urgent_games(self._store, game_refs, now) if game_refs else []
-        for start in range(0, len(urgent), _BATCH):
-            _enqueue(self.disputes, "judge", urgent[start : start + _BATCH])
-        if urgent:  # So that the publisher starts on the last one beside the worker.
-            WAKE_UPS.send(self._store, urgent[-1])
+        """For games in which somebody waits for a ruling. The sweep brings the heavy ones, and any lost."""
+        with suppress(BusLost):
+            urgent = self._without_urgent_job(judging.light_games(self._store, game_refs))
+            for start in range(0, len(urgent), _BATCH):
+                _enqueue(self.disputes, "judge", urgent[start : start + _BATCH])
+            self._bus.send(WAKE_UPS, *urgent[-1:])  # So that the publisher starts on it beside the worker.
+
+    def note_job_begun(self, game_refs: list[str]) -> None:
+        self.connection.delete(*(_URGENT + game_ref for game_ref in game_refs))
+
+    def _without_urgent_job(self, game_refs: list[str]) -> list[str]:
+        """One job waits for a game at most, however many results a stranger sends."""
+        pipeline = self.connection.pipeline(transaction=False)
+        for game_ref in game_refs:
+            pipeline.set(_URGENT + game_ref, "", nx=True, ex=judging.JOB_LEASE_S)
+        return [game_ref for game_ref, is_new in zip(game_refs, pipeline.execute(), strict=True) if is_new]
 
     def sweep(self, now: float) -> None:
         queued = self.games.count
@@ -57,7 +69,7 @@ class Queues:
         is_calm = now - self._busy_at >= _RATE_EVERY_S
         if now - self._rated_at >= (_RATE_EVERY_S if is_calm else _RATE_AT_LEAST_EVERY_S):
             self._rated_at = now
-            if changed_games.is_due(self._store, now):
+            if ratings.is_due(self._store, now):
                 _enqueue(self.games, "rate")
 
     async def keep_sweeping(self, clock: Callable[[], float]) -> None:

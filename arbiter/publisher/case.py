@@ -2,14 +2,13 @@
 
 from typing import NamedTuple
 
-from engine.admission import Losses
 from engine.evidence import Evidence
 from engine.gomoku import ruling
 from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import NAME
 from engine.gomoku.verdict import Verdict
-from workers.store import Store, archive
-from workers.store.limits import HEAVY_EVENTS
+from workers.store import Store, selecting
+from workers.store.judging import HEAVY_EVENTS
 
 
 class Case(NamedTuple):
@@ -17,7 +16,8 @@ class Case(NamedTuple):
     version: int
     evidence: Evidence
     verdict: Verdict
-    losses: Losses
+    earlier_rulings: int = 0
+    """How many we had signed on the match before its evidence was read."""
 
 
 class Draft(NamedTuple):
@@ -41,7 +41,7 @@ def decision_of(verdict: Verdict) -> str | None:
 
 def is_heavy(store: Store, game_ref: str) -> bool:
     """Judging it would hold up the publisher's loop, which also renews its lock."""
-    return archive.event_count(store, game_ref) > HEAVY_EVENTS
+    return selecting.size(store, game_ref).events > HEAVY_EVENTS
 
 
 class Cases:
@@ -54,16 +54,12 @@ class Cases:
     def open(self, game: str, now: float) -> Case | None:
         last = self._last
         is_recent = last and (last.game, last.evidence.now) == (game, int(now))
-        if not (last and is_recent and last.version == archive.version(self._store, game)):
+        if not (last and is_recent and last.version == selecting.size(self._store, game).version):
             self._last = self._judge(game, now)
         return self._last
 
     def _judge(self, game: str, now: float) -> Case | None:
         name, _, match_id = game.partition("/")
-        loaded = archive.load(self._store, game, now) if name == NAME else None
+        loaded = selecting.load(self._store, game, now) if name == NAME else None
         verdict = judge(match_id, loaded.evidence) if loaded else None
-        return (
-            Case(game, loaded.version, loaded.evidence, verdict, loaded.losses)
-            if loaded and verdict
-            else None
-        )
+        return Case(game, loaded.version, loaded.evidence, verdict) if loaded and verdict else None

@@ -24,7 +24,9 @@ from arbiter.retry import backoff_s
 from engine import jsontext
 from engine.events import Event, committed_work
 from engine.gomoku.verdict import Verdict
+from engine.selection import Held
 from workers.store import Store, StoreLost, archive, outbox, verdicts
+from workers.store.archive import Occasion
 from workers.store.outbox import Delivery, Signed
 
 log = logging.getLogger(__name__)
@@ -65,10 +67,10 @@ class Deliveries:
         for ruling in outbox.unsent(self._store) if self._urls else ():  # A dry run leaves the outbox alone.
             self.resume(ruling)
 
-    def add(self, ruling: Signed) -> bool:
+    def add(self, ruling: Signed, place: int) -> bool:
         """Store a newly signed ruling. It must not be sent unless this succeeds."""
         ruling.relays = {url: Delivery() for url in self._urls}
-        added = outbox.add(self._store, ruling)
+        added = outbox.add(self._store, ruling, place)
         if added:
             self._unsent[ruling.event.id] = ruling
         return added
@@ -207,7 +209,8 @@ class Deliveries:
             self._memory.note_read_back(url, was_there=is_there)
         if is_there:
             delivery.state = "accepted"
-            archive.file(self._store, [(event, None)], self._clock(), trusted=True)
+            now = self._clock()
+            archive.append(self._store, [Held(event, None, round(now, 3))], now, Occasion())
         elif is_there is None:  # It becomes evidence when the watcher finds it.
             delivery.state, delivery.message = "accepted", "it answered OK, but would not be read"
             log.warning("cannot read a ruling back", extra=_context(ruling, url))
@@ -242,13 +245,13 @@ class Deliveries:
                 ruling.relays[sender.url].attempts += 1
                 ruling.relays[sender.url].message = str(error)
                 self._retry_later(ruling, sender)
-        self._save(ruling)
+        self._save(ruling, has_new_copy=True)
         for sender in self._mining.pop((ruling.event.id, bits)):
             sender.on_change()
 
-    def _save(self, ruling: Signed) -> None:
+    def _save(self, ruling: Signed, *, has_new_copy: bool = False) -> None:
         self._confirm_lock()  # Mining and reading back take long, and a successor's record must stand.
-        outbox.update(self._store, ruling)
+        outbox.update(self._store, ruling, has_new_copy=has_new_copy)
         if ruling.is_pending:
             self._unsent[ruling.event.id] = ruling
             return

@@ -15,8 +15,8 @@ from arbiter.settings import Settings
 from engine import games, jsontext
 from engine.events import Event
 from workers import ratings
-from workers.store import Store, hidden, signed_notices
-from workers.store.signed_notices import Notice
+from workers.store import Store, hidden, outbox
+from workers.store.outbox import Notice
 
 log = logging.getLogger(__name__)
 
@@ -40,7 +40,7 @@ class Notices:
     ) -> None:
         self._memory = memory
         self._store, self._settings, self._signer, self._clock = store, settings, signer, clock
-        stored = signed_notices.by_name(store)
+        stored = outbox.notices(store)
         self._notices = {name: each for name, each in stored.items() if each.event.pubkey == signer.pubkey}
         self._wanted: set[str] = set()
 
@@ -135,4 +135,4 @@ class Notices:
 
     def _save(self, name: str, notice: Notice) -> None:
         self._notices[name] = notice
-        signed_notices.save(self._store, name, notice)
+        outbox.save_notice(self._store, name, notice)

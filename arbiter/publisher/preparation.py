@@ -20,7 +20,7 @@ from arbiter.publisher import miner
 from arbiter.publisher.case import Cases, Draft, draft_of
 from arbiter.settings import Settings
 from engine.gomoku.protocol import RULING
-from workers.store import Store, StoreLost, archive, ruling_schedule
+from workers.store import Store, StoreLost, ruling_schedule, selecting
 from workers.store.ruling_schedule import Due
 
 log = logging.getLogger(__name__)
@@ -90,12 +90,12 @@ class Preparation:
     def _most_pressing(self, now: float) -> _Plan | None:
         for second, plan in sorted(self._plans.items()):
             may_search = plan.searches < MAX_SEARCHES and plan.redraft_at <= now < second
-            if may_search and plan.version != archive.version(self._store, plan.due.game):
+            if may_search and plan.version != selecting.size(self._store, plan.due.game).version:
                 return plan
         return None
 
     async def _prepare(self, plan: _Plan) -> None:
-        plan.version = archive.version(self._store, plan.due.game)
+        plan.version = selecting.size(self._store, plan.due.game).version
         plan.redraft_at = self._clock() + _REST_AFTER_DRAFT_S
         search = await asyncio.to_thread(self._draft_ahead, plan.due)
         if search is None or search == plan.search:

@@ -26,9 +26,10 @@ from arbiter.publisher.ruling_queue import QueueTurn, RulingQueue
 from arbiter.relay.socket import Dial, dial_websocket
 from arbiter.settings import Settings
 from engine.gomoku.protocol import RULING
+from workers.bus import ReadRequest
 from workers.health import LATE_AFTER_S
 from workers.store import Store, StoreLost, outbox, ruling_schedule
-from workers.store.limits import HEAVY_REST_S
+from workers.store.judging import HEAVY_REST_S
 from workers.store.outbox import Signed
 from workers.store.ruling_schedule import Hold
 
@@ -45,12 +46,13 @@ class Publisher:
         store: Store,
         settings: Settings,
         signer: Key,
+        request_read: Callable[[ReadRequest], None],
         clock: Callable[[], float],
         dial: Dial = dial_websocket,
         confirm_lock: Callable[[], None] = lambda: None,
     ) -> None:
         self._store, self._settings, self._signer, self._clock = store, settings, signer, clock
-        self._confirm_lock = confirm_lock
+        self._request_read, self._confirm_lock = request_read, confirm_lock
         self._woken = asyncio.Event()
         urls = [] if settings.dry_run else settings.dialled_urls
         self._senders = [
@@ -98,8 +100,10 @@ class Publisher:
                 await self._rest(began_at, were_free)
 
     def _renew_readiness(self) -> None:
-        self._readiness = Readiness(self._store, self._cases, self._started_at)
-        self._heavy_readiness = Readiness(self._store, Cases(self._store), self._started_at)
+        self._readiness = Readiness(self._store, self._cases, self._request_read, self._started_at)
+        self._heavy_readiness = Readiness(
+            self._store, Cases(self._store), self._request_read, self._started_at
+        )
 
     def _allow_for_clock_step(self, now: float) -> None:
         """Readiness asks for reads begun after moments that it remembers, which may now lie ahead."""
@@ -224,7 +228,7 @@ class Publisher:
         event = self._signer.sign(RULING, [*tags, nonce_tag], content, second)
         signed = Signed(case.game, decision, case.verdict.ruling_due, event, {})
         self._confirm_lock()
-        if not self._deliveries.add(signed):
+        if not self._deliveries.add(signed, case.earlier_rulings):
             return False
         for sender in self._free():
             self._deliveries.send(signed, sender)

@@ -9,19 +9,21 @@ from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Verdict
-from workers.store import Store, verdicts
-from workers.store.messages import RACE_NEWS
+from workers.store import Store, races, verdicts
 
 log = logging.getLogger(__name__)
 
 _EVERY_S = 2
+_AT_ONCE = 1000
 _MAX_RULINGS_SHOWN = 10
 
 
 async def keep_logging(store: Store, clock: Callable[[], float]) -> None:
+    logged = races.latest_change(store)
     while True:
         await asyncio.sleep(_EVERY_S)
-        for game_ref in dict.fromkeys(RACE_NEWS.take_waiting(store)):
+        for change, game_ref in races.changed_after(store, logged, _AT_ONCE).items():
+            logged = change
             race = _recent_race(store, game_ref, clock())
             if race:
                 _log(race)

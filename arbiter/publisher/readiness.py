@@ -1,16 +1,29 @@
-"""Whether a due ruling may be signed. Absence needs proof: one unread move would make it wrong."""
+"""Whether a due ruling may be signed. Absence needs proof: one unread move would make it wrong.
 
-from msgspec.structs import replace
+A player can put more of its own events in one second than a relay will return, and some may then be hidden
+from us. That must not save it from defeat. So the rest of the record is enough if the *other* player has
+signed the outcome that it gives: whatever is hidden, that is the game which this player saw. Only a win that
+the flooder claims alone is withheld.
+"""
+
+import logging
+from collections.abc import Callable
 
 from arbiter.publisher.case import Case, Cases, decision_of
-from arbiter.publisher.relay_waits import RelayWaits, cannot_change_the_board, dense_relays
+from arbiter.publisher.relay_waits import RelayWaits, cannot_change_the_board
+from engine import jsontext
 from engine.evidence import DAY_S
+from engine.game import DetectorsDiffer
 from engine.gomoku import pipeline
-from engine.gomoku.losses import reason_to_withhold
-from workers.store import Store, budget, coverage, outbox, ruling_schedule
+from engine.gomoku.stones import confirm_five
+from engine.gomoku.verdict import Verdict
+from workers.bus import ReadRequest
+from workers.store import Store, coverage, judging, outbox, room, ruling_schedule, topics, verdicts
 from workers.store.coverage import RelayState, TopicInfo
-from workers.store.messages import READ_REQUESTS, ReadRequest
+from workers.store.outbox import Signed
 from workers.store.ruling_schedule import Hold
+
+log = logging.getLogger(__name__)
 
 QUIET_S = 10
 """A timeout waits until the counted moves have not changed for this long."""
@@ -20,54 +33,71 @@ _FRESH_FOR_S = 120
 
 
 class Readiness:
-    def __init__(self, store: Store, cases: Cases, started_at: float) -> None:
-        self._store, self._cases, self._started_at = store, cases, started_at
+    def __init__(
+        self, store: Store, cases: Cases, request_read: Callable[[ReadRequest], None], started_at: float
+    ) -> None:
+        self._store, self._cases, self._request_read, self._started_at = (
+            store,
+            cases,
+            request_read,
+            started_at,
+        )
         self._asked: dict[str, tuple[str | None, float]] = {}
         """By match, the decision that needs a fresh read, and since when."""
         self._waits = RelayWaits(store)
 
     def examine(self, game: str, now: float) -> Case | Hold | None:
         """The case if it may be ruled on now, or None if no ruling is due after all."""
-        # Proof before events: every event behind a proof was stored before the proof was.
+        # The evidence is read last: it then has every event behind the proof, and behind our earlier rulings.
         relays = coverage.states(self._store)
-        (topic,) = coverage.topic_infos(self._store, [game])
+        topic = coverage.topic_infos(self._store, [game])[game]
+        ours = outbox.signed(self._store, game)
         case = self._cases.open(game, now)
-        if case is None or case.verdict.ruling_due is None or case.verdict.ruling_due > now:
+        if case is None:
             return None
-        return self._lasting_hold(case, now) or self._passing_hold(case, topic, relays, now) or case
+        hold = self._without_second_opinion(case, now)
+        if hold or case.verdict.ruling_due is None or case.verdict.ruling_due > now:
+            return hold
+        hold = _lasting_hold(case, topic, ours, now) or self._passing_hold(case, topic, relays, now)
+        return hold or case._replace(earlier_rulings=len(ours))
 
-    def _lasting_hold(self, case: Case, now: float) -> Hold | None:
-        verdict, ours = case.verdict, outbox.signed(self._store, case.game)
-        assert verdict.outcome and verdict.ruling_due
-        reason = reason_to_withhold(verdict, case.evidence, case.losses)
-        if now - verdict.ruling_due > STALE_AFTER_S and verdict.rulings and not ours:
-            reason = "it was due over 7 days ago and already has a ruling, so it is left alone"
-        elif len(ours) >= MAX_RULINGS and all(one.decision != decision_of(verdict) for one in ours):
-            reason = f"we have signed {MAX_RULINGS} rulings on this match, which is our limit"
-        return Hold(reason, is_withheld=True, until_version_after=case.version) if reason else None
+    def _without_second_opinion(self, case: Case, now: float) -> Hold | None:
+        """A worker must have come to the same decision, with the other detector."""
+        stored = verdicts.get(self._store, case.game)
+        workers = jsontext.loads_as(stored.json, Verdict) if stored else None
+        try:
+            if workers:
+                confirm_five(workers.moves, ends_in_five=workers.winning_line is not None)
+        except DetectorsDiffer as error:
+            log.error("the two detectors differ, so nothing is signed", extra={"game": case.game})
+            judging.note_failure(self._store, case.game, DetectorsDiffer.__name__)
+            return Hold(str(error), is_withheld=True, until_version_after=case.version)
+        if workers and decision_of(workers) == decision_of(case.verdict):
+            return None
+        if ruling_schedule.last_judged(self._store, case.game).version == case.version:
+            judging.judge_again(self._store, case.game, now)  # No job is on its way.
+        return Hold("a worker to judge the latest events")
 
     def _passing_hold(
         self, case: Case, topic: TopicInfo, relays: dict[str, RelayState], now: float
     ) -> Hold | None:
         verdict, judged = case.verdict, ruling_schedule.last_judged(self._store, case.game)
         assert verdict.outcome and verdict.ruling_due
-        # A sort may have dropped a player's events as a stranger's, even since the proof was read.
-        (latest,) = coverage.topic_infos(self._store, [case.game])
-        if latest.crowded and not set(verdict.players) <= set(latest.members):
-            return Hold("a worker to judge the latest events")
-        topic = topic if latest.epoch == topic.epoch else replace(latest, read_at={})
         if verdict.outcome.reason == "timeout" and (
             judged.progress != pipeline.progress(verdict) or now - judged.progress_at < QUIET_S
         ):
             return Hold(f"{QUIET_S} s without a new move, as the ruling is a timeout")
 
-        # An earlier publisher may have sent a ruling that Redis then lost. A read would find it.
+        # A store that was restored from a backup may lack a ruling of ours. A read would find it.
         was_due_before_us = max(verdict.ruling_due, judged.due_since) <= self._started_at
         read_after = self._fresh_read_after(case, now) if _rests_on_absence(case) else 0
         read_after = max(read_after, self._started_at if was_due_before_us else 0)
-        covering = {
-            url for url, state in relays.items() if coverage.is_covered(topic, url, state, now, read_after)
-        }
+        excused = _outsigned(verdict)
+        covering = set()
+        for url, state in relays.items():
+            read_at = max(topic.own_read_at(url, verdict.players, excused), topic.history_at(state))
+            if coverage.is_covered(read_at, state, now, read_after):
+                covering.add(url)
         awaited = self._waits.awaited(case, topic, relays, covering, now)
         may_hold_our_ruling = was_due_before_us and now - self._started_at < coverage.GRACE_S
         if awaited and covering and not may_hold_our_ruling and self._store.policy().witness:
@@ -78,14 +108,14 @@ class Readiness:
             ]
         if relays and not awaited:
             return None
-        READ_REQUESTS.send(self._store, ReadRequest(case.game, read_after, urgent=True))
-        if budget.usage(self._store).is_reserve_spent:
-            return Hold("room in the store, which is full and has turned away events of this match")
-        dense = dense_relays(topic, relays, now)
+        self._request_read(ReadRequest(case.game, read_after, urgent=True))
+        if room.usage(self._store).is_full:
+            return Hold("room in the store, which is full, so that the relays can be read again")
         for url in awaited:
-            if url in dense:  # A player can make this last, so it must not count as late. We go on reading.
-                reason = f"one second of the match has more events than {url} will return"
-                return Hold(f"{reason}, so the record may be incomplete", is_withheld=True)
+            # A player can make this last, so it must not count as late. We go on reading.
+            if relays[url].is_live(now) and set(topic.dense_signers(url, verdict.players)) - excused:
+                reason = f"a player has more events in one second than {url} will return"
+                return Hold(f"{reason}, and its opponent has not signed this outcome", is_withheld=True)
         names = (url if relays[url].is_live(now) else f"{url} (not connected)" for url in awaited)
         return Hold(f"a complete read of the match from {', '.join(names) or 'the relays'}")
 
@@ -95,6 +125,29 @@ class Readiness:
         if self._asked.get(case.game, (None, 0))[0] != decision:
             self._asked[case.game] = decision, now
         return self._asked[case.game][1]
+
+
+def _lasting_hold(case: Case, topic: TopicInfo, ours: list[Signed], now: float) -> Hold | None:
+    verdict = case.verdict
+    assert verdict.outcome and verdict.ruling_due
+    lost_from = set(verdict.players if topics.ANYBODY in topic.lost_from else topic.lost_from)
+    if now - verdict.ruling_due > STALE_AFTER_S and verdict.rulings and not ours:
+        reason = "it was due over 7 days ago and already has a ruling, so it is left alone"
+    elif len(ours) >= MAX_RULINGS and all(one.decision != decision_of(verdict) for one in ours):
+        reason = f"we have signed {MAX_RULINGS} rulings on this match, which is our limit"
+    elif lost_from.intersection(verdict.players) - _outsigned(verdict):
+        reason = "an earlier release dropped events that could count, so the record may be incomplete"
+    else:
+        return None
+    return Hold(reason, is_withheld=True, until_version_after=case.version)
+
+
+def _outsigned(verdict: Verdict) -> set[str]:
+    """The players whose opponent has signed the outcome, as a result or as its claim to a win on time."""
+    signers = {result.author for result in verdict.results if result.grade == "right"}
+    if verdict.timeout:
+        signers |= set(verdict.players) - {verdict.timeout.player}
+    return {player for player in verdict.players if signers - {player}}
 
 
 def _rests_on_absence(case: Case) -> bool:

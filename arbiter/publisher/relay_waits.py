@@ -15,9 +15,8 @@ from collections.abc import Mapping
 from msgspec import Struct
 
 from arbiter.publisher.case import Case
-from engine.evidence import TOLERANCE_S
+from engine.evidence import BEFORE_ALL, TOLERANCE_S
 from engine.gomoku.protocol import ACCEPT, MOVE
-from engine.gomoku.second_seat import SecondSeat
 from workers.store import Store, coverage
 from workers.store.coverage import LEFT_OUT_AFTER_S, STALLED_AFTER_S, RelayState, Stall, TopicInfo
 
@@ -34,7 +33,7 @@ class _Wait(Struct):
     total_s: float = 0
     idle_s: float = 0
     """While the relay was up, and `progress` did not change."""
-    progress: tuple[int, int, int] | None = None
+    progress: tuple[int, int] | None = None
 
 
 class RelayWaits:
@@ -50,13 +49,15 @@ class RelayWaits:
     ) -> list[str]:
         """The relays that do not cover the match, and are not left out."""
         self._prune(now)
+        dense = {url for url in relays if topic.dense_signers(url, case.verdict.players)}
         for url, state in relays.items():
-            if url in covering or topic.is_dense(url) or state.is_stalled(now):
+            if url in covering or url in dense or state.is_stalled(now):
                 if self._waits.pop((case.game, url), None) and topic.is_slow_to_read:
                     self._large_reads[url] += 1
             elif 2 * len(covering) >= len(relays):
                 self._count_wait(case, topic, url, state, now)
-        skipped = covering | (coverage.left_out(relays, now, covering) - dense_relays(topic, relays, now))
+        still_dense = {url for url in dense if relays[url].is_live(now)}
+        skipped = covering | (coverage.left_out(relays, now, covering) - still_dense)
         return [url for url in relays if url not in skipped]
 
     def _count_wait(self, case: Case, topic: TopicInfo, url: str, state: RelayState, now: float) -> None:
@@ -64,7 +65,7 @@ class RelayWaits:
         step_s = min(max(now - wait.examined_at, 0), _LONGEST_STEP_S)
         # No relay can make up the players' events, so a read that brings them is honest work.
         players_events = sum(event.pubkey in case.verdict.players for event in case.evidence.events)
-        progress = topic.epoch, players_events, self._large_reads[url] if topic.is_slow_to_read else 0
+        progress = players_events, self._large_reads[url] if topic.is_slow_to_read else 0
         if progress != wait.progress:
             wait.idle_s = 0
         elif state.is_live(now):  # Hanging up only pauses the count, or a relay could start it again at will.
@@ -86,11 +87,6 @@ class RelayWaits:
             self._pruned_at = now
 
 
-def dense_relays(topic: TopicInfo, relays: Mapping[str, RelayState], now: float) -> set[str]:
-    """Those that are up, and hold a second of the match that may hide an event that counts."""
-    return {url for url, state in relays.items() if topic.is_dense(url) and state.is_live(now)}
-
-
 def cannot_change_the_board(case: Case, topic: TopicInfo, url: str, state: RelayState) -> bool:
     """Whether all that this relay may still bring would come after the end of a finished board.
 
@@ -101,10 +97,10 @@ def cannot_change_the_board(case: Case, topic: TopicInfo, url: str, state: Relay
     verdict = case.verdict
     if verdict.outcome is None or verdict.outcome.reason not in ("five", "full-board"):
         return False
-    seat = SecondSeat(verdict.id, case.evidence)
-    assert seat.acceptance
-    latest = max(*verdict.move_times, seat.witness.time(seat.acceptance), seat.witness.seen(seat.challenge))
+    latest = max(
+        *verdict.move_times, verdict.accepted_at or 0, case.evidence.seen.get(verdict.id, BEFORE_ALL)
+    )
     # A stranger's moves count only after that stranger's acceptance does.
     could_count = [(player, MOVE) for player in verdict.players] + [(_A_STRANGER, ACCEPT)]
-    next_seen = [coverage.next_seen(topic, url, state, pubkey, kind) for pubkey, kind in could_count]
-    return all(seen is not None and seen > latest + TOLERANCE_S for seen in next_seen)
+    next_seen = [topic.absent_at(url, state, pubkey, kind, created_at=0) for pubkey, kind in could_count]
+    return min(*next_seen, state.heard_at) > latest + TOLERANCE_S  # A push that was held up gets `heard_at`.

@@ -19,6 +19,8 @@ from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlsplit
 
+from workers.store.messages import READ_REQUESTS, WAKE_UPS
+
 from arbiter.errors import ArbiterError, first_of
 from arbiter.keys import Key
 from arbiter.retry import Restarts
@@ -27,7 +29,6 @@ from arbiter.service.lease import Lease
 from arbiter.settings import Settings
 from workers.queue import Queues
 from workers.store import Store, StoreError, StoreLost, open_store
-from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 log = logging.getLogger(__name__)
 

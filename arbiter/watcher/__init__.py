@@ -9,5 +9,5 @@ read_requests  the topics that wait for such a read
 relay_link     what the parts of a session share, and the `seen` of what they read
 live           one relay's pushed events, in order of arrival
 intake         each event is verified once, and stored
-housekeeper    sorting overgrown topics, and shedding
+housekeeper    flushing the store, shedding, and stopping when it is full
 """

@@ -16,14 +16,15 @@ from typing import NamedTuple
 from arbiter.watcher.relay_link import JUDGE_DELAY_S, RelayLink
 from engine import games
 from engine.events import Event, Filter
-from workers.store import coverage, judging
+from workers.store import archive, judging, topics
 from workers.store.coverage import Backfill
-from workers.store.limits import ACTIVE_S
+from workers.store.topics import ACTIVE_S
 
 _MARGIN_S = 900  # For players' slow clocks, and events that took a while to be published.
 _DEEP_EVERY_S = 3600
 _PAGES_A_CHECKPOINT = 20
 _PAGES_AHEAD = 3
+_MAX_UNKNOWN = 2000
 _AWAIT_PLAY_S = 60  # Or each game would be judged twice: without its moves, and then with them.
 
 
@@ -40,20 +41,46 @@ async def read_by_kind(link: RelayLink) -> Round:
     if previous is None:
         backfill = await _backfill(link)
         gap = backfill.oldest_gap
-        in_doubt = [] if gap is None else coverage.active_topics(link.store, gap)
-        return Round(backfill.began_at, gap, in_doubt + coverage.requested_topics(link.store))
+        in_doubt = [] if gap is None else topics.active(link.store, gap)
+        return Round(backfill.began_at, gap, in_doubt + topics.requested(link.store))
 
     began_at, gaps = link.clock(), []
     deep_read_at = link.state.deep_read_at or 0
     is_deep = deep_read_at < max(link.state.live_since or 0, began_at - _DEEP_EVERY_S)
     opening, joining, rest = games.STAGES
     reaches_s = [(opening, ACTIVE_S if is_deep else _MARGIN_S), (joining, _MARGIN_S), (rest, _MARGIN_S)]
+    unknown = _UnknownGames(link)
+    if is_deep:  # A dispute whose match could not be read at the time gets another chance.
+        reaches_s.append((games.ALERT_KINDS, ACTIVE_S))
     for kinds, reach_s in reaches_s:
-        gaps += await link.pager.read(_since(kinds, previous - reach_s), link.keep_new)
-    if is_deep:  # A dispute that was shed before its match could be read gets another chance.
-        gaps += await link.pager.read(_since(games.ALERT_KINDS, previous - ACTIVE_S), link.keep)
-    topics = coverage.active_topics(link.store, min([previous, *gaps]))
-    return Round(began_at, min(gaps, default=None), topics, is_deep)
+        gaps += await link.pager.read(_since(kinds, previous - reach_s), unknown.keep)
+    active = topics.active(link.store, min([previous, *gaps]))
+    return Round(began_at, min(gaps, default=None), active + unknown.to_read(), is_deep)
+
+
+class _UnknownGames:
+    """Those that recent events name. Each was asked for when its event came, but a request may be lost."""
+
+    def __init__(self, link: RelayLink) -> None:
+        self._link = link
+        self._found: dict[bool, dict[str, None]] = {True: {}, False: {}}
+        """By whether somebody may be waiting for a ruling."""
+
+    async def keep(self, events: list[Event]) -> None:
+        await self._link.keep(events)
+        named = {
+            (event.kind in games.ALERT_KINDS, filing.topic)
+            for event in events
+            for filing in games.filings(event)[: archive.MAX_ORPHANS_AN_EVENT]
+            if games.is_game_ref(filing.topic)
+        }
+        known = topics.known(self._link.store, (topic for _, topic in named))
+        for is_awaited, topic in sorted(named):
+            if topic not in known and len(self._found[is_awaited]) < _MAX_UNKNOWN:
+                self._found[is_awaited][topic] = None
+
+    def to_read(self) -> list[str]:
+        return list(self._found[True] | self._found[False])
 
 
 def _since(kinds: Sequence[int], moment: float) -> Filter:

@@ -1,18 +1,17 @@
 """Whether a second that fills a page may hide an event that counts.
 
-A narrow read splits such a second until only one player's events of one kind are left, or only the
-acceptances of strangers. If those still fill a page, more may lie behind it. But a relay can make such
-a page up, so we ask for it again and look at what it holds:
+A narrow read splits such a second until only one player's events of one kind are left. If those still fill a
+page, more may lie behind it. But a relay can make such a page up, so we ask for it again and look at what it
+holds:
 
 | The page                                                    | Finding    | Effect on the ruling           |
 | ----------------------------------------------------------- | ---------- | ------------------------------ |
 | is full only of forged, malformed, repeated or stray events | `harmless` | none (E1)                      |
 | is of a second that another relay returns whole             | `harmless` | none                           |
 | is so small that no honest relay would have ended it there  | `cut-off`  | waits until the relay stalls   |
-| is anything else                                            | `dense`    | withheld                       |
+| is anything else                                            | `dense`    | see `publisher.readiness`      |
 
-Another relay returns a player's second whole only if its answer has all of this page too. Of strangers'
-events we cannot ask that, since a relay can sign any number of them itself.
+Another relay returns a second whole only if its answer has all of this page too.
 """
 
 import asyncio
@@ -41,7 +40,7 @@ async def examine(link: RelayLink, second: Filter) -> Finding:
         return "cut-off"
     if len(genuine) < min(page.size, SMALLEST_USUAL_PAGE):
         return "harmless"
-    if await _is_whole_elsewhere(link, second, genuine if "authors" in second else set()):
+    if await _is_whole_elsewhere(link, second, genuine):
         return "harmless"
     return "dense" if len(genuine) >= _SMALLEST_HONEST_PAGE else "cut-off"
 

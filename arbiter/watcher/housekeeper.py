@@ -1,46 +1,80 @@
-"""Sorting and shedding, beside the watcher's reading.
+"""Keeping the store on its disk and within its budget, beside the watcher's reading.
 
-The work runs in a thread, as it loads heavy games and the loop must keep renewing the watcher's lock.
-Events keep coming in meanwhile, so that a dispute does not wait for it. Only when the store has no room
-left does the intake wait, and a flood then slows to the pace at which we get rid of it.
+The work runs in a thread, and events keep coming in meanwhile, so that a dispute does not wait for it. Only
+when the budget is reached does the intake wait, and a flood then slows to the pace at which we shed it. If
+nothing is left to shed, the watcher hangs up until there is room.
 """
 
 import asyncio
+import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
-from workers import housekeeping
-from workers.store import Store
-from workers.store.archive import Filed
+from workers.store import Store, room
 
-_CHECK_EVERY_S = 10
+log = logging.getLogger(__name__)
+
+_FLUSH_EVERY_S = 1
+"""So a power cut loses about this much, and the proof of reading with it."""
+_IDLE_ROUNDS = 10  # Verdicts and ratings take room too, so we look this often even if nothing has come.
+
+
+class StoreFull(Exception):
+    """The budget is reached, and nothing more may be shed."""
 
 
 class Housekeeper:
     def __init__(self, store: Store, clock: Callable[[], float]) -> None:
         self._store, self._clock = store, clock
-        self._waiting = Filed()
-        self._has_work = asyncio.Event()
-        self._waiting_is_done = asyncio.Event()
+        self._has_appended = True
+        self._is_short_of_room = asyncio.Event()
+        self._round_is_done = asyncio.Event()
+        self._is_full, self._has_room = asyncio.Event(), asyncio.Event()
 
-    async def tidy_after(self, filed: Filed) -> None:
-        if not (filed.overgrown or filed.needs_shedding):
-            return
-        # A topic that overgrows again before its sort has begun is growing faster than we sort it.
-        is_behind = not set(filed.overgrown).isdisjoint(self._waiting.overgrown)
-        self._waiting.add(Filed(overgrown=filed.overgrown, needs_shedding=filed.needs_shedding))
-        self._has_work.set()
-        if filed.is_out_of_room or is_behind:
-            await self._waiting_is_done.wait()
+    async def after_appending(self) -> None:
+        self._has_appended = True
+        usage = room.usage(self._store)
+        if usage.is_short_of_room:
+            self._is_short_of_room.set()
+        if usage.is_full and not self._is_full.is_set():
+            await self._round_is_done.wait()
+
+    async def until_there_is_room(self) -> None:
+        await self._has_room.wait()
+
+    async def fail_when_full(self) -> NoReturn:
+        await self._is_full.wait()
+        raise StoreFull("the store is full, so we have stopped reading")
 
     async def run(self) -> NoReturn:
         while True:
-            try:
-                await asyncio.wait_for(self._has_work.wait(), _CHECK_EVERY_S)
-            except TimeoutError:  # Verdicts and ratings take room too.
-                self._waiting.needs_shedding = True
-            self._has_work.clear()
-            work, is_done = self._waiting, self._waiting_is_done
-            self._waiting, self._waiting_is_done = Filed(), asyncio.Event()
-            await asyncio.to_thread(housekeeping.tidy, self._store, work, self._clock())
+            self._has_appended = False
+            self._is_short_of_room.clear()
+            is_done, self._round_is_done = self._round_is_done, asyncio.Event()
+            usage = await asyncio.to_thread(self._tidy)
+            self._note(usage)
             is_done.set()
+            await self._rest()
+
+    def _tidy(self) -> room.Usage:
+        room.shed(self._store, self._clock)
+        self._store.flush()
+        return room.usage(self._store)
+
+    def _note(self, usage: room.Usage) -> None:
+        if usage.is_full == self._is_full.is_set() and usage.is_full != self._has_room.is_set():
+            return
+        if usage.is_full:
+            log.error("the store is full, so reading stops", extra={"bytes": usage.used_bytes})
+        elif self._is_full.is_set():
+            log.info("the store has room again")
+        (self._is_full if usage.is_full else self._has_room).set()
+        (self._has_room if usage.is_full else self._is_full).clear()
+
+    async def _rest(self) -> None:
+        for _ in range(_IDLE_ROUNDS):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._is_short_of_room.wait(), _FLUSH_EVERY_S)
+            if self._has_appended or self._is_full.is_set():
+                return

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from workers.store.limits import MAX_MESSAGES
+from workers.bus import MAX_MESSAGES
 
 
 class WaitingTopics:

@@ -9,31 +9,23 @@ that we have heard what was stored some time before it was sent.
 import asyncio
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 from arbiter.relay.connection import Connection
 from arbiter.relay.paging import Pager
-from arbiter.watcher.intake import Intake, Source
+from arbiter.watcher.intake import Intake
 from arbiter.watcher.live import LiveQueue
 from engine.events import Event, Filter
 from engine.games import BROADCAST_KINDS
+from workers.bus import ReadRequest
 from workers.store import Store, archive, coverage
-from workers.store.coverage import PROBE_EVERY_S, RelayState
-from workers.store.filing_plan import ReadFrom
-from workers.store.messages import READ_REQUESTS, ReadRequest
+from workers.store.archive import Occasion
+from workers.store.coverage import PROBE_EVERY_S, ReadFrom, RelayState
 
 _PROBE: Filter = {"kinds": BROADCAST_KINDS, "#g": ["commons-arbiter probe"], "limit": 1}
 _PROBE_SLACK_S = 3
 _USUAL_PUSH_DELAY_S, _LONGEST_PUSH_DELAY_S = 0.1, 0.25
 _CHECK_PUSHES_EVERY_S = 0.025
 JUDGE_DELAY_S = 0.3  # A read brings a game in pieces. Waiting a moment saves judging each piece.
-
-
-class Rest(NamedTuple):
-    """A topic is left alone until then, unless its epoch rises."""
-
-    until: float
-    epoch: int
 
 
 class RelayLink:
@@ -46,10 +38,14 @@ class RelayLink:
         live: LiveQueue,
         open_links: list["RelayLink"],
         clock: Callable[[], float],
+        request_read: Callable[[ReadRequest], None],
+        wake_publisher: Callable[[str], None],
     ) -> None:
         self.url = connection.url
         self.connection = connection
-        self.resting: dict[str, Rest] = {}
+        self.resting: dict[str, float] = {}
+        """By topic, until when it is left alone after a gap."""
+        self._request_read, self.wake_publisher = request_read, wake_publisher
         self.pager = Pager(connection)
         self.state, self.store, self.clock = state, store, clock
         self._intake, self.live, self._open_links = intake, live, open_links
@@ -98,18 +94,14 @@ class RelayLink:
             await self._let_pushes_come(events)
         await self.live.flush()
         state = self.state
-        sighted = [(event, state.known_absent_at(event.kind, event.created_at)) for event in events]
         is_catching_up = (state.caught_up_at or 0) < (state.live_since or math.inf)
-        read_from = ReadFrom(self.url, state.live_since, state.history_at, by_name, is_catching_up)
-        source = Source(read_from, judge_in_s, wake=not is_history)
-        filed = await (self._intake.take_urgently if urgent else self._intake.take)(sighted, source)
-        if not is_history and not by_name:  # Another relay's catch-up may have ended without these games.
-            for game_ref in dict.fromkeys(filed.games):
-                READ_REQUESTS.send(self.store, ReadRequest(game_ref, 0, urgent=False))
-
-    async def keep_new(self, events: list[Event]) -> None:
-        """For a read by kind, which proves nothing of a game that has lost events. That is read by name."""
-        await self.keep(self._intake.not_lately_taken(events))
+        occasion = Occasion(ReadFrom(self.url, state), judge_in_s, not is_history, is_catching_up)
+        take = self._intake.take_urgently if urgent else self._intake.take
+        appended = await take([(event, None) for event in events], occasion)
+        # Another relay's catch-up may have ended without these games. An orphan's may be too old for ours.
+        unread = [] if by_name else appended.orphans + ([] if is_history else appended.games)
+        for topic in dict.fromkeys(unread):
+            self._request_read(ReadRequest(topic, 0, urgent=False))
 
     async def _let_pushes_come(self, events: list[Event]) -> None:
         """It takes no time if we hold them all, and no longer than their pushes do."""

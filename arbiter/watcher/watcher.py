@@ -16,16 +16,17 @@ from arbiter.relay.connection import Stalling, connect
 from arbiter.relay.socket import Dial, RelayError, dial_websocket
 from arbiter.retry import Restarts, keep_restarting
 from arbiter.settings import Settings
-from arbiter.watcher.intake import Intake, JudgeAtOnce, Source, awaited_games
+from arbiter.watcher.housekeeper import StoreFull
+from arbiter.watcher.intake import Intake, JudgeAtOnce, Sighted, awaited_games
 from arbiter.watcher.live import LiveQueue, Push
 from arbiter.watcher.read_requests import ReadRequests
 from arbiter.watcher.relay_link import RelayLink
 from arbiter.watcher.session import Session
 from engine import games
+from workers.bus import ReadRequest
 from workers.store import Store, StoreLost, coverage
-from workers.store.archive import Filed, Sighted
+from workers.store.archive import Appended, Occasion
 from workers.store.coverage import STALLED_AFTER_S, RelayState, Stall
-from workers.store.messages import ReadRequest
 
 log = logging.getLogger(__name__)
 
@@ -41,12 +42,13 @@ class Watcher:
         store: Store,
         settings: Settings,
         judge_at_once: JudgeAtOnce,
+        wake_publisher: Callable[[str], None],
         clock: Callable[[], float],
         dial: Dial = dial_websocket,
         signer: Key | None = None,
     ) -> None:
         """`signer` answers NIP-42 challenges. Without it, each connection has a throwaway key."""
-        self._signer = signer
+        self._signer, self._wake_publisher = signer, wake_publisher
         self._store, self._settings, self._clock, self._dial = store, settings, clock, dial
         self._intake = Intake(store, judge_at_once, clock)
         self._states: dict[str, RelayState] = {}
@@ -69,6 +71,7 @@ class Watcher:
             (requests.urgent if request.urgent else requests.background).add(request.topic, request.after)
 
     async def _watch(self, url: str, state: RelayState) -> None:
+        await self._intake.housekeeper.until_there_is_room()
         try:
             dialled_url = self._settings.dialled_url(url)
             async with connect(dialled_url, self._signer, dial=self._dial, clock=self._clock) as connection:
@@ -80,10 +83,16 @@ class Watcher:
                     self._live[url],
                     self._open_links,
                     self._clock,
+                    self.request_read,
+                    self._wake_publisher,
                 )
                 await self._run_session(link)
         except* StoreLost:
             raise
+        except* StoreFull as errors:
+            state.error = str(first_of(errors))
+            self._broken_at[url].clear()  # The relay is not to blame.
+            coverage.save(self._store, url, state)
         except* Exception as errors:
             self._note_failure(url, state, first_of(errors))
 
@@ -92,7 +101,9 @@ class Watcher:
         checkpoint = astuple(state.backfill) if state.backfill else None
         self._open_links.append(link)
         try:
-            await Session(link, self._requests[link.url], self._settings.round_s).run()
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._intake.housekeeper.fail_when_full())
+                await Session(link, self._requests[link.url], self._settings.round_s).run()
         finally:  # Before the socket is closed, which may take a while.
             self._open_links.remove(link)
             if checkpoint and state.backfill and astuple(state.backfill) != checkpoint:
@@ -131,18 +142,18 @@ class Watcher:
         sighted: list[Sighted] = list(pushes)
         awaited = awaited_games(sighted)
         if awaited:
-            filed = await self._intake.take_urgently(sighted, Source(), awaited)
-            self._read_ahead(awaited, filed)
+            appended = await self._intake.take_urgently(sighted, Occasion(), awaited)
+            self._read_ahead(awaited, appended)
         else:
-            filed = await self._intake.take(sighted, Source())
-        self._note_openings(url, pushes, set(filed.games))
-        for topic in filed.orphans:  # Its game may be on the relay, and we missed or shed it.
+            appended = await self._intake.take(sighted, Occasion())
+        self._note_openings(url, pushes, set(appended.games))
+        for topic in appended.orphans:  # Its game may be on the relay, and we missed or shed it.
             self.request_read(ReadRequest(topic, 0, urgent=False))
 
-    def _read_ahead(self, awaited: set[str], filed: Filed) -> None:
+    def _read_ahead(self, awaited: set[str], appended: Appended) -> None:
         """Somebody waits on a game that we do not know, or that a catch-up may be slow to reach."""
         for url, state in self._states.items():
-            unread = filed.orphans + ([] if state.is_caught_up(self._clock()) else filed.games)
+            unread = appended.orphans + ([] if state.is_caught_up(self._clock()) else appended.games)
             for topic in awaited.intersection(unread):
                 self._requests[url].urgent.add(topic, 0)
 
@@ -156,4 +167,4 @@ class Watcher:
                 if game_ref in changed:
                     self.request_read(ReadRequest(game_ref, 0, urgent=False))
         if opened:
-            coverage.mark_pushed(self._store, url, min(opened.values()), opened)
+            coverage.mark(self._store, url, min(opened.values()), opened, [coverage.PUSHED])

@@ -20,6 +20,7 @@ from typing import Annotated, NamedTuple
 from weakref import WeakValueDictionary
 
 from aiohttp import web
+from engine.admission import Held
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -27,7 +28,6 @@ from arbiter.web.context import RequestContext
 from arbiter.web.routes import JSON, client_has, headers_for
 from arbiter.web.site import HttpError, Limits
 from engine import jsontext
-from engine.admission import Held
 from engine.events import Event
 from engine.evidence import Evidence
 from engine.jsontext import means

@@ -13,13 +13,13 @@ from itertools import accumulate
 from typing import Annotated, Generic, TypeVar
 
 from msgspec import Meta, Struct
+from workers.store.limits import LISTED_AN_OWNER
 
 from arbiter.nostr import nip19
 from arbiter.web.site import HttpError, Site
 from engine.events import MAX_DATE
 from engine.jsontext import means
 from workers.store import verdicts
-from workers.store.limits import LISTED_AN_OWNER
 
 MAX_LIMIT = 200
 ON_HOME_PAGE = 5

@@ -3,7 +3,6 @@
 import hashlib
 
 from engine import jsontext
-from engine.admission import abridged
 from engine.events import Event
 from engine.gomoku.protocol import (
     CHALLENGE,
@@ -17,6 +16,7 @@ from engine.gomoku.protocol import (
     move_text,
     ply_of,
 )
+from engine.selection import abridged
 
 # As JSON. Longer than any event that is stored whole, so two equal hashes are both cut or both kept.
 _LONGEST_TEXT = 1024

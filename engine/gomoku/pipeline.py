@@ -1,19 +1,23 @@
-"""Gomoku's side of `engine.game.Game`. A match has one topic, `gomoku/<match id>`."""
+"""Gomoku's side of `engine.game.GameType`.
+
+| Topic | Holds |
+| --- | --- |
+| `gomoku/<match id>` | the match |
+| `deletions/<key>` | a player's requests to delete, which matter once it has signed two versions of a ply (W5) |
+"""
 
 from collections.abc import Callable, Container, Sequence
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from engine.admission import Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
-from engine.game import UNDECIDABLE_DISPUTES, Filing, InboxPlace, Outline, Quota, TopicType
-from engine.gomoku import admission, race_lists, rating
+from engine.game import Filing, InboxPlace, NarrowRead, Outline, Quota, TopicType
+from engine.gomoku import race_lists, rating, selection
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
 from engine.gomoku.judge import judge
-from engine.gomoku.losses import has_lost_from, is_outcome_in_doubt, may_have_lost_its_end
 from engine.gomoku.protocol import (
     ACCEPT,
     CHALLENGE,
@@ -25,7 +29,7 @@ from engine.gomoku.protocol import (
     final_hash,
     is_challenge,
 )
-from engine.gomoku.second_seat import narrow_read
+from engine.gomoku.stones import Detector, confirm_five
 from engine.gomoku.verdict import Verdict
 from engine.profiles import profile_topic
 
@@ -34,6 +38,7 @@ RATING = rating
 STAGES = ((CHALLENGE,), (ACCEPT,), (MOVE, RESULT, DISPUTE, RULING))
 ALERT_KINDS = (DISPUTE, RESULT)
 MAX_IGNORED, MAX_GRADED = 200, 50
+DELETION = 5
 
 _STRANGERS_REASONS = ("not-a-player", "not-invited")
 _SHARED_LISTS = ["matches", "matches/status/open"]
@@ -49,32 +54,59 @@ def match_filters(match_ids: Sequence[str]) -> list[Filter]:
     return [{"ids": list(match_ids)}, {"kinds": list(MATCH_KINDS), "#g": list(match_ids)}]
 
 
+def deletions_topic(pubkey: str) -> str:
+    return f"deletions/{pubkey}"
+
+
+def deletion_filters(pubkeys: Sequence[str]) -> list[Filter]:
+    return [{"kinds": [DELETION], "authors": list(pubkeys)}]
+
+
 TOPIC_TYPES = {
     NAME: TopicType(
-        match_filters,
-        sort=admission.sort,
-        abridge=abridge,
-        narrow_read=narrow_read,
-        progress=admission.progress,
-    )
+        match_filters, select=selection.select, abridge=abridge, narrow_read=selection.narrow_read
+    ),
+    "deletions": TopicType(
+        deletion_filters,
+        broadcast=False,
+        pushed=True,
+        select=selection.select_deletions,
+        narrow_read=lambda pubkey, _: NarrowRead([pubkey]),
+    ),
 }
 
 
 def filings(event: Event) -> list[Filing]:
     if event.kind in MATCH_KINDS:
         return [Filing(match_ref(match_id)) for match_id in event.tag_values("g") if is_hex32(match_id)]
+    if event.kind == DELETION:
+        return [Filing(deletions_topic(event.pubkey))]
     return [Filing(match_ref(event.id), opens=True)] if is_challenge(event) else []
 
 
 def further_topics(game_id: str, home: Sequence[Event]) -> list[str]:
-    return []
+    return [deletions_topic(pubkey) for pubkey in selection.signers_of_two_versions(home)]
 
 
 def verdict(game_id: str, evidence: Evidence) -> Verdict | None:
-    return judge(game_id, evidence)
+    """With the compiled detector. A five that it missed would leave a dispute unanswered, so that is checked."""
+    found = judge(game_id, evidence, _compiled_detector())
+    if found and found.dispute and not found.outcome:
+        confirm_five(found.moves, ends_in_five=False)
+    return found
 
 
-def for_store(verdict: Verdict, losses: Losses) -> Verdict:
+def warm_up() -> None:
+    _compiled_detector()().place(0, 0)
+
+
+def _compiled_detector() -> type[Detector]:
+    from engine.gomoku.board import CompiledStones  # Only the workers pay for loading numba.
+
+    return CompiledStones
+
+
+def for_store(verdict: Verdict, *, is_cut: bool) -> Verdict:
     """Anyone can lengthen three of its lists, so they are cut. What the players signed goes last."""
     players = verdict.players
     results = _first(verdict.results, MAX_GRADED, lambda result: result.author not in players)
@@ -82,10 +114,7 @@ def for_store(verdict: Verdict, losses: Losses) -> Verdict:
     ignored = _first(verdict.ignored, MAX_IGNORED, lambda ignored: ignored.why in _STRANGERS_REASONS)
     listed = len(verdict.results) + len(verdict.rulings) + len(verdict.ignored)
     omitted = listed - len(results) - len(rulings) - len(ignored)
-    cut = replace(verdict, results=results, rulings=rulings, ignored=ignored, omitted=omitted)
-    if is_outcome_in_doubt(verdict, losses):
-        cut = replace(cut, outcome_in_doubt=True, result_content=None)
-    return replace(cut, players_events_dropped=has_lost_from(players, losses))
+    return replace(verdict, results=results, rulings=rulings, ignored=ignored, omitted=omitted)
 
 
 def _first(items: list[Item], limit: int, is_dispensable: Callable[[Item], bool]) -> list[Item]:
@@ -100,8 +129,6 @@ def outline(verdict: Verdict) -> Outline:
     invited = [verdict.invited] if is_hex32(verdict.invited) else []
     graded = [*verdict.results, *verdict.rulings]
     lists, quota = _lists(verdict) + race_lists.lists(verdict), None
-    if verdict.dispute and may_have_lost_its_end(verdict):
-        lists.append(UNDECIDABLE_DISPUTES)
     if verdict.status == "open":
         lists += [f"matches/invited/{pubkey}" for pubkey in invited]
         quota = Quota(f"matches/player/{verdict.first}/status/open", _SHARED_LISTS)
@@ -111,7 +138,6 @@ def outline(verdict: Verdict) -> Outline:
         progress=progress(verdict),
         settled=verdict.settled_by in ("agreement", "ruling"),
         is_played=bool(verdict.moves or verdict.outcome),
-        has_junk=_has_junk(verdict),
         members=sorted({*verdict.players, *invited}),
         judge_at=verdict.deadline + 1 if verdict.deadline and verdict.status == "playing" else None,
         lists=lists,
@@ -119,12 +145,6 @@ def outline(verdict: Verdict) -> Outline:
         listed_at=verdict.opened_at,
         inbox_places=_inbox_places(verdict),
         lookups=[profile_topic(player) for player in verdict.players],
-        shown_ids=[
-            verdict.id,
-            *([verdict.dispute.event] if verdict.dispute else []),
-            *(each.id for each in graded),
-            *(each.id for each in verdict.ignored),
-        ],
         shown_pubkeys=[*verdict.players, *invited, *(each.author for each in graded)],
         ruling_due=verdict.ruling_due,
         disputer=verdict.dispute.by if verdict.dispute else None,
@@ -157,12 +177,6 @@ def _inbox_places(verdict: Verdict) -> list[InboxPlace]:
     if is_hex32(verdict.invited):
         return [InboxPlace(verdict.invited, verdict.first, verdict.opened_at, rank=-verdict.opened_at)]
     return []
-
-
-def _has_junk(verdict: Verdict) -> bool:
-    """Until a challenge is accepted, its verdict does not list the moves that it ignores."""
-    has_unreadable_result = any(result.grade == "unreadable" for result in verdict.results)
-    return not verdict.second or bool(verdict.ignored) or len(verdict.rulings) > 1 or has_unreadable_result
 
 
 def _lists(verdict: Verdict) -> list[str]:

@@ -1,6 +1,6 @@
 """The lists that a disputed match stands in once it has rulings. An arbiter's counts are their lengths.
 
-Keys are free, so one match adds to only a few of them, and the store charges each place to its budget.
+Keys are free, so one match adds to only a few of them.
 """
 
 from engine.gomoku.verdict import Verdict

@@ -8,7 +8,8 @@ or a diagonal, and a bit that is set in five successive shifts is the end of a r
 from collections.abc import Sequence
 from typing import Protocol
 
-from engine.gomoku.protocol import SIZE
+from engine.game import DetectorsDiffer
+from engine.gomoku.protocol import POINT_NUMBERS, SIZE
 
 _ROW_BITS = SIZE + 1
 _SHIFTS = (1, _ROW_BITS, _ROW_BITS + 1, _ROW_BITS - 1)
@@ -36,6 +37,14 @@ class Stones:
             if fours & (fours >> shift):
                 return True
         return False
+
+
+def confirm_five(moves: Sequence[str], *, ends_in_five: bool) -> None:
+    """The second opinion on another detector's replay: the last move makes five, or none does."""
+    stones = Stones()
+    fives = (ply for ply, point in enumerate(moves, 1) if stones.place((ply - 1) % 2, POINT_NUMBERS[point]))
+    if next(fives, None) != (len(moves) if ends_in_five else None):
+        raise DetectorsDiffer(f"the two detectors differ on a five within {len(moves)} plies")
 
 
 def winning_line(points: Sequence[int]) -> list[int]:

@@ -12,13 +12,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from engine.admission import CROWDED_OUT, TURNED_AWAY, Losses
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
 from engine.game import Filing, InboxPlace, Outline, Quota, TopicType
 from engine.nip04 import DM
 from engine.profiles import profile_topic, searchable
-from engine.werewolf import admission, rating
+from engine.werewolf import rating, selection
 from engine.werewolf.hiding import without_words_of as without_words_of
 from engine.werewolf.inbox import inbox as inbox
 from engine.werewolf.judge import judge
@@ -35,7 +34,7 @@ from engine.werewolf.protocol import (
     proves_l1,
 )
 from engine.werewolf.verdict import Problem, Verdict
-from engine.werewolf.wording import doubt, summarise
+from engine.werewolf.wording import summarise
 
 NAME = "werewolf"
 RATING = rating
@@ -44,8 +43,6 @@ ALERT_KINDS: tuple[int, ...] = ()
 WORK_PAGES = 4
 
 _SHARED_LISTS = [NAME, f"{NAME}/status/open"]
-_MAX_SHOWN_IDS = 200
-_RESTS_ON_BALLOTS = ("day-result", "night-result", "strikes", "seer-result")
 _MAX_DM_KEYS = 3  # A second one already fails the game.
 
 
@@ -74,15 +71,10 @@ def work_filters(hosts: Sequence[str]) -> list[Filter]:
 
 
 TOPIC_TYPES = {
-    NAME: TopicType(
-        announcement_filters,
-        sort=admission.sort_announcements,
-        abridge=admission.abridge,
-        progress=admission.progress,
-    ),
-    "table": TopicType(table_filters, sort=admission.sort_table, abridge=admission.abridge),
-    "dm": TopicType(dm_filters, broadcast=False, pushed=True, sort=admission.sort_dms),
-    "work": TopicType(work_filters, broadcast=False, max_pages=WORK_PAGES, sort=admission.sort_work),
+    NAME: TopicType(announcement_filters, select=selection.select_announcements, abridge=selection.abridge),
+    "table": TopicType(table_filters, select=selection.select_table, abridge=selection.abridge),
+    "dm": TopicType(dm_filters, broadcast=False, pushed=True, select=selection.select_dms),
+    "work": TopicType(work_filters, broadcast=False, max_pages=WORK_PAGES, select=selection.select_work),
 }
 
 
@@ -126,33 +118,17 @@ def verdict(game_id: str, evidence: Evidence) -> Verdict | None:
     return judge(host, bare_id, evidence)
 
 
-def for_store(verdict: Verdict, losses: Losses) -> Verdict:
-    """What the host signed and we dropped may hide a contradiction. A dropped vote may explain one."""
-    if verdict.status == "failed" and (CROWDED_OUT in losses or TURNED_AWAY in losses):
-        return _without_blame_for_ballots(verdict)
-    if verdict.status == "verified" and losses.keys() - {CROWDED_OUT}:
-        problem = Problem("missing", "The game has more events than this arbiter keeps.", [])
-        return _unverifiable(verdict, [problem])
-    return verdict
-
-
-def _without_blame_for_ballots(verdict: Verdict) -> Verdict:
-    if any(problem.convicts and problem.code not in _RESTS_ON_BALLOTS for problem in verdict.problems):
+def for_store(verdict: Verdict, *, is_cut: bool) -> Verdict:
+    """What the host signed past our limit may hide a contradiction."""
+    if verdict.status != "verified" or not is_cut:
         return verdict
-    excuse = "this arbiter may have dropped a vote or an action"
-    problems = [
-        Problem("doubt", doubt(each.message, excuse), each.events) if each.convicts else each
-        for each in verdict.problems
-    ]
-    checks = [
-        replace(each, result="undecided") if each.result == "failed" else each for each in verdict.checks
-    ]
-    return _unverifiable(replace(verdict, checks=checks, events_alone=None), problems)
-
-
-def _unverifiable(verdict: Verdict, problems: list[Problem]) -> Verdict:
-    verdict = replace(verdict, status="unverifiable", ok=False, winner=None, problems=problems)
+    problem = Problem("missing", "The host signed more than this arbiter reads.", [])
+    verdict = replace(verdict, status="unverifiable", ok=False, winner=None, problems=[problem])
     return replace(verdict, summary=summarise(verdict))
+
+
+def warm_up() -> None:
+    """The verifier has nothing to compile."""
 
 
 def outline(verdict: Verdict) -> Outline:
@@ -168,9 +144,7 @@ def outline(verdict: Verdict) -> Outline:
         progress=f"{len(seated)}-{len(verdict.timeline)}-{closed}",
         settled=verdict.status in ("verified", "failed", "cancelled"),
         is_played=len(signed_up.intersection(verdict.players)) >= MIN_PLAYERS,
-        has_junk=False,
         members=sorted({verdict.host, verdict.dm_pubkey or verdict.host, *verdict.players}),
-        is_favoured=verdict.listed,
         lists=lists,
         quota=quota,
         listed_at=verdict.opened_at,
@@ -180,7 +154,6 @@ def outline(verdict: Verdict) -> Outline:
             profile_topic(pubkey): searchable(verdict.names.get(pubkey))
             for pubkey in (verdict.players if verdict.listed else ())
         },
-        shown_ids=[event_id for problem in verdict.problems for event_id in problem.events][:_MAX_SHOWN_IDS],
         shown_pubkeys=[verdict.host, *verdict.players, *(entry.pubkey for entry in verdict.signups)],
     )
 

@@ -11,6 +11,7 @@ import selectors
 from contextlib import suppress
 
 import redis
+from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 from arbiter.publisher.publisher import Publisher
 from arbiter.relay.socket import dial_websocket
@@ -23,7 +24,6 @@ from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
 from workers import jobs
 from workers.store import Store, budget, coverage, judging, redis_keys, verdicts
-from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 EPOCH = 1_800_000_000
 _TICK_S = 0.5

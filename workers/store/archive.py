@@ -110,7 +110,9 @@ def _append(store: Store, arrivals: list[_Arrival], now: float, occasion: Occasi
         _restore_originals(store, arrivals, numbers)
         if occasion.read_from:
             filed = [(arrival.held.event, arrival.topics) for arrival in new]
-            for arrival, seen in zip(new, coverage.seen_by_read(store, occasion.read_from, filed), strict=True):
+            for arrival, seen in zip(
+                new, coverage.seen_by_read(store, occasion.read_from, filed), strict=True
+            ):
                 arrival.encoded.row["seen"] = seen
         # An event that we hold can open a game too, if that game was shed and the event was not.
         opening = [filing.topic for arrival in arrivals for filing in arrival.filings if filing.opens]
@@ -150,7 +152,9 @@ def _restore_originals(store: Store, arrivals: list[_Arrival], numbers: dict[str
             room.account(store, 0, 0, sum(restored))
 
 
-def _note_growth(store: Store, new: list[_Arrival], opened: list[str], now: float, occasion: Occasion) -> Appended:
+def _note_growth(
+    store: Store, new: list[_Arrival], opened: list[str], now: float, occasion: Occasion
+) -> Appended:
     gained = Counter(dict.fromkeys(opened, 0))
     latest_date: dict[str, int] = {}
     for arrival in new:
@@ -187,9 +191,13 @@ def worth_verifying(store: Store, offered: Sequence[Event]) -> set[str]:
     """The ids of those that would change something: they are new, or open a game that was shed."""
     held = held_ids(store, (event.id for event in offered))
     openings = (event for event in offered if event.id in held and event.kind in games.STAGES[0])
-    opens = [(event.id, filing.topic) for event in openings for filing in games.filings(event) if filing.opens]
+    opens = [
+        (event.id, filing.topic) for event in openings for filing in games.filings(event) if filing.opens
+    ]
     known = topics.known(store, (name for _, name in opens))
-    return {event.id for event in offered} - held | {event_id for event_id, name in opens if name not in known}
+    return {event.id for event in offered} - held | {
+        event_id for event_id, name in opens if name not in known
+    }
 
 
 def held_by_id(store: Store, ids: Iterable[str]) -> dict[str, Held]:
@@ -243,5 +251,7 @@ def refile(store: Store, now: float, on_progress: Callable[[int], None]) -> None
             rows = [row for event, names in filed for row in _filing_rows(event, numbers[event.id], names)]
             store.write(store.insert(filings).on_conflict_do_nothing(), rows)
             append(store, kept, now)
-            search_index.index_profiles(store, topics.known(store, {name for _, names in filed for name in names}).values())
+            search_index.index_profiles(
+                store, topics.known(store, {name for _, names in filed for name in names}).values()
+            )
         on_progress(len(batch))

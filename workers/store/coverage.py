@@ -318,7 +318,10 @@ def mark(
     proof = {"relay": without_last_slash(url), "began_at": floor_ms(began_at)}
     with store.writing():
         whole = [topic for topic in topics.known(store, names).values() if topic.shed_at < began_at]
-        store.write(statement, [{"topic": topic.number, "scope": scope, **proof} for topic in whole for scope in scopes])
+        store.write(
+            statement,
+            [{"topic": topic.number, "scope": scope, **proof} for topic in whole for scope in scopes],
+        )
 
 
 def restore_reads(store: Store, began_at: Mapping[tuple[str, str], float]) -> None:

@@ -22,7 +22,18 @@ from typing import Any, Self, TypeVar
 from weakref import WeakSet
 
 import sqlalchemy
-from sqlalchemy import URL, ColumnElement, bindparam, Connection, CursorResult, Executable, NullPool, Row, Table, make_url
+from sqlalchemy import (
+    URL,
+    ColumnElement,
+    Connection,
+    CursorResult,
+    Executable,
+    NullPool,
+    Row,
+    Table,
+    bindparam,
+    make_url,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
 

@@ -41,13 +41,18 @@ _LIMITS: dict[Index, tuple[int, int]] = {
 _entry = inbox_entries.c
 _IN_INDEX = _entry.pubkey == bindparam("pubkey"), _entry.is_invitation == bindparam("is_invitation")
 _SOURCES = (
-    select(_entry.source).where(*_IN_INDEX).group_by(_entry.source).order_by(func.max(_entry.joined_at).desc(), _entry.source)
+    select(_entry.source)
+    .where(*_IN_INDEX)
+    .group_by(_entry.source)
+    .order_by(func.max(_entry.joined_at).desc(), _entry.source)
 ).limit(bindparam("count"))
 _ranked = (
     select(
         _entry.game,
         _entry.joined_at,
-        func.row_number().over(partition_by=_entry.source, order_by=(_entry.rank, _entry.game)).label("place"),
+        func.row_number()
+        .over(partition_by=_entry.source, order_by=(_entry.rank, _entry.game))
+        .label("place"),
     )
     .where(*_IN_INDEX, among(_entry.source, "sources"))
     .subquery()
@@ -115,7 +120,14 @@ def entries(
 
 def replace_entries(store: Store, game: int, new: Iterable[InboxEntry]) -> None:
     rows = [
-        (bytes.fromhex(place.pubkey), is_invitation, key_of(place.source), place.joined_at, place.rank, schedule)
+        (
+            bytes.fromhex(place.pubkey),
+            is_invitation,
+            key_of(place.source),
+            place.joined_at,
+            place.rank,
+            schedule,
+        )
         for place, is_invitation, schedule in map(msgspec.structs.astuple, new)
     ]
     players = [{"player": pubkey} for pubkey in {row[0] for row in _entries.replace(store, game, rows)}]
@@ -135,7 +147,9 @@ def stamps(store: Store, pubkeys: Sequence[str]) -> list[str | None]:
 def read(store: Store, pubkey: str, now: int, indexes: Sequence[Index]) -> StoredInbox:
     # The stamp is read first, so a change that the rest misses will show as a newer stamp.
     [stamp] = stamps(store, [pubkey])
-    schedules = [schedule for index in indexes for schedule in _schedules_in(store, pubkey, index)] if stamp else []
+    schedules = (
+        [schedule for index in indexes for schedule in _schedules_in(store, pubkey, index)] if stamp else []
+    )
     return StoredInbox(stamp, [_as_of(schedule, now) for schedule in schedules])
 
 
@@ -150,7 +164,9 @@ def _schedules_in(store: Store, pubkey: str, index: Index) -> list[bytes]:
         max_games *= max_games_a_source
     if not sources:
         return []
-    return store.column(_SCHEDULES, sources=list(sources), places=max_games_a_source, count=max_games, **asked)
+    return store.column(
+        _SCHEDULES, sources=list(sources), places=max_games_a_source, count=max_games, **asked
+    )
 
 
 def _as_of(schedule: bytes, now: int) -> Inbox:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 from sqlalchemy import ColumnElement, Row, bindparam, case, func, insert, select, update
 
-from engine.game import Outline
+from engine.game import DetectorsDiffer, Outline
 from workers.store import inboxes, lists, races, ruling_schedule, search_index, topics
 from workers.store.database import among
 from workers.store.inboxes import InboxEntry
@@ -32,7 +32,6 @@ EVENTS_A_JOB = 5000
 LOOKUP_S = 3600
 """How long the profiles of an unplayed game's players are read again. Such games cost nothing to open."""
 GAMES = "games"
-DETECTORS_DIFFER = "DetectorsDiffer"
 
 _AT = bindparam("at", type_=games.c.judge_at.type)
 _RESTED_AT = case((games.c.rest_until > _AT, games.c.rest_until), else_=_AT)
@@ -54,7 +53,11 @@ _DUE = (
     .limit(bindparam("count"))
 )
 _BEFORE = (
-    select(games, topic_rows.c["events", "active_until"], *(column for column in verdicts.c if column.name != "number"))
+    select(
+        games,
+        topic_rows.c["events", "active_until"],
+        *(column for column in verdicts.c if column.name != "number"),
+    )
     .select_from(games.join(topic_rows).outerjoin(verdicts))
     .where(games.c.number == bindparam("game"))
 )
@@ -185,7 +188,7 @@ def set_aside(store: Store) -> dict[str, str]:
 
 def detectors_differ(store: Store) -> list[str]:
     """The games in which the compiled detector and the plain one do not find the same five."""
-    return list(_failing(store, games.c.error == DETECTORS_DIFFER))
+    return list(_failing(store, games.c.error == DetectorsDiffer.__name__))
 
 
 def _failing(store: Store, condition: ColumnElement[bool]) -> dict[str, str]:
@@ -248,7 +251,9 @@ def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: R
     names = [*outline.lists, *races.lists_for(store, judged.game, outline.ruled_by)]
     lists.relist(store, judged.number, dict.fromkeys(names, outline.listed_at), {before.quota, row["quota"]})
     inboxes.replace_entries(store, judged.number, judged.inbox_entries)
-    ruling_schedule.schedule(store, judged.number, outline, progress_at + judged.dispute_wait_s / 2, judged.now)
+    ruling_schedule.schedule(
+        store, judged.number, outline, progress_at + judged.dispute_wait_s / 2, judged.now
+    )
     if outline.ruling_due:
         news.due.append(judged.game)
 
@@ -262,7 +267,10 @@ def _follow_topics(store: Store, judged: JudgedGame, outline: Outline, before: R
         known = topics.known(store, names)
         search_index.index_profiles(store, (known[name] for name in adopted))
         news.to_read += adopted
-    evidence, shown = [known[name] for name in judged.further_topics], [known[name] for name in outline.lookups]
+    evidence, shown = (
+        [known[name] for name in judged.further_topics],
+        [known[name] for name in outline.lookups],
+    )
 
     active_until = before.active_until or 0
     if outline.settled:

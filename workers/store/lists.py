@@ -24,14 +24,20 @@ _PAGE = (
     .where(_IN_LIST, listings.c.listed_at >= bindparam("since"))
     .where(
         tuple_(listings.c.listed_at, listings.c.game)
-        < tuple_(bindparam("at", type_=listings.c.listed_at.type), bindparam("game", type_=listings.c.game.type))
+        < tuple_(
+            bindparam("at", type_=listings.c.listed_at.type), bindparam("game", type_=listings.c.game.type)
+        )
     )
     .order_by(listings.c.listed_at.desc(), listings.c.game.desc())
     .limit(bindparam("count"))
 )
-_SIZES = select(listings.c.list, func.count()).where(among(listings.c.list, "lists")).group_by(listings.c.list)
+_SIZES = (
+    select(listings.c.list, func.count()).where(among(listings.c.list, "lists")).group_by(listings.c.list)
+)
 _OF_GAME = (
-    select(listings.c.list).join(topics, topics.c.number == listings.c.game).where(topics.c.key == bindparam("key"))
+    select(listings.c.list)
+    .join(topics, topics.c.number == listings.c.game)
+    .where(topics.c.key == bindparam("key"))
 )
 _UNLIST = delete(listings).where(*(column == bindparam(column.name) for column in listings.c))
 _listings = RowsOfGame(listings)
@@ -48,7 +54,9 @@ def listing(
 ) -> Listing:
     """A page of a list, newest first. The times are inclusive."""
     entry = _ENTRY.fullmatch(after or "")
-    at, game = min((_LAST if until is None else until, _LAST), (int(entry[1]), int(entry[2])) if entry else (_LAST, 0))
+    at, game = min(
+        (_LAST if until is None else until, _LAST), (int(entry[1]), int(entry[2])) if entry else (_LAST, 0)
+    )
     rows = store.rows(_PAGE, list=key_of(name), since=since, at=at, game=game, count=limit + 1)
     page = rows[:limit]
     following = f"{page[-1].listed_at:012d} {page[-1].game}" if len(rows) > limit else None

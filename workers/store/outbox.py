@@ -22,7 +22,9 @@ from workers.store.store import Store
 
 _NOTICES = "notice"
 _OF_GAME = select(rulings.c.json).where(rulings.c.game == bindparam("game")).order_by(rulings.c.place)
-_UPDATE = update_rows(rulings).where(rulings.c.game == bindparam("of"), rulings.c.decision == bindparam("says"))
+_UPDATE = update_rows(rulings).where(
+    rulings.c.game == bindparam("of"), rulings.c.decision == bindparam("says")
+)
 
 DeliveryState = Literal["pending", "accepted", "refused", "dropped"]
 

@@ -17,7 +17,17 @@ from sqlalchemy import Select, bindparam, delete, func, select
 
 from workers.store import inboxes, judging, lists, topics
 from workers.store.ratings import RATED_GAMES
-from workers.store.schema import due_rulings, events, filings, games, key_of, originals, readers, rulings, verdicts
+from workers.store.schema import (
+    due_rulings,
+    events,
+    filings,
+    games,
+    key_of,
+    originals,
+    readers,
+    rulings,
+    verdicts,
+)
 from workers.store.schema import topics as topic_rows
 from workers.store.store import META, Store
 
@@ -47,7 +57,10 @@ _UNPLAYED = (
     .limit(_BATCH)
 )
 _ORPHANS_FILED_UNDER = (
-    select(events.c.number).join(filings).where(filings.c.topic == bindparam("topic"), _IS_ORPHAN).limit(_BATCH)
+    select(events.c.number)
+    .join(filings)
+    .where(filings.c.topic == bindparam("topic"), _IS_ORPHAN)
+    .limit(_BATCH)
 )
 
 
@@ -134,7 +147,9 @@ def _shed_unplayed(store: Store, clock: Callable[[], float]) -> bool:
 def prunable(store: Store, before: float) -> Iterator[list[str]]:
     """In batches, the games that are unrated, hold no ruling of ours, and have been quiet since `before`."""
     after = 0
-    while rows := store.rows(_prunable(before).where(games.c.number > after).order_by(games.c.number).limit(_BATCH)):
+    while rows := store.rows(
+        _prunable(before).where(games.c.number > after).order_by(games.c.number).limit(_BATCH)
+    ):
         yield [row.name for row in rows]
         after = rows[-1].number
 
@@ -151,8 +166,14 @@ def prune(store: Store, game_refs: Collection[str], before: float, clock: Callab
 def _prunable(before: float) -> Select[str, int]:
     """An event's date is anybody's to choose, so a game must also be old by when its events reached us."""
     is_recent = func.coalesce(events.c.arrived, events.c.seen, events.c.created_at) >= before
-    has_recent = select(events.c.number).join(filings).where(filings.c.topic == topic_rows.c.key, is_recent).exists()
-    is_due = select(due_rulings.c.game).where(due_rulings.c.game == games.c.number, ~due_rulings.c.is_withheld).exists()
+    has_recent = (
+        select(events.c.number).join(filings).where(filings.c.topic == topic_rows.c.key, is_recent).exists()
+    )
+    is_due = (
+        select(due_rulings.c.game)
+        .where(due_rulings.c.game == games.c.number, ~due_rulings.c.is_withheld)
+        .exists()
+    )
     is_rated = games.c.number.in_(RATED_GAMES)
     return (
         select(topic_rows.c.name, games.c.number)
@@ -164,7 +185,9 @@ def _prunable(before: float) -> Select[str, int]:
 def _forget_games(store: Store, game_refs: Collection[str]) -> list[str]:
     """Returns the topics whose events may now belong to no known game."""
     numbers = [topic.number for topic in topics.known(store, game_refs).values()]
-    further = select(topic_rows.c.number, topic_rows.c.name).join(readers, readers.c.topic == topic_rows.c.number)
+    further = select(topic_rows.c.number, topic_rows.c.name).join(
+        readers, readers.c.topic == topic_rows.c.number
+    )
     read = {row.number: row.name for row in store.rows(further.where(readers.c.game.in_(numbers)))}
     for number in numbers:
         quota = store.value(select(verdicts.c.quota).where(verdicts.c.game == number))

@@ -1,7 +1,7 @@
 """The rulings that are due, or will be, and what each one waits for."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from sqlalchemy import Column, ColumnElement, bindparam, delete, func, insert, s
 
 from engine import jsontext
 from engine.game import Outline
+from workers.store.database import among
 from workers.store.schema import due_rulings, games, key_of, topics, verdicts
 from workers.store.store import Store
 
@@ -20,7 +21,12 @@ _IS_QUEUED = ~_due.is_parked
 _IS_WAITING = _IS_QUEUED & ~_due.is_withheld
 _OF_NUMBER = _due.game == bindparam("number")
 _SCHEDULED = select(_due.disputer, _due.known_at).where(_OF_NUMBER)
-_ADD, _CHANGE, _REMOVE = insert(due_rulings), update(due_rulings).where(_OF_NUMBER), delete(due_rulings).where(_OF_NUMBER)
+_ADD, _CHANGE, _REMOVE = (
+    insert(due_rulings),
+    update(due_rulings).where(_OF_NUMBER),
+    delete(due_rulings).where(_OF_NUMBER),
+)
+_AMONG = select(topics.c.name).select_from(_WITH_NAMES).where(among(topics.c.key, "keys"))
 _NEXT_DUE = select(func.min(_due.due_at)).where(_due.due_at > bindparam("after"), _IS_QUEUED)
 _STATE = (
     select(games.c["version", "judged_version"], verdicts.c["progress", "progress_at"], due_rulings)
@@ -105,6 +111,11 @@ def schedule(store: Store, number: int, outline: Outline, watched_if_after: floa
         store.write(_ADD, {"game": number, "disputer": outline.disputer, "known_at": now, **row})
 
 
+def scheduled(store: Store, game_refs: Iterable[str]) -> list[str]:
+    """Those of these games that have a ruling due, now or later."""
+    return [row.name for row in store.rows_among(_AMONG, "keys", map(key_of, game_refs))]
+
+
 def due(store: Store, now: float) -> Iterator[Due]:
     """The most recently due first."""
     return _NEWEST.between(store, -1, now)
@@ -138,7 +149,9 @@ def waited_s(store: Store, entry: Due, now: float) -> float:
 
 def overdue(store: Store, now: float) -> tuple[int, float]:
     """How many rulings are due and not withheld, and for how long the oldest has waited."""
-    ((count, oldest),) = store.rows(select(func.count(), func.min(_due.ours_at)).where(_due.ours_at <= now, _IS_WAITING))
+    ((count, oldest),) = store.rows(
+        select(func.count(), func.min(_due.ours_at)).where(_due.ours_at <= now, _IS_WAITING)
+    )
     return count, now - oldest if count else 0
 
 
@@ -153,7 +166,11 @@ def waiting_for(store: Store, game_ref: str) -> str | None:
 
 def last_judged(store: Store, game_ref: str) -> LastJudged:
     state = store.row(_STATE, key=key_of(game_ref))
-    return LastJudged(state.judged_version, state.progress, state.progress_at, state.known_at or 0) if state else LastJudged()
+    return (
+        LastJudged(state.judged_version, state.progress, state.progress_at, state.known_at or 0)
+        if state
+        else LastJudged()
+    )
 
 
 def hold(store: Store, game_ref: str, why: Hold) -> None:
@@ -161,5 +178,9 @@ def hold(store: Store, game_ref: str, why: Hold) -> None:
         state = store.row(_STATE, key=key_of(game_ref))
         if state and state.game:
             is_parked = state.version == why.until_version_after
-            row = {"waiting_for": jsontext.dumps(why.reason), "is_withheld": why.is_withheld, "is_parked": is_parked}
+            row = {
+                "waiting_for": jsontext.dumps(why.reason),
+                "is_withheld": why.is_withheld,
+                "is_parked": is_parked,
+            }
             store.write(_CHANGE, {"number": state.game, **row})

@@ -57,14 +57,23 @@ def index_game(store: Store, game: int, outline: Outline, known: Mapping[str, To
         new = store.insert(names)
         latest = {"given_at": new.excluded.given_at, "name": new.excluded.name}
         is_later = new.excluded.given_at >= names.c.given_at
-        store.write(new.on_conflict_do_update(index_elements=list(names.primary_key), set_=latest, where=is_later), rows)
+        store.write(
+            new.on_conflict_do_update(index_elements=list(names.primary_key), set_=latest, where=is_later),
+            rows,
+        )
 
 
 def names_with(store: Store, wanted: str, limit: int, after: str | None = None) -> list[NameEntry]:
     """The players with a name that holds this `searchable` text, each once, the longest known first."""
     start = int(after) if after and after.isascii() and after.isdigit() and len(after) < 16 else 0
     holds_it = names.c.name.contains(wanted, autoescape=True) & (names.c.name != "")
-    found = select(names.c.topic).where(names.c.topic > start, holds_it).distinct().order_by(names.c.topic).limit(limit)
+    found = (
+        select(names.c.topic)
+        .where(names.c.topic > start, holds_it)
+        .distinct()
+        .order_by(names.c.topic)
+        .limit(limit)
+    )
     query = select(topic_rows.c.name, topic_rows.c.number).where(topic_rows.c.number.in_(found))
     rows = store.rows(query.order_by(topic_rows.c.number))
     return [NameEntry(games.topic_name(row.name), f"{row.number:012d}") for row in rows]
@@ -74,9 +83,13 @@ def games_showing(store: Store, digits: str, limit: int) -> list[str]:
     """The games with a public event whose id starts with these hex digits."""
     found = select(events.c.number).where(_starts_with(events.c.id, digits)).limit(limit)
     query = select(topic_rows.c.name).join(filings, filings.c.topic == topic_rows.c.key)
-    filed_under = store.column(query.where(filings.c.event.in_(found), topic_rows.c.is_broadcast).limit(limit))
+    filed_under = store.column(
+        query.where(filings.c.event.in_(found), topic_rows.c.is_broadcast).limit(limit)
+    )
     known = topics.known(store, filed_under).values()
-    return list(dict.fromkeys(name for topic in known for name in topics.readers_of(store, topic).values()))[:limit]
+    return list(dict.fromkeys(name for topic in known for name in topics.readers_of(store, topic).values()))[
+        :limit
+    ]
 
 
 def pubkeys_starting(store: Store, digits: str, limit: int) -> list[str]:

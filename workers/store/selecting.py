@@ -11,7 +11,6 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, func, select, tuple_
 
 from engine import games
-from engine.events import Event
 from engine.evidence import Evidence
 from engine.selection import Held, Selection
 from workers.store import records
@@ -28,7 +27,9 @@ _PAGE = 500
 _IN_TOPIC = filings.c.topic == bindparam("topic")
 _FILED = select(*COLUMNS, filings.c.signer, filings.c.event).join_from(filings, events).where(_IN_TOPIC)
 _SOME = _FILED.limit(WHOLE_UP_TO + 1)
-_OF_KIND = _FILED.where(filings.c.kind == bindparam("kind")).order_by(filings.c.signer, filings.c.event).limit(_PAGE)
+_OF_KIND = (
+    _FILED.where(filings.c.kind == bindparam("kind")).order_by(filings.c.signer, filings.c.event).limit(_PAGE)
+)
 _AFTER = _OF_KIND.where(
     tuple_(filings.c.signer, filings.c.event)
     > tuple_(bindparam("signer", type_=filings.c.signer.type), bindparam("after", type_=filings.c.event.type))
@@ -43,7 +44,11 @@ _FIRST = select(*COLUMNS).where(
     )
 )
 _NEXT_KIND = select(func.min(filings.c.kind)).where(_IN_TOPIC, filings.c.kind > bindparam("after"))
-_GAME = select(game_rows.c.number, game_rows.c.version, topics.c.events).join(topics).where(topics.c.key == bindparam("key"))
+_GAME = (
+    select(game_rows.c.number, game_rows.c.version, topics.c.events)
+    .join(topics)
+    .where(topics.c.key == bindparam("key"))
+)
 
 
 class Loaded(NamedTuple):
@@ -68,7 +73,9 @@ class GameSize(NamedTuple):
 class _Crowd:
     """An `engine.selection.Crowd`."""
 
-    def __init__(self, store: Store, topic: str, game_id: str, home: list[Held], policy: Policy, now: float) -> None:
+    def __init__(
+        self, store: Store, topic: str, game_id: str, home: list[Held], policy: Policy, now: float
+    ) -> None:
         self._store, self._topic, self._key, self._policy, self.now = store, topic, key_of(topic), policy, now
         self.name, self.game_id, self.home = games.topic_name(topic), game_id, home
 
@@ -88,7 +95,9 @@ class _Crowd:
         return found[1:]
 
     def first(self, kinds: Collection[int], count: int) -> list[Held]:
-        return self._named(records.decode(self._store.rows(_FIRST, topic=self._key, kinds=list(kinds), count=count)))
+        return self._named(
+            records.decode(self._store.rows(_FIRST, topic=self._key, kinds=list(kinds), count=count))
+        )
 
     def signed_by(self, pubkey: str, kinds: Collection[int]) -> Iterator[Held]:
         for kind in kinds:
@@ -123,16 +132,22 @@ def load(store: Store, game_ref: str, now: float) -> Loaded | None:
         policy = store.policy()
         home = _Crowd(store, game_ref, game_id, [], policy, now).select()
         further = game_type.further_topics(game_id, [each.event for each in home.held])
-        selections = [home, *(_Crowd(store, topic, game_id, home.held, policy, now).select() for topic in further)]
-    held = list({each.event.id: each for selection in reversed(selections) for each in selection.held}.values())
+        selections = [
+            home,
+            *(_Crowd(store, topic, game_id, home.held, policy, now).select() for topic in further),
+        ]
+    held = list(
+        {each.event.id: each for selection in reversed(selections) for each in selection.held}.values()
+    )
     is_cut = any(selection.is_cut for selection in selections)
     return Loaded(game.number, game.version, evidence_of(held, policy, now), held, further, is_cut)
 
 
-def in_topic(store: Store, topic: str) -> list[Event]:
-    """For a game's home, or a topic that is the same for every game, such as a profile."""
-    crowd = _Crowd(store, topic, games.topic_name(topic), [], store.policy(), 0)
-    return [each.event for each in crowd.select().held]
+def topic_evidence(store: Store, topic: str, now: float) -> Evidence:
+    """Of a game's home, or of a topic that is the same for every game, such as a profile."""
+    with store.reading():
+        crowd = _Crowd(store, topic, games.topic_name(topic), [], store.policy(), now)
+        return crowd.evidence(crowd.select().held)
 
 
 def size(store: Store, game_ref: str) -> GameSize:

@@ -126,7 +126,9 @@ class RowsOfGame:
     def __init__(self, table: Table) -> None:
         self._columns = [column.name for column in table.c if column.name != "game"]
         self._select = select(*table.c[tuple(self._columns)]).where(table.c.game == bindparam("game"))
-        self._delete = delete(table).where(*(column == bindparam(column.name) for column in table.primary_key))
+        self._delete = delete(table).where(
+            *(column == bindparam(column.name) for column in table.primary_key)
+        )
         self._insert = insert(table)
 
     def replace(self, store: Store, game: int, rows: Iterable[tuple[Any, ...]]) -> set[tuple[Any, ...]]:

@@ -33,7 +33,9 @@ class Topic(NamedTuple):
 
 
 _KNOWN = select(*topics.c[Topic._fields]).where(among(topics.c.key, "keys"))
-_COUNTS = select(filings.c.topic, func.count()).where(among(filings.c.topic, "keys")).group_by(filings.c.topic)
+_COUNTS = (
+    select(filings.c.topic, func.count()).where(among(filings.c.topic, "keys")).group_by(filings.c.topic)
+)
 _ADOPT = insert(topics)
 _UPDATE = update(topics).where(topics.c.number == bindparam("topic"))
 _READERS = (
@@ -60,7 +62,12 @@ def adopt(store: Store, names: Collection[str], now: float | None) -> list[str]:
         counts = {key: count for key, count in store.rows_among(_COUNTS, "keys", new)}  # noqa: C416
         shared = {"active_until": now, "shed_at": last_shed_at(store)}
         rows = [
-            {"key": key, "name": name, "events": counts.get(key, 0), "is_broadcast": games.topic_type(name).broadcast}
+            {
+                "key": key,
+                "name": name,
+                "events": counts.get(key, 0),
+                "is_broadcast": games.topic_type(name).broadcast,
+            }
             for key, name in new.items()
         ]
         store.write(_ADOPT, [row | shared for row in rows])
@@ -70,7 +77,11 @@ def adopt(store: Store, names: Collection[str], now: float | None) -> list[str]:
 def note_growth(store: Store, growth: Iterable[tuple[Topic, int, float]]) -> None:
     """For each topic: how many events it has gained, and until when they keep it active."""
     rows = [
-        {"topic": topic.number, "events": topic.events + gained, "active_until": max(until, topic.active_until or 0)}
+        {
+            "topic": topic.number,
+            "events": topic.events + gained,
+            "active_until": max(until, topic.active_until or 0),
+        }
         for topic, gained, until in growth
     ]
     store.write(_UPDATE, rows)
@@ -114,7 +125,9 @@ def active(store: Store, since: float) -> list[str]:
 
 def requested(store: Store) -> list[str]:
     """Those that no read by kind brings."""
-    return store.column(select(topics.c.name).where(topics.c.active_until.is_not(None), ~topics.c.is_broadcast))
+    return store.column(
+        select(topics.c.name).where(topics.c.active_until.is_not(None), ~topics.c.is_broadcast)
+    )
 
 
 def mark_crowded(store: Store, name: str) -> None:

@@ -25,7 +25,11 @@ _STORED = (
     .select_from(_WITH_NAMES.outerjoin(due_rulings, due_rulings.c.game == verdicts.c.game))
     .where(among(topics.c.key, "keys"))
 )
-_SIZES = select(topics.c.name, func.length(verdicts.c.json)).select_from(_WITH_NAMES).where(among(topics.c.key, "keys"))
+_SIZES = (
+    select(topics.c.name, func.length(verdicts.c.json))
+    .select_from(_WITH_NAMES)
+    .where(among(topics.c.key, "keys"))
+)
 
 
 class Stored(NamedTuple):
@@ -48,7 +52,9 @@ def get_many(store: Store, game_refs: list[str]) -> list[Stored | None]:
     for name, stamp, text, status, judged_at, waiting_for, is_withheld in store.rows_among(
         _STORED, "keys", map(key_of, game_refs)
     ):
-        stored = Stored(text, status, int(judged_at), waiting_for and jsontext.loads(waiting_for), bool(is_withheld))
+        stored = Stored(
+            text, status, int(judged_at), waiting_for and jsontext.loads(waiting_for), bool(is_withheld)
+        )
         found[name] = _without_hidden(name, stored, hidden.pubkeys_at(store, stamp)) if stamp else stored
     return [found.get(game_ref) for game_ref in game_refs]
 

@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
+from engine.gomoku.losses import PLAYER_FLOODED, may_have_lost_its_end
 from msgspec import Struct, field
 
 from arbiter.web.context import RequestContext
 from engine import jsontext
-from engine.gomoku.losses import PLAYER_FLOODED, may_have_lost_its_end
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Verdict
 from engine.jsontext import means

@@ -6,11 +6,11 @@ import threading
 from contextlib import closing
 
 import pytest
+from engine.admission import Held
 
 from arbiter.web import bundles, lanes, list_pages
 from arbiter.web.site import Limits
 from engine import jsontext
-from engine.admission import Held
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import DISPUTE
 from tests.arbiter.web.commons import NOW

@@ -1,0 +1,150 @@
+"""Which events of a large match the judge is given. `engine.selection` explains why there is a choice.
+
+*Ignored* is not the same as *never*. A move that is `occupied` today counts tomorrow if an earlier ply changes,
+so all that a player signed is selected. Anyone may accept an open challenge, so first we find the
+*contenders*: the few keys that hold the second seat in some reading, or that decide who does. No ruling changes
+an outcome, but the earliest right one settles the match.
+"""
+
+import heapq
+from collections.abc import Callable, Iterable, Iterator
+from itertools import groupby, islice
+from typing import Any
+
+from engine.events import Event, Filter, is_hex32
+from engine.evidence import BEFORE_ALL, TOLERANCE_S, Evidence, Witness
+from engine.game import NarrowRead
+from engine.gomoku.judge import judge
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, MATCH_KINDS, MOVE, RULING, invitee, ply_of
+from engine.selection import SAMPLES, Crowd, Held, Selection, abridged
+
+MAX_RULINGS = 25
+"""Of the right ones, and again of the first to be stored."""
+_LEAST_RULINGS_AT_ONCE = 2000
+
+
+def select(crowd: Crowd) -> Selection:
+    (challenge,) = crowd.first([CHALLENGE], 1)
+    invited = invitee(challenge.event)
+    acts = [kind for kind in MATCH_KINDS if kind != RULING]
+    held = [challenge, *crowd.signed_by(challenge.event.pubkey, acts)]
+    seconds = _contenders(crowd, challenge) if invited is None else {invited}
+    for pubkey in sorted(filter(is_hex32, seconds - {challenge.event.pubkey})):
+        held += crowd.signed_by(pubkey, acts)
+    held += _rulings(crowd, held)
+    # A sample of the acceptances could take the seat, once whatever makes it a `rewrite` is left out.
+    sampled = acts if invited else [kind for kind in acts if kind != ACCEPT]
+    return Selection(held + crowd.first(sampled, SAMPLES))
+
+
+def _contenders(crowd: Crowd, challenge: Held) -> set[str]:
+    opened_at, now = challenge.event.created_at, crowd.evidence([]).now
+
+    def entries() -> Iterator[tuple[Held, float]]:
+        """Each valid acceptance, with when it and its signer's ply 2 had both reached us."""
+        for _, signed in groupby(crowd.by_signer([MOVE, ACCEPT]), lambda held: held.event.pubkey):
+            replied_at = float("inf")
+            for held in signed:
+                if held.event.kind == MOVE:
+                    if ply_of(held.event) == 2 and held.event.created_at <= now + TOLERANCE_S:
+                        replied_at = min(replied_at, _reached(held))
+                elif held.event.created_at >= opened_at and held.event.pubkey != challenge.event.pubkey:
+                    yield held, max(_reached(held), replied_at)
+
+    def order(held: Held) -> tuple[int, str]:
+        seen, date = held.seen or BEFORE_ALL, held.event.created_at
+        is_late = seen > max(date, challenge.seen or BEFORE_ALL) + TOLERANCE_S
+        return int(seen) if is_late else date, held.event.id
+
+    closed_at = min((at for held, at in entries() if held.event.created_at <= now + TOLERANCE_S), default=0)
+    rankings: list[Callable[[Held, float], Any]] = [
+        lambda held, _: (held.event.created_at, held.event.id),
+        lambda held, _: (held.event.created_at <= now + TOLERANCE_S, held.event.created_at),
+        lambda held, _: order(held),
+        lambda held, _: ((held.seen or BEFORE_ALL) > closed_at, order(held)),
+        lambda held, _: (_reached(held), order(held)),
+        lambda held, taken_up_at: (taken_up_at, order(held)),
+    ]
+    best: dict[int, tuple[Any, str]] = {}
+    for held, taken_up_at in entries():
+        for place, rank in enumerate(rankings):
+            entry = rank(held, taken_up_at), held.event.pubkey
+            best[place] = min(entry, best.get(place, entry))
+    return {pubkey for _, pubkey in best.values()}
+
+
+def _reached(held: Held) -> float:
+    return held.arrived or held.seen or float("inf")
+
+
+def _rulings(crowd: Crowd, play: list[Held]) -> list[Held]:
+    """The judge grades them a batch at a time. A batch is as large as the play, so the time stays linear."""
+    first = crowd.first([RULING], MAX_RULINGS + 1)
+    if len(first) <= MAX_RULINGS:
+        return first
+    remaining, best = crowd.by_signer([RULING]), []
+    while batch := list(islice(remaining, max(len(play), _LEAST_RULINGS_AT_ONCE))):
+        offered = {held.event.id: held for held in best + batch}
+        evidence = crowd.evidence([*play, *offered.values()])
+        verdict = judge(crowd.name, evidence)
+        right = (
+            each for each in (verdict.rulings if verdict else ()) if each.grade in ("right", "dated-ahead")
+        )
+        best = [offered[each.id] for each in islice(right, MAX_RULINGS)]
+        # It may be right when its date comes, and the match is then judged, and selected from, again.
+        ahead = (held for held in offered.values() if evidence.is_far_future(held.event))
+        best += heapq.nsmallest(1, ahead, key=lambda held: held.event.created_at)
+    return first + best
+
+
+def select_deletions(crowd: Crowd) -> Selection:
+    """Of a player's requests to delete, one for each of its moves in this match that they name (W5)."""
+    undeleted = {held.event.id for held in crowd.home if held.event.pubkey == crowd.name}
+    selected = []
+    for held in crowd.signed_by(crowd.name, crowd.kinds()):
+        named = undeleted.intersection(held.event.tag_values("e"))
+        if named:
+            undeleted -= named
+            brief = abridged(held.event, "", (("e", event_id) for event_id in sorted(named)))
+            selected.append(Held(brief, held.seen, held.arrived))
+    return Selection(selected)
+
+
+def signers_of_two_versions(events: Iterable[Event]) -> list[str]:
+    """The keys with two moves for one ply, of those that opened or accepted a match among these events."""
+    entrants, plies, twice = set(), set(), set()
+    for event in events:
+        if event.kind == MOVE:
+            ply = event.pubkey, ply_of(event)
+            if ply in plies and ply[1]:
+                twice.add(event.pubkey)
+            plies.add(ply)
+        elif event.kind in (CHALLENGE, ACCEPT):
+            entrants.add(event.pubkey)
+    return sorted(twice & entrants)
+
+
+def narrow_read(match_id: str, evidence: Evidence) -> NarrowRead:
+    """What to ask a relay for, when a match has too much junk to read whole."""
+    challenge = next(event for event in evidence.events if event.id == match_id)
+    verdict, invited = judge(match_id, evidence), invitee(challenge)
+    players = verdict.players if verdict else [challenge.pubkey]
+    if invited:
+        return NarrowRead(list(dict.fromkeys([*players, *filter(is_hex32, [invited])])))
+    witness = Witness(evidence.seen, challenge, evidence.arrived)
+    holders = (event for event in evidence.events if event.kind == ACCEPT and event.pubkey in players[1:])
+    accepted_at = min(
+        (witness.time(event) for event in holders if verdict and event.created_at == verdict.accepted_at),
+        default=None,
+    )
+    rivals = rival_bids(match_id, challenge.created_at, accepted_at)
+    if accepted_at is None:
+        return NarrowRead(players, [rivals])
+    # From then on, W1 times a new acceptance by when we saw it, which is after the one that counts.
+    return NarrowRead(players, [rivals], max(accepted_at, witness.seen(challenge)) + TOLERANCE_S)
+
+
+def rival_bids(match_id: str, opened_at: int, accepted_at: int | None) -> Filter:
+    """The acceptances that could come before the one that we know."""
+    wanted: Filter = {"kinds": [ACCEPT], "#g": [match_id], "since": opened_at}
+    return wanted if accepted_at is None else {**wanted, "until": accepted_at}
