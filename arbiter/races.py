@@ -6,13 +6,13 @@ for the API, the page and the log alike.
 
 from typing import Annotated, Literal
 
-from engine.admission import Held
 from msgspec import Meta, Struct
 
 from engine.gomoku import race_lists
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Grade, Graded, Verdict
-from workers.store import Store, archive, outbox, races, verdicts
+from engine.selection import Held
+from workers.store import Store, archive, lists, outbox, races
 
 SUSPECT_AFTER_S = 5
 """Well above a relay's delay, and the error of a clock that is looked after."""
@@ -87,8 +87,8 @@ def race_of(store: Store, verdict: Verdict) -> Race:
 
 
 def _records(store: Store, pubkeys: list[str]) -> dict[str, ArbiterRecord]:
-    rights = verdicts.list_sizes(store, [race_lists.ruled_rightly_by(pubkey) for pubkey in pubkeys])
-    wrongs = verdicts.list_sizes(store, [race_lists.ruled_wrongly_by(pubkey) for pubkey in pubkeys])
+    rights = lists.sizes(store, [race_lists.ruled_rightly_by(pubkey) for pubkey in pubkeys])
+    wrongs = lists.sizes(store, [race_lists.ruled_wrongly_by(pubkey) for pubkey in pubkeys])
     return {row[0]: ArbiterRecord(*row) for row in zip(pubkeys, rights, wrongs, strict=True)}
 
 

@@ -42,7 +42,7 @@ class NarrowRead(NamedTuple):
 
 
 class TopicType(NamedTuple):
-    """How topics with one prefix are read and selected from. The functions get a topic's name less the prefix."""
+    """How topics with one prefix are read and judged. The functions get a topic's name less the prefix."""
 
     filters: Callable[[Sequence[str]], list[Filter]]
     broadcast: bool = True
@@ -57,7 +57,7 @@ class TopicType(NamedTuple):
     narrow_read: Callable[[str, Evidence], NarrowRead] | None = None
     """Without it, a narrow read is of the members that the last verdict named."""
     names_in: Callable[[Event], dict[str, str]] | None = None
-    """For a topic that stands for a player: the names that an event gives it, as a search compares them."""
+    """For a topic that stands for a player: the names that an event gives it, as searches compare."""
 
 
 class Quota(msgspec.Struct, frozen=True):

@@ -1,4 +1,4 @@
-"""Choosing what a judge is given of a topic that has too many events to load. Each game type makes the choice.
+"""Choosing what a judge is given of a topic that has too many events to load. Each game type chooses.
 
 The store keeps every event, and an ordinary topic is loaded whole. Say that White sends 300 moves on an
 occupied point, and a stranger sends a million results. White's moves could count if an earlier ply changed,
@@ -37,7 +37,7 @@ class Held(Struct, gc=False):
 
 
 class Crowd(Protocol):
-    """A large topic, which can be asked for parts of itself. What it yields takes no memory unless it is kept."""
+    """A large topic, which can be asked for parts of itself. What it yields is loaded a page at a time."""
 
     name: str
     """The topic, less its prefix."""

@@ -4,9 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support import postgres
 from tests.support.redis_server import redis_server
 from tests.support.relay import FaultyRelay
-from workers.store import Store, open_store
+from workers.bus import Bus
+from workers.store import open_store, sqlite_url
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
@@ -39,9 +41,28 @@ def _redis_url():
 
 
 @pytest.fixture
-def store(_redis_url):
-    """An empty store in a real Redis."""
-    with Store(_redis_url) as emptied:
-        emptied._redis.flushall()
-    with open_store(_redis_url) as opened:
+def bus(_redis_url):
+    """An empty Redis."""
+    with Bus(_redis_url) as connected:
+        connected.redis.flushall()
+        yield connected
+
+
+@pytest.fixture(scope="session")
+def _postgres():
+    with postgres.cluster() as server:
+        yield server
+
+
+@pytest.fixture
+def database_url(request, tmp_path):
+    """Of an empty database: SQLite, or PostgreSQL if TEST_DATABASE says so."""
+    if postgres.is_chosen():
+        return request.getfixturevalue("_postgres").new_database()
+    return sqlite_url(tmp_path / "arbiter.db")
+
+
+@pytest.fixture
+def store(database_url):
+    with open_store(database_url) as opened:
         yield opened

@@ -18,24 +18,30 @@ from rq.exceptions import StopRequested
 from rq.serializers import JSONSerializer
 
 from workers import jobs, ratings
+from workers.bus import READ_REQUESTS, WAKE_UPS, Bus, BusLost, ReadRequest
 from workers.queue import WORKER_TTL_S, Queues
-from workers.store import Store, Unreachable
+from workers.store import Store, StoreLost
 
 log = logging.getLogger(__name__)
 
 _REGISTER_EVERY_S = 1
 
-_store: ContextVar[Store] = ContextVar("store")
+_connections: ContextVar[tuple[Store, Bus, Queues]] = ContextVar("connections")
 
 
 def judge(game_refs: list[str]) -> None:
     with _logging_failure("judge"):
-        jobs.judge_games(_store.get(), game_refs, time.time)
+        store, bus, queues = _connections.get()
+        queues.note_job_begun(game_refs)
+        began_at = time.time()
+        news = jobs.judge_games(store, game_refs, time.time)
+        bus.send(WAKE_UPS, *news.due)
+        bus.send(READ_REQUESTS, *(ReadRequest(topic, began_at, urgent=False) for topic in news.to_read))
 
 
 def rate() -> None:
     with _logging_failure("rate"):
-        ratings.catch_up(_store.get(), time.time())
+        ratings.catch_up(_connections.get()[0], time.time())
 
 
 @contextmanager
@@ -43,8 +49,8 @@ def _logging_failure(job: str) -> Iterator[None]:
     """If the exception reached RQ, it would keep the job and its traceback in Redis."""
     try:
         yield
-    except Unreachable:
-        log.warning("lost Redis during a job", extra={"job": job})
+    except (StoreLost, BusLost) as error:
+        log.warning("a job could not finish", extra={"job": job, "reason": str(error)})
     except Exception:
         log.exception("a job failed", extra={"job": job})
 
@@ -70,15 +76,15 @@ class _Queue(Queue):
         """RQ would wait for Redis and carry on, though a Redis that restarted may not know this worker."""
         try:
             return super().dequeue_any(*args, **kwargs)
-        except Unreachable:
+        except BusLost:
             log.warning("lost Redis while waiting for a job")
             raise StopRequested from None
 
 
-def work(store: Store, *, disputes_only: bool = False) -> None:
+def work(store: Store, bus: Bus, *, disputes_only: bool = False) -> None:
     """Run jobs until Redis goes away. One worker is kept for disputes alone, as RQ does not pre-empt."""
-    _store.set(store)
-    queues = Queues(store)
+    queues = Queues(store, bus)
+    _connections.set((store, bus, queues))
     listened = [queues.disputes] if disputes_only else [queues.disputes, queues.games]
     worker = _Worker(
         [queue.name for queue in listened],

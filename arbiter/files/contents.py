@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import msgspec
-from engine.admission import Held, Losses
 
 from arbiter.errors import ArbiterError
 from arbiter.files.batch import Batch, Terms
@@ -17,6 +16,7 @@ from arbiter.files.export_format import Export, HiddenPubkeys, check_export_vers
 from arbiter.files.scanning import json_values
 from arbiter.files.signatures import drop_forged
 from engine import jsontext
+from engine.admission import Held, Losses
 from engine.events import MAX_DATE, BadEvent, Event, parse
 
 Shape = TypeVar("Shape")

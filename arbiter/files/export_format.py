@@ -3,9 +3,9 @@
 from typing import Annotated, Any
 
 import msgspec
-from engine.admission import Held, Losses
 
 from arbiter.errors import ArbiterError
+from engine.admission import Held, Losses
 from engine.events import MAX_DATE
 from engine.ratings.proven import MAX_RATING
 

@@ -66,7 +66,7 @@ class Readiness:
         stored = verdicts.get(self._store, case.game)
         workers = jsontext.loads_as(stored.json, Verdict) if stored else None
         try:
-            if workers:
+            if workers and workers.ruling_due:
                 confirm_five(workers.moves, ends_in_five=workers.winning_line is not None)
         except DetectorsDiffer as error:
             log.error("the two detectors differ, so nothing is signed", extra={"game": case.game})

@@ -19,8 +19,6 @@ from pathlib import Path
 from typing import NoReturn
 from urllib.parse import urlsplit
 
-from workers.store.messages import READ_REQUESTS, WAKE_UPS
-
 from arbiter.errors import ArbiterError, first_of
 from arbiter.keys import Key
 from arbiter.retry import Restarts
@@ -29,6 +27,7 @@ from arbiter.service.lease import Lease
 from arbiter.settings import Settings
 from workers.queue import Queues
 from workers.store import Store, StoreError, StoreLost, open_store
+from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 log = logging.getLogger(__name__)
 

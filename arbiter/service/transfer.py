@@ -17,17 +17,17 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import msgspec
-from engine.admission import MAX_NAMED_GAMES, Held
-from workers.store.connection import in_batches
 
 from arbiter.errors import ArbiterError
 from arbiter.files import EXPORT_VERSION, Contents
 from arbiter.files.batch import Terms
 from arbiter.files.export_format import Export
 from engine import jsontext
+from engine.admission import MAX_NAMED_GAMES, Held
 from engine.events import Event, is_genuine, is_hex32
 from workers import backup
 from workers.store import Policy, Store, archive, hidden, outbox, own_keys
+from workers.store.connection import in_batches
 from workers.store.outbox import Signed
 
 _PROGRESS_EVERY = 5000

@@ -20,7 +20,6 @@ from typing import Annotated, NamedTuple
 from weakref import WeakValueDictionary
 
 from aiohttp import web
-from engine.admission import Held
 from msgspec import Struct
 from msgspec.structs import asdict
 
@@ -31,7 +30,8 @@ from engine import jsontext
 from engine.events import Event
 from engine.evidence import Evidence
 from engine.jsontext import means
-from workers.store import archive
+from engine.selection import Held
+from workers.store import archive, selecting
 
 
 class Bundle(Struct):
@@ -110,11 +110,11 @@ def as_json(
 
 def _load(context: RequestContext, game_ref: str, now: int) -> tuple[Evidence, Iterator[Held]]:
     """A game's evidence, and its events as they were published, the earliest first."""
-    loaded = archive.load(context.store, game_ref, now)
+    loaded = selecting.load(context.store, game_ref, now)
     if loaded is None:
         raise HttpError(404, "this game is being rebuilt: try again shortly")
     held = sorted(loaded.held, key=lambda each: (each.event.created_at, each.event.id))
-    return loaded.evidence, archive.with_bodies(context.store, held)
+    return loaded.evidence, archive.as_signed(context.store, held)
 
 
 _BUILDERS = 2

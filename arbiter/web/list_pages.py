@@ -13,13 +13,13 @@ from itertools import accumulate
 from typing import Annotated, Generic, TypeVar
 
 from msgspec import Meta, Struct
-from workers.store.limits import LISTED_AN_OWNER
 
 from arbiter.nostr import nip19
 from arbiter.web.site import HttpError, Site
 from engine.events import MAX_DATE
 from engine.jsontext import means
-from workers.store import verdicts
+from workers.store import lists, verdicts
+from workers.store.lists import LISTED_AN_OWNER
 
 MAX_LIMIT = 200
 ON_HOME_PAGE = 5
@@ -95,7 +95,7 @@ def verdict_page(
     kept: list[verdicts.Stored] = []
     after, count, loaded_bytes = asked.after_in(name), asked.limit, 0
     while count:
-        listing = verdicts.listing(site.store, name, count, after, asked.since, asked.until)
+        listing = lists.listing(site.store, name, count, after, asked.since, asked.until)
         sizes = verdicts.sizes(site.store, listing.games)
         fitting = sum(loaded_bytes + total <= site.limits.page_bytes for total in accumulate(sizes))
         if not loaded_bytes:

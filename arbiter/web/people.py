@@ -11,9 +11,10 @@ from arbiter.text import printable
 from arbiter.web.context import RequestContext
 from arbiter.web.game_views import GameViews
 from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
+from engine.games import topic_name
 from engine.jsontext import means
 from engine.profiles import name_in, profile_topic, searchable
-from workers.store import Store, archive, hidden, search_index, verdicts
+from workers.store import Store, hidden, lists, search_index, selecting, topics
 
 
 class Person(Struct, kw_only=True):
@@ -64,33 +65,33 @@ class People(dict[str, Person]):
 
 
 def _profile_names(store: Store, pubkeys: list[str]) -> dict[str, str | None]:
-    versions = archive.topic_versions(store, [profile_topic(pubkey) for pubkey in pubkeys])
+    known = topics.known(store, map(profile_topic, pubkeys)).values()
     return {
-        pubkey: _profile_name(store, pubkey, version)
-        for pubkey, version in zip(pubkeys, versions, strict=True)
-        if version
+        topic_name(topic.name): _profile_name(store, topic.name, (topic.number, topic.events))
+        for topic in known
+        if topic.events
     }
 
 
 def _names_in_games(store: Store, views: GameViews, pubkeys: list[str]) -> dict[str, str | None]:
-    lists = {}
+    list_names = {}
     for pubkey in pubkeys:
         list_name = views.naming_list(pubkey)
         if list_name:
-            lists[pubkey] = list_name
-    stamp = hidden.stamp(store) if lists else None
-    game_counts = verdicts.list_sizes(store, list(lists.values()))
+            list_names[pubkey] = list_name
+    stamp = hidden.stamp(store) if list_names else None
+    game_counts = lists.sizes(store, list(list_names.values()))
     return {
         pubkey: _name_in_games(store, views, pubkey, (game_count, stamp))
-        for pubkey, game_count in zip(lists, game_counts, strict=True)
+        for pubkey, game_count in zip(list_names, game_counts, strict=True)
         if game_count
     }
 
 
 # The last argument of these two is there for the cache: when it changes, the name is looked up again.
 @lru_cache(maxsize=4096)
-def _profile_name(store: Store, pubkey: str, _version: int) -> str | None:
-    return name_in(archive.in_topics(store, [profile_topic(pubkey)]))
+def _profile_name(store: Store, topic: str, _version: object) -> str | None:
+    return name_in(selecting.topic_evidence(store, topic, 0).events)
 
 
 @lru_cache(maxsize=4096)
@@ -98,28 +99,15 @@ def _name_in_games(store: Store, views: GameViews, pubkey: str, _version: object
     return views.player_name(store, pubkey)
 
 
-_MOST_READS = 5
-"""Of the index for one page, which may therefore be short and still have a `next`."""
-
-
 def people_named(context: RequestContext, text: str, asked: ListQuery) -> ListPage[Person]:
-    """Players by part of a name. The index proposes them, and the name that we would show decides."""
+    """Players by part of any name that they have given."""
     wanted = searchable(text)
+    if text and not wanted:
+        return ListPage([], None)
     list_name = f"players/{wanted}"
     after = asked.after_in(list_name)
-    found: list[Person] = []
-    if text and not wanted:
-        return ListPage(found, None)
-    for _ in range(_MOST_READS):
-        entries = search_index.names_with(context.store, wanted, asked.limit + 1, after)
-        people = People(context, (entry.pubkey for entry in entries))
-        for entry in entries:
-            person = people[entry.pubkey]
-            if entry.is_first_match(searchable(person.name), wanted):
-                if len(found) == asked.limit:
-                    return ListPage(found, cursor_at(list_name, after))
-                found.append(person)
-            after = entry.text
-        if len(entries) <= asked.limit:
-            return ListPage(found, None)
-    return ListPage(found, cursor_at(list_name, after))
+    entries = search_index.names_with(context.store, wanted, asked.limit + 1, after)
+    page = entries[: asked.limit]
+    people = People(context, (entry.pubkey for entry in page))
+    found = [people[entry.pubkey] for entry in page]
+    return ListPage(found, cursor_at(list_name, page[-1].cursor) if len(entries) > len(page) else None)

@@ -3,7 +3,7 @@
 | Topic | Holds |
 | --- | --- |
 | `gomoku/<match id>` | the match |
-| `deletions/<key>` | a player's requests to delete, which matter once it has signed two versions of a ply (W5) |
+| `deletions/<key>` | a player's requests to delete, once it has signed two versions of a ply (W5) |
 """
 
 from collections.abc import Callable, Container, Sequence
@@ -89,7 +89,7 @@ def further_topics(game_id: str, home: Sequence[Event]) -> list[str]:
 
 
 def verdict(game_id: str, evidence: Evidence) -> Verdict | None:
-    """With the compiled detector. A five that it missed would leave a dispute unanswered, so that is checked."""
+    """With the compiled detector. A five that it missed would leave a dispute unanswered, so we check."""
     found = judge(game_id, evidence, _compiled_detector())
     if found and found.dispute and not found.outcome:
         confirm_five(found.moves, ends_in_five=False)

@@ -1,9 +1,9 @@
 """Which events of a large match the judge is given. `engine.selection` explains why there is a choice.
 
-*Ignored* is not the same as *never*. A move that is `occupied` today counts tomorrow if an earlier ply changes,
-so all that a player signed is selected. Anyone may accept an open challenge, so first we find the
-*contenders*: the few keys that hold the second seat in some reading, or that decide who does. No ruling changes
-an outcome, but the earliest right one settles the match.
+*Ignored* is not the same as *never*. A move that is `occupied` today counts tomorrow if an earlier ply
+changes, so all that a player signed is selected. Anyone may accept an open challenge, so first we find the
+*contenders*: the few keys that hold the second seat in some reading, or that decide who does. No ruling
+changes an outcome, but the earliest right one settles the match.
 """
 
 import heapq

@@ -1,4 +1,4 @@
-"""Which events of a large Werewolf topic the verifier is given. `engine.selection` says why there is a choice.
+"""Which events of a large Werewolf topic the verifier is given. `engine.selection` says why.
 
 A seated player's first `FLOOD` votes in a phase and first `FLOOD` DMs are always selected. The verifier knows
 that a player who has sent that many may have sent more, and doubts a wrong result instead of convicting the

@@ -14,10 +14,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from engine.admission import Held
 from msgspec.structs import replace
 
 from arbiter.service import private_redis
+from engine.admission import Held
 from engine.events import Event
 from ops.benchmarks.bench import match_from, report, service_on
 from ops.benchmarks.lookups import requests_a_second

@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 
 import pytest
-from engine.admission import Shelves
 
 from engine import games
+from engine.admission import Shelves
 from engine.gomoku.protocol import MOVE, ply_of
 from tests.admission.trial import WRONG, run_trial
 

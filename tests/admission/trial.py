@@ -13,19 +13,18 @@ import random
 from collections import Counter
 from unittest.mock import patch
 
-from engine.admission import MIB, Allowance, Held
-from engine.gomoku.losses import reason_to_withhold
-from workers.store.filing_plan import ReadFrom
-
 from engine import admission as shared
+from engine.admission import MIB, Allowance, Held
 from engine.events import Event
 from engine.gomoku import admission
 from engine.gomoku.judge import judge
+from engine.gomoku.losses import reason_to_withhold
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, POINT_NUMBERS, RESIGN, move_text, ply_of
 from tests.admission.story import Story
 from workers import housekeeping, jobs
 from workers.store import Policy, archive, coverage, records, redis_keys
+from workers.store.filing_plan import ReadFrom
 
 WRONG, WITHHELD = "a wrong ruling", "a needless wait"
 PLAYER_EVENTS, RIVAL_EVENTS, LATE_EVENTS = 24, 8, 4

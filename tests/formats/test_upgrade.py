@@ -9,11 +9,11 @@ import json
 from pathlib import Path
 
 import pytest
-from engine.gomoku.losses import reason_to_withhold
 from redis.client import Pipeline
 
 from engine.events import is_genuine
 from engine.gomoku.judge import judge
+from engine.gomoku.losses import reason_to_withhold
 from engine.gomoku.pipeline import match_ref
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, START, Match

@@ -1,7 +1,9 @@
 """Filling a store without relays or workers."""
 
-from workers import housekeeping, jobs
+from engine.selection import Held
+from workers import jobs
 from workers.store import archive, judging
+from workers.store.archive import Occasion
 
 
 def judge_all(store, now):
@@ -10,15 +12,12 @@ def judge_all(store, now):
         jobs.judge_games(store, games, lambda: now)
 
 
-def file(store, sighted, now, **how):
-    """As the watcher does."""
-    for start in range(0, len(sighted), 250):
-        housekeeping.tidy(store, archive.file(store, sighted[start : start + 250], now, **how), now)
+def append(store, events, now, seen=None, **occasion):
+    """As if they were pushed at these times, and the rest came from a file."""
+    held = [Held(event, (seen or {}).get(event.id)) for event in events]
+    return archive.append(store, held, now, Occasion(**occasion))
 
 
 def fill(store, events, now, seen=None):
-    """File events and judge their games. Twice, since a game's further topics are kept once it asks."""
-    sighted = [(event, (seen or {}).get(event.id)) for event in events]
-    for _ in range(2):
-        file(store, sighted, now)
-        judge_all(store, now)
+    append(store, events, now, seen)
+    judge_all(store, now)

@@ -1,7 +1,7 @@
 """The real watcher, jobs and publisher in one process, on a clock that skips all waiting.
 
-Redis is real, and so by default are the websockets. Only RQ is left out: a task here takes the games
-whose time has come and calls the job.
+The database is real, and so by default are the websockets. Only Redis is left out: a task here takes the
+games whose time has come, calls the job, and passes on the messages.
 """
 
 import asyncio
@@ -9,9 +9,6 @@ import functools
 import json
 import selectors
 from contextlib import suppress
-
-import redis
-from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 from arbiter.publisher.publisher import Publisher
 from arbiter.relay.socket import dial_websocket
@@ -23,13 +20,11 @@ from engine.gomoku.protocol import RULING
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
 from workers import jobs
-from workers.store import Store, budget, coverage, judging, redis_keys, verdicts
+from workers.bus import ReadRequest
+from workers.store import Store, StoreLost, coverage, judging, room, verdicts
 
 EPOCH = 1_800_000_000
 _TICK_S = 0.5
-# Most ticks have nothing to do, and one call in place of three makes long waits much cheaper.
-_HAS_WORK = f"""return redis.call('EXISTS', '{redis_keys.READ_REQUESTS}', '{redis_keys.WAKE_UPS}')
-    + redis.call('ZCOUNT', '{redis_keys.JUDGE_AT}', '-inf', ARGV[1])"""
 
 
 class _SkippingSelector(selectors.DefaultSelector):
@@ -81,10 +76,10 @@ class _ProcessStore(Store):
 
     killed = False
 
-    def __getattribute__(self, name):
-        if name in ("_redis", "_run") and self.killed:
-            raise redis.ConnectionError("killed")
-        return super().__getattribute__(name)
+    def connection(self):
+        if self.killed:
+            raise StoreLost("killed")
+        return super().connection()
 
 
 class World:
@@ -100,6 +95,7 @@ class World:
         self.watcher_key = None
         self._running = {}
         self._pump = None
+        self._read_requests, self._wake_ups = [], []
 
     async def __aenter__(self):
         for relay in self.relays:
@@ -121,11 +117,19 @@ class World:
         for role in roles or ("watcher", "publisher"):
             store = _ProcessStore(self.store.url)
             if role == "watcher":
-                self.store.set_policy(settings.policy, now())
-                budget.set_max_bytes(self.store, settings.max_store_bytes)
-                process = Watcher(store, settings, self._judge_at_once, now, self.dial, self.watcher_key)
+                judging.set_policy(self.store, settings.policy, now())
+                room.set_max_bytes(self.store, settings.max_store_bytes)
+                process = Watcher(
+                    store,
+                    settings,
+                    self._judge_at_once,
+                    self._wake_ups.append,
+                    now,
+                    self.dial,
+                    self.watcher_key,
+                )
             else:
-                process = Publisher(store, settings, self.key, now, self.dial)
+                process = Publisher(store, settings, self.key, self._read_requests.append, now, self.dial)
             self._running[role] = process, store, asyncio.create_task(process.run())
 
     async def start_and_catch_up(self):
@@ -136,11 +140,11 @@ class World:
     async def kill(self, *roles):
         for role in roles or list(self._running):
             _, store, task = self._running.pop(role)
-            client, store.killed = store._redis, True
+            store.killed = True
             task.cancel()
-            with suppress(asyncio.CancelledError, ExceptionGroup, redis.ConnectionError):
+            with suppress(asyncio.CancelledError, ExceptionGroup, StoreLost):
                 await task
-            client.close()
+            store.close()
 
     async def lose_watcher_lock(self, overlap_s):
         """Another watcher takes over, while the first carries on for a moment."""
@@ -196,27 +200,23 @@ class World:
                 task.result()
 
     def _judge_at_once(self, game_refs, at):
-        self._judge(judging.take_urgent_games(self.store, game_refs, at))
+        self._judge(judging.light_games(self.store, game_refs))
 
     def _judge(self, games):
         if not self.loses_job():
-            jobs.judge_games(self.store, games, now)
+            news = jobs.judge_games(self.store, games, now)
+            self._wake_ups += news.due
+            self._read_requests += [ReadRequest(topic, now(), urgent=False) for topic in news.to_read]
 
     async def _keep_pumping(self):
         while True:
-            if self.store._redis.eval(_HAS_WORK, 0, now()):
-                self._pump_once()
+            while games := judging.take_due_games(self.store, now(), 50):
+                self._judge(games)
+            while self._read_requests and "watcher" in self._running:
+                self.process("watcher").request_read(self._read_requests.pop(0))
+            while self._wake_ups and "publisher" in self._running:
+                self.process("publisher").wake(self._wake_ups.pop(0))
             await asyncio.sleep(self.tick_s)
-
-    def _pump_once(self):
-        while games := judging.take_due_games(self.store, now(), 50):
-            self._judge(games)
-        if "watcher" in self._running:
-            for request in READ_REQUESTS.take_waiting(self.store):
-                self._running["watcher"][0].request_read(request)
-        if "publisher" in self._running:
-            for game_ref in WAKE_UPS.take_waiting(self.store):
-                self._running["publisher"][0].wake(game_ref)
 
 
 def old_match(moves=BLACK_WINS, days=2, **how):

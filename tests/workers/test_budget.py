@@ -24,6 +24,7 @@ from workers.store import (
     filing_plan,
     judging,
     limits,
+    lists,
     recount,
     server,
     shedding,
@@ -81,7 +82,7 @@ def test_what_is_worthless_goes_first_and_a_played_game_never(store, monkeypatch
         squeeze(store)
         assert whole() == left
 
-    assert verdicts.listing(store, "matches", 9).games == [match_ref(played.id)]
+    assert lists.listing(store, "matches", 9).games == [match_ref(played.id)]
     assert '"reason":"five"' in before
     assert '"reason":"five"' in verdicts.get(store, match_ref(played.id)).json
     assert verdicts.get(store, werewolf_ref(werewolf.host.pubkey, werewolf.id)).status == "verified"

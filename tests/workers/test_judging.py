@@ -9,7 +9,17 @@ from engine.gomoku.pipeline import match_ref
 from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.stores import fill, judge_all
 from workers import jobs
-from workers.store import Policy, archive, judging, limits, redis_keys, ruling_schedule, verdicts
+from workers.store import (
+    Policy,
+    archive,
+    judging,
+    limits,
+    lists,
+    redis_keys,
+    ruling_schedule,
+    selecting,
+    verdicts,
+)
 
 NOW = START + 1000
 
@@ -35,8 +45,8 @@ def test_a_match_becomes_overdue_by_itself_and_changes_lists(store):
     judge_all(store, match.time + DAY_S)
     assert verdict(store, match)["status"] == "playing"
     judge_all(store, match.time + DAY_S + 1)
-    assert verdicts.listing(store, "matches/status/overdue", 9).games == [match_ref(match.id)]
-    assert verdicts.listing(store, "matches/status/playing", 9).games == []
+    assert lists.listing(store, "matches/status/overdue", 9).games == [match_ref(match.id)]
+    assert lists.listing(store, "matches/status/playing", 9).games == []
 
 
 def test_an_event_dated_ahead_counts_once_its_time_is_near(store):
@@ -60,7 +70,7 @@ def test_a_slow_job_neither_overwrites_a_newer_verdict_nor_cancels_its_judging(s
     match = Match(BLACK_WINS)
     key = match_ref(match.id)
     archive.file(store, [(event, None) for event in match.events[:-1]], NOW)
-    stale = archive.load(store, key, NOW)
+    stale = selecting.load(store, key, NOW)
     archive.file(store, [(match.events[-1], None)], NOW)
 
     def judge_from_stale_events():
@@ -118,10 +128,10 @@ def test_lists_page_through_games_opened_in_one_second(store):
     fill(store, [event for match in matches for event in match.events], NOW)
     found, after = [], None
     while True:
-        games, after = verdicts.listing(store, "matches", 4, after)
+        games, after = lists.listing(store, "matches", 4, after)
         found += games
         if after is None:
             break
     newest_first = sorted(matches, key=lambda match: (match.challenge.created_at, match.id), reverse=True)
     assert found == [match_ref(match.id) for match in newest_first]
-    assert len(verdicts.listing(store, "matches", 99, since=START + 1, until=START + 1).games) == 5
+    assert len(lists.listing(store, "matches", 99, since=START + 1, until=START + 1).games) == 5

@@ -294,7 +294,7 @@ def topic_infos(store: Store, names: Collection[str]) -> dict[str, TopicInfo]:
 def seen_by_read(
     store: Store, relay: ReadFrom, filed: Sequence[tuple[Event, list[str]]]
 ) -> list[float | None]:
-    """The `seen` of each new event, given its topics: the last read of any of them that would have kept it."""
+    """The `seen` of each new event, given its topics: the last read of one that would have kept it."""
     infos = topic_infos(store, {name for _, names in filed for name in names})
 
     def seen(event: Event, names: list[str]) -> float | None:

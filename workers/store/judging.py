@@ -26,7 +26,7 @@ JOB_LEASE_S = 15
 MAX_TRIES = 8
 SET_ASIDE_S = 3600
 HEAVY_EVENTS = 1500
-"""A game with more is *heavy*. It is judged alone, never on the queue for disputes, and with rests between."""
+"""A game with more is *heavy*. It is never on the queue for disputes, and rests between two judgings."""
 HEAVY_REST_S = 3
 EVENTS_A_JOB = 5000
 LOOKUP_S = 3600

@@ -1,7 +1,7 @@
 """How an event is written in the log, and read back.
 
 A *padded* event is far larger than what a judge reads of it. It stands in the log *abridged*, with no
-signature, and its original is kept apart. So padding costs a judge nothing, and is the first thing to be shed.
+signature, and its original is kept apart. So padding costs a judge nothing, and is shed first.
 """
 
 from collections.abc import Sequence

@@ -85,7 +85,7 @@ class Usage(NamedTuple):
 
 
 def usage(store: Store) -> Usage:
-    """PostgreSQL's files do not shrink, and do not say how much of them is free, so there it is an estimate."""
+    """PostgreSQL does not say how much of its files is free, so there it is an estimate."""
     chosen = int(store.meta("max_bytes") or 0)
     sizes = store.file_sizes()
     if sizes is None:

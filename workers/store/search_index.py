@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, bindparam, delete, insert, select
 
 from engine import games
 from engine.game import Outline
-from workers.store import records, topics
+from engine.profiles import profile_topic
+from workers.store import hidden, records, topics
 from workers.store.records import COLUMNS
 from workers.store.schema import events, filings, key_of, mentions, names
 from workers.store.schema import topics as topic_rows
@@ -64,9 +65,11 @@ def index_game(store: Store, game: int, outline: Outline, known: Mapping[str, To
 
 
 def names_with(store: Store, wanted: str, limit: int, after: str | None = None) -> list[NameEntry]:
-    """The players with a name that holds this `searchable` text, each once, the longest known first."""
+    """The players with a name that holds this `searchable` text, each once, and none that is hidden."""
     start = int(after) if after and after.isascii() and after.isdigit() and len(after) < 16 else 0
     holds_it = names.c.name.contains(wanted, autoescape=True) & (names.c.name != "")
+    hidden_topics = topics.known(store, map(profile_topic, hidden.pubkeys(store))).values()
+    holds_it &= names.c.topic.not_in([topic.number for topic in hidden_topics])
     found = (
         select(names.c.topic)
         .where(names.c.topic > start, holds_it)

@@ -2,8 +2,6 @@
 
 from collections.abc import AsyncIterator, Callable, Container, Iterable, Sequence
 
-from engine.gomoku.second_seat import rival_bids
-
 from arbiter.errors import ArbiterError
 from arbiter.relay.crowded import read_by_players
 from arbiter.relay.pool import ReadResult, RelayPool
@@ -14,6 +12,7 @@ from engine.gomoku.inbox import is_turn_of
 from engine.gomoku.judge import judge as judge_match
 from engine.gomoku.pipeline import match_filters, match_ref, outline
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT, RULING, is_challenge
+from engine.gomoku.selection import rival_bids
 from engine.gomoku.verdict import Verdict
 
 MAX_PAGES = 10

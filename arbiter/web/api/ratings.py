@@ -17,7 +17,7 @@ from engine.ratings.ladder import Entry
 from engine.ratings.results import game_ref_of
 from engine.ratings.standing import Rating
 from workers.ratings import ladders
-from workers.store import hidden, search_index, verdicts
+from workers.store import hidden, lists, search_index
 
 routes = Routes("ratings")
 
@@ -247,13 +247,13 @@ def record_of(context: RequestContext, pubkey: str) -> PlayerRecord:
     return PlayerRecord(
         **asdict(People(context)[pubkey]),
         ratings={game: next(iter(ladders.ratings(store, game, [pubkey])), None) for game in GAMES},
-        matches=verdicts.list_size(store, f"matches/player/{pubkey}"),
-        disputes=verdicts.list_size(store, f"disputes/player/{pubkey}"),
-        werewolf_games=verdicts.list_size(store, f"werewolf/player/{pubkey}"),
-        failed_games_hosted=verdicts.list_size(store, f"werewolf-host/{pubkey}/status/failed"),
-        invitations=verdicts.list_size(store, f"matches/invited/{pubkey}"),
-        unlisted_werewolf_games=verdicts.list_size(store, f"werewolf-unlisted/player/{pubkey}"),
-        sign_ups=verdicts.list_size(store, f"werewolf-sign-up/{pubkey}"),
+        matches=lists.size(store, f"matches/player/{pubkey}"),
+        disputes=lists.size(store, f"disputes/player/{pubkey}"),
+        werewolf_games=lists.size(store, f"werewolf/player/{pubkey}"),
+        failed_games_hosted=lists.size(store, f"werewolf-host/{pubkey}/status/failed"),
+        invitations=lists.size(store, f"matches/invited/{pubkey}"),
+        unlisted_werewolf_games=lists.size(store, f"werewolf-unlisted/player/{pubkey}"),
+        sign_ups=lists.size(store, f"werewolf-sign-up/{pubkey}"),
         hidden=pubkey in hidden.pubkeys(store),
     )
 

@@ -16,7 +16,7 @@ from arbiter.web.list_pages import (
 from arbiter.web.site import Site
 from engine import jsontext
 from engine.gomoku.verdict import Verdict
-from workers.store import verdicts
+from workers.store import lists
 
 
 class GomokuViews(GameViews):
@@ -61,7 +61,7 @@ class GomokuViews(GameViews):
 
     def player_previews(self, site: Site, pubkey: str) -> list[Preview]:
         list_name = f"matches/player/{pubkey}"
-        total = verdicts.list_size(site.store, list_name)
+        total = lists.size(site.store, list_name)
         matches = _latest(site, list_name, ON_PLAYER_PAGE)
         more = Link(f"All {total}", f"/matches?player={npub(pubkey)}") if total > len(matches) else None
         invitations = _latest(site, f"matches/invited/{pubkey}", ON_HOME_PAGE)

@@ -21,7 +21,7 @@ from engine.werewolf import wording
 from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import is_game_id
 from engine.werewolf.verdict import Status, Verdict
-from workers.store import Store, verdicts
+from workers.store import Store, lists, verdicts
 
 routes = Routes("games")
 
@@ -105,7 +105,7 @@ def get_werewolf_rating(context: RequestContext, asked: OneWerewolfGame) -> Game
 
 def listed_game(site: Site, stored: verdicts.Stored) -> ListedGame:
     game = jsontext.loads_as(stored.json, ListedGame)
-    game.host_flagged = verdicts.list_size(site.store, failed_games_list(game.host)) > 0
+    game.host_flagged = lists.size(site.store, failed_games_list(game.host)) > 0
     game.overdue = wording.overdue(game, site.clock())
     return game
 

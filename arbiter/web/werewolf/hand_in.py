@@ -15,11 +15,10 @@ from arbiter.web.werewolf.api import OneWerewolfGame
 from engine import games, jsontext
 from engine.events import BadEvent, Event, parse, verify
 from engine.jsontext import means
+from engine.selection import Held
 from engine.werewolf.messages import Open, read_announcement
-from workers import housekeeping
-from workers.store import archive
-
-_CHUNK = 500
+from workers.store import archive, room, selecting
+from workers.store.archive import Occasion
 
 routes = Routes("posted")
 
@@ -43,14 +42,16 @@ def hand_in(context: RequestContext, asked: OneWerewolfGame) -> HandInSummary:
     game_ref = asked.game_ref
     if _signer(context) != hex_in_path(asked.host):
         raise HttpError(403, "only the game's host can hand in its events")
+    if room.usage(context.store).is_full:
+        raise HttpError(503, "this arbiter's store is full: try again later")
     values = (jsontext.loads_object(context.body_text) or {}).get("events")
     if not isinstance(values, list):
         raise HttpError(400, 'the body must be JSON: {"events": […]}')
     genuine = _genuine(values)
 
-    # The announcements name the DM key, and the store keeps DMs only for a game that follows their key.
+    # The announcements name the DM key, which says which DMs belong.
     new = _file(context, [event for event in genuine if _belongs(event, {game_ref})])
-    loaded = archive.load(context.store, game_ref, context.clock(), follow=True)
+    loaded = selecting.load(context.store, game_ref, context.clock())
     if loaded is None:
         raise HttpError(404, "no announcement of this game has reached this arbiter: send them too")
     kept = [event for event in genuine if _belongs(event, {game_ref, *loaded.further_topics})]
@@ -96,11 +97,5 @@ def _belongs(event: Event, topics: set[str]) -> bool:
 def _file(context: RequestContext, events: list[Event]) -> int:
     """Nobody witnessed them. But an `open` with no `seen` would be first of all to claim its id (F4)."""
     now = context.clock()
-    sighted = [(event, now if isinstance(read_announcement(event), Open) else None) for event in events]
-    chunks = (sighted[at : at + _CHUNK] for at in range(0, len(sighted), _CHUNK))
-    new_events = 0
-    for chunk in chunks:
-        filed = archive.file(context.store, chunk, now)
-        housekeeping.tidy(context.store, filed, now)
-        new_events += filed.new_events
-    return new_events
+    held = [Held(event, now if isinstance(read_announcement(event), Open) else None) for event in events]
+    return archive.append(context.store, held, now, Occasion()).new_events

@@ -17,7 +17,7 @@ from engine.werewolf.messages import Reveal, read_announcement
 from engine.werewolf.pipeline import are_dms_sealed, sealed_list, werewolf_ref
 from engine.werewolf.protocol import ANNOUNCEMENT, proves_l1
 from engine.werewolf.verdict import Verdict
-from workers.store import Store, archive, verdicts
+from workers.store import Store, lists, selecting
 
 
 def may_show(store: Store, verdict: Verdict) -> Callable[[Event], bool]:
@@ -25,7 +25,7 @@ def may_show(store: Store, verdict: Verdict) -> Callable[[Event], bool]:
 
     @cache
     def is_sealed(pubkey: str) -> bool:
-        return verdicts.list_size(store, sealed_list(pubkey)) > 0
+        return lists.size(store, sealed_list(pubkey)) > 0
 
     @cache
     def revealed_keys() -> dict[str, bytes]:
@@ -47,8 +47,8 @@ def may_show(store: Store, verdict: Verdict) -> Callable[[Event], bool]:
 
 def _revealed_keys(store: Store, verdict: Verdict) -> dict[str, bytes]:
     """By player."""
-    [home] = archive.snapshot(store, [werewolf_ref(verdict.host, verdict.id)]).topics
-    messages = (read_announcement(each.event) for each in home.held if each.event.kind == ANNOUNCEMENT)
+    home = selecting.topic_evidence(store, werewolf_ref(verdict.host, verdict.id), 0).events
+    messages = (read_announcement(event) for event in home if event.kind == ANNOUNCEMENT)
     return {
         player: bytes.fromhex(key)
         for message in messages

@@ -19,7 +19,7 @@ from engine import jsontext
 from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import is_game_id
 from engine.werewolf.verdict import Verdict
-from workers.store import Store, verdicts
+from workers.store import Store, lists, verdicts
 
 _MAX_SEARCH_RESULTS = 50
 
@@ -48,7 +48,7 @@ class WerewolfViews(GameViews):
         failed = _latest(site, api.failed_games_list(pubkey), ON_PLAYER_PAGE)
         if failed:
             previews.append(Preview("Hosted games that failed verification", failed))
-        total = verdicts.list_size(site.store, self.naming_list(pubkey))
+        total = lists.size(site.store, self.naming_list(pubkey))
         if total:
             games = _latest(site, self.naming_list(pubkey), ON_PLAYER_PAGE)
             more = Link(f"All {total}", f"/werewolf?player={npub(pubkey)}") if total > len(games) else None
@@ -72,12 +72,12 @@ class WerewolfViews(GameViews):
         """Anyone can reuse an id, so there may be several games."""
         if not is_game_id(text):
             return []
-        return verdicts.listing(store, f"werewolf-id/{text}", _MAX_SEARCH_RESULTS).games
+        return lists.listing(store, f"werewolf-id/{text}", _MAX_SEARCH_RESULTS).games
 
     def games_reading(self, store: Store, topic: str) -> list[str]:
         topic_type, _, name = topic.partition("/")
         if topic_type == "dm":  # A game is in this list only once its DMs are no longer sealed.
-            return verdicts.listing(store, f"werewolf-dm/{name}", _MAX_SEARCH_RESULTS).games
+            return lists.listing(store, f"werewolf-dm/{name}", _MAX_SEARCH_RESULTS).games
         return self.games_called(store, name) if topic_type == "table" else []
 
     def naming_list(self, pubkey: str) -> str:
@@ -85,7 +85,7 @@ class WerewolfViews(GameViews):
 
     def player_name(self, store: Store, pubkey: str) -> str | None:
         """From its sign-up for its latest game."""
-        latest = verdicts.listing(store, self.naming_list(pubkey), 1).games
+        latest = lists.listing(store, self.naming_list(pubkey), 1).games
         stored = verdicts.get(store, latest[0]) if latest else None
         return jsontext.loads_as(stored.json, Verdict).names.get(pubkey) if stored else None
 

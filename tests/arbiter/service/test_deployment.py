@@ -3,9 +3,9 @@
 import re
 
 import yaml
-from workers.store.budget import RESERVE
 
 from tests.support.service import ROOT
+from workers.store.budget import RESERVE
 
 PEAK_OVER_BUDGET = 2 * (1 + RESERVE)  # Redis forks to rewrite its AOF.
 PROCESSES_MB = 500

@@ -3,11 +3,11 @@
 import asyncio
 
 import pytest
-from engine.admission import SAMPLES
-from engine.gomoku.admission import RULINGS
 
+from engine.admission import SAMPLES
 from engine.evidence import DAY_S
 from engine.gomoku import admission
+from engine.gomoku.admission import RULINGS
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, RESULT, RULING
 from tests.support.matches import WHITE_WINS, Match, key

@@ -6,13 +6,13 @@ import threading
 from contextlib import closing
 
 import pytest
-from engine.admission import Held
 
 from arbiter.web import bundles, lanes, list_pages
 from arbiter.web.site import Limits
 from engine import jsontext
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import DISPUTE
+from engine.selection import Held
 from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.stores import fill

@@ -7,7 +7,7 @@ from tests.arbiter.web.commons import NOW
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill, judge_all
 from workers import backup
-from workers.store import budget, outbox, races, recount, verdicts
+from workers.store import budget, lists, outbox, races, recount
 
 US, RIVAL, BUNGLER = key("arbiter"), key("rival"), key("bungler")
 DUE = NOW - 100
@@ -100,8 +100,8 @@ async def test_many_keys_add_few_counts_which_are_in_the_budget_and_remade_by_a_
     match.ruling(RIVAL, "first", at=DUE + 1)
     fill(store, match.events, NOW)
     wrong_lists = [race_lists.ruled_wrongly_by(ruling.pubkey) for ruling in junk]
-    assert sum(verdicts.list_sizes(store, wrong_lists)) == race_lists.MAX_COUNTED - 1
-    assert verdicts.list_size(store, race_lists.ruled_rightly_by(RIVAL.pubkey)) == 1
+    assert sum(lists.sizes(store, wrong_lists)) == race_lists.MAX_COUNTED - 1
+    assert lists.size(store, race_lists.ruled_rightly_by(RIVAL.pubkey)) == 1
     assert budget.usage(store).used_bytes == recount.recount(store)
 
     before = await get("/api/v1/races")
