@@ -1,5 +1,8 @@
 """What the operator chose. The supervisor hands this to each of its processes. It holds no secret key."""
 
+import os
+from pathlib import Path
+
 import msgspec
 from msgspec.structs import force_setattr
 
@@ -10,8 +13,14 @@ from workers.store import Policy
 DEFAULT_PORT = 8080
 
 
+def default_data() -> str:
+    return str(Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "commons-arbiter")
+
+
 class Settings(msgspec.Struct, frozen=True, kw_only=True):
     data: str = ""
+    database: str = ""
+    """A URL. By default, the SQLite file in the data folder."""
     redis: str = ""
     relays: list[str] = []
     """Their public names. A whole URL that is given here moves to `secret_urls`."""
@@ -21,7 +30,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     workers: int = 2
     policy: Policy = Policy()
     max_store_bytes: int | None = None
-    """By default, a share of the memory of the machine that runs Redis."""
+    """By default, a quarter of the disk."""
 
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT

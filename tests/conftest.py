@@ -20,6 +20,7 @@ def _own_environment(monkeypatch, tmp_path):
     for name in [name for name in os.environ if name.startswith("ARBITER_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "share"))
 
 
 @pytest.fixture
@@ -48,8 +49,14 @@ def bus(_redis_url):
         yield connected
 
 
+@pytest.fixture
+def redis_url(bus):
+    return bus.url
+
+
 @pytest.fixture(scope="session")
-def _postgres():
+def cluster():
+    """A PostgreSQL server."""
     with postgres.cluster() as server:
         yield server
 
@@ -58,7 +65,7 @@ def _postgres():
 def database_url(request, tmp_path):
     """Of an empty database: SQLite, or PostgreSQL if TEST_DATABASE says so."""
     if postgres.is_chosen():
-        return request.getfixturevalue("_postgres").new_database()
+        return request.getfixturevalue("cluster").new_database()
     return sqlite_url(tmp_path / "arbiter.db")
 
 

@@ -4,6 +4,7 @@ Nothing here need last. Whoever needs an answer asks again, and the store knows 
 message that Redis does not take is simply lost.
 """
 
+import socket
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Generic, NamedTuple, NoReturn, Self, TypeVar
@@ -18,6 +19,8 @@ from redis.lock import Lock
 
 from workers.store import StoreError
 
+OLDEST_REDIS = (6, 2)
+_STORE_FAULT, _STORE_FAULT_LASTS_S = "arbiter2:store-fault", 30
 MAX_MESSAGES = 10_000
 _POP_TIMEOUT_S = 5
 _TAKEN_AT_ONCE = 1000
@@ -63,6 +66,53 @@ class Bus:
 
     def __exit__(self, *_: object) -> None:
         self.redis.close()
+
+    @property
+    def place(self) -> str:
+        """Where Redis is, as this machine reaches it, without any password."""
+        found = self.redis.connection_pool.connection_kwargs
+        return " ".join(
+            [socket.gethostname(), *(str(found.get(part)) for part in ("host", "port", "path", "db"))]
+        )
+
+    def text_client(self) -> redis.Redis:
+        """It speaks the protocol that every version knows."""
+        return redis.Redis.from_url(
+            self.url, decode_responses=True, socket_timeout=20, socket_connect_timeout=3, protocol=2
+        )
+
+    def check_usable(self) -> None:
+        """Raises if it is too old, or refuses writes. `XX` on a key that is never made writes nothing."""
+        with self.text_client() as client:
+            version = str(client.info("server")["redis_version"])
+        if tuple(map(int, version.split(".")[:2])) < OLDEST_REDIS:
+            raise StoreError(f"this Redis has version {version}: install 6.2 or later")
+        self.redis.set(_lock_key("never-made"), "", xx=True)
+
+    def is_up(self) -> bool:
+        """False also while it loads its data."""
+        with suppress(redis.ConnectionError, redis.TimeoutError), self.text_client() as client:
+            return bool(client.ping())
+        return False
+
+    def shut_down(self) -> None:
+        with suppress(BusLost):
+            self.redis.shutdown()
+
+    def clock(self) -> float:
+        return float(self.redis.time()[0])
+
+    def note_store_fault(self, words: str | None) -> None:
+        """A database that takes no writes cannot note that itself."""
+        with suppress(BusLost):
+            if words:
+                self.redis.set(_STORE_FAULT, words, ex=_STORE_FAULT_LASTS_S)
+            else:
+                self.redis.delete(_STORE_FAULT)
+
+    def store_fault(self) -> str | None:
+        words = self.redis.get(_STORE_FAULT)
+        return words.decode() if isinstance(words, bytes) else None
 
     def send(self, channel: Channel[Message], *messages: Message) -> None:
         if messages:

@@ -32,8 +32,8 @@ _QUEUED_BATCHES = 4  # Enough to keep the workers busy, and so few that none wai
 
 class Queues:
     def __init__(self, store: Store, bus: Bus) -> None:
-        self._store, self._bus = store, bus
-        self._rated_at = self._busy_at = 0.0
+        self._store, self.bus = store, bus
+        self._rated_at = self.busy_at = 0.0
         self.connection = bus.redis
         self.disputes = Queue(DISPUTES, self.connection, serializer=JSONSerializer)
         self.games = Queue(GAMES, self.connection, serializer=JSONSerializer)
@@ -44,7 +44,7 @@ class Queues:
             urgent = self._without_urgent_job(judging.light_games(self._store, game_refs))
             for start in range(0, len(urgent), _BATCH):
                 _enqueue(self.disputes, "judge", urgent[start : start + _BATCH])
-            self._bus.send(WAKE_UPS, *urgent[-1:])  # So that the publisher starts on it beside the worker.
+            self.bus.send(WAKE_UPS, *urgent[-1:])  # So that the publisher starts on it beside the worker.
 
     def note_job_begun(self, game_refs: list[str]) -> None:
         self.connection.delete(*(_URGENT + game_ref for game_ref in game_refs))
@@ -65,8 +65,8 @@ class Queues:
             _enqueue(self.games, "judge", game_refs)
             queued += 1
         # Ratings are for fun, so they give way to judging, though not for ever.
-        self._busy_at = now if queued else self._busy_at
-        is_calm = now - self._busy_at >= _RATE_EVERY_S
+        self.busy_at = now if queued else self.busy_at
+        is_calm = now - self.busy_at >= _RATE_EVERY_S
         if now - self._rated_at >= (_RATE_EVERY_S if is_calm else _RATE_AT_LEAST_EVERY_S):
             self._rated_at = now
             if ratings.is_due(self._store, now):

@@ -3,6 +3,7 @@
 import asyncio
 import sys
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -16,29 +17,26 @@ from arbiter.text import printable
 
 @click.command()
 @shared.relays_or_own
-@shared.data
-@shared.redis_or_private
+@shared.store
 @option("--sk-file", type=PATH_AS_TEXT, metavar="FILE", help="The arbiter's key.  [default: DIR/key.json]")
 @shared.work_bits
 @shared.max_work_bits
-def doctor(
-    relays: list[str],
-    data: str,
-    redis: str | None,
-    sk_file: str | None,
-    work_bits: int | None,
-    max_work_bits: int,
-) -> None:
-    """Check the key, the clock, Redis and each relay, publishing nothing. Exits with 1 if a check fails."""
-    key_file = Path(sk_file or Path(data) / "key.json")
-    key_finding, pubkey = checkup.check_key(key_file, is_default=sk_file is None)
+def doctor(work_bits: int | None, **options: Any) -> None:
+    """Check the key, the clock, the database, Redis and each relay. Exits with 1 if a check fails.
+
+    It publishes nothing, and changes nothing.
+    """
+    settings = shared.settings_from(options)
+    key_file = Path(settings.sk_file or Path(settings.data) / "key.json")
+    key_finding, pubkey = checkup.check_key(key_file, is_default=not settings.sk_file)
     checked = [
-        checkup.check_redis(redis, Path(data), key_file, pubkey),
-        *asyncio.run(_check_relays(relays, max(work_bits or 0, max_work_bits))),
+        (checkup.check_database(settings, key_file, pubkey), {}),
+        checkup.check_redis(settings),
+        *asyncio.run(_check_relays(settings.dialled_urls, max(work_bits or 0, settings.max_work_bits))),
     ]
     clock = checkup.check_clock({name: offset for _, offsets in checked for name, offset in offsets.items()})
     findings = [key_finding, clock, *(finding for finding, _ in checked)]
-    if not relays:
+    if not settings.relays:
         findings.append(CheckResult("ok", "relays", "none is given, so `arbiter serve` will run a local one"))
     for level, subject, text in findings:
         click.echo(printable(f"{level:<8}{subject}: {text}"))

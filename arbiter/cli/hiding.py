@@ -2,26 +2,28 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
-from arbiter.cli.data import opened_store, store_options
+from arbiter.cli import service_options as shared
 from arbiter.errors import ArbiterError
 from arbiter.nostr import nip19
+from arbiter.service import record
 from engine.dates import utc
 from workers.store import Store, hidden, search_index
 
 
 @click.command()
 @click.argument("keys", nargs=-1, metavar="[KEY]...")
-@store_options
-def hide(keys: Sequence[str], data: str, redis: str | None) -> None:
+@shared.store
+def hide(keys: Sequence[str], **options: Any) -> None:
     """Hide a key's names, speeches, notes, rank and open games, at once. Without a KEY, list the hidden keys.
 
     Its games are still judged and rated, and the evidence still holds all that it signed.
     """
     pubkeys = _pubkeys(keys)
-    with opened_store(data, redis) as store:
+    with record.opened(shared.settings_from(options)) as store:
         if not pubkeys:
             _print_hidden(store)
             return
@@ -36,11 +38,11 @@ def hide(keys: Sequence[str], data: str, redis: str | None) -> None:
 
 @click.command()
 @click.argument("keys", nargs=-1, required=True, metavar="KEY...")
-@store_options
-def unhide(keys: Sequence[str], data: str, redis: str | None) -> None:
+@shared.store
+def unhide(keys: Sequence[str], **options: Any) -> None:
     """Show a hidden key again, at once."""
     pubkeys = _pubkeys(keys)
-    with opened_store(data, redis) as store:
+    with record.opened(shared.settings_from(options)) as store:
         before = hidden.pubkeys(store)
         for pubkey in pubkeys:
             hidden.unhide(store, pubkey)

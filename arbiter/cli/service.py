@@ -11,16 +11,17 @@ from arbiter.cli import service_options as shared
 from arbiter.cli.options import option, relays_option
 from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.keys import Key
-from arbiter.service import logs, roles, startup, supervisor
+from arbiter.service import logs, record, roles, startup, supervisor
 from arbiter.settings import Settings
+from workers import jobs
+from workers.store import open_store
 
 
 @click.command()
 @shared.relays_or_own
 @shared.serving
 @shared.public_url
-@shared.data
-@shared.redis_or_private
+@shared.store
 @option(
     "--workers",
     type=click.IntRange(1, 64),
@@ -45,7 +46,7 @@ def serve(**options: Any) -> None:
 
 
 @click.command()
-@shared.redis
+@shared.shared_store
 @relays_option
 @shared.watcher_sk_file
 @shared.max_store
@@ -54,26 +55,26 @@ def serve(**options: Any) -> None:
 def watcher(**options: Any) -> None:
     """Run only the watcher, which also queues the jobs."""
     settings = _begin("watcher", options)
-    startup.check_dispute_wait(settings)
-    startup.prepare_store(settings, reads_relays=True)
+    with startup.store_errors(), open_store(settings.database) as store:
+        startup.share_settings(store, settings)
     roles.run_watcher(settings)
 
 
 @click.command()
-@shared.redis
+@shared.shared_store
 @option("--disputes-only", is_flag=True, help="Take no other jobs, so that a dispute never waits.")
 @shared.log_format
 def worker(disputes_only: bool, **options: Any) -> None:
     """Run only a worker. It needs no key."""
     settings = _begin("worker", options)
-    startup.prepare_store(settings)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: os._exit(0))  # RQ would catch an exception, and carry on.
+    jobs.warm_up()
     roles.run_worker(settings, disputes_only=disputes_only)
 
 
 @click.command()
-@shared.redis
+@shared.shared_store
 @relays_option
 @option("--sk-file", type=PATH_AS_TEXT, metavar="FILE", required=True, help="The arbiter's key.")
 @shared.public_url
@@ -82,19 +83,20 @@ def worker(disputes_only: bool, **options: Any) -> None:
 def publisher(**options: Any) -> None:
     """Run only the publisher."""
     settings = _begin("publisher", options)
-    startup.prepare_store(settings, pubkey=Key.load(settings.sk_file).pubkey)
+    with startup.store_errors(), open_store(settings.database) as store:
+        store.claim_for(Key.load(settings.sk_file).pubkey)
+        startup.note_sources(store, settings)
     roles.run_publisher(settings)
 
 
 @click.command()
-@shared.redis
+@shared.shared_store
 @shared.serving
 @shared.public_url
 @shared.log_format
 def api(**options: Any) -> None:
     """Run only the API and the pages."""
     settings = _begin("api", options)
-    startup.prepare_store(settings)
     with startup.listen(settings.host, settings.port) as listener:
         settings = replace(settings, port=listener.getsockname()[1])
         print(f"URL      {settings.local_url}", flush=True)
@@ -104,4 +106,7 @@ def api(**options: Any) -> None:
 def _begin(role: str, options: dict[str, Any]) -> Settings:
     settings = shared.settings_from(options)
     logs.configure(role, settings.log_format)
-    return settings
+    with startup.store_errors():
+        url = record.find_database(settings)
+    record.join_service(settings, url)
+    return replace(settings, database=url)

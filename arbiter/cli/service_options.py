@@ -2,8 +2,8 @@
 
 import os
 import re
+import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -11,7 +11,7 @@ import click
 
 from arbiter.cli.options import Command, hex_id, option, relay_option
 from arbiter.cli.paths import PATH_AS_TEXT
-from arbiter.settings import DEFAULT_PORT, Settings
+from arbiter.settings import DEFAULT_PORT, Settings, default_data
 from engine.evidence import DAY_S
 from workers.store import Policy
 
@@ -36,10 +36,6 @@ def settings_from(options: dict[str, Any]) -> Settings:
     return Settings(policy=policy, **given)
 
 
-def _default_data() -> str:
-    return str(Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "commons-arbiter")
-
-
 def _http_url(_context: click.Context, _parameter: click.Parameter, value: str | None) -> str | None:
     if value and not value.isprintable():  # It goes into each ruling, and strfry refuses U+007F.
         raise click.BadParameter(f"{value!a} holds a character that cannot be printed")
@@ -50,6 +46,18 @@ def _http_url(_context: click.Context, _parameter: click.Parameter, value: str |
     except ValueError:
         pass
     raise click.BadParameter("give an http:// or https:// URL")
+
+
+def _unlisted(_context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
+    """Every user of a machine can list a process's arguments. So one with a password starts again without it."""
+    flag, words = parameter.opts[0], list(sys.orig_argv)
+    if url and re.search(r"://[^@]*:.*@|password=", url):
+        for given in [flag, url], [f"{flag}={url}"]:
+            for at in range(len(words)):
+                if words[at : at + len(given)] == given:
+                    del words[at : at + len(given)]
+                    os.execve(sys.executable, words, os.environ | {str(parameter.envvar): url})
+    return url
 
 
 def _size(_context: click.Context, _parameter: click.Parameter, value: str | None) -> int | None:
@@ -66,12 +74,22 @@ data = option(
     "--data",
     type=PATH_AS_TEXT,
     metavar="DIR",
-    default=_default_data,
+    default=default_data,
     show_default="~/.local/share/commons-arbiter",
-    help="The folder for the key and the private Redis.",
+    help="The folder for the key and the database.",
 )
-redis_or_private = option("--redis", metavar="URL", help="Use this Redis instead of a private one.")
-redis = option("--redis", metavar="URL", required=True, help="The service's Redis.")
+database = option(
+    "--database",
+    metavar="URL",
+    callback=_unlisted,
+    help="The database, as sqlite:///PATH or postgresql://USER@HOST/NAME.  [default: DIR/arbiter.db]",
+)
+redis_or_private = option(
+    "--redis", metavar="URL", callback=_unlisted, help="The service's Redis, if it is not a private one."
+)
+redis = option("--redis", metavar="URL", required=True, callback=_unlisted, help="The service's Redis.")
+store = group(data, database, redis_or_private)
+shared_store = group(data, database, redis)
 relays_or_own = relay_option(
     [], "A relay, or `commons` for the three public ones. Repeatable.  [default: a local one]"
 )
@@ -114,7 +132,7 @@ max_store = option(
     "max_store_bytes",
     metavar="SIZE",
     callback=_size,
-    help="The store's memory budget, such as 32MB or 2GB.  [default: a quarter of the machine's]",
+    help="The record's budget on disk, such as 32MB or 2GB.  [default: a quarter of the disk]",
 )
 
 judging = group(

@@ -2,42 +2,45 @@
 
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
-from arbiter.cli.data import store_options
+from arbiter.cli import service_options as shared
 from arbiter.cli.options import json_option
 from arbiter.errors import ArbiterError
 from arbiter.nostr.nip19 import npub
-from arbiter.service import private_redis, startup
+from arbiter.service import private_redis, record, startup
 from arbiter.text import printable
 from engine import jsontext
-from workers import health
-from workers.health import Health, diagnosis
+from workers import claims, health
+from workers.bus import Bus, BusLost
+from workers.health import Health
 from workers.health.state import ServiceProblem
 from workers.queue import Queues
-from workers.store import Store, Unreachable
+from workers.store import open_store
 
 
 @click.command()
-@store_options
+@shared.store
 @json_option
-def status(data: str, redis: str | None, as_json: bool) -> None:
+def status(as_json: bool, **options: Any) -> None:
     """Say whether rulings are going out on time, and what is wrong. Exits with 1 unless all is well."""
-    if redis is None and not private_redis.exists(Path(data)):
-        raise ArbiterError(f"there is no store in {data}: check --data, or give --redis")
-    url = redis or private_redis.url(Path(data))
-    with startup.store_errors(url), Store(url) as store:
-        try:
-            store.check_usable()
-            state = health.check(store, Queues(store), time.time())
-        except Unreachable as error:
-            problem = diagnosis.not_running(str(error))
-            brief = {"level": problem.level, "summary": problem.what, "problems": [problem], "ready": False}
-            _print([jsontext.dumps(brief)] if as_json else _problem_lines(problem))
-            sys.exit(1)
-    _print([jsontext.dumps(state)] if as_json else _lines(state))
+    settings = shared.settings_from(options)
+    with startup.store_errors(), Bus(settings.redis or private_redis.url(Path(settings.data))) as bus:
+        url = record.find_database(settings)
+        if not record.exists(url):
+            if record.has_old_store(settings):
+                raise ArbiterError("this is the store of a release before 2.0: `arbiter serve` converts it")
+            raise record.no_store(url)
+        with open_store(url) as store:
+            with suppress(BusLost):
+                claims.check_claim(store, claims.claim_on(bus))
+            state = health.check(store, Queues(store, bus), time.time())
+    lines = [jsontext.dumps(state)] if as_json else _lines(state)
+    click.echo("\n".join(map(printable, lines)))
     sys.exit(state.level != "ok")
 
 
@@ -60,7 +63,3 @@ def _lines(state: Health) -> list[str]:
 def _problem_lines(problem: ServiceProblem) -> list[str]:
     quote = [f'  "{problem.quote}"'] if problem.quote else []
     return [problem.what, *quote, f"  {problem.effect}", f"  {problem.advice}"]
-
-
-def _print(lines: list[str]) -> None:
-    click.echo("\n".join(map(printable, lines)))

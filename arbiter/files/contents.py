@@ -16,7 +16,6 @@ from arbiter.files.export_format import Export, HiddenPubkeys, check_export_vers
 from arbiter.files.scanning import json_values
 from arbiter.files.signatures import drop_forged
 from engine import jsontext
-from engine.admission import Held, Losses
 from engine.events import MAX_DATE, BadEvent, Event, parse
 
 Shape = TypeVar("Shape")
@@ -95,10 +94,12 @@ class Contents:
                 self.export, self._in_export = _convert(value, Export), True
             case {"signed_ruling": ruling} if self.export and self._in_export:
                 self.export.signed_rulings.append(ruling)
-            case {"abridged": dict(held)} if self.export and self._in_export:
-                self.export.abridged.append(_convert(held, Held))
+            case {"abridged": {"event": dict(fields)} as held} if self.export and self._in_export:
+                event = msgspec.structs.replace(parse(fields | {"sig": "0" * 128}), sig="")
+                self._note_moments(event, held)
+                self.export.abridged.append(event)
             case {"losses": dict(losses)} if self.export and self._in_export:
-                self.export.losses |= _convert(losses, dict[str, Losses])
+                self.export.losses |= _convert(losses, dict[str, dict[str, Any]])
             case {"hidden": dict(hidden)} if self._in_export:
                 self.hidden |= _convert(hidden, HiddenPubkeys)
             case {"end_of_export": _} if self.export and self._in_export:

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 import msgspec
 
 from arbiter.errors import ArbiterError
-from engine.admission import Held, Losses
-from engine.events import MAX_DATE
+from engine.events import MAX_DATE, Event
 from engine.ratings.proven import MAX_RATING
 
 EXPORT_VERSION = 1
@@ -24,12 +23,12 @@ class Export(msgspec.Struct):
     source: str | None = None
     anchors: dict[_Pubkey, Annotated[int, msgspec.Meta(ge=0, le=MAX_RATING)]] = {}
     """The keys with fixed ratings, on which the proven ratings rest (F6)."""
-    may_shed: bool = False
-    """Release 1.0.0 had no budget, and nothing of its exports is ever shed."""
+    store_id: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{32}\Z")] | None = None
     signed_rulings: list[Any] = []
-    abridged: list[Held] = []
+    abridged: list[Event] = []
     """They have no signature, so only the arbiter that wrote them believes them."""
-    losses: dict[str, Losses] = {}
+    losses: dict[str, dict[str, Any]] = {}
+    """By topic, the names of what a release before 2.0 dropped. A name ends with its signer, if it has one."""
 
 
 def check_export_version(version: object) -> None:

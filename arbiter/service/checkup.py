@@ -4,7 +4,7 @@ import asyncio
 import stat
 import statistics
 import time
-from contextlib import nullcontext
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -18,10 +18,14 @@ from arbiter.nostr import nip19
 from arbiter.relay.connection import connect
 from arbiter.relay.socket import RelayError
 from arbiter.relay.urls import is_loopback
-from arbiter.service import private_redis, startup
+from arbiter.service import private_redis, record, startup
+from arbiter.settings import Settings
 from engine import jsontext
 from engine.games import BROADCAST_KINDS
-from workers.store import Store, server
+from engine.relay_urls import public_name
+from workers import claims
+from workers.bus import Bus, BusLost
+from workers.store import Store, copying, room
 
 CLOCK_WARNING_S, CLOCK_FAILURE_S = 5, 60
 _HTTP_TIMEOUT_S = 5
@@ -48,48 +52,64 @@ def check_key(path: Path, is_default: bool) -> tuple[CheckResult, str | None]:
     return CheckResult("ok", "key", nip19.npub(pubkey)), pubkey
 
 
-def check_redis(
-    url: str | None, data: Path, sk_file: Path, pubkey: str | None
-) -> tuple[CheckResult, dict[str, float]]:
+def check_database(settings: Settings, sk_file: Path, pubkey: str | None) -> CheckResult:
+    try:
+        with startup.store_errors():
+            url = record.find_database(settings)
+            with Store(url) as store:
+                if record.exists(url):
+                    return _check_store(store, sk_file, pubkey)
+                with suppress(BusLost):  # Redis has a check of its own.
+                    if record.has_old_store(settings):
+                        text = f"`arbiter serve` will convert an earlier release's store to {store.name}"
+                        return CheckResult("ok", "database", text)
+                return CheckResult("ok", "database", f"`arbiter serve` will set up {store.name}")
+    except ArbiterError as error:
+        return CheckResult("failed", "database", str(error))
+
+
+def _check_store(store: Store, sk_file: Path, pubkey: str | None) -> CheckResult:
+    store.check_writable()
+    owner = store.meta("pubkey")
+    if not copying.is_intact(store):
+        raise ArbiterError(f"{store.name} is damaged: restore a backup")
+    if owner and not sk_file.exists():
+        raise ArbiterError(startup.missing_key_advice(owner, sk_file))
+    if owner and pubkey not in (None, owner):
+        raise ArbiterError(f"this store belongs to another key, {owner}: check --sk-file")
+    if room.usage(store).is_full:
+        raise ArbiterError(f"{store.name} is full: raise --max-store, free some disk or run `arbiter prune`")
+    return CheckResult("ok", "database", f"{store.name} is whole, and takes writes")
+
+
+def check_redis(settings: Settings) -> tuple[CheckResult, dict[str, float]]:
     """Also gives how far our clock is ahead of a given Redis's."""
     try:
-        if url is None and not private_redis.exists(data):
+        if not settings.redis:
             return CheckResult("ok", "Redis", f"{private_redis.find_server()} will be started privately"), {}
-        with (
-            nullcontext(url) if url else startup.private_redis_url(data) as address,
-            startup.store_errors(address),
-            Store(address) as store,
-        ):
-            offsets = {"Redis": time.time() - server.clock(store)} if url else {}
-            return _check_store(store, sk_file, pubkey), offsets
+        with startup.store_errors(), Bus(settings.redis) as bus:
+            bus.check_usable()
+            claim, url = claims.claim_on(bus), record.find_database(settings)
+            if claim and not record.exists(url):
+                raise claims.serves_another(claim)
+            if claim:
+                with Store(url) as store:
+                    claims.check_claim(store, claim)
+            return CheckResult("ok", "Redis", "it takes writes"), {"Redis": time.time() - bus.clock()}
     except ArbiterError as error:
         return CheckResult("failed", "Redis", str(error)), {}
 
 
-def _check_store(store: Store, sk_file: Path, pubkey: str | None) -> CheckResult:
-    store.check_usable()
-    refusal, owner = server.write_refusal(store), store.meta("pubkey")
-    if refusal:
-        return CheckResult("failed", "Redis", f"it refuses writes ({refusal}): see docs/recovery.md")
-    if owner and not sk_file.exists():
-        return CheckResult("failed", "Redis", startup.missing_key_advice(owner, sk_file))
-    if owner and pubkey not in (None, owner):
-        return CheckResult("failed", "Redis", f"this store belongs to another key, {owner}: check --sk-file")
-    if not server.keeps_data_on_restart(store):
-        return CheckResult("warning", "Redis", "a restart would lose data: set `appendonly yes`")
-    return CheckResult("ok", "Redis", f"{startup.without_password(store.url)} keeps its data")
-
-
-async def check_relay(url: str, most_work_bits: int) -> tuple[CheckResult, dict[str, float]]:
+async def check_relay(dialled_url: str, most_work_bits: int) -> tuple[CheckResult, dict[str, float]]:
     """Also gives how far our clock is ahead of the relay's, if it says."""
-    began_at = time.monotonic()
+    url, began_at = public_name(dialled_url), time.monotonic()
     try:
-        async with connect(url) as connection:
+        async with connect(dialled_url) as connection:
             await connection.query({"kinds": BROADCAST_KINDS, "#g": ["commons-arbiter doctor"], "limit": 1})
         answered = f"answered a read in {(time.monotonic() - began_at) * 1000:.0f} ms"
     except RelayError as error:
         return CheckResult("failed", url, str(error)), {}
-    (limits, offset_s), dm_warning = await asyncio.gather(_information(url), _dm_warning(url))
+    (limits, offset_s), dm_warning = await asyncio.gather(_information(dialled_url), _dm_warning(dialled_url))
     offsets = {} if offset_s is None else {url: offset_s}
     warnings = []
     needed_bits = limits.get("min_pow_difficulty")

@@ -31,6 +31,7 @@ from arbiter.retry import backoff_s
 from arbiter.service import logs, roles
 from arbiter.service.roles import RESTARTS
 from arbiter.settings import Settings
+from workers import jobs
 
 log = logging.getLogger("arbiter.service.child")
 
@@ -87,7 +88,7 @@ def _fork_roles(settings: Settings, listener: socket.socket, lifeline: int) -> N
     forks = [_Fork(role, run) for role in ("watcher", "publisher", "api")]
     for fork in forks:
         fork.keep_alive()
-    roles.load_detector()
+    jobs.warm_up()
     forks += [_Fork(role, run) for role in ("disputes", *["worker"] * max(settings.workers - 1, 1))]
 
     ready: list[object] = []

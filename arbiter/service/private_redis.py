@@ -1,4 +1,4 @@
-"""The Redis that the service starts for itself: no port, a private socket, and AOF on."""
+"""The Redis that the service starts for itself: no port, a private socket, and no files."""
 
 import fcntl
 import hashlib
@@ -14,7 +14,7 @@ from typing import IO
 from urllib.parse import quote
 
 from arbiter.errors import ArbiterError
-from workers.store import server as redis_server
+from workers.bus import Bus
 
 _MAX_SOCKET_PATH_BYTES = 100  # The kernel's limit is 104 or 108.
 POLL_S = 0.02
@@ -48,39 +48,35 @@ def url(data: Path) -> str:
     return f"unix://{quote(str(socket_path(data)))}"
 
 
-def command(data: Path) -> list[str]:
+def command(data: Path, **more_options: str) -> list[str]:
     """Run it in a new session, with a pipe as standard input and `try_lock`'s file as standard output."""
     options = {
         "port": "0",
         "unixsocket": str(socket_path(data)),
         "unixsocketperm": "600",
         "dir": str(data.resolve()),
-        "appendonly": "yes",
         "save": "",
-        "maxmemory-policy": "noeviction",
-        "logfile": "redis.log",
+        "logfile": str(data.resolve() / "redis.log"),
         "loglevel": "warning",
-    }
+    } | more_options
     arguments = (word for name, value in options.items() for word in (f"--{name}", value))
     return ["/bin/sh", "-c", _WITH_WATCHDOG, "redis-watchdog", find_server(), *arguments]
 
 
-def exists(data: Path) -> bool:
-    return any(data.glob("appendonly*"))
-
-
 def is_up(data: Path) -> bool:
-    return redis_server.is_up(url(data))
+    with Bus(url(data)) as bus:
+        return bus.is_up()
 
 
 def try_lock(data: Path) -> IO[bytes] | None:
-    """The server inherits this lock, so two never share the files. One that is left over is told to stop."""
+    """The server inherits this lock, so two never share the socket. One that is left over is told to stop."""
     lock = (data / "redis.lock").open("wb")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         lock.close()
-        redis_server.shut_down(url(data))
+        with Bus(url(data)) as bus:
+            bus.shut_down()
         return None
     return lock
 
@@ -91,19 +87,43 @@ def start_failure(data: Path) -> ArbiterError:
     )
 
 
+def old_files(data: Path) -> list[Path]:
+    """Where releases before 2.0 had this Redis keep their store: a folder, or before Redis 7, one file."""
+    return [path for path in (data / "appendonlydir", data / "appendonly.aof") if path.exists()]
+
+
 @contextmanager
-def running(data: Path) -> Iterator[None]:
-    """Start it, and stop it on the way out. The caller must have the data folder's lock."""
+def on_a_copy_of_old_files(data: Path) -> Iterator[str]:
+    """Gives its URL. Redis would change the files that it loads. The caller must have the data folder's lock."""
     lock = try_lock(data)
     while lock is None:
         time.sleep(POLL_S)
         lock = try_lock(data)
-    with (
-        lock,
-        subprocess.Popen(command(data), stdin=subprocess.PIPE, stdout=lock, start_new_session=True) as server,
-    ):
-        while not is_up(data):
-            if server.poll() is not None:
-                raise start_failure(data)
-            time.sleep(POLL_S)
-        yield
+    copy = data.resolve() / "converting"
+    options = {"dir": str(copy), "appendonly": "yes", "auto-aof-rewrite-percentage": "0"}
+    arguments = command(data, **options)
+    try:
+        _copy_old_files(data, copy)
+        with subprocess.Popen(
+            arguments, stdin=subprocess.PIPE, stdout=lock, start_new_session=True
+        ) as server:
+            while not is_up(data):
+                if server.poll() is not None:
+                    raise start_failure(data)
+                time.sleep(POLL_S)
+            yield url(data)
+    finally:
+        shutil.rmtree(copy, ignore_errors=True)
+        lock.close()
+
+
+def _copy_old_files(data: Path, copy: Path) -> None:
+    shutil.rmtree(copy, ignore_errors=True)  # Of a conversion that was killed.
+    try:
+        copy.mkdir()
+        for path in old_files(data):
+            (shutil.copytree if path.is_dir() else shutil.copy)(path, copy / path.name)
+    except OSError:
+        raise ArbiterError(
+            f"cannot copy the old store to {copy}: converting it needs that much space"
+        ) from None

@@ -1,7 +1,7 @@
-"""What each of the service's processes does. They share nothing but Redis.
+"""What each of the service's processes does. They share nothing but the database and Redis.
 
-A role that loses Redis or its lock starts again from nothing. Redis may have lost its last second of
-writes, so whatever the role remembered is no longer proof.
+A role that loses either of those, or its lock, starts again from nothing, as what it remembered is no longer
+proof. So recovery and start-up are the same code.
 """
 
 import asyncio
@@ -25,14 +25,21 @@ from arbiter.retry import Restarts
 from arbiter.service import startup
 from arbiter.service.lease import Lease
 from arbiter.settings import Settings
+from workers import claims
+from workers.bus import READ_REQUESTS, WAKE_UPS, Bus, BusLost
 from workers.queue import Queues
 from workers.store import Store, StoreError, StoreLost, open_store
-from workers.store.messages import READ_REQUESTS, WAKE_UPS
 
 log = logging.getLogger(__name__)
 
 RESTARTS = Restarts(first_wait_s=0.1, longest_wait_s=5, steady_after_s=5)
 _RETRY_S = 0.5
+_QUIET_S = 30
+_FAULTS = BusLost, StoreLost, StoreError
+
+
+class _HandedOver(Exception):
+    """The store no longer belongs to the publisher's key."""
 
 
 def run_watcher(settings: Settings) -> None:
@@ -43,18 +50,22 @@ def run_watcher(settings: Settings) -> None:
 
     signer = Key.load(settings.watcher_sk_file) if settings.watcher_sk_file else None
     if signer:
-        startup.check_watcher_key(settings, signer.pubkey)
+        with startup.store_errors(), open_store(settings.database) as store:
+            startup.check_watcher_key(store, signer.pubkey)
 
-    async def watch(store: Store, _: Lease) -> None:
-        startup.note_sources(store, settings)  # Redis may have come back empty.
-        startup.share_settings(store, settings)
-        watcher = Watcher(store, settings, Queues(store).judge_at_once, time.time, signer=signer)
+    async def watch(lease: Lease) -> None:
+        store, bus = lease.store, lease.bus
+        startup.share_settings(store, settings)  # The watcher from which we take over may have had others.
+        judge_at_once, wake_publisher = Queues(store, bus).judge_at_once, partial(bus.send, WAKE_UPS)
+        watcher = Watcher(store, settings, judge_at_once, wake_publisher, time.time, signer=signer)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(watcher.run())
-            await READ_REQUESTS.listen(store, watcher.request_read)
+            await bus.listen(READ_REQUESTS, watcher.request_read)
 
-    async def sweep(store: Store, _: Lease) -> None:
-        await Queues(store).keep_sweeping(time.time)
+    async def sweep(lease: Lease) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(claims.keep_pulsing(lease.store, lease.bus))
+            await Queues(lease.store, lease.bus).keep_sweeping(time.time)
 
     _run_until_stopped(partial(_alone, "watcher", settings, watch), partial(_alone, "sweep", settings, sweep))
 
@@ -62,54 +73,51 @@ def run_watcher(settings: Settings) -> None:
 def run_publisher(settings: Settings) -> None:
     from arbiter.publisher.publisher import Publisher
 
-    async def publish(key: Key, store: Store, lease: Lease) -> None:
+    async def publish(key: Key, lease: Lease) -> None:
+        store, bus = lease.store, lease.bus
+
         def confirm() -> None:
             lease.confirm()
-            store.claim_for(key.pubkey)  # `arbiter rotate-key` may have run meanwhile.
+            if store.meta("pubkey") != key.pubkey:  # `arbiter rotate-key` has run meanwhile.
+                raise _HandedOver
 
         confirm()
-        publisher = Publisher(store, settings, key, time.time, confirm_lock=confirm)
+        request_read = partial(bus.send, READ_REQUESTS)
+        publisher = Publisher(store, settings, key, request_read, time.time, confirm_lock=confirm)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(publisher.run())
-            await WAKE_UPS.listen(store, publisher.wake)
+            await bus.listen(WAKE_UPS, publisher.wake)
 
     async def publish_while_the_key_is_right() -> None:
         key = Key.load(settings.sk_file)
         while True:
             try:
                 await _alone("publisher", settings, partial(publish, key))
-            except* StoreError as errors:
-                log.error("signing nothing more", extra={"reason": str(first_of(errors))})
-            key = await _await_the_stores_key(settings, key.pubkey)
+            except* _HandedOver:
+                log.error("signing nothing more", extra={"reason": "the store now belongs to another key"})
+            key = await _await_the_stores_key(settings)
 
     _run_until_stopped(publish_while_the_key_is_right)
 
 
-async def _await_the_stores_key(settings: Settings, refused_pubkey: str) -> Key:
+async def _await_the_stores_key(settings: Settings) -> Key:
     """Without the lock, so that a publisher with the right key can take over."""
     while True:
         await asyncio.sleep(_RETRY_S)
-        with suppress(ArbiterError, StoreError, StoreLost), open_store(settings.redis) as store:
+        with suppress(ArbiterError, StoreLost), Store(settings.database) as store:
             key = Key.load(settings.sk_file)
-            owner = store.meta("pubkey")  # None if Redis was emptied meanwhile.
-            if key.pubkey == owner or (owner is None and key.pubkey != refused_pubkey):
+            if key.pubkey == store.meta("pubkey"):
                 log.info("the key file now holds the store's key", extra={"pubkey": key.pubkey})
                 return key
-
-
-def load_detector() -> None:
-    """numba compiles a function, or reads it from its cache, at the first call."""
-    from engine.gomoku.board import CompiledStones
-
-    CompiledStones().place(0, 0)
 
 
 def run_worker(settings: Settings, *, disputes_only: bool = False) -> None:
     from workers import worker
 
-    while True:
-        with suppress(StoreLost):
-            worker.work(open_store(settings.redis), disputes_only=disputes_only)
+    while True:  # The roles with a lock say what is wrong.
+        with suppress(*_FAULTS), open_store(settings.database) as store, Bus(settings.redis) as bus:
+            claims.claim_redis(store, bus)
+            worker.work(store, bus, disputes_only=disputes_only)
         time.sleep(_RETRY_S)
 
 
@@ -120,7 +128,7 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
 
     async def serve() -> None:
         runner = web.AppRunner(
-            create_app(Store(settings.redis), settings), access_log=None, shutdown_timeout=0.5
+            create_app(Store(settings.database), settings), access_log=None, shutdown_timeout=0.5
         )
         await runner.setup()
         try:
@@ -154,17 +162,20 @@ def _run_until_stopped(*jobs: Callable[[], Awaitable[None]]) -> None:
     asyncio.run(main())
 
 
-async def _alone(role: str, settings: Settings, work: Callable[[Store, Lease], Awaitable[None]]) -> NoReturn:
-    last_reason = None
+async def _alone(role: str, settings: Settings, work: Callable[[Lease], Awaitable[None]]) -> NoReturn:
+    """One line is logged for a fault that lasts."""
+    logged, failed_at = "", 0.0
     while True:
-        try:
-            store = open_store(settings.redis)
-            lease, last_reason = Lease(store, role), None
-            await lease.hold_for(partial(work, store, lease))
-        except* StoreLost as errors:
-            if last_reason is None:
-                last_reason = str(first_of(errors)).rpartition("caused error: ")[2]  # Not the command.
-                log.warning(
-                    "lost Redis or the lock; starting again", extra={"lock": role, "reason": last_reason}
-                )
+        with Bus(settings.redis) as bus:
+            try:
+                with open_store(settings.database) as store:
+                    await Lease(store, bus, role).hold_for(work)
+            except* _FAULTS as errors:
+                error = first_of(errors)
+                reason = str(error).rpartition("caused error: ")[2]  # Not the command that Redis refused.
+                if isinstance(error, StoreLost) and reason.startswith("the database"):
+                    bus.note_store_fault(reason)
+                if reason != logged or time.monotonic() - failed_at > _QUIET_S:
+                    log.warning("cannot go on; starting again", extra={"lock": role, "reason": reason})
+                logged, failed_at = reason, time.monotonic()
         await asyncio.sleep(_RETRY_S)

@@ -21,8 +21,10 @@ from msgspec.structs import replace
 
 from arbiter.errors import ArbiterError
 from arbiter.retry import keep_restarting
-from arbiter.service import key_process, logs, private_redis, roles, startup
+from arbiter.service import key_process, logs, private_redis, record, roles, startup
 from arbiter.settings import Settings
+from workers.bus import Bus
+from workers.store import open_store
 
 log = logging.getLogger(__name__)
 
@@ -101,43 +103,51 @@ async def _alive(child: _Child) -> AsyncIterator[None]:
 @asynccontextmanager
 async def running(settings: Settings) -> AsyncIterator[Settings]:
     """Run the service. Gives the settings with everything that was left open filled in."""
-    data = Path(settings.data)
-    startup.check_dispute_wait(settings)
+    data, has_own_relay = Path(settings.data), not settings.relays
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(startup.listen(settings.host, settings.port))
-        if not (settings.redis and settings.relays):
+        if has_own_relay or not settings.redis:
             stack.enter_context(startup.data_folder(data))
         elif not settings.sk_file:
             startup.make_data_folder(data)
         settings = replace(
-            settings, sk_file=settings.sk_file or str(data / "key.json"), port=listener.getsockname()[1]
+            settings,
+            database=record.database_url(settings),
+            relays=settings.relays or [startup.local_relay_url()],
+            sk_file=settings.sk_file or str(data / "key.json"),
+            port=listener.getsockname()[1],
         )
-
+        npub = _claim_store(settings)
         if not settings.redis:
             redis = _redis(data)
             settings = replace(settings, redis=private_redis.url(data))
             await stack.enter_async_context(_alive(redis))
             await _await_start(redis, lambda: private_redis.is_up(data), private_redis.start_failure(data))
-        startup.check_key_is_not_missing(settings)
-        public_key = key_process.load_or_make(Path(settings.sk_file))
-        has_own_relay = not settings.relays
-        if has_own_relay:
-            settings = replace(settings, relays=[startup.local_relay_url()])
-        startup.prepare_store(settings, pubkey=public_key.pubkey, reads_relays=True)
-        if settings.watcher_sk_file:
-            watcher_sk_file = Path(settings.watcher_sk_file)
-            if not watcher_sk_file.exists():
-                raise ArbiterError(f"there is no {watcher_sk_file}: make it with `arbiter keygen`")
-            startup.check_watcher_key(settings, key_process.load_or_make(watcher_sk_file).pubkey)
-
+            with startup.store_errors(), Bus(settings.redis) as bus:
+                bus.check_usable()
         if has_own_relay:
             relay = _role("relay", settings)
             await stack.enter_async_context(_alive(relay))
             failure = ArbiterError("the arbiter's own relay did not start: see the log above")
             await _await_start(relay, lambda: _is_listening(settings.relays[0]), failure)
         await stack.enter_async_context(_alive(_role("roles", settings, listener)))
-        _announce(settings, public_key.npub)
+        _announce(settings, npub)
         yield settings
+
+
+def _claim_store(settings: Settings) -> str:
+    """Check that it suits the keys and the settings, and record them. Gives the arbiter's npub."""
+    with startup.store_errors(), open_store(settings.database) as store:
+        startup.check_key_is_not_missing(store, settings)
+        public_key = key_process.load_or_make(Path(settings.sk_file))
+        store.claim_for(public_key.pubkey)
+        startup.share_settings(store, settings)
+        if settings.watcher_sk_file:
+            watcher_sk_file = Path(settings.watcher_sk_file)
+            if not watcher_sk_file.exists():
+                raise ArbiterError(f"there is no {watcher_sk_file}: make it with `arbiter keygen`")
+            startup.check_watcher_key(store, key_process.load_or_make(watcher_sk_file).pubkey)
+    return public_key.npub
 
 
 async def _await_start(child: _Child, is_up: Callable[[], bool], failure: ArbiterError) -> None:
@@ -186,4 +196,5 @@ def serve(settings: Settings, meanwhile: Callable[[Settings], Awaitable[None]] =
             await task
 
     logs.configure("supervisor", settings.log_format)
+    record.join_service(settings, record.database_url(settings))  # Here, Ctrl-C can still end a conversion.
     asyncio.run(main())

@@ -1,9 +1,9 @@
 """Export and import. An export is JSON Lines:
 
-    {"arbiter_export": 1, "pubkey", "former_pubkeys", "source", "may_shed", …the policy…}
+    {"arbiter_export": 1, "pubkey", "former_pubkeys", "store_id", "source", "anchors", …the policy…}
     {…an event…, "seen", "arrived"} for each event
     {"abridged": {…}}               for each event of which we kept only what a judge reads
-    {"losses": {…}}                 if events that could count were dropped
+    {"losses": {…}}                 if a release before 2.0 dropped events that could count
     {"hidden": {<pubkey>: <since>}} for each key that the operator has hidden
     {"signed_ruling": {…}}          for each ruling that we have signed, sent or not
     {"end_of_export": <events>}     so that a file that was cut short is noticed
@@ -13,7 +13,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from itertools import groupby
 from typing import Any, NamedTuple
 
 import msgspec
@@ -22,15 +21,16 @@ from arbiter.errors import ArbiterError
 from arbiter.files import EXPORT_VERSION, Contents
 from arbiter.files.batch import Terms
 from arbiter.files.export_format import Export
-from engine import jsontext
-from engine.admission import MAX_NAMED_GAMES, Held
-from engine.events import Event, is_genuine, is_hex32
-from workers import backup
-from workers.store import Policy, Store, archive, hidden, outbox, own_keys
-from workers.store.connection import in_batches
+from engine import games, jsontext
+from engine.events import is_genuine, is_hex32
+from engine.selection import Held
+from workers import backup, old_formats
+from workers.store import Policy, Store, archive, hidden, judging, outbox, topics
+from workers.store.database import in_batches
 from workers.store.outbox import Signed
+from workers.store.ratings import anchors
 
-_PROGRESS_EVERY = 5000
+_BATCH = 500
 
 
 class Imported(NamedTuple):
@@ -45,19 +45,19 @@ def export_lines(store: Store, on_progress: Callable[[int], None]) -> Iterator[s
     head: dict[str, object] = {
         "arbiter_export": EXPORT_VERSION,
         "pubkey": store.meta("pubkey"),
+        "store_id": store.meta("store_id"),
         "source": store.meta("source"),
-        "may_shed": True,
     }
-    if own_keys.former(store):
-        head["former_pubkeys"] = own_keys.former(store)
+    optional = {"former_pubkeys": store.former_pubkeys(), "anchors": anchors.ratings(store)}
+    head |= {name: value for name, value in optional.items() if value}
     yield jsontext.dumps(head | msgspec.structs.asdict(store.policy()))
     count = 0
     for batch in archive.scan(store):
         yield from map(_event_line, batch)
         count += len(batch)
         on_progress(len(batch))
-    for topic, losses in archive.all_losses(store).items():
-        yield jsontext.dumps({"losses": {topic: losses}})
+    for topic, signers in topics.all_lost(store).items():
+        yield jsontext.dumps({"losses": {topic: {signer: {} for signer in signers}}})
     for pubkey, since in sorted(hidden.pubkeys(store).items()):
         yield jsontext.dumps({"hidden": {pubkey: since}})
     for ruling in outbox.all_signed(store):
@@ -68,7 +68,7 @@ def export_lines(store: Store, on_progress: Callable[[int], None]) -> Iterator[s
 def _event_line(held: Held) -> str:
     moments = {name: at for name, at in (("seen", held.seen), ("arrived", held.arrived)) if at is not None}
     if held.is_abridged:
-        return jsontext.dumps({"abridged": held})
+        return jsontext.dumps({"abridged": {"event": held.event, **moments}})
     return jsontext.dumps(msgspec.structs.asdict(held.event) | moments)
 
 
@@ -80,47 +80,43 @@ def import_contents(store: Store, contents: Contents, on_progress: Callable[[int
         raise ArbiterError("this export holds trial games from loopback relays: import it into another store")
     if export and export.source:
         store.note_source(loopback=export.source == "loopback")
-    is_ours = export is not None and _is_ours(store, export)
-    if export and is_ours:
-        return _restore(store, contents, export, events, on_progress)
-    new = 0
-    for _, group in groupby(sorted(events, key=backup.stage_of), backup.stage_of):
-        stage = list(group)
-        new += backup.add_events(store, stage, time.time())
-        _judge(store)
-        on_progress(len(stage))
-    return Imported(len(events), new, with_seen=False)
+    if not (export and _is_ours(store, export)):
+        new = _append(store, [Held(event, None, time.time()) for event in events], on_progress)
+        return Imported(len(events), new, with_seen=False)
 
-
-def _restore(
-    store: Store, contents: Contents, export: Export, events: list[Event], on_progress: Callable[[int], None]
-) -> Imported:
     terms = contents.loose.terms
-    _restore_identity(store, export, terms)
-    for topic, losses in export.losses.items():
-        archive.restore_losses(store, topic, losses)
-    hidden.hide(store, contents.hidden)
-
     seen, arrived = terms.seen or {}, terms.arrived or {}
-    held = [Held(event, seen.get(event.id), arrived.get(event.id)) for event in events] + export.abridged
-    held.sort(key=lambda each: backup.stage_of(each.event))
-    new = 0
-    for batch in in_batches(held, _PROGRESS_EVERY):
-        new += backup.restore_events(store, batch, time.time(), may_shed=export.may_shed)
-        on_progress(len(batch))
-
-    # Past its first few, an event is filed only under topics that some game has asked for.
-    naming_many = [each for each in held if len(each.event.tag_values("g")) > MAX_NAMED_GAMES]
-    if naming_many:
-        _judge(store)
-        new += backup.restore_events(store, naming_many, time.time(), may_shed=export.may_shed)
+    held = [Held(event, seen.get(event.id), arrived.get(event.id)) for event in events + export.abridged]
+    with store.writing(durable=True):
+        _restore_identity(store, export, terms)
+        hidden.hide(store, contents.hidden)
+        new = _restore_losses(store, export, held)
+    new += _append(store, held, on_progress)
     unwitnessed = _count_unwitnessed(store, held) if new < len(held) else 0
     return Imported(len(held), new, with_seen=True, unwitnessed=unwitnessed)
 
 
-def _judge(store: Store) -> None:
-    """Some topics are kept only once a game asks for them, or has named its players."""
-    backup.judge_waiting(store, time.time, lambda _: None)
+def _append(store: Store, held: list[Held], on_progress: Callable[[int], None]) -> int:
+    new = 0
+    for batch in in_batches(held, _BATCH):
+        new += archive.append(store, batch, time.time()).new_events
+        on_progress(len(batch))
+    return new
+
+
+def _restore_losses(store: Store, export: Export, held: list[Held]) -> int:
+    """Before the rest of their games, which a running publisher could rule on. Returns the new events."""
+    lost = {topic: old_formats.signers_in(names) for topic, names in export.losses.items()}
+    if not all(topic.isprintable() and topic.partition("/")[0] in games.TOPIC_TYPES for topic in lost):
+        raise ArbiterError("the export has a loss that names no game")
+
+    def opens_one(each: Held) -> bool:
+        return any(filing.opens and filing.topic in lost for filing in games.filings(each.event))
+
+    appended = archive.append(store, filter(opens_one, held if lost else ()), time.time())
+    topics.adopt(store, [topic for topic in lost if not games.is_game_ref(topic)], None)
+    topics.note_lost(store, lost)
+    return appended.new_events
 
 
 def _count_unwitnessed(store: Store, held: list[Held]) -> int:
@@ -130,7 +126,7 @@ def _count_unwitnessed(store: Store, held: list[Held]) -> int:
 
 
 def _is_ours(store: Store, export: Export) -> bool:
-    return store.meta("pubkey") in (None, export.pubkey) or export.pubkey in own_keys.former(store)
+    return store.meta("pubkey") in (None, export.pubkey) or export.pubkey in store.former_pubkeys()
 
 
 def _restore_identity(store: Store, export: Export, terms: Terms) -> None:
@@ -139,12 +135,18 @@ def _restore_identity(store: Store, export: Export, terms: Terms) -> None:
     pubkeys = [export.pubkey, *export.former_pubkeys]
     rulings = [_ruling(value, pubkeys) for value in export.signed_rulings]
     if store.meta("pubkey") is None:
-        store.set_policy(Policy(terms.witness, int(terms.dispute_wait_s), terms.listed_hosts), time.time())
+        policy = Policy(terms.witness, int(terms.dispute_wait_s), terms.listed_hosts)
+        judging.set_policy(store, policy, time.time())
+        if export.anchors:
+            anchors.set_named(store, export.anchors)
         if export.pubkey:
             store.claim_for(export.pubkey)
-    own_keys.add_former(store, export.former_pubkeys)
-    for ruling in rulings:
-        backup.restore_ruling(store, ruling)
+            store.set_meta("conversion", "done")  # This takes the place of any store in Redis.
+        if export.store_id:  # And of the database that it came from.
+            store.set_meta("store_id", export.store_id)
+            store.set_meta("restored_at", str(time.time()))
+    store.add_former_pubkeys(export.former_pubkeys)
+    backup.restore_rulings(store, rulings)
 
 
 def _ruling(value: Any, pubkeys: list[str | None]) -> Signed:

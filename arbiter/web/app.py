@@ -21,6 +21,7 @@ from arbiter.web.lanes import BODIES, LANES, Bodies, Lanes
 from arbiter.web.middleware import middleware
 from arbiter.web.pages import rendering
 from arbiter.web.site import Limits, Site
+from workers.bus import Bus
 from workers.queue import Queues
 from workers.store import Store
 
@@ -32,7 +33,7 @@ def create_app(
     limits: Limits = Limits(),  # noqa: B008 (it is immutable)
     game_views: Sequence[GameViews] = catalogue.VIEWS,
 ) -> web.Application:
-    site = Site(store, settings, clock, Queues(store), limits)
+    site = Site(store, settings, clock, Queues(store, Bus(settings.redis)), limits)
     app = web.Application(middlewares=[middleware(site, rendering.instead_of_problem)])
     app[SITE] = site
     app[GAME_VIEWS] = {views.game_type: views for views in game_views}

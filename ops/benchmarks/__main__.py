@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ops.benchmarks import footprint, inboxes, junk, limits, lookups, race, reviews, scale, throughput
+from ops.benchmarks import inboxes, junk, limits, lookups, race, scale, throughput
 
 NAMES = (
     "race",
@@ -36,25 +36,46 @@ NAMES = (
     help="For `verify` and `review`: JSON Lines with `black`, `white` and `moves`.  [default: made-up games]",
 )
 @click.option(
-    "--against", default="063b0e2", help="The commit that `backfill` is compared with.  [default: 1.0.0]"
+    "--against",
+    default="571fb35",
+    help="The commit that `backfill`, `lookup`, `scale` and `footprint` run beside, or `none`.  [default: 1.1.0]",
 )
+@click.option("--runs", type=click.IntRange(1), default=3, show_default=True, help="For `backfill`.")
+@click.option(
+    "--matches",
+    "sizes",
+    type=click.IntRange(1000),
+    multiple=True,
+    default=[100_000],
+    show_default=True,
+    help="The store's size for `scale`. Repeatable.",
+)
+@click.option("--keep", type=click.Path(path_type=Path), help="A folder in which `scale` keeps its stores.")
 @click.option(
     "--junk-rate", type=click.FloatRange(0.1), default=2, show_default=True, help="MB a second, for `junk`."
 )
-def main(names: tuple[str, ...], against: str, laps: int, games: Path | None, junk_rate: float) -> None:
+def main(
+    names: tuple[str, ...],
+    against: str,
+    runs: int,
+    sizes: list[int],
+    keep: Path | None,
+    laps: int,
+    games: Path | None,
+    junk_rate: float,
+) -> None:
     """Run the named benchmarks, or all. Keep the machine otherwise idle."""
     benchmarks: dict[str, Callable[[], None]] = {
         "race": lambda: asyncio.run(race.run(laps)),
-        "backfill": lambda: asyncio.run(throughput.backfill(against)),
+        "backfill": lambda: asyncio.run(throughput.backfill(against, runs)),
         "verify": lambda: throughput.verify(games),
         "detector": throughput.detector,
-        "review": lambda: reviews.run(games),
-        "lookup": lambda: asyncio.run(lookups.run()),
+        "lookup": lambda: asyncio.run(lookups.run(against)),
         "inboxes": lambda: asyncio.run(inboxes.run()),
-        "scale": lambda: asyncio.run(scale.run()),
+        "scale": lambda: asyncio.run(scale.run(against, sizes, keep)),
         "junk": lambda: asyncio.run(junk.run(junk_rate)),
         "limits": lambda: asyncio.run(limits.run()),
-        "footprint": lambda: asyncio.run(footprint.run()),
+        "footprint": lambda: asyncio.run(scale.footprint(against)),
     }
     for name in names or NAMES:
         benchmarks[name]()

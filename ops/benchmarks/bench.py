@@ -1,12 +1,15 @@
 """What the benchmarks share: made-up games, a quick relay, the service, and the report's lines."""
 
+import json
 import random
+import re
 import statistics
+import subprocess
 import sys
 import time
 import timeit
-from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,14 +17,13 @@ from typing import Any
 
 from coincurve import PublicKeyXOnly
 
-from arbiter.service import private_redis
 from engine.events import Event
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import POINTS
 from tests.support.matches import Match, key, winning_ply
-from tests.support.service import Service
+from tests.support.service import ROOT, Service
 from tests.support.waiting import eventually
-from workers.store import Store, archive, judging
+from workers.store import Store, archive, judging, sqlite_url
 
 PLIES = 60
 _PLAYERS = [key(f"player {number}") for number in range(200)]
@@ -44,6 +46,15 @@ def spread(values: Sequence[float], style: str) -> str:
 def ratios(above: Sequence[float], below: Sequence[float]) -> str:
     """Each run is set against its neighbour in time, since the machine's speed drifts."""
     return spread([a / b for a, b in zip(above, below, strict=True)], ".2f")
+
+
+def compare(what: str, runs: dict[str, list[float]], style: str) -> None:
+    """The first is set against each of the others."""
+    ours, *others = runs
+    figures = [f"{name} {spread(values, style)}" for name, values in runs.items()]
+    report(
+        what, "; ".join(figures + [f"ratio to {name} {ratios(runs[ours], runs[name])}" for name in others])
+    )
 
 
 def percentile(values: Sequence[float], percent: int) -> float:
@@ -84,20 +95,38 @@ def time_s(work: Callable[[], object]) -> float:
     return timeit.timeit(work, number=1)
 
 
+@contextmanager
+def checkouts(against: str) -> Iterator[dict[str, Path]]:
+    """This one as `now`, and unless `against` is `none`, an earlier commit in a temporary folder."""
+    if against == "none":
+        yield {"now": ROOT}
+        return
+    with TemporaryDirectory() as earlier:
+        files = subprocess.run(["git", "-C", ROOT, "archive", against], check=True, capture_output=True)
+        subprocess.run(["tar", "-x", "-C", earlier], input=files.stdout, check=True)
+        subprocess.run([sys.executable, "-m", "compileall", "-q", earlier], check=True)
+        yield {"now": ROOT, against: Path(earlier)}
+
+
+def python_in(code: Path) -> list[str]:
+    return ["env", f"PYTHONPATH={code}", sys.executable, "-P"]
+
+
 @asynccontextmanager
 async def service_on(
     *relays: Any,
     arguments: Sequence[object] = (),
     wait: bool = True,
-    code: Path | None = None,
+    code: Path = ROOT,
+    folder: Path | None = None,
     **tuning: float,
 ) -> AsyncIterator[Any]:
-    """`code` is another checkout to run."""
-    with TemporaryDirectory() as folder:
+    """`code` is the checkout to run. Its data is in `folder`/data, and by default is thrown away."""
+    with nullcontext(folder) if folder else TemporaryDirectory() as home:
         urls = (word for relay in relays for word in ("--relay", relay.url))
-        serve = ["env", f"PYTHONPATH={code}", sys.executable, "-P", "-m", "arbiter", "serve"]
-        command = [*serve, "--data", Path(folder) / "data"] if code else None
-        service = Service(folder, *urls, "--rate-limit", 10**9, *arguments, command=command, **tuning)
+        program = ["tests.support.tuned", json.dumps(tuning)] if tuning else ["arbiter"]
+        command = [*python_in(code), "-m", *program, "serve", "--data", Path(home) / "data"]
+        service = Service(home, *urls, "--rate-limit", 10**9, *arguments, command=command)
         try:
             yield await service.start(wait)
         finally:
@@ -105,7 +134,17 @@ async def service_on(
 
 
 def store_of(service: Any) -> Store:
-    return Store(private_redis.url(service.data))
+    return Store(sqlite_url(service.data / "arbiter.db"))
+
+
+async def status_says(service: Any, holds: Callable[[Any], object], every_s: float = 0.1) -> None:
+    """Wait for that. Every release answers this route alike."""
+
+    async def check() -> object:
+        status = await service.get("/api/v1/status")
+        return status and holds(status)
+
+    await eventually(check, 600, every_s)
 
 
 async def judged(store: Store, events: int) -> None:
@@ -115,3 +154,15 @@ async def judged(store: Store, events: int) -> None:
         600,
         0.05,
     )
+
+
+def megabytes_of(service: Any, field: str = "Pss") -> dict[str, float]:
+    """By process. PSS divides each shared page among its users, so other Python programs lower it."""
+
+    def read(pid: int) -> float:
+        (kilobytes,) = re.findall(rf"^{field}: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
+        return int(kilobytes) / 1024
+
+    return {
+        role: read(pid) for role, pid in {"supervisor": service.process.pid, **service.children()}.items()
+    }

@@ -17,7 +17,7 @@ from ops.benchmarks.bench import match_from, report, service_on, store_of
 from tests.support.matches import key
 from tests.support.relay import FaultyRelay
 from tests.support.waiting import eventually
-from workers.store import Store, budget, coverage, server
+from workers.store import Store, coverage, room
 
 MB = 2**20
 _PADDING = "x" * 60_000
@@ -101,24 +101,24 @@ async def run(mb_a_second: float) -> None:
             idle_s = [await _lap_s(relay, match_from(days_ago=2)) for _ in range(_IDLE_LAPS)]
             pouring = asyncio.create_task(_pour(relay, junk, mb_a_second))
             laps_s: list[float] = []
-            redis_mb = []
+            disk_mb = []
             began_at = time.time()
             # A catch-up reads the junk again, so the laps go on until one has done so.
             while not pouring.done() or _caught_up_at(store) < began_at:
                 # Every other lap is on a match that the junk names.
                 match = attacked.pop() if attacked and len(laps_s) % 2 else match_from(days_ago=2)
                 laps_s.append(await _lap_s(relay, match))
-                redis_mb.append(server.used_memory(store) / MB)
+                disk_mb.append(sum(path.stat().st_size for path in service.data.glob("arbiter.db*")) / MB)
             assert service.children() == pids, "a process died"
-            assert "lost Redis or the lock" not in service.log
+            assert "cannot go on" not in service.log
             peaks_mb = {role: round(_peak_mb(pid)) for role, pid in pids.items()}
-            usage = budget.usage(store)
+            usage = room.usage(store)
 
     poured = f"{sum(size for _, size in junk) / MB:.0f} MB in {len(junk):,} events"
-    report("junk", f"{poured}, at {mb_a_second:g} MB/s; {usage.refused_games} games refused")
+    report("junk", f"{poured}, at {mb_a_second:g} MB/s")
     report(
-        "junk, Redis's used_memory",
-        f"at most {max(redis_mb):.0f} MB, {usage.used_bytes / MB:.0f} by our account",
+        "junk, the database's files",
+        f"at most {max(disk_mb):.0f} MB, {usage.used_bytes / MB:.0f} in use at the end",
     )
     report("junk, peak resident MB", str(peaks_mb))
     during = f"median {statistics.median(laps_s):.3f} s, slowest of {len(laps_s)} {max(laps_s):.3f} s"

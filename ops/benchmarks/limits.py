@@ -17,7 +17,6 @@ from workers.store import archive, coverage
 
 JUNK = 100_000
 ABANDONED = 10_000
-_ALLOWED_FLOOD = 5000
 _ROUND_S = 2
 
 
@@ -74,7 +73,6 @@ async def _requests_a_round(abandoned: int) -> int:
 
 async def run() -> None:
     await _junk("strangers", JUNK)
-    await _junk("the loser", _ALLOWED_FLOOD)
     await _junk("the loser", JUNK)
     few, many = [await _requests_a_round(count) for count in (10, ABANDONED)]
     report("limits, requests in one catch-up", f"{few} with 10 abandoned games, {many} with {ABANDONED:,}")

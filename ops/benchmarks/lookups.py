@@ -1,4 +1,4 @@
-"""The match lookup against a bare aiohttp handler that answers with the same bytes."""
+"""The match lookup against an earlier commit, and a bare aiohttp handler that answers with the same bytes."""
 
 import asyncio
 import json
@@ -7,12 +7,12 @@ import selectors
 import socket
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 from itertools import cycle
 
 from aiohttp import web
 
-from ops.benchmarks.bench import judged, match_from, ratios, report, service_on, spread, store_of
+from ops.benchmarks.bench import checkouts, compare, match_from, service_on
 from tests.support.relay import FaultyRelay
 from tests.support.waiting import free_port
 
@@ -59,26 +59,25 @@ def _serve_bare(port: int, body: bytes) -> None:
     web.run_app(app, host="127.0.0.1", port=port, access_log=None, print=None)
 
 
-async def run() -> None:
+async def run(against: str) -> None:
     matches = [match_from(days_ago=10 + number / 100) for number in range(200)]
     paths = [f"/api/v1/matches/{match.id}" for match in matches]
-    async with FaultyRelay() as relay:
+    async with AsyncExitStack() as stack:
+        relay = await stack.enter_async_context(FaultyRelay())
         relay.add(*(event for match in matches for event in match.events))
-        async with service_on(relay) as service:
-            await judged(store_of(service), len(relay.events))
-            body = json.dumps(await service.get(paths[0]), separators=(",", ":")).encode()
-            server = multiprocessing.get_context("spawn").Process(
-                target=_serve_bare, args=(port := free_port(), body)
-            )
-            server.start()
-            try:
-                await asyncio.sleep(4)
-                rounds = [
-                    (requests_a_second(port, ["/"], 1), requests_a_second(service.port, paths, 1))
-                    for _ in range(_ROUNDS)
-                ]
-            finally:
-                server.terminate()
-    bare, ours = zip(*rounds, strict=True)
-    figures = f"ours {spread(ours, ',.0f')}; bare handler {spread(bare, ',.0f')}; ratio {ratios(ours, bare)}"
-    report(f"lookup of {len(body):,} B, requests/s", figures)
+        targets = {}
+        for name, code in stack.enter_context(checkouts(against)).items():
+            service = await stack.enter_async_context(service_on(relay, code=code))
+            targets[name] = service.port, paths
+            if name == "now":
+                body = json.dumps(await service.get(paths[0]), separators=(",", ":")).encode()
+        targets["bare aiohttp"] = (port := free_port()), ["/"]
+        server = multiprocessing.get_context("spawn").Process(target=_serve_bare, args=(port, body))
+        server.start()
+        stack.callback(server.terminate)
+        await asyncio.sleep(4)
+        rates: dict[str, list[float]] = {name: [] for name in targets}
+        for _ in range(_ROUNDS):
+            for name, target in targets.items():
+                rates[name].append(await asyncio.to_thread(requests_a_second, *target, 1))
+    compare(f"lookup of {len(body):,} B, requests/s", rates, ",.0f")

@@ -15,12 +15,20 @@ from arbiter.relay.pacing import SPACING_S
 from engine.events import Event, committed_work
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import RULING
-from ops.benchmarks.bench import history, match_from, percentile, report, service_on, store_of, won_game
+from ops.benchmarks.bench import (
+    history,
+    match_from,
+    percentile,
+    report,
+    service_on,
+    status_says,
+    store_of,
+    won_game,
+)
 from tests.support.matches import Match, hash_of
 from tests.support.relay import STRFRY_PUSH_DELAY_S, FaultyRelay
 from tests.support.service import ROOT
 from tests.support.waiting import eventually
-from workers.queue import Queues
 from workers.store import archive
 
 _RIVALS = {"js": "nostr-tools", "wasm": "nostr-tools with wasm", "floor": "the floor, a fixed answer"}
@@ -178,7 +186,7 @@ async def _backfill_laps() -> list[float]:
         async with service_on(relay, wait=False, spacing_s=_BACKFILL_SPACING_S) as service:
             await eventually(lambda: len(relay.clients) == 3)
             store, laps = store_of(service), []
-            await eventually(lambda: len(Queues(store).live_workers()) == 2, every_s=0.1)
+            await status_says(service, lambda status: status["workers"] == 2)
             while matches and archive.count(store) < _BACKFILL_EVENTS:
                 await asyncio.sleep(2 * _BACKFILL_SPACING_S)
                 laps.append(await track.lap_ms(matches.pop()))

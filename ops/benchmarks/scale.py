@@ -1,6 +1,6 @@
-"""The same measurements on a store of 10,000 matches and on one of 100,000.
+"""The service's memory, restart, disk and speed, on an empty store and on large ones. It needs Linux.
 
-The stored matches have 9 plies, and are filed unsigned and directly: signing a million events would
+The stored matches have 9 plies, and are filed unsigned and directly: signing millions of events would
 take longer than all the other benchmarks together.
 """
 
@@ -9,26 +9,41 @@ import hashlib
 import statistics
 import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import aiohttp
 from msgspec.structs import replace
 
-from arbiter.service import private_redis
-from engine.admission import Held
+from arbiter.service import record
+from arbiter.text import progress
 from engine.events import Event
-from ops.benchmarks.bench import match_from, report, service_on
+from engine.selection import Held
+from ops.benchmarks.bench import (
+    checkouts,
+    match_from,
+    megabytes_of,
+    python_in,
+    report,
+    service_on,
+    status_says,
+)
 from ops.benchmarks.lookups import requests_a_second
 from ops.benchmarks.race import track_on
-from tests.support import kvrocks
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.relay import FaultyRelay
-from workers import backup
-from workers.store import Store, archive, budget, open_store, server
+from tests.support.service import ROOT
+from workers.store import archive, open_store
+from workers.store.database import in_batches, sqlite_url
 
-SIZES = (10_000, 100_000)
+_FILL_1_1_0 = """
+import pathlib, sys
+from ops.benchmarks import scale
+with scale._server(pathlib.Path(sys.argv[1])) as url:
+    scale._fill(scale.open_store(url), range(int(sys.argv[2])))
+"""
 _TEMPLATE = Match(BLACK_WINS, start=1_700_000_000)
 _PLAYERS = [key(f"player {number}").pubkey for number in range(997)]
 _SPACING_S = 0.1
@@ -54,64 +69,73 @@ def _copy(number: int) -> list[Event]:
     ]
 
 
-def _fill(store: Store, numbers: range) -> None:
-    backup.restore_events(store, (Held(event, None) for n in numbers for event in _copy(n)), time.time())
-    backup.judge_waiting(store, time.time, lambda _: None)
-    backup.rate_waiting(store, time.time)
-    while server.is_rewriting_its_log(store):
-        time.sleep(0.5)
+def _fill(code: Path, data: Path, matches: int) -> None:
+    data.mkdir(parents=True, exist_ok=True)
+    if code != ROOT:
+        subprocess.run([*python_in(code), "-c", _FILL_1_1_0, data, str(matches)], check=True)
+        return
+    with open_store(sqlite_url(data / "arbiter.db")) as store:
+        with progress("Filling", matches) as advance:
+            for numbers in in_batches(range(matches), 200):
+                archive.append(store, [Held(event) for n in numbers for event in _copy(n)], time.time())
+                advance(len(numbers))
+        record.judge_and_rate(store)
 
 
-async def _measure(store: Store, size: int, relay: object, key_file: Path) -> dict[str, float]:
-    found = {"budget B an event": budget.usage(store).used_bytes / archive.count(store)}
-    paths = [f"/api/v1/matches/{_match_id(number)}" for number in range(0, size, size // 1000)]
-    arguments = "--redis", store.url, "--sk-file", key_file
-    began_at = time.perf_counter()
-    async with (
-        service_on(relay, arguments=arguments, spacing_s=_SPACING_S) as service,
-        track_on(relay) as track,
-    ):
-        found["restart s"] = time.perf_counter() - began_at
-        await asyncio.sleep(3)
-        for name, wanted in ("lookup ms", paths), ("list ms", ["/api/v1/matches?limit=50&status=ended"]):
-            found[name] = 1000 / await asyncio.to_thread(requests_a_second, service.port, wanted, 3, 1)
-        laps = []
-        for _ in range(30):
+async def footprint(against: str) -> None:
+    """After one ruling and one page."""
+    with checkouts(against) as codes:
+        for name, code in codes.items():
             match = match_from(days_ago=2)
-            track.relay.add(*match.events)
-            await asyncio.sleep(0.5)
-            laps.append(await track.lap_ms(match))
-        found["ruling ms"] = statistics.median(laps)
-        found["server MB"] = server.used_memory(store) / 2**20
-        for role, pid in service.children().items():
-            found[f"{role} MB"] = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) / 1024
-    return found
+            match.dispute(at=time.time())
+            async with FaultyRelay() as relay, service_on(relay, code=code) as service:
+                relay.add(*match.events)
+                await service.match(match.id, status="final")
+                async with aiohttp.ClientSession(raise_for_status=True) as session:
+                    await session.get(f"{service.url}/matches/{match.id}")
+                sizes, anonymous = megabytes_of(service), sum(megabytes_of(service, "Pss_Anon").values())
+            parts = ", ".join(f"{role} {size:.0f}" for role, size in sizes.items())
+            total = f"{sum(sizes.values()):.0f} MB PSS, of which {anonymous:.0f} is not files"
+            report(f"footprint, {name}", f"{total} ({parts})")
 
 
-@contextmanager
-def _server(data: Path) -> Iterator[str]:
-    if kvrocks.is_chosen():
-        with kvrocks.Kvrocks(data) as running:
-            yield running.url
-    else:
-        with private_redis.running(data):
-            yield private_redis.url(data)
+async def _measure(code: Path, folder: Path, matches: int) -> str:
+    paths = [f"/api/v1/matches/{_match_id(number)}" for number in range(0, matches, matches // 1000)]
+    async with FaultyRelay() as relay:
+        began_at = time.perf_counter()
+        async with (
+            service_on(relay, code=code, folder=folder, wait=False, spacing_s=_SPACING_S) as service,
+            track_on(relay) as track,
+        ):
+            await status_says(service, lambda status: status["ready"])
+            restart_s = time.perf_counter() - began_at
+            await asyncio.sleep(3)
+            lookup_ms, list_ms = [
+                1000 / await asyncio.to_thread(requests_a_second, service.port, wanted, 3, 1)
+                for wanted in (paths, ["/api/v1/matches?limit=50&status=ended"])
+            ]
+            laps = []
+            for _ in range(30):
+                match = match_from(days_ago=2)
+                relay.add(*match.events)
+                await asyncio.sleep(0.5)
+                laps.append(await track.lap_ms(match))
+            memory_mb = sum(megabytes_of(service).values())
+            events = (await service.get("/api/v1/status"))["events"]
+    on_disk = sum(path.stat().st_size for path in (folder / "data").rglob("*") if path.is_file())
+    return (
+        f"{memory_mb:,.0f} MB PSS, restart {restart_s:.1f} s, disk {on_disk / events:,.0f} B an event, "
+        f"lookup {lookup_ms:.2f} ms, list {list_ms:.1f} ms, dispute to ruling {statistics.median(laps):.0f} ms"
+    )
 
 
-async def run() -> None:
-    results = []
-    with TemporaryDirectory() as folder:
-        data = Path(folder)
-        async with FaultyRelay() as relay:
-            for start, size in zip((0, *SIZES), SIZES, strict=False):
-                with _server(data) as url:
-                    _fill(open_store(url), range(start, size))
-                began_at = time.perf_counter()
-                with _server(data) as url:
-                    loading = {"server start s": time.perf_counter() - began_at}
-                    figures = await _measure(Store(url), size, relay, data / "key")
-                    on_disk = sum(path.stat().st_size for path in data.rglob("*") if path.is_file())
-                    results.append(figures | loading | {"disk MB": on_disk / 2**20})
-    small, large = results
-    for name in small:
-        report(f"scale, {name}", f"{small[name]:.2f} then {large[name]:.2f}", large[name] / small[name])
+async def run(against: str, sizes: Sequence[int], keep: Path | None) -> None:
+    """A store in `keep` is filled only once."""
+    with checkouts(against) as codes, nullcontext(keep) if keep else TemporaryDirectory() as stores:
+        for matches in sizes:
+            for name, code in codes.items():
+                folder = Path(stores, f"{name}-{matches}")
+                if not (folder / "filled").exists():
+                    _fill(code, folder / "data", matches)
+                    (folder / "filled").touch()
+                report(f"scale, {matches:,} matches, {name}", await _measure(code, folder, matches))

@@ -2,7 +2,6 @@
 
 import gc
 import random
-import statistics
 import subprocess
 import time
 from contextlib import AsyncExitStack
@@ -12,50 +11,39 @@ from tempfile import TemporaryDirectory
 from engine import jsontext
 from engine.gomoku.board import CompiledStones
 from ops.benchmarks.bench import (
-    PLIES,
     bare_verification_rate,
+    checkouts,
+    compare,
     history,
     ratios,
     report,
     service_on,
     spread,
-    store_of,
+    status_says,
     time_s,
 )
 from tests.support.gomocup import signed_games
 from tests.support.matches import winning_ply
 from tests.support.relay import FaultyRelay
-from tests.support.service import ARBITER, ROOT
+from tests.support.service import ARBITER
 from tests.support.waiting import eventually
-from workers.queue import Queues
-from workers.store import server, verdicts
 
 EVENTS = 100_000
-_BACKFILL_RUNS = 3
 _QUICK_RUNS = 5
 
 
-async def backfill(against: str) -> None:
+async def backfill(against: str, runs: int) -> None:
     """This checkout and an earlier commit take turns, so that both meet the same machine."""
-    events = history(EVENTS)
-    with TemporaryDirectory() as earlier:
-        archive = subprocess.run(["git", "-C", ROOT, "archive", against], check=True, capture_output=True)
-        subprocess.run(["tar", "-x", "-C", earlier], input=archive.stdout, check=True)
+    with checkouts(against) as codes:
         for relays in 1, 3:
-            rates: dict[str, list[float]] = {"now": [], against: [], "bare loop": []}
-            for _ in range(_BACKFILL_RUNS):
-                elapsed_s, bytes_used = await _backfill_from(relays, ROOT)
-                rates["now"].append(len(events) / elapsed_s)
-                elapsed_s, _bytes_used = await _backfill_from(relays, Path(earlier))
-                rates[against].append(len(events) / elapsed_s)
-                rates["bare loop"].append(bare_verification_rate(events))
-            figures = "; ".join(f"{name} {spread(values, ',.0f')}" for name, values in rates.items())
-            memory = f"{bytes_used / len(events):.0f} B of Redis an event"
-            ratio = statistics.median(rates["now"]) / statistics.median(rates[against])
-            report(f"backfill, {relays} relays, events/s", f"{figures}; {memory}", ratio)
+            rates: dict[str, list[float]] = {name: [] for name in codes}
+            for _ in range(runs):
+                for name, code in codes.items():
+                    rates[name].append(len(history(EVENTS)) / await _backfill_from(relays, code))
+            compare(f"backfill, {relays} relays, events/s", rates, ",.0f")
 
 
-async def _backfill_from(count: int, code: Path) -> tuple[float, int]:
+async def _backfill_from(count: int, code: Path) -> float:
     """The relays answer nothing until the service has started, so that the time is the backfill's alone."""
     events = history(EVENTS)
     async with AsyncExitStack() as stack:
@@ -65,17 +53,13 @@ async def _backfill_from(count: int, code: Path) -> tuple[float, int]:
             await relay.stop()
         gc.freeze()
         service = await stack.enter_async_context(service_on(*relays, wait=False, code=code))
-        await eventually(lambda: service.get("/healthz"), every_s=0.2)
-        store = store_of(service)
-        await eventually(lambda: len(Queues(store).live_workers()) == 2, every_s=0.2)
-        empty = server.used_memory(store)
+        await status_says(service, lambda status: status["workers"] == 2)
         for relay in relays:
             await relay.listen()
         await eventually(lambda: any(relay.requests for relay in relays), every_s=0.005)
         began_at = time.perf_counter()
-        matches = len(events) // (PLIES + 2)
-        await eventually(lambda: verdicts.list_size(store, "matches/status/ended") == matches, 600, 0.05)
-        return time.perf_counter() - began_at, server.used_memory(store) - empty
+        await status_says(service, lambda status: status["events"] >= len(events) and status["ready"])
+        return time.perf_counter() - began_at
 
 
 def verify(games: Path | None) -> None:

@@ -44,17 +44,19 @@ tests:
         eval_time: 3m
         exp_samples: [{ labels: "{}", value: 1 }]
 
-  - name: a store that fills with played games warns long before it is full
+  - name: a store that fills warns before it is full, and detectors that differ page at once
     interval: 1m
     input_series:
-      - { series: up, values: 1x20 }
-      - { series: arbiter_store_max_bytes, values: 100x20 }
-      - { series: arbiter_store_played_bytes, values: 60+5x8 100x11 }
-      - { series: arbiter_store_used_bytes, values: 95x7 100x12 }
+      - { series: 'up{job="arbiter"}', values: 1x30 }
+      - { series: arbiter_store_filling_up, values: 1x30 }
+      - { series: arbiter_store_full, values: 0x20 1x10 }
+      - { series: arbiter_detectors_differ, values: 0x27 1x3 }
     promql_expr_test:
-      - expr: count by (alertname) (ALERTS{alertname=~"ArbiterStore.*", alertstate="firing"})
-        eval_time: 4m
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 16m
         exp_samples: [{ labels: '{alertname="ArbiterStoreFillingUp"}', value: 1 }]
-      - expr: count(ALERTS{alertname="ArbiterStoreFull", alertstate="firing"})
-        eval_time: 12m
-        exp_samples: [{ labels: "{}", value: 1 }]
+      - expr: count by (alertname) (ALERTS{alertstate="firing", severity="page"})
+        eval_time: 28m
+        exp_samples:
+          - { labels: '{alertname="ArbiterStoreFull"}', value: 1 }
+          - { labels: '{alertname="ArbiterDetectorsDiffer"}', value: 1 }

@@ -14,7 +14,7 @@ groups:
         for: 2m
         labels: { severity: page }
         annotations:
-          summary: The API or its Redis does not answer, so no other alert can fire.
+          summary: The API or its database does not answer, so no other alert can fire.
 
       # Without these parts a dispute never becomes due, so ArbiterRulingLate would stay quiet.
       - alert: ArbiterPartMissing
@@ -45,11 +45,17 @@ groups:
         annotations:
           summary: "{{ $labels.relay }} is not taking our rulings. /status gives its answer."
 
-      - alert: ArbiterRedisRefusesWrites
+      - alert: ArbiterDatabaseRefusesWrites
         expr: arbiter_store_refuses_writes == 1
         labels: { severity: page }
         annotations:
-          summary: Redis refuses writes, so no ruling can go out. Its disk may be full.
+          summary: The database takes no writes, so no ruling can go out. /status says why.
+
+      - alert: ArbiterDetectorsDiffer
+        expr: arbiter_detectors_differ > 0
+        labels: { severity: page }
+        annotations:
+          summary: The two five-in-a-row detectors differ on a match, so it gets no ruling. /status names it.
 
       - alert: ArbiterQueueStuck
         expr: arbiter_games_waiting > 0
@@ -65,14 +71,15 @@ groups:
           summary: Judging a game keeps failing. /status names it, and the workers' log has the traceback.
 
       - alert: ArbiterStoreFillingUp
-        expr: arbiter_store_played_bytes > 0.7 * arbiter_store_max_bytes
+        expr: arbiter_store_filling_up == 1
+        for: 15m
         labels: { severity: warning }
         annotations:
-          summary: Played games take over 70% of the store's budget. Raise --max-store before new games are refused.
+          summary: The store is nearly full. Free some disk, raise --max-store, or run `arbiter prune`.
 
       - alert: ArbiterStoreFull
-        expr: arbiter_store_used_bytes >= arbiter_store_max_bytes
+        expr: arbiter_store_full == 1
         for: 2m
         labels: { severity: page }
         annotations:
-          summary: The store is full, and refuses new games. Raise --max-store.
+          summary: The store is full, so the relays are not read and no ruling goes out.

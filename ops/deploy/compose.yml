@@ -11,23 +11,25 @@ x-arbiter: &arbiter
 services:
   redis:
     image: redis:7.2
-    command: [redis-server, --appendonly, "yes", --save, "", --maxmemory-policy, noeviction]
+    # It needs no persistence. It loads this log so that the arbiter can convert a store from before 2.0.
+    command: [redis-server, --appendonly, "yes", --save, ""]
     healthcheck:
       # While it loads its data, Redis answers with an error and redis-cli still exits with 0.
       test: redis-cli ping | grep -q PONG
       interval: 2s
       start_period: 10m
-    # At least 2.5 times ARBITER_MAX_STORE, whose default goes by the whole machine and would not fit.
     mem_limit: ${REDIS_MEMORY:-512m}
     restart: unless-stopped
     volumes: [store:/data]
 
   arbiter:
     <<: *arbiter
-    command: [serve, --redis, "redis://redis"]
+    command: [serve]
     environment:
+      ARBITER_DATABASE: &database sqlite:////record/arbiter.db
+      ARBITER_REDIS: &redis redis://redis
       ARBITER_RELAY: ${ARBITER_RELAY:?set it to commons, or to relay URLs with spaces between}
-      ARBITER_MAX_STORE: ${ARBITER_MAX_STORE:-200MB}
+      ARBITER_MAX_STORE:
       ARBITER_NAME:
       ARBITER_PUBLIC_URL:
       ARBITER_PROXY_HOPS:
@@ -36,14 +38,17 @@ services:
       start_period: 10m
     ports: ["127.0.0.1:8080:8080"]
     stop_grace_period: 20s
-    volumes: [key:/data]
+    volumes: [key:/data, record:/record]
 
   # More workers, which never see the key: add --scale worker=N.
   worker:
     <<: *arbiter
-    command: [worker, --redis, "redis://redis"]
+    command: [worker]
+    environment: { ARBITER_DATABASE: *database, ARBITER_REDIS: *redis }
     deploy: { replicas: 0 }
+    volumes: [record:/record]
 
 volumes:
   key:
+  record:
   store:

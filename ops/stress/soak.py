@@ -19,15 +19,27 @@ from typing import Any
 import click
 
 from arbiter.relay.pacing import SPACING_S
+from arbiter.service import private_redis
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import RULING
-from tests.support import kvrocks
+from tests.support import postgres
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match, hash_of
 from tests.support.relay import FaultyRelay
 from tests.support.service import Service
 from tests.support.waiting import eventually
+from workers.bus import Bus
 
-_VICTIMS = ["supervisor", "redis-server", "watcher", "publisher", "disputes", "worker", "api"]
+_VICTIMS = [
+    "supervisor",
+    "redis-server",
+    "flush",
+    "roles",
+    "watcher",
+    "publisher",
+    "disputes",
+    "worker",
+    "api",
+]
 _RECOVER_WITHIN_S = 30
 _ENDINGS = [
     (BLACK_WINS, "first", "five"),
@@ -39,7 +51,7 @@ _ENDINGS = [
 
 class Soak:
     def __init__(self, service: Any, relays: list[Any], seed: int, spacing_s: float, server: Any) -> None:
-        """`server` is the Kvrocks in use, or None for the service's own Redis."""
+        """`server` is the PostgreSQL in use, or None for SQLite."""
         self._server = server
         self._service, self._relays, self._spacing_s = service, relays, spacing_s
         self._chance = random.Random(seed)
@@ -54,9 +66,12 @@ class Soak:
         if victim == "supervisor":
             await self._service.stop(signal.SIGKILL)
             await self._service.start(wait=False)
-        elif victim == "redis-server" and self._server:
-            self._server.kill()
+        elif victim == "postgresql":
+            self._server.crash()
             self._server.start()
+        elif victim == "flush":
+            with Bus(private_redis.url(self._service.data)) as bus:
+                bus.redis.flushall()
         else:
             self._service.kill(victim)
         probe = self._dispute(*_ENDINGS[0])
@@ -128,14 +143,18 @@ async def _soak(disputes: int, kills: int, spacing_s: float, seed: int) -> bool:
         relays = [await stack.enter_async_context(FaultyRelay(page_size=size)) for size in (100, 500, 500)]
         arguments = ["--rate-limit", 0, *(word for relay in relays for word in ("--relay", relay.url))]
         folder = stack.enter_context(TemporaryDirectory())
-        server = stack.enter_context(kvrocks.Kvrocks(folder)) if kvrocks.is_chosen() else None
+        server = stack.enter_context(postgres.cluster()) if postgres.is_chosen() else None
         service = Service(
-            folder, *arguments, *(["--redis", server.url] if server else []), spacing_s=spacing_s
+            folder,
+            *arguments,
+            *(["--database", server.new_database()] if server else []),
+            spacing_s=spacing_s,
         )
         stack.push_async_callback(service.stop)
         soak = Soak(await service.start(), relays, seed, spacing_s, server)
+        victims = [*_VICTIMS, "postgresql"] if server else _VICTIMS
         for number in range(kills):
-            await soak.play_round(_VICTIMS[number % len(_VICTIMS)], len(range(number, disputes, kills)))
+            await soak.play_round(victims[number % len(victims)], len(range(number, disputes, kills)))
         return await soak.finish()
 
 

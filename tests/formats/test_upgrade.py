@@ -1,155 +1,270 @@
-"""Taking over a store that release 1.0.0 had in use.
+"""What releases 1.0.0 and 1.1.0 stored opens whole. Their files here never change.
 
-`1/used-store.json` is every key of such a store, with its limits on a crowded match scaled down. It holds
-a disputed match with a padded move, one whose loser had moves evicted, a challenge, a Werewolf game, a
-profile, and an event of no known game.
+`store.json` has only the keys of the record, for one disputed match. `used-store.json` has every key of a store
+in use, whose limits were scaled down so that a loser's flood overflowed them. That of 1.1.0 also has a padded
+move whose original was dropped, a crowded match, a witnessed rewrite, a hidden key, a former key, and a relay
+with a token in its URL. Each `export.jsonl` is that release's.
 """
 
 import json
+import multiprocessing
+import os
+import signal
+import time
 from pathlib import Path
 
 import pytest
-from redis.client import Pipeline
+import redis
 
+from arbiter.service import startup
 from engine.events import is_genuine
-from engine.gomoku.judge import judge
-from engine.gomoku.losses import reason_to_withhold
 from engine.gomoku.pipeline import match_ref
+from engine.gomoku.protocol import RULING
 from tests.support.cli import arbiter
-from tests.support.matches import BLACK_WINS, START, Match
-from tests.support.stores import fill, judge_all
-from workers import backup, housekeeping, ratings
-from workers.store import FORMAT_VERSION, archive, budget, coverage, locks, open_store, verdicts
+from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.redis_server import redis_server
+from tests.support.service import Service
+from tests.support.waiting import eventually
+from workers import old_formats
+from workers.bus import Bus
+from workers.store import archive, coverage, hidden, open_store, outbox, races, sqlite_url, topics, verdicts
 
-DUMP = json.loads((Path(__file__).parent / "1" / "used-store.json").read_text())
-LATER = 2_000_000_000
-PLAYED, FLOODED, UNTAKEN = (Match(accepted=False, name=name).id for name in ("played", "flooded", "untaken"))
+HERE = Path(__file__).parent
+FORMATS = "1", "2"
+FLOODER = key("white flooded").pubkey
 
 
-def load_format_1(store):
-    client = store._redis
-    client.flushall()
-    writers = {
-        "hash": lambda name, value: client.hset(name, mapping=value),
-        "set": lambda name, value: client.sadd(name, *value),
-        "zset": client.zadd,
-        "string": client.set,
-        "list": lambda name, value: client.rpush(name, *value),
+def keys_of(sample):
+    dump = json.loads((HERE / sample).read_text())
+    return {name: value if isinstance(value, list) else ["hash", value] for name, value in dump.items()}
+
+
+def load(url, sample):
+    with redis.Redis.from_url(url) as client:
+        writers = {
+            "hash": lambda name, value: client.hset(name, mapping=value),
+            "set": lambda name, value: client.sadd(name, *value),
+            "zset": client.zadd,
+            "string": client.set,
+            "list": lambda name, value: client.rpush(name, *value),
+        }
+        for name, (kind, value) in keys_of(sample).items():
+            writers[kind](name, value)
+
+
+def old_keys(url):
+    with redis.Redis.from_url(url) as client:
+        return {name: client.dump(name) for name in client.scan_iter("arbiter:*")}
+
+
+def old_data_folder(folder, sample):
+    """As the private Redis of those releases left it."""
+    folder.mkdir()
+    with redis_server("--dir", folder, "--appendonly", "yes", "--appendfsync", "always") as url:
+        load(url, sample)
+    key("arbiter").save(folder / "key.json")
+    return folder
+
+
+def old_files(folder):
+    return {path: path.read_bytes() for path in folder.glob("appendonly*/*")}
+
+
+def sightings_in(sample):
+    records = keys_of(sample)["arbiter:events"][1]
+    return {
+        event_id: tuple(json.loads(text)[6:8]) if text[0] == "[" else (json.loads(f"[{text}]")[0], None)
+        for event_id, text in records.items()
     }
-    for name, (kind, value) in DUMP.items():
-        writers[kind](name, value)
 
 
-def assert_whole(store):
-    held = {each.event.id: each for batch in archive.scan(store) for each in batch}
-    seen = {
-        event_id: json.loads(text.partition(",")[0]) for event_id, text in DUMP["arbiter:events"][1].items()
-    }
-    assert {event_id: each.seen for event_id, each in held.items()} == seen
-    assert all(is_genuine(each.event) for each in held.values())
-
-    judge_all(store, LATER)
-    backup.rate_waiting(store, lambda: LATER)
-    assert json.loads(verdicts.get(store, match_ref(PLAYED)).json)["moves"] == BLACK_WINS
-    assert set(verdicts.listing(store, "matches/accepted", 9).games) == {
-        match_ref(PLAYED),
-        match_ref(FLOODED),
-    }
-    assert verdicts.listing(store, "matches/status/open", 9).games == [match_ref(UNTAKEN)]
-    assert [verdicts.get(store, game_ref).status for game_ref in werewolf_games(store)] == ["verified"]
-    assert len(ratings.leaderboard(store, "gomoku", 9)) == 4
-
-    def withheld(match_id):
-        loaded = archive.load(store, match_ref(match_id), LATER)
-        return reason_to_withhold(judge(match_id, loaded.evidence), loaded.evidence, loaded.losses)
-
-    assert withheld(PLAYED) is None
-    assert "more events than we keep" in withheld(FLOODED)
+def sightings(store):
+    return {each.event.id: (each.seen, each.arrived) for batch in archive.scan(store) for each in batch}
 
 
-def werewolf_games(store):
-    return [game_ref for batch in store.games() for game_ref in batch if game_ref.startswith("werewolf/")]
+def verdict(store, game_ref):
+    return json.loads(verdicts.get(store, game_ref).json)
 
 
-def test_a_used_store_opens_whole_and_is_not_read_again_from_the_start(store):
-    load_format_1(store)
-    store._redis.hset(f"arbiter:topic-info:{match_ref(FLOODED)}", "read ws://127.0.0.1:7447", START)
-    open_store(store.url)
-    assert store.meta("format") == str(FORMAT_VERSION)
-    stored = verdicts.get(store, match_ref(PLAYED))
-    assert (stored.is_withheld, stored.waiting_for) == (True, "this is a dry run, which does not publish")
-    assert_whole(store)
-    (flooded,) = coverage.topic_infos(store, [match_ref(FLOODED)])
-    assert flooded.read_at, "what format 1 evicted would come back with no `seen`"
-    assert coverage.watch(store, ["ws://127.0.0.1:7447"])["ws://127.0.0.1:7447"].history_at
+def assert_the_disputed_match_is_whole(store):
+    (ruling,) = outbox.unsent(store)
+    found = verdict(store, ruling.game)
+    assert (found["status"], found["moves"]) == ("disputed", BLACK_WINS)
+    assert ruling.decision == f"first 9 {found['outcome']['final_hash']} {found['ruling_due']}"
+    assert store.meta("pubkey") == ruling.event.pubkey == key("arbiter").pubkey
+    delays_s = [held.seen - held.event.created_at for batch in archive.scan(store) for held in batch]
+    assert delays_s == [0.25] * 12
 
 
-class Killed(BaseException):
-    pass
+def assert_the_used_store_is_whole(store, sample):
+    assert sightings(store) == sightings_in(sample)
+    held = [each for batch in archive.scan(store) for each in batch]
+    assert [each.is_abridged for each in held if not is_genuine(each.event)] == [True] * (sample[0] == "2")
+    (flooded,) = topics.all_lost(store)
+    assert topics.all_lost(store)[flooded] == [FLOODER]
+    for name, (_, fields) in keys_of(sample).items():
+        game_ref = name.removeprefix("arbiter:game:")
+        if game_ref not in (name, flooded):
+            before, after = json.loads(fields["verdict"]), verdict(store, game_ref)
+            for field in "status", "moves", "outcome", "ruling", "winner":
+                assert after.get(field) == before.get(field)
 
 
-def test_an_upgrade_that_is_killed_at_any_write_finishes_at_the_next_start(store, monkeypatch):
-    load_format_1(store)
-    open_store(store.url)
-    size, execute = budget.usage(store).used_bytes, Pipeline.execute
-    for survived in range(100):
-        load_format_1(store)
-        lives = iter(range(survived))
-
-        def dying(pipeline, lives=lives):
-            if next(lives, None) is None:
-                raise Killed
-            return execute(pipeline)
-
-        with monkeypatch.context() as patch:
-            patch.setattr(Pipeline, "execute", dying)
-            try:
-                open_store(store.url)
-                break
-            except Killed:
-                assert store.meta("format") == str(FORMAT_VERSION), "the old release must refuse it"
-        open_store(store.url)
-        assert budget.usage(store).used_bytes == size
-        assert_whole(store)
-    assert survived > 5
+def assert_the_choices_of_1_1_0_are_kept(store):
+    (ruling,) = outbox.all_signed(store)
+    former = key("former arbiter").pubkey
+    assert (store.meta("pubkey"), store.former_pubkeys()) == (key("arbiter").pubkey, [former])
+    assert (ruling.event.pubkey, races.won_and_lost(store)) == (former, (1, 0))
+    assert list(hidden.pubkeys(store)) == [key("white crowded").pubkey]
+    assert store.meta("source") == "loopback"
 
 
-def test_an_upgrade_sheds_nothing_and_a_store_over_its_budget_only_takes_no_new_games(store):
-    load_format_1(store)
-    open_store(store.url)
-    budget.set_max_bytes(store, 1000)
-    housekeeping.shed(store, LATER)
-    assert_whole(store)
-
-    new, taken_up = Match(start=LATER), Match(["h8"], name="untaken")
-    fill(store, [*new.events, *taken_up.events], START + 10**6)
-    judge_all(store, LATER + 1)
-    assert verdicts.get(store, match_ref(new.id)) is None
-    assert json.loads(verdicts.get(store, match_ref(UNTAKEN)).json)["moves"] == ["h8"]
+@pytest.mark.parametrize("version", FORMATS)
+def test_the_record_alone_is_enough(store, redis_url, version):
+    load(redis_url, f"{version}/store.json")
+    assert arbiter("hide", "--redis", redis_url, "--database", store.url).exit_code == 0
+    assert_the_disputed_match_is_whole(store)
+    assert coverage.watch(store, ["ws://127.0.0.1:7447"])["ws://127.0.0.1:7447"].caught_up_at
 
 
-@pytest.mark.parametrize("drop_bodies", [False, True])
-def test_an_export_of_the_upgraded_store_carries_its_losses_and_abridged_events(store, tmp_path, drop_bodies):
-    load_format_1(store)
-    open_store(store.url)
-    if drop_bodies:
-        store._redis.delete("arbiter:bodies")
-    assert arbiter("export", "--redis", store.url, tmp_path / "export").exit_code == 0
-    before = {each.event.id: each for batch in archive.scan(store) for each in batch}
-    losses = archive.all_losses(store)
-    store._redis.flushall()
-    assert arbiter("import", "--redis", store.url, tmp_path / "export").exit_code == 0
-    assert {each.event.id: each for batch in archive.scan(store) for each in batch} == before
-    assert any(each.is_abridged for each in before.values()) == drop_bodies
-    assert archive.all_losses(store) == losses != {}
-    assert json.loads(verdicts.get(store, match_ref(PLAYED)).json)["moves"] == BLACK_WINS
+@pytest.mark.parametrize("version", FORMATS)
+def test_an_export_opens_whole(store, version):
+    assert arbiter("import", "--database", store.url, HERE / version / "export.jsonl").exit_code == 0
+    assert_the_disputed_match_is_whole(store)
 
 
-def test_a_command_does_not_convert_the_store_under_the_running_old_release(store):
-    load_format_1(store)
-    lock = locks.for_role(store, "watcher", 60)
-    assert lock.acquire(blocking=False)
-    refused = arbiter("export", "--redis", store.url)
-    assert (refused.exit_code, "older release" in refused.stderr, store.meta("format")) == (2, True, "1")
-    lock.release()
-    assert arbiter("export", "--redis", store.url).exit_code == 0
+def test_the_export_of_a_used_store_keeps_its_losses_through_a_second_export(store, tmp_path):
+    assert arbiter("import", "--data", tmp_path / "data", HERE / "2/used-export.jsonl").exit_code == 0
+    again = arbiter("export", "--data", tmp_path / "data").stdout
+    assert arbiter("import", "--database", store.url, "-", stdin=again).exit_code == 0
+    assert_the_used_store_is_whole(store, "2/used-store.json")
+    assert_the_choices_of_1_1_0_are_kept(store)
+    assert "hunter2" not in again
+
+
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_used_store_opens_whole_and_its_keys_stay_as_they_were(store, redis_url, version):
+    load(redis_url, sample := f"{version}/used-store.json")
+    before = old_keys(redis_url)
+    assert arbiter("hide", "--redis", redis_url, "--database", store.url).exit_code == 0
+    assert_the_used_store_is_whole(store, sample)
+    (url,) = coverage.all_states(store)
+    assert coverage.watch(store, [url])[url].history_at
+    assert old_keys(redis_url) == before
+
+
+def test_a_data_folder_is_converted_once_and_its_files_stay_as_they_were(tmp_path):
+    data = old_data_folder(tmp_path / "data", "2/used-store.json")
+    before = old_files(data)
+    assert "will convert" in arbiter("doctor", "--data", data).stdout
+    assert "`arbiter serve` converts it" in arbiter("status", "--data", data).stderr
+    assert not (data / "arbiter.db").exists()
+    assert arbiter("backup", "--data", data, tmp_path / "backup").exit_code == 0
+    assert b"hunter2" not in (tmp_path / "backup").read_bytes()
+    with open_store(sqlite_url(data / "arbiter.db")) as store:
+        assert_the_used_store_is_whole(store, "2/used-store.json")
+        assert_the_choices_of_1_1_0_are_kept(store)
+        assert list(outbox.notices(store)) == ["profile"]
+        arbiter("unhide", "--data", data, key("white crowded").pubkey)
+        assert arbiter("hide", "--data", data).stdout == ""
+    assert old_files(data) == before != {}
+    assert not (data / "converting").exists()
+
+
+def _convert_until_killed(url, redis_url, steps):
+    def on_progress(_):
+        if not next(lives, 0):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    lives = iter([1] * steps)
+    old_formats.OldStore(Bus(redis_url)).convert(open_store(url), time.time(), on_progress)
+
+
+@pytest.mark.parametrize("steps", [0, 1], ids=["after the events", "after the topics"])
+def test_a_conversion_that_is_killed_is_finished_by_the_next_start(tmp_path, redis_url, steps):
+    load(redis_url, "2/used-store.json")
+    (tmp_path / "data").mkdir()
+    url = sqlite_url(tmp_path / "data/arbiter.db")
+    process = multiprocessing.get_context("spawn").Process(
+        target=_convert_until_killed, args=(url, redis_url, steps)
+    )
+    process.start()
+    process.join()
+    assert process.exitcode == -signal.SIGKILL
+    assert "cut short" in arbiter("export", "--data", tmp_path / "data").stderr
+    assert arbiter("export", "--data", tmp_path / "data", "--redis", redis_url).exit_code == 0
+    with open_store(url) as store:
+        assert_the_used_store_is_whole(store, "2/used-store.json")
+
+
+def test_a_running_old_release_is_refused(tmp_path, redis_url):
+    load(redis_url, "2/store.json")
+    with redis.Redis.from_url(redis_url) as client:
+        client.set("arbiter:lock:publisher", "token")
+    assert (
+        "before 2.0 is running" in arbiter("export", "--data", tmp_path / "data", "--redis", redis_url).stderr
+    )
+    assert not (tmp_path / "data/arbiter.db").exists()
+
+    data = old_data_folder(tmp_path / "old", "2/store.json")
+    with startup.data_folder(data):
+        assert "another arbiter is using" in arbiter("export", "--data", data).stderr
+    assert not (data / "arbiter.db").exists()
+
+
+def test_an_abridged_move_that_names_many_games_stays_in_its_match(store, redis_url):
+    match, others = Match(["h8"]), [["g", f"{number:064x}"] for number in range(4)]
+    last = match.events[-1]
+    with redis.Redis.from_url(redis_url) as client:
+        for event in match.events:
+            tags, sig = ([["ply", "1"], *others], "") if event is last else (event.tags, event.sig)
+            record = [event.pubkey, event.created_at, event.kind, tags, event.content, sig, None, None, 0]
+            client.hset("arbiter:events", event.id, json.dumps(record))
+            client.sadd(f"arbiter:topic:{match_ref(match.id)}", event.id)
+    assert arbiter("hide", "--redis", redis_url, "--database", store.url).exit_code == 0
+    assert verdict(store, match_ref(match.id))["moves"] == ["h8"]
+
+
+@pytest.mark.parametrize(
+    ("dropped", "signers"),
+    [
+        ({"hset": ("arbiter:losses", "{topic}", '{"late": {}}')}, ["*"]),
+        ({"sadd": ("arbiter:lost-for-good", "{topic}")}, ["*"]),
+    ],
+)
+def test_a_loss_that_names_no_signer_stands_for_all(store, redis_url, dropped, signers):
+    load(redis_url, "2/used-store.json")
+    (topic,) = keys_of("2/used-store.json")["arbiter:races:won"][1]
+    with redis.Redis.from_url(redis_url) as client:
+        for command, words in dropped.items():
+            getattr(client, command)(*(word.replace("{topic}", topic) for word in words))
+    assert arbiter("hide", "--redis", redis_url, "--database", store.url).exit_code == 0
+    assert topics.all_lost(store)[topic] == signers
+
+
+async def test_serve_carries_on_from_an_old_redis_and_does_not_rule_for_the_flooder(
+    tmp_path, relay, redis_url
+):
+    """1.1.0 dropped White's real ply 8. It comes back with no `seen`, and White claims a win on time."""
+    load(redis_url, "2/used-store.json")
+    before, stored = old_keys(redis_url), keys_of("2/used-store.json")
+    (flooded_ref,) = stored["arbiter:losses"][1]
+    old = json.loads(stored[f"arbiter:game:{flooded_ref}"][1]["verdict"])
+    flooded = Match(BLACK_WINS[:8], start=old["opened_at"], name="flooded")
+    assert (match_ref(flooded.id), len(old["moves"])) == (flooded_ref, 7)
+    flooded.dispute(flooded.white, at=time.time())
+    fresh = Match(BLACK_WINS, start=time.time() - 200_000)
+    fresh.dispute(at=time.time())
+    relay.add(*flooded.events, *fresh.events)
+
+    key("arbiter").save(tmp_path / "key.json")
+    arguments = "--redis", redis_url, "--relay", relay.url, "--sk-file", tmp_path / "key.json"
+    async with Service(tmp_path, *arguments, spacing_s=0.1) as service:
+        await service.match(fresh.id, status="final")
+
+        async def is_withheld():
+            return (await service.get("/api/v1/status"))["rulings_withheld"]
+
+        await eventually(is_withheld, every_s=0.2)
+    assert [ruling.tag("g") for ruling in relay.of_kind(RULING)] == [fresh.id]
+    assert old_keys(redis_url) == before

@@ -8,16 +8,11 @@ from contextlib import contextmanager
 import redis
 
 from arbiter.service.private_redis import find_server
-from tests.support import kvrocks
 
 
 @contextmanager
 def redis_server(*options):
     with tempfile.TemporaryDirectory(prefix="redis-") as folder:
-        if kvrocks.is_chosen() and not options:
-            with kvrocks.Kvrocks(folder) as running:
-                yield running.url
-            return
         socket = f"{folder}/redis.sock"
         command = [
             find_server(),
@@ -44,6 +39,8 @@ def _await(socket):
         try:
             with redis.Redis.from_url(f"unix://{socket}") as client:
                 return client.ping()
+        except redis.AuthenticationError:
+            return True
         except redis.ConnectionError:
             time.sleep(0.01)
     raise AssertionError("Redis did not start")

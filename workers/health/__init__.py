@@ -3,24 +3,24 @@
 `state` has the types, this module fills them in, and `diagnosis` says in words what is wrong.
 """
 
-from engine.game import UNDECIDABLE_DISPUTES
+from contextlib import suppress
+from typing import NamedTuple
+
+from workers.bus import BusLost
 from workers.health import diagnosis
 from workers.health.state import LATE_AFTER_S, Health, RelayHealth, RelayStatus, StoreHealth, StoreStatus
 from workers.queue import Queues
 from workers.store import (
     Store,
     archive,
-    budget,
     coverage,
     judging,
-    locks,
     outbox,
     races,
     relay_answers,
     relay_problems,
+    room,
     ruling_schedule,
-    server,
-    verdicts,
 )
 
 __all__ = ["LATE_AFTER_S", "Health", "check", "why_not_ready"]
@@ -28,9 +28,19 @@ __all__ = ["LATE_AFTER_S", "Health", "check", "why_not_ready"]
 ROLES = ("watcher", "sweep", "publisher")
 
 
+class _Processes(NamedTuple):
+    """What Redis knows. Without it, no part can run."""
+
+    roles: dict[str, bool] = dict.fromkeys(ROLES, False)
+    workers: int = 0
+    queued_jobs: int = 0
+    store_fault: str | None = None
+
+
 def check(store: Store, queues: Queues, now: float) -> Health:
     rulings_due, oldest_due_age_s = ruling_schedule.overdue(store, now)
     races_won, races_lost = races.won_and_lost(store)
+    processes = _processes(queues)
     health = Health(
         level="ok",
         summary="",
@@ -41,20 +51,20 @@ def check(store: Store, queues: Queues, now: float) -> Health:
         rulings_due=rulings_due,
         oldest_due_age_s=round(oldest_due_age_s, 3),
         rulings_unsent=outbox.unsent_count(store),
-        rulings_withheld=ruling_schedule.withheld_count(store)
-        + verdicts.list_size(store, UNDECIDABLE_DISPUTES),
+        rulings_withheld=ruling_schedule.withheld_count(store),
         races_won=races_won,
         races_lost=races_lost,
         relays=_relays(store, now),
-        roles={role: locks.is_held(store, role) for role in ROLES},
-        workers=len(queues.live_workers()),
-        queued_jobs=queues.disputes.count + queues.games.count,
+        roles=processes.roles,
+        workers=processes.workers,
+        queued_jobs=processes.queued_jobs,
         games_waiting=judging.due_count(store, now),
         games_in_backlog=judging.backlog_count(store),
-        set_aside=verdicts.set_aside(store),
+        set_aside=judging.set_aside(store),
+        detectors_differ=judging.detectors_differ(store),
         events=archive.count(store),
-        games=store.game_count(),
-        store=_store(store),
+        games=judging.game_count(store),
+        store=_store(store, processes.store_fault),
     )
     health.ready = not why_not_ready(health)
     health.problems = diagnosis.problems(health, _what_the_oldest_waits_for(store, now), now)
@@ -75,7 +85,7 @@ def why_not_ready(health: Health) -> list[str]:
     if health.games_in_backlog:
         causes.append("some games have been read and are not judged yet")
     if health.store.write_refusal:
-        causes.append("Redis refuses writes")
+        causes.append("the database takes no writes")
     return causes
 
 
@@ -109,14 +119,18 @@ def _relay_status(state: coverage.RelayState, now: float) -> RelayStatus:
     return "caught-up" if state.is_caught_up(now) else "catching-up"
 
 
-def _store(store: Store) -> StoreHealth:
-    usage = budget.usage(store)
-    status: StoreStatus = "ok"
-    if usage.is_reserve_spent:
-        status = "reserve-spent"
-    elif usage.is_full:
-        status = "full"
-    elif usage.is_filling_up:
-        status = "filling-up"
-    sizes = usage.used_bytes, usage.played_bytes, usage.max_bytes
-    return StoreHealth(status, *sizes, usage.refused_games, server.write_refusal(store))
+def _processes(queues: Queues) -> _Processes:
+    with suppress(BusLost):
+        roles = {role: queues.bus.is_locked(role) for role in ROLES}
+        queued_jobs = queues.disputes.count + queues.games.count
+        return _Processes(roles, len(queues.live_workers()), queued_jobs, queues.bus.store_fault())
+    return _Processes()
+
+
+def _store(store: Store, fault: str | None) -> StoreHealth:
+    usage = room.usage(store)
+    status: StoreStatus = "full" if usage.is_full else "filling-up" if usage.is_filling_up else "ok"
+    # This is public, and where the database is concerns only the operator.
+    return StoreHealth(
+        status, usage.used_bytes, usage.max_bytes, fault and fault.replace(f" {store.name}", "")
+    )

@@ -13,7 +13,7 @@ from workers.store.relay_problems import RelayProblem
 _WORST_FIRST: tuple[Level, ...] = ("failing", "warning", "ok")
 _CHECK_RELAY = "The operator can test it with `arbiter doctor`, and drop it from `--relay` if it is gone."
 _START_PART = "`arbiter serve` starts it again by itself. If this lasts, the operator should read the log."
-_RAISE_BUDGET = "The operator can raise `--max-store`."
+_MAKE_ROOM = "The operator can free some disk, raise `--max-store`, or run `arbiter prune`."
 
 
 def problems(health: Health, oldest_waits_for: str | None, now: float) -> list[ServiceProblem]:
@@ -22,7 +22,7 @@ def problems(health: Health, oldest_waits_for: str | None, now: float) -> list[S
     if health.store.write_refusal:  # Then no part can say how it is, though all may be running.
         return found
     found += _of_parts(health)
-    if health.roles["watcher"]:  # Without it, every relay seems to be down.
+    if health.roles["watcher"] and health.store.status != "full":  # Or else every relay seems to be down.
         found += _of_reading(health.relays, now)
     found += _of_publishing(health.relays, now)
     found += _of_rulings(health, oldest_waits_for)
@@ -44,26 +44,29 @@ def _of_store(health: Health) -> Iterator[ServiceProblem]:
             what="The database refuses writes.",
             quote=health.store.write_refusal,
             effect="Nothing is stored and no ruling goes out until it takes them again.",
-            advice="The operator should check Redis's disk and memory, and that it is not a replica.",
+            advice="The operator should run `arbiter doctor`. The service carries on by itself once it is mended.",
         )
     match health.store.status:
-        case "reserve-spent":
-            effect = "Every event is refused until there is room, and a match that misses one gets no ruling."
-            what = "The store is full, and so is its reserve."
-            yield ServiceProblem(level="failing", what=what, effect=effect, advice=_RAISE_BUDGET)
         case "full":
-            effect = "New games are refused until there is room. Those that it holds are still ruled on."
+            effect = (
+                "The relays are not read, and no ruling goes out, until there is room. The pages still work."
+            )
             what = "The store is full."
-            yield ServiceProblem(level="failing", what=what, effect=effect, advice=_RAISE_BUDGET)
+            yield ServiceProblem(level="failing", what=what, effect=effect, advice=_MAKE_ROOM)
         case "filling-up":
-            effect = "Once played games fill it, new games will be refused."
+            effect = "Once played games fill it, the relays will no longer be read."
             what = "The store is filling up."
-            yield ServiceProblem(level="warning", what=what, effect=effect, advice=_RAISE_BUDGET)
+            yield ServiceProblem(level="warning", what=what, effect=effect, advice=_MAKE_ROOM)
 
 
 def _of_parts(health: Health) -> Iterator[ServiceProblem]:
     if not health.workers and not any(health.roles.values()):
-        yield not_running()
+        yield ServiceProblem(
+            level="failing",
+            what="The arbiter is not running.",
+            effect="No game is followed and no ruling goes out until it is started.",
+            advice="The operator should start `arbiter serve`, and its Redis if that is a separate one.",
+        )
         return
     if not health.roles["watcher"]:
         effect = "New moves and disputes are not seen, and no ruling goes out, until the watcher is back."
@@ -87,16 +90,6 @@ def _of_parts(health: Health) -> Iterator[ServiceProblem]:
             effect="No ruling goes out until the publisher is back.",
             advice=f"{_START_PART} After `arbiter rotate-key`, it needs the new key.",
         )
-
-
-def not_running(error: str | None = None) -> ServiceProblem:
-    return ServiceProblem(
-        level="failing",
-        what="The arbiter is not running.",
-        quote=error,
-        effect="No game is followed and no ruling goes out until it is started.",
-        advice="The operator should start `arbiter serve`, and its Redis if that is a separate one.",
-    )
 
 
 def _of_reading(relays: list[RelayHealth], now: float) -> Iterator[ServiceProblem]:
@@ -175,6 +168,14 @@ def _of_rulings(health: Health, oldest_waits_for: str | None) -> Iterator[Servic
             effect=f"The oldest has waited {duration(health.oldest_due_age_s)}, and the fallback arbiter "
             f"steps in after an hour.{cause}",
             advice="Each dispute's page says what its ruling waits for.",
+        )
+    if health.detectors_differ:
+        yield ServiceProblem(
+            level="failing",
+            what=f"Our two five-in-a-row detectors differ on {len(health.detectors_differ):,} of the matches.",
+            quote=health.detectors_differ[0],
+            effect="Nothing is signed for those matches, and their pages may be wrong.",
+            advice="It is a fault of this program or this machine. The operator should report it.",
         )
     if health.set_aside:
         yield ServiceProblem(

@@ -13,7 +13,7 @@ LATE_AFTER_S = 600
 
 Level = Literal["ok", "warning", "failing"]
 RelayStatus = Literal["caught-up", "catching-up", "down", "left-out"]
-StoreStatus = Literal["ok", "filling-up", "full", "reserve-spent"]
+StoreStatus = Literal["ok", "filling-up", "full"]
 
 
 class ServiceProblem(Struct, kw_only=True):
@@ -55,13 +55,11 @@ class RelayHealth(Struct):
 class StoreHealth(Struct):
     """How full the store is."""
 
-    status: Annotated[StoreStatus, means("Whether it still takes new games.")]
-    used_bytes: Annotated[int, means("Its size, by its own account.")]
-    played_bytes: Annotated[int, means("Of played games, which are never shed.")]
-    max_bytes: Annotated[int | None, means("Its budget, if it has one.")]
-    refused_games: Annotated[int, means("How often a new game was refused for want of room.")]
+    status: Annotated[StoreStatus, means("While it is `full`, the relays are not read.")]
+    used_bytes: Annotated[int, means("Its size on disk.")]
+    max_bytes: Annotated[int | None, means("The size at which it is full, if that is known.")]
     write_refusal: Annotated[
-        str | None, means("Redis's words if it refuses writes, as it does when its disk is full.")
+        str | None, means("Why the database takes no writes, if it is locked, damaged or read-only, say.")
     ]
 
 
@@ -94,6 +92,9 @@ class Health(Struct):
         int, means("Games that were read while a relay was being caught up, and are not judged yet.")
     ]
     set_aside: Annotated[dict[str, str], means("By game, the error with which judging it keeps failing.")]
+    detectors_differ: Annotated[
+        list[str], means("The games in which our two five-in-a-row detectors differ. They get no ruling.")
+    ]
     events: Annotated[int, means("How many events are stored.")]
     games: Annotated[int, means("How many games are stored.")]
     store: Annotated[StoreHealth, means("How full the store is.")]

@@ -61,6 +61,10 @@ class Store(Database):
         with self.writing(durable=True):
             self.set_note(META, name, text)
 
+    def check_writable(self) -> None:
+        """Raises unless it takes writes. It deletes a note that is never made, which changes nothing."""
+        self.set_note(META, "never-made", None)
+
     def counter(self, name: str) -> int:
         return self.value(_COUNTER, called=name) or 0
 
@@ -142,7 +146,7 @@ class RowsOfGame:
 def open_store(url: str) -> Store:
     store = Store(url)
     try:
-        if _format_of(store) != FORMAT_VERSION:
+        if format_of(store) != FORMAT_VERSION:
             _upgrade(store)
     except BaseException:
         store.close()
@@ -150,7 +154,7 @@ def open_store(url: str) -> Store:
     return store
 
 
-def _format_of(store: Store) -> int | None:
+def format_of(store: Store) -> int | None:
     store.rows("SELECT count(*) FROM sqlite_master" if store.path else "SELECT 1")  # Any fault, in our words.
     if not sqlalchemy.inspect(store.connection()).has_table(notes.name):
         return None
@@ -167,7 +171,7 @@ def _upgrade(store: Store) -> None:
     if store.path:
         store.rows("PRAGMA journal_mode = WAL")
     with store.writing(durable=True):
-        found = _format_of(store)  # Another process may have been quicker.
+        found = format_of(store)  # Another process may have been quicker.
         try:
             if found is None:
                 schema.metadata.create_all(store.connection())

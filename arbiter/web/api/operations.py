@@ -77,17 +77,18 @@ class _Gauges(Collector):
             ("rulings_due", "Rulings that are due and not out", state.rulings_due),
             ("rulings_unsent", "Signed rulings that some relay has still to answer", state.rulings_unsent),
             ("rulings_withheld", "Rulings that we will not make", state.rulings_withheld),
-            ("store_refuses_writes", "Redis refuses writes", bool(state.store.write_refusal)),
+            ("store_refuses_writes", "The database takes no writes", bool(state.store.write_refusal)),
             ("queue_jobs", "Jobs in the queues", state.queued_jobs),
             ("games_waiting", "Games that wait for a job", state.games_waiting),
             ("games_set_aside", "Games whose job keeps failing", len(state.set_aside)),
             ("workers", "Live workers", state.workers),
             ("events", "Stored events", state.events),
             ("games", "Stored games", state.games),
-            ("store_used_bytes", "The store's size, by its own account", state.store.used_bytes),
-            ("store_played_bytes", "Of that, played games, which are never shed", state.store.played_bytes),
-            ("store_max_bytes", "The store's budget", state.store.max_bytes or math.inf),
-            ("store_refused_games", "New games refused while the store was full", state.store.refused_games),
+            ("detectors_differ", "Matches on which our two detectors differ", len(state.detectors_differ)),
+            ("store_used_bytes", "The store's size on disk", state.store.used_bytes),
+            ("store_max_bytes", "The size at which the store is full", state.store.max_bytes or math.inf),
+            ("store_filling_up", "The store is nearly full, or full", state.store.status != "ok"),
+            ("store_full", "The store is full, and the relays are not read", state.store.status == "full"),
         ):
             yield GaugeMetricFamily(f"arbiter_{name}", meaning, value)
 

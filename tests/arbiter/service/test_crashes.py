@@ -7,15 +7,18 @@ import signal
 import subprocess
 import time
 from itertools import pairwise
+from pathlib import Path
 
 import redis
 
+from arbiter.service import private_redis
+from arbiter.settings import default_data
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import RULING
-from tests.support.kvrocks import needs_redis
+from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.redis_server import redis_server
-from tests.support.service import ARBITER, Service, is_running
+from tests.support.service import ARBITER, Service, is_running, run_arbiter
 from tests.support.waiting import eventually
 
 
@@ -40,17 +43,35 @@ def assert_one_ruling_each_and_spaced(relay, matches):
 async def test_the_service_recovers_from_a_kill_of_each_process(tmp_path, relay):
     async with Service(tmp_path, "--relay", relay.url) as service:
         matches = []
-        for roles in ["redis-server", "api"], ["watcher", "publisher", "disputes", "worker", "redis-server"]:
+        for roles in ["redis-server", "api", "watcher", "publisher", "disputes", "worker"], ["roles"]:
             matches.append(dispute_on(relay))
             children = service.children()
             for role in roles:
                 os.kill(children[role], signal.SIGKILL)
             matches.append(dispute_on(relay))
             await ruled(relay, *matches)
-            assert not is_running(children["redis-server"])
+            assert not any(is_running(children[role]) for role in [*roles, "watcher"])
         for match in matches:
             await service.match(match.id, status="final")
         assert_one_ruling_each_and_spaced(relay, matches)
+
+
+async def test_flushing_redis_loses_nothing_and_a_backup_of_the_running_service_has_it_all(tmp_path, relay):
+    async with Service(tmp_path, "--relay", relay.url) as service:
+        witnessed = dispute_on(relay)
+        await service.match(witnessed.id, status="final")
+        await run_arbiter("hide", witnessed.white.pubkey, "--data", service.data)
+        before = (await run_arbiter("export", "--data", service.data)).stdout.splitlines()
+        with redis.Redis.from_url(private_redis.url(service.data)) as client:
+            client.flushall()
+        later = dispute_on(relay)
+        await service.match(later.id, status="final")
+        assert (await run_arbiter("backup", tmp_path / "backup", "--data", service.data)).returncode == 0
+    assert arbiter("restore", tmp_path / "backup", "--data", tmp_path / "restored").exit_code == 0
+    after = arbiter("export", "--data", tmp_path / "restored").stdout.splitlines()
+    assert {line for line in before[:-1] if "signed_ruling" not in line} < set(after)
+    assert sum("signed_ruling" in line for line in after) == 2
+    assert_one_ruling_each_and_spaced(relay, [witnessed, later])
 
 
 async def test_children_exit_with_a_killed_supervisor_and_the_next_start_recovers(tmp_path, relay):
@@ -67,10 +88,11 @@ async def test_children_exit_with_a_killed_supervisor_and_the_next_start_recover
         assert_one_ruling_each_and_spaced(relay, [before, meanwhile])
 
 
-async def test_two_instances_on_one_redis_rule_once_and_take_over_from_each_other(tmp_path, relay):
+async def test_two_services_on_postgresql_rule_once_and_take_over_from_each_other(tmp_path, relay, cluster):
     key("arbiter").save(tmp_path / "key.json")
     with redis_server() as url:
         arguments = "--relay", relay.url, "--redis", url, "--sk-file", tmp_path / "key.json"
+        arguments += "--database", cluster.new_database()
         async with Service(tmp_path / "a", *arguments) as first:
             matches = [dispute_on(relay)]
             await ruled(relay, *matches)
@@ -87,10 +109,9 @@ async def test_two_instances_on_one_redis_rule_once_and_take_over_from_each_othe
     assert_one_ruling_each_and_spaced(relay, matches)
 
 
-@needs_redis
 async def test_each_part_runs_alone_and_only_the_publisher_has_the_key(tmp_path, relay):
-    arbiter = key("arbiter")
-    arbiter.save(tmp_path / "key.json")
+    signer = key("arbiter")
+    signer.save(tmp_path / "key.json")
     with redis_server() as url:
         parts = [
             ["watcher", "--relay", relay.url],
@@ -119,10 +140,11 @@ async def test_each_part_runs_alone_and_only_the_publisher_has_the_key(tmp_path,
         with redis.Redis.from_url(url) as client:
             client.config_set("rdbcompression", "no")
             stored = b"".join(client.dump(name) or b"" for name in client.scan_iter())
+    stored += b"".join(path.read_bytes() for path in Path(default_data()).glob("arbiter.db*"))
     assert [process.returncode for process in processes] == [0, 0, 0]
     (line,) = (
         line for line in map(json.loads, logs[2].splitlines()) if line["message"] == "published a ruling"
     )
     assert (line["level"], line["role"], line["ruling"]) == ("info", "publisher", verdict["ruling"])
-    assert arbiter.pubkey.encode() in stored
-    assert arbiter.secret.hex().encode() not in stored + b"".join(logs)
+    assert signer.pubkey.encode() in stored
+    assert signer.secret.hex().encode() not in stored + b"".join(logs)

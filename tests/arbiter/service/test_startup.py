@@ -1,22 +1,18 @@
 """A start that cannot work ends with one line that says what to do, before anything is connected to."""
 
-import asyncio
 import socket
+import socketserver
+import threading
 
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import RawTestServer
 
-from arbiter.errors import ArbiterError
-from arbiter.relay import urls
-from arbiter.service import checkup, startup
+from arbiter.service import startup
 from arbiter.settings import Settings
 from tests.support.cli import arbiter
-from tests.support.kvrocks import needs_redis
 from tests.support.matches import key
-from tests.support.redis_server import redis_server
 from tests.support.waiting import free_port
-from workers.store import FORMAT_VERSION, redis_keys
+from workers.store import StoreError, open_store, sqlite_url
+from workers.store.schema import FORMAT_VERSION
 
 NOWHERE = "wss://relay.invalid"
 
@@ -68,120 +64,73 @@ def test_a_short_dispute_wait_needs_every_relay_on_loopback(refusal):
     assert "only for relays on loopback" in refusal(*arguments, "--dispute-wait", 5)
 
 
-def test_a_redis_that_evicts(refusal):
-    with redis_server("--maxmemory-policy", "volatile-lru") as url:
-        assert "noeviction" in refusal("--redis", url)
+def test_a_redis_that_is_too_old(refusal):
+    """The stand-in answers every command as Redis 6.0 answers INFO."""
+
+    class OldRedis(socketserver.StreamRequestHandler):
+        def handle(self):
+            for line in self.rfile:
+                if line.startswith(b"*"):
+                    self.wfile.write(b"$20\r\nredis_version:6.0.16\r\n")
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), OldRedis) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        line = refusal("--redis", f"redis://127.0.0.1:{server.server_address[1]}")
+        server.shutdown()
+    assert "version 6.0.16: install 6.2 or later" in line
 
 
 def test_a_store_from_a_newer_release(refusal, store):
-    store._redis.hset(redis_keys.META, "format", FORMAT_VERSION + 1)
-    assert "upgrade commons-arbiter" in refusal("--redis", store.url)
-    assert "upgrade commons-arbiter" in arbiter("export", "--redis", store.url).stderr
+    store.set_meta("format", str(FORMAT_VERSION + 1))
+    assert "upgrade commons-arbiter" in refusal("--database", store.url)
+    assert "upgrade commons-arbiter" in arbiter("export", "--database", store.url).stderr
 
 
-def test_a_store_of_another_key(refusal, store):
+def test_a_damaged_database_is_left_as_it_is(refusal, tmp_path):
+    (path := tmp_path / "damaged.db").write_text(text := "not a database\n" * 500)
+    assert "is damaged" in refusal("--database", sqlite_url(path))
+    for command in "status", "export", "hide":
+        (line,) = arbiter(command, "--database", sqlite_url(path)).stderr.splitlines()
+        assert "is damaged" in line
+    assert path.read_text() == text
+
+
+def test_a_locked_database_can_still_be_backed_up(refusal, tmp_path):
+    with open_store(sqlite_url(tmp_path / "locked.db")) as other, other.writing():
+        assert "is locked" in refusal("--database", other.url)
+        assert arbiter("backup", tmp_path / "backup", "--database", other.url).exit_code == 0
+
+
+def test_a_read_only_database_can_still_be_exported(refusal, cluster):
+    open_store(url := cluster.new_database()).close()
+    read_only = f"{url}&options=-c%20default_transaction_read_only%3Don"
+    assert "is read-only" in refusal("--database", read_only)
+    assert arbiter("export", "--database", read_only).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "postgresql://arbiter:hunter2@127.0.0.1:{port}/arbiter",
+        "postgresql://arbiter:a@hunter2@127.0.0.1:{port}/arbiter",
+        "postgresql://127.0.0.1:{port}/arbiter?password=hunter2",
+        "mysql://arbiter:hunter2@127.0.0.1:{port}/arbiter",
+    ],
+)
+def test_a_database_that_cannot_be_reached_is_named_without_its_password(refusal, url):
+    line = refusal("--database", url.format(port=free_port()))
+    assert ("database" in line, "hunter2" in line) == (True, False)
+
+
+def test_a_store_of_another_key(refusal, store, tmp_path):
     store.claim_for(key("other").pubkey)
-    assert key("other").pubkey in refusal("--redis", store.url)
+    assert "put that key's file there" in refusal("--database", store.url)
+    assert not list(tmp_path.rglob("*.json")), "a new key would be in the right one's way"
+    key("arbiter").save(tmp_path / "data/key.json")
+    assert f"belongs to the key {key('other').pubkey}" in refusal("--database", store.url)
 
 
 def test_a_store_filled_from_loopback_refuses_public_relays(store):
-    startup.prepare_store(Settings(redis=store.url, relays=["ws://localhost:1"]))
-    with pytest.raises(ArbiterError, match="filled from loopback"):
-        startup.prepare_store(Settings(redis=store.url, relays=[NOWHERE]))
-
-
-@pytest.mark.parametrize(
-    ("url", "is_local"),
-    [
-        ("ws://[::1]:1", True),
-        ("ws://127.8.0.1", True),
-        ("ws://localhost.example", False),
-        ("ws://127.0.0.1@a.example", False),
-    ],
-)
-def test_what_counts_as_loopback(url, is_local):
-    assert urls.is_loopback(url) is is_local
-
-
-def test_relay_names():
-    assert urls.resolve(["ws://LOCALHOST:7/", "ws://localhost:7"]) == ["ws://localhost:7"]
-    assert len(urls.resolve(["commons"])) == 3
-    with pytest.raises(ArbiterError, match="ws:// or wss://"):
-        urls.resolve(["localhost:7"])
-
-
-@needs_redis
-async def test_doctor_checks_everything_and_publishes_nothing(tmp_path, relay, store):
-    key("arbiter").save(key_file := tmp_path / "key.json")
-    arguments = "doctor", "--sk-file", key_file, "--redis", store.url, "--relay", relay.url
-
-    async def levels(*more):
-        result = await asyncio.to_thread(arbiter, *arguments, *more)
-        return result.exit_code, [line.split()[0] for line in result.stdout.splitlines()]
-
-    assert await levels() == (0, ["ok", "ok", "warning", "ok"])  # The tests' Redis has no AOF.
-    key_file.chmod(0o644)
-    store.claim_for(key("other").pubkey)
-    assert await levels("--relay", f"ws://127.0.0.1:{free_port()}") == (
-        1,
-        ["warning", "ok", "failed", "ok", "failed"],
-    )
-    assert relay.published == []
-
-
-@pytest.mark.parametrize(
-    ("offsets_s", "level"), [([0, 1, 900], "ok"), ([-20], "warning"), ([90, 91, 0], "failed")]
-)
-def test_doctor_goes_by_the_median_clock(offsets_s, level):
-    assert checkup.check_clock({str(offset): offset for offset in offsets_s}).level == level
-
-
-def test_a_store_without_its_key_fails_the_doctor_and_gets_no_new_key(refusal, store, tmp_path):
-    store.claim_for(key("arbiter").pubkey)
-    export, data = arbiter("export", "--redis", store.url).stdout, tmp_path / "data"
-    assert arbiter("import", "--data", data, "-", stdin=export).exit_code == 0
-    checked = arbiter("doctor", "--data", data)
-    assert (checked.exit_code, key("arbiter").pubkey in checked.stdout) == (1, True)
-    assert "put that key's file there" in refusal()
-    assert "put that key's file there" in refusal("--sk-file", data / "other.json")
-    assert not list(data.glob("*.json"))
-    key("arbiter").save(data / "key.json")
-    assert arbiter("doctor", "--data", data).exit_code == 0
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        (["--replicaof", "127.0.0.1", str(free_port())], "read only replica"),
-        (["--maxmemory", "1"], "maxmemory"),
-        (["--min-replicas-to-write", "1"], "replicas"),
-    ],
-    ids=["a replica", "over maxmemory", "too few replicas"],
-)
-def test_doctor_fails_a_redis_that_refuses_writes(tmp_path, options, cause):
-    with redis_server(*options) as url:
-        result = arbiter("doctor", "--redis", url, "--data", tmp_path)
-    (line,) = (line for line in result.stdout.splitlines() if line.startswith("failed"))
-    assert (result.exit_code, cause in line) == (1, True)
-
-
-@needs_redis
-def test_doctor_writes_nothing(tmp_path, store):
-    before = store._redis.info("persistence")["rdb_changes_since_last_save"]
-    assert arbiter("doctor", "--redis", store.url, "--data", tmp_path / "data").exit_code == 0
-    assert store._redis.info("persistence")["rdb_changes_since_last_save"] == before
-    assert not (tmp_path / "data").exists()
-
-
-async def test_doctor_reads_a_relays_document_that_arrives_in_two_chunks():
-    async def document(request):
-        response = web.StreamResponse()
-        await response.prepare(request)
-        await response.write(b'{"limitation": {"payment_')
-        await asyncio.sleep(0.05)
-        await response.write(b'required": true}}')
-        return response
-
-    async with RawTestServer(document) as server:
-        limits, _ = await checkup._information(f"ws://127.0.0.1:{server.port}")
-    assert limits == {"payment_required": True}
+    startup.note_sources(store, Settings(relays=["ws://localhost:1"]))
+    with pytest.raises(StoreError, match="filled from loopback"):
+        startup.note_sources(store, Settings(relays=[NOWHERE]))

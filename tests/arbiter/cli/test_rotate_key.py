@@ -6,19 +6,16 @@ import time
 import pytest
 
 from arbiter.keys import Key
-from arbiter.service import roles
-from arbiter.settings import Settings
 from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.service import Service
-from tests.support.stores import file, fill
+from tests.support.stores import fill
 from tests.support.waiting import eventually
 from tests.support.world import World, disputed_match, now, on_skipping_clock
-from workers import housekeeping
-from workers.store import archive, budget, outbox, own_keys, races
+from workers.store import open_store, outbox, races, sqlite_url
 from workers.store.outbox import Signed
 
 OLD, NEW = key("arbiter"), key("new arbiter")
@@ -29,7 +26,7 @@ def rotate(store, tmp_path):
     NEW.save(tmp_path / "new.json")
 
     def run(name="new.json"):
-        result = arbiter("rotate-key", "--redis", store.url, "--sk-file", tmp_path / name)
+        result = arbiter("rotate-key", "--database", store.url, "--sk-file", tmp_path / name)
         assert result.exit_code == 0, result.stderr
         return result.stdout
 
@@ -79,33 +76,25 @@ async def test_a_ruling_that_was_not_out_goes_out_as_it_was_signed(store, rotate
         assert races.won_and_lost(store) == (2, 0)
 
 
-def test_old_rulings_stay_ours_through_a_rebuild_an_export_and_an_older_backup(store, ruled, rotate):
-    older = arbiter("export", "--redis", store.url).stdout
+def test_old_rulings_stay_ours_through_a_rebuild_an_export_and_an_older_backup(
+    store, ruled, rotate, tmp_path
+):
+    older = arbiter("export", "--database", store.url).stdout
     rotate()
-    assert arbiter("rebuild", "--redis", store.url).exit_code == 0
+    assert arbiter("rebuild", "--database", store.url).exit_code == 0
     assert races.won_and_lost(store) == (1, 0)
-    newer = arbiter("export", "--redis", store.url).stdout
-    store._redis.flushall()
-    for export in newer, older:
-        result = arbiter("import", "--redis", store.url, "-", stdin=export)
-        assert (result.exit_code, "not this arbiter's" in result.stdout) == (0, False)
-        assert (store.meta("pubkey"), own_keys.former(store)) == (NEW.pubkey, [OLD.pubkey])
-        assert [signed.event for signed in outbox.all_signed(store)] == [ruled[1]]
-        assert races.won_and_lost(store) == (1, 0)
+    newer = arbiter("export", "--database", store.url).stdout
+    with open_store(sqlite_url(tmp_path / "new.db")) as new:
+        for export in newer, older:
+            result = arbiter("import", "--database", new.url, "-", stdin=export)
+            assert (result.exit_code, "not this arbiter's" in result.stdout) == (0, False)
+            assert (new.meta("pubkey"), new.former_pubkeys()) == (NEW.pubkey, [OLD.pubkey])
+            assert [signed.event for signed in outbox.all_signed(new)] == [ruled[1]]
+            assert races.won_and_lost(new) == (1, 0)
 
 
-def test_a_leaked_old_key_is_a_stranger_but_its_real_ruling_is_never_shed(store, ruled, rotate):
-    match, ruling = ruled
+def test_a_leaked_old_key_is_a_stranger(store, ruled, rotate):
     rotate()
-    budget.set_max_bytes(store, 2**20)
-    earlier = ruling.created_at - 1
-    flood = [OLD.sign(RULING, [["g", match.id]], f"{n:020000}", earlier) for n in range(300)]
-    flood += [OLD.sign(RULING, [["g", f"{n:064x}"]], "x" * 20_000, earlier) for n in range(200)]
-    file(store, [(event, None) for event in flood], time.time())
-    housekeeping.sort_topic(store, match_ref(match.id), time.time(), is_short_of_room=True)
-    assert not budget.usage(store).is_full
-    assert archive.get(store, ruling.id) == ruling
-
     other = disputed()
     fill(store, [*other.events, old_keys_ruling(other)], time.time())
     assert races.won_and_lost(store) == (1, 1)
@@ -130,15 +119,15 @@ async def test_a_crowded_match_is_read_for_the_old_keys_ruling_which_cannot_hold
 
 
 def test_rotating_makes_a_missing_key_and_can_be_repeated_or_undone(store, rotate, tmp_path):
-    refused = arbiter("rotate-key", "--redis", store.url, "--sk-file", tmp_path / "made.json")
+    refused = arbiter("rotate-key", "--database", store.url, "--sk-file", tmp_path / "made.json")
     assert (refused.exit_code, (tmp_path / "made.json").exists()) == (2, False)
     store.claim_for(NEW.pubkey)
     assert "Nothing was changed" in rotate()
     assert "Made a new key" in rotate("made.json")
     made = Key.load(tmp_path / "made.json").pubkey
-    assert (store.meta("pubkey"), own_keys.former(store)) == (made, [NEW.pubkey])
+    assert (store.meta("pubkey"), store.former_pubkeys()) == (made, [NEW.pubkey])
     rotate()
-    assert (store.meta("pubkey"), own_keys.former(store)) == (NEW.pubkey, [made])
+    assert (store.meta("pubkey"), store.former_pubkeys()) == (NEW.pubkey, [made])
 
 
 async def test_a_running_publisher_stops_signing_and_carries_on_with_the_new_key(tmp_path, relay):
@@ -157,31 +146,9 @@ async def test_a_running_publisher_stops_signing_and_carries_on_with_the_new_key
         assert "Traceback" not in service.log
 
 
-async def test_a_waiting_publisher_takes_the_new_key_though_redis_was_emptied(store, tmp_path, monkeypatch):
-    monkeypatch.setattr(roles, "_RETRY_S", 0.01)
-    OLD.save(tmp_path / "key.json")
-    NEW.save(tmp_path / "new.json")
-    settings = Settings(redis=store.url, sk_file=str(tmp_path / "key.json"))
-    waiting = asyncio.create_task(roles._await_the_stores_key(settings, OLD.pubkey))
-    await asyncio.sleep(0.1)
-    (tmp_path / "new.json").replace(tmp_path / "key.json")
-    assert (await asyncio.wait_for(waiting, 20)).pubkey == NEW.pubkey
-
-
-def test_an_import_says_when_it_comes_too_late_to_restore_what_was_witnessed(store):
-    match = Match(BLACK_WINS)
-    store.claim_for(OLD.pubkey)
-    file(store, [(event, event.created_at) for event in match.events], time.time())
-    export = arbiter("export", "--redis", store.url).stdout
-    assert "Warning" not in arbiter("import", "--redis", store.url, "-", stdin=export).stderr
-    store._redis.flushall()
-    file(store, [(event, None) for event in match.events[:4]], time.time())
-    assert "already held 4 " in arbiter("import", "--redis", store.url, "-", stdin=export).stderr
-
-
 def test_a_key_that_is_in_its_place_need_not_be_moved(store, rotate, tmp_path):
     store.claim_for(OLD.pubkey)
     assert "move" in rotate()
     in_place = "--data", tmp_path, "--sk-file", tmp_path / "key.json"
-    said = arbiter("rotate-key", "--redis", store.url, *in_place).stdout
+    said = arbiter("rotate-key", "--database", store.url, *in_place).stdout
     assert "now belongs" in said and "move" not in said
