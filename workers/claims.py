@@ -5,8 +5,8 @@ processes of a service need the same two, and each side names the other:
 
 - Redis holds a *claim* by the database that it serves. Whoever comes with another database is refused. A
   database that was restored from a backup takes the claim over from the one that it replaces.
-- The running service notes a *pulse* in the database. Whoever sees it beat, and finds no lock in its own Redis,
-  is refused.
+- The running service notes a *pulse* in the database. Whoever sees it beat, and finds no lock in its own
+  Redis, is refused.
 """
 
 import asyncio

@@ -1,11 +1,11 @@
 """Reading the stores of formats 1 and 2, which releases 1.0.0 and 1.1.0 kept in Redis or Kvrocks.
 
-`convert` copies their record into the database, and writes to none of their keys. Each step can be taken twice,
-and the database is marked as converted only at the end, so after a kill the next start simply begins again.
+`convert` copies their record into the database, and writes to none of their keys. Each step can be taken
+twice, and the database is marked as converted only at the end, so after a kill the next start begins again.
 What those releases derived is not read: every game is judged afresh.
 
-They had to forget events, and one that a relay serves again has lost its `seen`, so a cheat's rewrite could pass
-for the original. Their notes of what they dropped therefore come along:
+They had to forget events, and one that a relay serves again has lost its `seen`, so a cheat's rewrite could
+pass for the original. Their notes of what they dropped therefore come along:
 
 | Their note                                      | Becomes                                             |
 | ----------------------------------------------- | --------------------------------------------------- |

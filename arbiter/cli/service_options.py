@@ -49,7 +49,7 @@ def _http_url(_context: click.Context, _parameter: click.Parameter, value: str |
 
 
 def _unlisted(_context: click.Context, parameter: click.Parameter, url: str | None) -> str | None:
-    """Every user of a machine can list a process's arguments. So one with a password starts again without it."""
+    """Anyone on a machine can list a process's arguments, so it starts again with the URL in a variable."""
     flag, words = parameter.opts[0], list(sys.orig_argv)
     if url and re.search(r"://[^@]*:.*@|password=", url):
         for given in [flag, url], [f"{flag}={url}"]:

@@ -94,7 +94,7 @@ def old_files(data: Path) -> list[Path]:
 
 @contextmanager
 def on_a_copy_of_old_files(data: Path) -> Iterator[str]:
-    """Gives its URL. Redis would change the files that it loads. The caller must have the data folder's lock."""
+    """Gives its URL. Redis would change the files that it loads. Take the data folder's lock first."""
     lock = try_lock(data)
     while lock is None:
         time.sleep(POLL_S)

@@ -38,7 +38,7 @@ NAMES = (
 @click.option(
     "--against",
     default="571fb35",
-    help="The commit that `backfill`, `lookup`, `scale` and `footprint` run beside, or `none`.  [default: 1.1.0]",
+    help="What `backfill`, `lookup`, `scale` and `footprint` run beside, or `none`.  [default: 1.1.0]",
 )
 @click.option("--runs", type=click.IntRange(1), default=3, show_default=True, help="For `backfill`.")
 @click.option(

@@ -125,7 +125,7 @@ async def _measure(code: Path, folder: Path, matches: int) -> str:
     on_disk = sum(path.stat().st_size for path in (folder / "data").rglob("*") if path.is_file())
     return (
         f"{memory_mb:,.0f} MB PSS, restart {restart_s:.1f} s, disk {on_disk / events:,.0f} B an event, "
-        f"lookup {lookup_ms:.2f} ms, list {list_ms:.1f} ms, dispute to ruling {statistics.median(laps):.0f} ms"
+        f"lookup {lookup_ms:.2f} ms, list {list_ms:.1f} ms, ruling {statistics.median(laps):.0f} ms"
     )
 
 

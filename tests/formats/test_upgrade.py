@@ -1,6 +1,6 @@
 """What releases 1.0.0 and 1.1.0 stored opens whole. Their files here never change.
 
-`store.json` has only the keys of the record, for one disputed match. `used-store.json` has every key of a store
+`store.json` has only the record's keys, for one disputed match. `used-store.json` has every key of a store
 in use, whose limits were scaled down so that a loser's flood overflowed them. That of 1.1.0 also has a padded
 move whose original was dropped, a crowded match, a witnessed rewrite, a hidden key, a former key, and a relay
 with a token in its URL. Each `export.jsonl` is that release's.

@@ -44,7 +44,7 @@ def _of_store(health: Health) -> Iterator[ServiceProblem]:
             what="The database refuses writes.",
             quote=health.store.write_refusal,
             effect="Nothing is stored and no ruling goes out until it takes them again.",
-            advice="The operator should run `arbiter doctor`. The service carries on by itself once it is mended.",
+            advice="The operator should run `arbiter doctor`. Once it is mended, the work goes on.",
         )
     match health.store.status:
         case "full":
@@ -172,7 +172,7 @@ def _of_rulings(health: Health, oldest_waits_for: str | None) -> Iterator[Servic
     if health.detectors_differ:
         yield ServiceProblem(
             level="failing",
-            what=f"Our two five-in-a-row detectors differ on {len(health.detectors_differ):,} of the matches.",
+            what=f"Our two detectors of five differ on {len(health.detectors_differ):,} of the matches.",
             quote=health.detectors_differ[0],
             effect="Nothing is signed for those matches, and their pages may be wrong.",
             advice="It is a fault of this program or this machine. The operator should report it.",
