@@ -18,7 +18,6 @@ from msgspec import Struct
 from engine.events import Event, Tag, committed_work
 from engine.evidence import Evidence
 
-SAMPLES = 200
 _MAX_ABRIDGED_GAMES = 4
 _GAME_ID = re.compile(r"[a-z0-9-]{1,100}")  # Other text names no game, and JSON may swell it twelvefold.
 
@@ -45,6 +44,8 @@ class Crowd(Protocol):
     """Of the game that is to be judged."""
     home: list[Held]
     """What was selected of that game's home topic, if this is another."""
+    samples: int
+    """How many to select of the events that cannot count."""
 
     def evidence(self, held: Iterable[Held]) -> Evidence: ...
 

@@ -67,7 +67,7 @@ class _UnknownGames:
         """By whether somebody may be waiting for a ruling."""
 
     async def keep(self, events: list[Event]) -> None:
-        await self._link.keep(events)
+        await self._link.keep_new(events)
         named = {
             (event.kind in games.ALERT_KINDS, filing.topic)
             for event in events

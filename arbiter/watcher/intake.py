@@ -7,13 +7,14 @@ other copy may have been forged (E1).
 
 import asyncio
 import logging
+from collections import OrderedDict
 from collections.abc import Callable
 
 from arbiter.watcher.housekeeper import Housekeeper
 from engine import games
 from engine.events import Event, is_genuine
 from engine.selection import Held
-from workers.store import Store, archive
+from workers.store import Store, archive, topics
 from workers.store.archive import Appended, Occasion
 from workers.store.coverage import floor_ms
 
@@ -24,6 +25,7 @@ _CHUNK, _CHUNK_TAGS = 250, 4000
 _GIVE_WAY_S = 0.05  # A backfill leaves the cores to a dispute for about as long as its ruling takes.
 _REPORT_EVERY_S = 60
 _STALLED_AFTER_S = 10
+_MAX_RECENT_IDS = 100_000  # About 20 MB.
 _HEAD_START_S = 0.5  # For an urgent job, so that the sweep does not queue a second one beside it.
 
 JudgeAtOnce = Callable[[list[str], float], None]
@@ -35,6 +37,7 @@ class Intake:
     def __init__(self, store: Store, judge_at_once: JudgeAtOnce, clock: Callable[[], float]) -> None:
         self._store, self._judge_at_once, self._clock = store, judge_at_once, clock
         self._verifying: dict[str, asyncio.Event] = {}
+        self._recent_ids: OrderedDict[str, None] = OrderedDict()
         self.housekeeper = Housekeeper(store, clock)
         self._urgent_at = 0.0
         self._unreported_forgeries, self._reported_at = 0, 0.0
@@ -54,6 +57,14 @@ class Intake:
         appended = await self._take(sighted, occasion)
         await self._tidy_after(appended)
         return appended
+
+    def not_lately_shed(self, events: list[Event]) -> list[Event]:
+        """Each catch-up goes back a quarter of an hour, and would have a flood stored and shed eight times."""
+        recent = {event.id for event in events if event.id in self._recent_ids}
+        shed = recent - archive.held_ids(self._store, recent)
+        if shed:  # It is as if we had stored them and shed them again.
+            topics.note_unknown_shed(self._store, self._clock())
+        return [event for event in events if event.id not in shed]
 
     async def _tidy_after(self, appended: Appended) -> None:
         if appended.new_events:
@@ -96,11 +107,18 @@ class Intake:
             genuine = await asyncio.to_thread(_genuine, new) if len(new) > _INLINE else _genuine(new)
             now = self._clock()
             self._report_forgeries(len(new) - len(genuine), now)
+            if occasion.wakes:
+                self._remember(genuine)
             return archive.append(self._store, [_held(*pair, now) for pair in genuine], now, occasion)
         finally:
             for event_id in chunk:
                 del self._verifying[event_id]
             done.set()
+
+    def _remember(self, taken: list[Sighted]) -> None:
+        self._recent_ids.update(dict.fromkeys(event.id for event, _ in taken))
+        while len(self._recent_ids) > _MAX_RECENT_IDS:
+            self._recent_ids.popitem(last=False)
 
     def _report_forgeries(self, count: int, now: float) -> None:
         """Summed up, so that a relay cannot fill the log with them."""

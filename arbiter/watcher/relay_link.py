@@ -103,6 +103,10 @@ class RelayLink:
         for topic in dict.fromkeys(unread):
             self._request_read(ReadRequest(topic, 0, urgent=False))
 
+    async def keep_new(self, events: list[Event]) -> None:
+        """For a read by kind."""
+        await self.keep(self._intake.not_lately_shed(events))
+
     async def _let_pushes_come(self, events: list[Event]) -> None:
         """It takes no time if we hold them all, and no longer than their pushes do."""
         awaited = {event.id for event in events if event.kind in BROADCAST_KINDS}

@@ -16,7 +16,7 @@ from engine.evidence import BEFORE_ALL, TOLERANCE_S, Evidence, Witness
 from engine.game import NarrowRead
 from engine.gomoku.judge import judge
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MATCH_KINDS, MOVE, RULING, invitee, ply_of
-from engine.selection import SAMPLES, Crowd, Held, Selection, abridged
+from engine.selection import Crowd, Held, Selection, abridged
 
 MAX_RULINGS = 25
 """Of the right ones, and again of the first to be stored."""
@@ -34,7 +34,7 @@ def select(crowd: Crowd) -> Selection:
     held += _rulings(crowd, held)
     # A sample of the acceptances could take the seat, once whatever makes it a `rewrite` is left out.
     sampled = acts if invited else [kind for kind in acts if kind != ACCEPT]
-    return Selection(held + crowd.first(sampled, SAMPLES))
+    return Selection(held + crowd.first(sampled, crowd.samples))
 
 
 def _contenders(crowd: Crowd, challenge: Held) -> set[str]:
@@ -79,8 +79,9 @@ def _reached(held: Held) -> float:
 
 def _rulings(crowd: Crowd, play: list[Held]) -> list[Held]:
     """The judge grades them a batch at a time. A batch is as large as the play, so the time stays linear."""
-    first = crowd.first([RULING], MAX_RULINGS + 1)
-    if len(first) <= MAX_RULINGS:
+    count = min(crowd.samples, MAX_RULINGS)
+    first = crowd.first([RULING], count + 1)
+    if len(first) <= count:
         return first
     remaining, best = crowd.by_signer([RULING]), []
     while batch := list(islice(remaining, max(len(play), _LEAST_RULINGS_AT_ONCE))):
@@ -90,7 +91,7 @@ def _rulings(crowd: Crowd, play: list[Held]) -> list[Held]:
         right = (
             each for each in (verdict.rulings if verdict else ()) if each.grade in ("right", "dated-ahead")
         )
-        best = [offered[each.id] for each in islice(right, MAX_RULINGS)]
+        best = [offered[each.id] for each in islice(right, count)]
         # It may be right when its date comes, and the match is then judged, and selected from, again.
         ahead = (held for held in offered.values() if evidence.is_far_future(held.event))
         best += heapq.nsmallest(1, ahead, key=lambda held: held.event.created_at)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from engine import jsontext
 from engine.events import Event
 from engine.nip04 import DM
-from engine.selection import SAMPLES, Crowd, Held, Selection, abridged
+from engine.selection import Crowd, Held, Selection, abridged
 from engine.werewolf.ballots import FLOOD
 from engine.werewolf.messages import name_in
 from engine.werewolf.protocol import (
@@ -52,7 +52,7 @@ def select_table(crowd: Crowd) -> Selection:
             return None
         return (phase, FLOOD) if event.kind == VOTE else (SPEECH, MAX_SPEECHES)
 
-    return Selection([*_players_events(crowd, TABLE_KINDS, group_of), *crowd.first([SIGN_UP], SAMPLES)])
+    return Selection([*_players_events(crowd, TABLE_KINDS, group_of), *crowd.first([SIGN_UP], crowd.samples)])
 
 
 def select_dms(crowd: Crowd) -> Selection:

@@ -28,7 +28,8 @@ from sqlalchemy import (
 )
 
 FIRST_SQL_FORMAT = 3  # Formats 1 and 2 were kept in Redis.
-MIGRATIONS: tuple[Callable[[Connection], None], ...] = ()
+Migration = Callable[[Connection], None]
+MIGRATIONS: tuple[Migration, ...] = ()
 """Each takes a database to the next format, in one transaction. A change to a released table adds one."""
 FORMAT_VERSION = FIRST_SQL_FORMAT + len(MIGRATIONS)
 

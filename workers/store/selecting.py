@@ -20,13 +20,11 @@ from workers.store.schema import events, filings, key_of, topics
 from workers.store.schema import games as game_rows
 from workers.store.store import Policy, Store
 
-WHOLE_UP_TO = 600
-"""A match that fills the board has about 230 events."""
 _PAGE = 500
 
 _IN_TOPIC = filings.c.topic == bindparam("topic")
 _FILED = select(*COLUMNS, filings.c.signer, filings.c.event).join_from(filings, events).where(_IN_TOPIC)
-_SOME = _FILED.limit(WHOLE_UP_TO + 1)
+_SOME = _FILED.limit(bindparam("count"))
 _OF_KIND = (
     _FILED.where(filings.c.kind == bindparam("kind")).order_by(filings.c.signer, filings.c.event).limit(_PAGE)
 )
@@ -63,6 +61,15 @@ class Loaded(NamedTuple):
     """See `Selection`."""
 
 
+class Bounds(NamedTuple):
+    whole_up_to: int = 600
+    """A match that fills the board has about 230 events."""
+    samples: int = 200
+
+
+_USUAL = Bounds()
+
+
 class GameSize(NamedTuple):
     version: int
     """It rises with every change to the game's evidence."""
@@ -74,19 +81,27 @@ class _Crowd:
     """An `engine.selection.Crowd`."""
 
     def __init__(
-        self, store: Store, topic: str, game_id: str, home: list[Held], policy: Policy, now: float
+        self, store: Store, topic: str, game_id: str, policy: Policy, now: float, bounds: Bounds
     ) -> None:
-        self._store, self._topic, self._key, self._policy, self.now = store, topic, key_of(topic), policy, now
-        self.name, self.game_id, self.home = games.topic_name(topic), game_id, home
+        self._store, self._topic, self._key, self._policy, self._now = (
+            store,
+            topic,
+            key_of(topic),
+            policy,
+            now,
+        )
+        self.name, self.game_id, self.home = games.topic_name(topic), game_id, list[Held]()
+        self._whole_up_to, self.samples = bounds
 
-    def select(self) -> Selection:
-        rows = self._store.rows(_SOME, topic=self._key)
-        if len(rows) <= WHOLE_UP_TO:
+    def select(self, home: Iterable[Held] = ()) -> Selection:
+        rows = self._store.rows(_SOME, topic=self._key, count=self._whole_up_to + 1)
+        if len(rows) <= self._whole_up_to:
             return Selection(self._named(records.decode(rows)))
+        self.home += home
         return games.topic_type(self._topic).select(self)
 
     def evidence(self, held: Iterable[Held]) -> Evidence:
-        return evidence_of(list(held), self._policy, self.now)
+        return evidence_of(list(held), self._policy, self._now)
 
     def kinds(self) -> list[int]:
         found = [-1]
@@ -122,7 +137,7 @@ class _Crowd:
         return held
 
 
-def load(store: Store, game_ref: str, now: float) -> Loaded | None:
+def load(store: Store, game_ref: str, now: float, bounds: Bounds = _USUAL) -> Loaded | None:
     """None if there is no such game."""
     game_type, game_id = games.split_ref(game_ref)
     with store.reading():
@@ -130,11 +145,11 @@ def load(store: Store, game_ref: str, now: float) -> Loaded | None:
         if game is None:
             return None
         policy = store.policy()
-        home = _Crowd(store, game_ref, game_id, [], policy, now).select()
+        home = _Crowd(store, game_ref, game_id, policy, now, bounds).select()
         further = game_type.further_topics(game_id, [each.event for each in home.held])
         selections = [
             home,
-            *(_Crowd(store, topic, game_id, home.held, policy, now).select() for topic in further),
+            *(_Crowd(store, topic, game_id, policy, now, bounds).select(home.held) for topic in further),
         ]
     held = list(
         {each.event.id: each for selection in reversed(selections) for each in selection.held}.values()
@@ -146,7 +161,7 @@ def load(store: Store, game_ref: str, now: float) -> Loaded | None:
 def topic_evidence(store: Store, topic: str, now: float) -> Evidence:
     """Of a game's home, or of a topic that is the same for every game, such as a profile."""
     with store.reading():
-        crowd = _Crowd(store, topic, games.topic_name(topic), [], store.policy(), now)
+        crowd = _Crowd(store, topic, games.topic_name(topic), store.policy(), now, _USUAL)
         return crowd.evidence(crowd.select().held)
 
 

@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from engine.evidence import DAY_S
 from workers.store import schema
 from workers.store.database import Database, StoreError, StoreLost
-from workers.store.schema import FIRST_SQL_FORMAT, FORMAT_VERSION, MIGRATIONS, counters, notes
+from workers.store.schema import FIRST_SQL_FORMAT, FORMAT_VERSION, MIGRATIONS, Migration, counters, notes
 
 META = "meta"
 
@@ -143,41 +143,44 @@ class RowsOfGame:
         return old ^ new
 
 
-def open_store(url: str) -> Store:
+def open_store(url: str, migrations: Sequence[Migration] = MIGRATIONS) -> Store:
     store = Store(url)
     try:
-        if format_of(store) != FORMAT_VERSION:
-            _upgrade(store)
+        latest = FIRST_SQL_FORMAT + len(migrations)
+        if format_of(store, latest) != latest:
+            _upgrade(store, migrations)
     except BaseException:
         store.close()
         raise
     return store
 
 
-def format_of(store: Store) -> int | None:
+def format_of(store: Store, latest: int = FORMAT_VERSION) -> int | None:
+    """None if it has no tables yet. A newer one than we can read is refused."""
     store.rows("SELECT count(*) FROM sqlite_master" if store.path else "SELECT 1")  # Any fault, in our words.
     if not sqlalchemy.inspect(store.connection()).has_table(notes.name):
         return None
     found = int(store.meta("format") or 0)
-    if found > FORMAT_VERSION:
+    if found > latest:
         raise StoreError(
-            f"the database {store.name} has format {found}, and this release reads up to {FORMAT_VERSION}: "
+            f"the database {store.name} has format {found}, and this release reads up to {latest}: "
             "upgrade commons-arbiter"
         )
     return found
 
 
-def _upgrade(store: Store) -> None:
+def _upgrade(store: Store, migrations: Sequence[Migration]) -> None:
+    latest = FIRST_SQL_FORMAT + len(migrations)
     if store.path:
         store.rows("PRAGMA journal_mode = WAL")
     with store.writing(durable=True):
-        found = format_of(store)  # Another process may have been quicker.
+        found = format_of(store, latest)  # Another process may have been quicker.
         try:
             if found is None:
                 schema.metadata.create_all(store.connection())
                 store.set_meta("store_id", uuid.uuid4().hex)
-            for migrate in MIGRATIONS[found - FIRST_SQL_FORMAT :] if found else ():
+            for migrate in migrations[found - FIRST_SQL_FORMAT :] if found else ():
                 migrate(store.connection())
         except DBAPIError as error:
             raise StoreLost(f"the database {store.name} cannot be set up: {error.orig}") from None
-        store.set_meta("format", str(FORMAT_VERSION))
+        store.set_meta("format", str(latest))

@@ -6,18 +6,15 @@ import pytest
 from engine.evidence import DAY_S
 from engine.gomoku import pipeline
 from engine.gomoku.pipeline import match_ref
-from tests.support.matches import BLACK_WINS, START, Match
-from tests.support.stores import fill, judge_all
+from engine.gomoku.protocol import CHALLENGE
+from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.stores import append, fill, judge_all, junk
 from workers import jobs
 from workers.store import (
     Policy,
-    archive,
     judging,
-    limits,
     lists,
-    redis_keys,
     ruling_schedule,
-    selecting,
     verdicts,
 )
 
@@ -32,11 +29,10 @@ def verdict(store, match):
 def test_a_verdict_follows_the_events_in_any_order(store):
     match = Match(BLACK_WINS)
     for event in reversed(match.events):
-        archive.file(store, [(event, None)], NOW)
+        append(store, [event], NOW)
         judge_all(store, NOW)
     assert verdict(store, match)["outcome"]["result"] == "first"
-    assert store._redis.zcard(redis_keys.ORPHANS) == 0
-    assert store._redis.zcard(redis_keys.JUDGE_AT) == 0
+    assert judging.due_count(store, NOW + 10**9) == 0
 
 
 def test_a_match_becomes_overdue_by_itself_and_changes_lists(store):
@@ -59,24 +55,22 @@ def test_an_event_dated_ahead_counts_once_its_time_is_near(store):
 
 def test_a_lost_job_is_queued_again(store):
     match = Match()
-    archive.file(store, [(event, None) for event in match.events], NOW)
+    append(store, match.events, NOW)
     assert judging.take_due_games(store, NOW, 10) == [match_ref(match.id)]
-    assert judging.take_due_games(store, NOW + limits.JOB_LEASE_S - 1, 10) == []
-    judge_all(store, NOW + limits.JOB_LEASE_S)
+    assert judging.take_due_games(store, NOW + judging.JOB_LEASE_S - 1, 10) == []
+    judge_all(store, NOW + judging.JOB_LEASE_S)
     assert verdict(store, match)["status"] == "playing"
 
 
-def test_a_slow_job_neither_overwrites_a_newer_verdict_nor_cancels_its_judging(store, monkeypatch):
+def test_a_slow_job_neither_overwrites_a_newer_verdict_nor_cancels_its_judging(store):
     match = Match(BLACK_WINS)
     key = match_ref(match.id)
-    archive.file(store, [(event, None) for event in match.events[:-1]], NOW)
-    stale = selecting.load(store, key, NOW)
-    archive.file(store, [(match.events[-1], None)], NOW)
+    append(store, match.events[:-1], NOW)
+    stale = jobs.judge_game(store, key, NOW + 5)
+    append(store, match.events[-1:], NOW)
 
     def judge_from_stale_events():
-        with monkeypatch.context() as patch:
-            patch.setattr(archive, "load", lambda *_, **__: stale)
-            jobs.judge_game(store, key, NOW + 5)
+        judging.write_verdicts(store, [stale], NOW)
 
     judge_from_stale_events()
     judge_all(store, NOW)
@@ -98,18 +92,18 @@ def test_a_game_whose_job_keeps_failing_is_set_aside_and_blocks_no_other(store, 
         return real(game_id, evidence)
 
     monkeypatch.setattr(pipeline, "verdict", failing)
-    archive.file(store, [(event, None) for event in poison.events + other.events], NOW)
-    for lease in range(limits.MAX_TRIES + 1):
+    append(store, poison.events + other.events, NOW)
+    for lease in range(judging.MAX_TRIES + 1):
         with suppress(SystemExit):
-            judge_all(store, NOW + lease * limits.JOB_LEASE_S)
-    assert shown in verdicts.set_aside(store)[match_ref(poison.id)]
+            judge_all(store, NOW + lease * judging.JOB_LEASE_S)
+    assert shown in judging.set_aside(store)[match_ref(poison.id)]
     assert verdict(store, poison) is None
     assert verdict(store, other)["status"] == "playing"
 
     monkeypatch.undo()
-    judge_all(store, NOW + 2 * limits.SET_ASIDE_S)
+    judge_all(store, NOW + 2 * judging.SET_ASIDE_S)
     assert verdict(store, poison)["status"] == "playing"
-    assert verdicts.set_aside(store) == {}
+    assert judging.set_aside(store) == {}
 
 
 def test_a_change_of_policy_judges_every_game_again(store):
@@ -118,7 +112,7 @@ def test_a_change_of_policy_judges_every_game_again(store):
     match.dispute(at=last_move + 5)
     fill(store, match.events, NOW)
     assert ruling_schedule.next_due(store, NOW) == last_move + DAY_S
-    store.set_policy(Policy(dispute_wait_s=60), NOW)
+    judging.set_policy(store, Policy(dispute_wait_s=60), NOW)
     judge_all(store, NOW)
     assert [due.at for due in ruling_schedule.due(store, NOW)] == [last_move + 60]
 
@@ -132,6 +126,36 @@ def test_lists_page_through_games_opened_in_one_second(store):
         found += games
         if after is None:
             break
-    newest_first = sorted(matches, key=lambda match: (match.challenge.created_at, match.id), reverse=True)
+    newest_first = sorted(
+        matches, key=lambda match: (match.challenge.created_at, matches.index(match)), reverse=True
+    )
     assert found == [match_ref(match.id) for match in newest_first]
     assert len(lists.listing(store, "matches", 99, since=START + 1, until=START + 1).games) == 5
+
+
+def test_one_keys_challenges_cannot_fill_a_list_and_padded_ones_have_small_verdicts(store):
+    honest, spammer = Match(start=NOW - 5000, accepted=False), key("spammer")
+    padded = [
+        key(n).sign(CHALLENGE, [["p", "a" * 60_000]], '{"game":"gomoku"}', NOW - 9000) for n in range(20)
+    ]
+    many = [Match(start=NOW - 2000 + n, black=spammer, accepted=False) for n in range(200)]
+    fill(store, [honest.challenge, *padded, *(match.challenge for match in many)], NOW)
+    assert max(verdicts.sizes(store, [match_ref(event.id) for event in padded])) < 2000
+
+    newest = [match_ref(match.id) for match in reversed(many)]
+    for name in "matches", "matches/status/open":
+        assert lists.listing(store, name, 21).games == [*newest[:20], match_ref(honest.id)]
+    assert lists.size(store, f"matches/player/{spammer.pubkey}") == 200
+
+    fill(store, [many[-1].accept(key("taker")), many[0].accept(key("taker"))], NOW)
+    assert lists.listing(store, "matches/status/open", 20).games == newest[1:21]
+    assert newest[-1] in lists.listing(store, "matches", 50).games
+
+
+def test_strangers_cannot_keep_a_worker_judging_a_heavy_match(store):
+    match = Match(BLACK_WINS)
+    fill(store, [*match.events, *junk(match, judging.HEAVY_EVENTS)], NOW)
+    assert judging.light_games(store, [match_ref(match.id)]) == []
+    append(store, junk(match, 1), NOW + 1)
+    assert judging.take_due_games(store, NOW + 1, 10) == []
+    assert judging.take_due_games(store, NOW + judging.HEAVY_REST_S, 10) == [match_ref(match.id)]

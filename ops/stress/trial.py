@@ -1,24 +1,24 @@
-"""Many seeds of the property test in tests/admission, shared among the cores."""
+"""Many seeds of the store's property test, shared among the cores."""
 
 import os
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import click
 
 from arbiter.text import progress
-from tests.admission.trial import run_trial
-from tests.support.redis_server import redis_server
-from workers.store import Store
+from tests.workers.store.trial import run_trial
+from workers.store import open_store, sqlite_url
 
 _SEEDS_A_TASK = 500
 
 
 def _run(seeds: range) -> Counter[str]:
     outcomes: Counter[str] = Counter()
-    with redis_server() as url:
-        store = Store(url)
+    with TemporaryDirectory() as folder, open_store(sqlite_url(Path(folder) / "arbiter.db")) as store:
         for seed in seeds:
             try:
                 outcomes[run_trial(store, seed)] += 1
@@ -29,11 +29,11 @@ def _run(seeds: range) -> Counter[str]:
 
 
 @click.command()
-@click.option("--seeds", default=100_000, show_default=True, help="How many.")
+@click.option("--seeds", default=10_000, show_default=True, help="How many.")
 @click.option("--first", default=0, show_default=True, help="The first seed.")
 @click.option("--jobs", default=os.cpu_count(), help="Processes.  [default: one for each core]")
 def main(seeds: int, first: int, jobs: int) -> None:
-    """Play cheats and strangers against the store, and compare each ruling with the judge on everything."""
+    """Play cheats and strangers against the store, and compare each verdict with the judge on everything."""
     every_seed = range(first, first + seeds)
     parts = [every_seed[start : start + _SEEDS_A_TASK] for start in range(0, seeds, _SEEDS_A_TASK)]
     total: Counter[str] = Counter()

@@ -3,11 +3,14 @@
 import json
 from itertools import count
 
+from msgspec.structs import replace
+
 from engine.events import Event
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE, POINTS, RESULT, RULING
 from tests.support.matches import BLACK_WINS, START, WHITE_WINS, hash_of
 
+DELETION = 5
 BLACK, WHITE = "b" * 64, "c" * 64
 SPARES = ["a9", "b9", "c9", "d9", "e9"]
 """They make five, if a cheat can have them counted in place of the real moves."""
@@ -18,7 +21,7 @@ class Story:
 
     def __init__(self, chance):
         self.chance, self.time, self.told = chance, float(START), []
-        self._new_keys = (f"{number:064x}" for number in count(1))
+        self._new_keys = (f"{chance.getrandbits(256):064x}" for _ in count())
         self._strangers = [next(self._new_keys) for _ in range(3)]
         self.cheat = chance.choice([BLACK, WHITE])
         self._cheating, self._meddling = chance.choice([0, 0.1, 0.3, 0.6]), chance.choice([0, 0.1, 0.4])
@@ -42,6 +45,7 @@ class Story:
             self._tell(self._move(len(self._moves), point))
         if ending == "resign":
             self._tell(self._event(self._on_turn(len(self._moves) + 1), MOVE, "resign"))
+        self._sign_the_result(ending)
         self._interfere()
         self.time += chance.choice([5, 700])
         self._rewrite_all()
@@ -49,6 +53,13 @@ class Story:
         self._interfere()
         self._tell(self._event(self._on_turn(len(self._moves)), DISPUTE))
         self._interfere()
+
+    def _sign_the_result(self, ending):
+        if ending != "timeout" and self.chance.random() < 0.5:
+            winner = self._on_turn(len(self._moves))
+            result = "first" if winner == BLACK else "second"
+            said = {"result": result, "plies": len(self._moves), "final_hash": hash_of(self._moves)}
+            self._tell(self._event(winner, RESULT, json.dumps(said)))
 
     def _tell(self, *events):
         if events:
@@ -62,6 +73,8 @@ class Story:
         chance, tags = self.chance, [["g", self.id], *tags]
         if chance.random() < 0.04:
             tags.append(["padding", "x" * 1100])
+        if author == self.cheat and chance.random() < 0.05:
+            tags.append(["expiration", str(START)])
         if chance.random() < 0.02:
             tags = [["g", f"{chance.getrandbits(256):064x}"] for _ in range(chance.choice([2, 16]))] + tags
         return Event(
@@ -110,6 +123,7 @@ class Story:
             self._reply,
             self._junk,
             self._statement,
+            self._deletion,
         ]
         chosen = chance.sample(makers, chance.choice([1, 2]))
         self._tell(*(chance.choice(chosen)(author()) for _ in range(chance.choice([1, 2, 5, 12]))))
@@ -123,6 +137,11 @@ class Story:
 
     def _reply(self, author):
         return self._move(2, self.chance.choice(["o15", "junk"]), author, self._shift_s())
+
+    def _deletion(self, author):
+        own = [event.id for _, burst in self.told for event in burst if event.pubkey == author]
+        named = self.chance.sample(own, min(len(own), self.chance.choice([1, 30])))
+        return replace(self._event(author, DELETION), tags=[["e", event_id] for event_id in named])
 
     def _junk(self, author):
         kind, ply = self.chance.choice([MOVE, MOVE, RESULT, RULING]), self.chance.choice([1, 3, 4, 6, 999])

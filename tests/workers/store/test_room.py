@@ -1,0 +1,131 @@
+"""The budget, shedding and pruning. The watcher's side is in tests/arbiter/watcher/test_housekeeper.py."""
+
+import pytest
+from sqlalchemy import func, select
+
+from engine.evidence import DAY_S
+from engine.gomoku.pipeline import match_ref
+from engine.gomoku.protocol import CHALLENGE, MOVE
+from engine.profiles import PROFILE
+from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.stores import append, fill, judge_all, junk, unsigned
+from tests.support.werewolf import Game
+from workers import ratings
+from workers.store import archive, coverage, inboxes, judging, lists, outbox, room, schema, verdicts
+from workers.store.coverage import ReadFrom, RelayState
+from workers.store.outbox import Signed
+
+NOW = START + 1000
+
+
+def challenges(number, first=0):
+    keys = (f"{n:08x}".ljust(64, "a") for n in range(first, first + number))
+    return [unsigned(pubkey, CHALLENGE, [], '{"game":"gomoku"}', START) for pubkey in keys]
+
+
+def orphans(number):
+    return [unsigned("a" * 64, MOVE, [["g", f"{n:064x}"]], "x" * 800, START) for n in range(number)]
+
+
+def shed_to(store, used_bytes, now=NOW):
+    room.set_max_bytes(store, int(used_bytes / room.SHED_OVER))
+    room.shed(store, lambda: now)
+
+
+def held(store, events):
+    return len(archive.held_ids(store, (event.id for event in events)))
+
+
+def test_padding_goes_first_then_unknown_games_then_unplayed_ones_and_a_played_game_never(store):
+    played, untaken, unknown = Match(BLACK_WINS), challenges(300), orphans(600)
+    strangers = junk(played, 100)
+    padded = junk(played, 100, content="x" * 7000)
+    sizes = []
+    for events in [*played.events, *strangers], untaken, unknown, padded:
+        fill(store, events, NOW)
+        sizes.append(room.usage(store).used_bytes)
+
+    shed_to(store, (sizes[2] + sizes[3]) // 2)
+    assert 0 < sum(archive.get(store, event.id) == event for event in padded) < 100
+    assert held(store, unknown) == 600
+    shed_to(store, (sizes[1] + sizes[2]) // 2 + 100_000)
+    assert 0 < held(store, unknown) < 600
+    assert held(store, untaken) == 300
+    shed_to(store, 1)
+    assert held(store, unknown + untaken) == 0
+    assert held(store, played.events + strangers + padded) == archive.count(store) == 211
+    assert room.usage(store).is_full
+
+
+def test_shedding_leaves_nothing_behind(store):
+    invitation, game = Match(accepted=False, invite=key("invitee").pubkey), Game()
+    profile = invitation.black.sign(PROFILE, [], '{"name":"Al"}', START)
+    fill(store, [*invitation.events, profile, *Match().events, game.events[0], *orphans(3)], NOW)
+    assert inboxes.stamps(store, [key("invitee").pubkey]) != [None]
+    shed_to(store, 1)
+    counts = {
+        name: store.value(select(func.count()).select_from(table))
+        for name, table in schema.metadata.tables.items()
+    }
+    assert {name for name, count in counts.items() if count} == {"notes", "counters"}
+    assert (archive.count(store), judging.game_count(store)) == (0, 0)
+
+
+def test_a_game_that_has_changed_since_its_verdict_is_not_shed(store):
+    match = Match(["h8"])
+    fill(store, match.events[:2], NOW)
+    append(store, match.events, NOW)
+    shed_to(store, 1)
+    assert held(store, match.events) == 3
+
+
+def test_an_owners_older_challenge_takes_the_place_of_one_that_is_shed(store):
+    matches = [Match(start=START - n, black=key("owner"), accepted=False) for n in range(60)]
+    for age, match in enumerate(matches):
+        fill(store, match.events, NOW + age)
+    assert room._shed_unplayed(store, lambda: NOW)
+    assert lists.listing(store, "matches", 99).games == [match_ref(match.id) for match in matches[25:45]]
+
+
+@pytest.mark.parametrize(("was_shed", "seen"), [(False, NOW - 5), (True, None)])
+def test_reads_from_before_a_game_was_shed_prove_nothing_of_it(store, was_shed, seen):
+    match, state = Match(), RelayState(history_at=NOW - 5)
+    if was_shed:
+        fill(store, match.events, NOW)
+        shed_to(store, 1)
+    append(store, match.events, NOW + 5, read_from=ReadFrom("ws://a", state))
+    coverage.mark(store, "ws://a", NOW - 1, [match_ref(match.id)])
+    topic = coverage.topic_infos(store, [match_ref(match.id)])[match_ref(match.id)]
+    assert {each.seen for batch in archive.scan(store) for each in batch} == {seen}
+    assert (topic.history_at(state), topic.own_read_at("ws://a")) == (
+        (0, 0) if was_shed else (NOW - 5, NOW - 1)
+    )
+
+
+def test_a_shed_game_opens_again_although_another_game_kept_its_opening(store):
+    match = Match(accepted=False)
+    fill(store, match.events, NOW)
+    with store.writing():
+        room._forget_games(store, [match_ref(match.id)])
+    assert archive.worth_verifying(store, match.events) == {match.id}
+    fill(store, match.events, NOW)
+    assert verdicts.get(store, match_ref(match.id)).status == "open"
+    assert archive.worth_verifying(store, match.events) == set()
+
+
+def test_only_old_games_that_are_unrated_and_not_ours_to_rule_on_are_pruned(store):
+    rated, abandoned, ruled, due, backdated = Match(BLACK_WINS), *(Match(["h8"]) for _ in range(4))
+    due.dispute()
+    later = START + 40 * DAY_S
+    fill(store, [event for match in (rated, abandoned, ruled, due) for event in match.events], later)
+    fill(store, backdated.events, later, {backdated.id: later})
+    outbox.add(store, Signed(match_ref(ruled.id), "", START, ruled.challenge, {}))
+    judge_all(store, later)
+    ratings.finish(store, later)
+
+    before = later - 30 * DAY_S
+    assert list(room.prunable(store, before)) == [[match_ref(abandoned.id)]]
+    every = [match_ref(match.id) for match in (rated, abandoned, ruled, due, backdated)]
+    assert room.prune(store, every, before, lambda: later) == 1
+    assert [bool(stored) for stored in verdicts.get_many(store, every)] == [True, False, True, True, True]
+    assert held(store, abandoned.events) == 0
