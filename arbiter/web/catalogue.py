@@ -9,7 +9,7 @@ from arbiter.web.api import feed, inbox, operations, ratings, stream, verify
 from arbiter.web.context import RequestContext
 from arbiter.web.gomoku import api as gomoku_api
 from arbiter.web.gomoku import pages as gomoku_pages
-from arbiter.web.gomoku import races
+from arbiter.web.gomoku import races, saved_games
 from arbiter.web.gomoku.views import GomokuViews
 from arbiter.web.pages import browsing, guides, ladders, players, search
 from arbiter.web.pages.rendering import page
@@ -22,7 +22,8 @@ from arbiter.web.werewolf.views import WerewolfViews
 VIEWS = (GomokuViews("gomoku"), WerewolfViews("werewolf"))
 
 api_routes = Routes("catalogue")
-api_routes += gomoku_api.routes + races.api_routes + werewolf_api.routes + hand_in.routes
+api_routes += gomoku_api.routes + saved_games.routes + races.api_routes
+api_routes += werewolf_api.routes + hand_in.routes
 api_routes += verify.routes + ratings.routes + inbox.routes + feed.routes + stream.routes + operations.routes
 
 page_routes = Routes()

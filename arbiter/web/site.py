@@ -17,6 +17,8 @@ class Limits(NamedTuple):
 
     page_bytes: int = MIB
     """Of verdicts, in one page of a list."""
+    saved_games: int = 1000
+    """In one download of a player's matches."""
 
     body_bytes: int = 4 * MIB
     all_bodies_bytes: int = 32 * MIB

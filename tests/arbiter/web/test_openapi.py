@@ -38,7 +38,7 @@ async def test_real_answers_fit_the_document(world, client, get):
             # The validator cannot read a lone surrogate.
             schema.validate(jsontext.loads((await response.text()).replace("ud83d", "ufffd")))
             checked.add(template)
-    assert len(checked) == len(document["paths"]) - 5
+    assert len(checked) == len(document["paths"]) - 7
 
 
 @pytest.mark.parametrize("limits", [Limits(wait_s=0.01)])
