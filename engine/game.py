@@ -57,6 +57,8 @@ class TopicType(NamedTuple):
     """Without it, a narrow read is of the members that the last verdict named."""
     progress: Callable[[str, Evidence], Progress] | None = None
     """For a home topic. Without it, the store never forgets a game."""
+    public_part: Callable[[str, Evidence], Evidence] | None = None
+    """For a home topic: the evidence, less the events on which nothing that we serve may depend."""
     name_in: Callable[[Event], str] | None = None
     """For a topic that stands for a player: the name that an event gives it, as a search compares it."""
 

@@ -70,23 +70,20 @@ class Bundle(Struct):
 
 
 def as_json(
-    context: RequestContext,
-    game_ref: str,
-    now: int,
-    host: str | None = None,
-    show: Callable[[Event], bool] = lambda _: True,
+    context: RequestContext, game_ref: str, now: int | None = None, host: str | None = None
 ) -> Iterator[str]:
-    """A `Bundle` in pieces, an event at a time.
+    """A `Bundle` in pieces, an event at a time. With no `now`, it is as of its latest event.
 
     One call to encode a heavy bundle would keep the interpreter's lock, and so stop the event loop.
     """
-    evidence, held = _load(context, game_ref, now)
+    evidence, held = _load(context, game_ref, int(context.clock()) if now is None else now)
+    if now is None:
+        dates = (event.created_at for event in evidence.events if not evidence.is_far_future(event))
+        now = min(max(dates, default=0), evidence.now)
     shown: list[str] = []
     omitted: list[str] = []
     yield '{"events":['
     for each in held:
-        if not show(each.event):
-            continue
         if each.is_abridged:
             omitted.append(each.event.id)
         else:

@@ -34,6 +34,7 @@ from engine.werewolf.protocol import (
     is_game_id,
     proves_l1,
 )
+from engine.werewolf.secrecy import without_secrets
 from engine.werewolf.verdict import Problem, Verdict
 from engine.werewolf.wording import doubt, summarise
 
@@ -79,6 +80,7 @@ TOPIC_TYPES = {
         sort=admission.sort_announcements,
         abridge=admission.abridge,
         progress=admission.progress,
+        public_part=without_secrets,
     ),
     "table": TopicType(table_filters, sort=admission.sort_table, abridge=admission.abridge),
     "dm": TopicType(dm_filters, broadcast=False, pushed=True, sort=admission.sort_dms),
@@ -204,23 +206,12 @@ def opener(verdict: Verdict) -> str:
     return verdict.host
 
 
-def are_dms_sealed(status: str) -> bool:
-    """Until the reveal, even a DM that cannot be read shows who acts at night."""
-    return status in ("open", "playing", "cancelled")
-
-
-def sealed_list(dm_pubkey: str) -> str:
-    """The list of the games with this DM key whose DMs are sealed."""
-    return f"{NAME}-sealed/{dm_pubkey}"
-
-
 def _lists(verdict: Verdict) -> list[str]:
     names = [f"{NAME}-id/{verdict.id}"]
     if verdict.status == "failed":
         names.append(f"{NAME}-host/{verdict.host}/status/failed")
-    if verdict.dm_pubkey and are_dms_sealed(verdict.status):
-        names.append(sealed_list(verdict.dm_pubkey))
-    elif verdict.dm_pubkey:
+    has_its_dms = any(check.name == "keys" and check.result != "undecided" for check in verdict.checks)
+    if has_its_dms and len(verdict.players) >= MIN_PLAYERS:
         names.append(f"{NAME}-dm/{verdict.dm_pubkey}")
     if verdict.listed:
         names += [NAME, f"{NAME}/status/{verdict.status}"]

@@ -260,7 +260,12 @@ def load(store: Store, game_ref: str, now: float, *, follow: bool = False) -> Lo
             held.setdefault(each.event.id, each)
     events = list(held.values())
     members = [set(stored.members.split()) for stored in shared if stored.is_crowded]
-    return Loaded(found.version, evidence_of(events, found.policy, now), further, losses, events, members)
+    evidence = evidence_of(events, found.policy, now)
+    public_part = games.topic_type(game_ref).public_part
+    if public_part:
+        evidence = public_part(game_id, evidence)
+        events = [held[event.id] for event in evidence.events]
+    return Loaded(found.version, evidence, further, losses, events, members)
 
 
 def _within_allowances(stored: StoredTopic, policy: Policy, now: float) -> tuple[list[Held], Losses]:

@@ -14,12 +14,11 @@ from arbiter.web.list_pages import ONLY_STATUS, ListPage, PlayerQuery, verdict_p
 from arbiter.web.parameters import bad_parameter
 from arbiter.web.routes import Routes
 from arbiter.web.site import HttpError, Site
-from arbiter.web.werewolf import sealed_dms
 from engine import jsontext
 from engine.jsontext import means
 from engine.werewolf import wording
 from engine.werewolf.pipeline import werewolf_ref
-from engine.werewolf.protocol import is_game_id
+from engine.werewolf.protocol import MAX_PLAYERS, is_game_id
 from engine.werewolf.verdict import Status, Verdict
 from workers.store import Store, verdicts
 
@@ -62,6 +61,8 @@ class ListedGame(Verdict, kw_only=True):
         str | None, means("What the host has left undone, if its next announcement is over 3 minutes late.")
     ] = None
 
+    seats_left: Annotated[int | None, means("How many more can join. Null unless sign-up is open.")] = None
+
     @property
     def short_keys(self) -> dict[str, str]:
         """The keys that the verdict's sentences may name, by the digits that they are named with."""
@@ -92,9 +93,9 @@ async def get_werewolf_evidence(context: RequestContext, asked: OneWerewolfGame)
 
 
 def _bundle(context: RequestContext, asked: OneWerewolfGame) -> Iterator[str]:
-    stored = asked.find(context.store)
-    show = sealed_dms.may_show(context.store, jsontext.loads_as(stored.json, Verdict))
-    return bundles.as_json(context, asked.game_ref, stored.judged_at, hex_in_path(asked.host), show)
+    """It is as of its latest event, since the time at which we judged would show when a DM came."""
+    asked.find(context.store)
+    return bundles.as_json(context, asked.game_ref, host=hex_in_path(asked.host))
 
 
 @routes.get("/api/v1/werewolf/{host}/{id}/rating", tag="ratings")
@@ -107,6 +108,9 @@ def listed_game(site: Site, stored: verdicts.Stored) -> ListedGame:
     game = jsontext.loads_as(stored.json, ListedGame)
     game.host_flagged = verdicts.list_size(site.store, failed_games_list(game.host)) > 0
     game.overdue = wording.overdue(game, site.clock())
+    closes_at = game.settings.signup_deadline if game.settings else None
+    if game.status == "open" and game.settings and (closes_at is None or site.clock() <= closes_at):
+        game.seats_left = max(min(game.settings.max, MAX_PLAYERS) - game.signup_count, 0)
     return game
 
 

@@ -76,7 +76,7 @@ class WerewolfViews(GameViews):
 
     def games_reading(self, store: Store, topic: str) -> list[str]:
         topic_type, _, name = topic.partition("/")
-        if topic_type == "dm":  # A game is in this list only once its DMs are no longer sealed.
+        if topic_type == "dm":  # A game is in this list only once its reveal has opened its DMs.
             return verdicts.listing(store, f"werewolf-dm/{name}", _MAX_SEARCH_RESULTS).games
         return self.games_called(store, name) if topic_type == "table" else []
 

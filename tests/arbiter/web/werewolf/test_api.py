@@ -1,0 +1,103 @@
+"""Who sends a DM at night gives the roles away, so nothing that we serve depends on a running game's DMs."""
+
+import json
+
+import pytest
+
+from engine.nip04 import DM, conversation_key
+from engine.werewolf.protocol import ANNOUNCEMENT, game_tags
+from tests.arbiter.web.commons import NOW
+from tests.support.matches import START, key
+from tests.support.stores import fill
+from tests.support.werewolf import Game
+from workers.store import Policy
+
+STRANGER = key("stranger")
+
+
+def strangers_game(*messages):
+    return [
+        STRANGER.sign(ANNOUNCEMENT, game_tags("game-0"), json.dumps(message), START + n)
+        for n, message in enumerate(messages)
+    ]
+
+
+async def dms_shown(get, host):
+    bundle = await get(f"/api/v1/werewolf/{host.pubkey}/game-0/evidence")
+    return {event["id"] for event in bundle["events"] if event["kind"] == DM} | set(bundle["omitted_ids"])
+
+
+@pytest.mark.parametrize("names", ["the DM key", "the DM key second", "a wolf"])
+async def test_a_strangers_revealed_game_shows_no_dm_of_a_live_one(store, get, names):
+    live = Game().night()
+    named = live.who("wolf")[0] if names == "a wolf" else live.dm_key.pubkey
+    opening = {"type": "open", "dm_pubkey": STRANGER.pubkey if "second" in names else named}
+    fill(
+        store, strangers_game(opening, {"type": "reveal", "salt": "00", "roles": {}, "dm_pubkey": named}), NOW
+    )
+    fill(store, live.events, NOW)
+    assert await dms_shown(get, STRANGER) == set()
+
+
+async def test_a_strangers_open_game_takes_nothing_from_a_finished_ones_evidence(store, get):
+    game = Game().finish()
+    fill(store, [*game.events, *strangers_game({"type": "open", "dm_pubkey": game.dm_key.pubkey})], NOW)
+    assert await dms_shown(get, game.host) == {event.id for event in game.events if event.kind == DM}
+
+
+async def test_nor_does_it_hide_the_proof_that_a_revealed_key_is_wrong(store, get):
+    game = Game().finish()
+    reveal, player = game.announced("reveal"), min(game.keys)
+    lie = game.variant(reveal, conv_keys=json.loads(reveal.content)["conv_keys"] | {player: "ab" * 32})
+    events = [lie if event == reveal else event for event in game.events]
+    fill(store, [*events, *strangers_game({"type": "open", "dm_pubkey": game.dm_key.pubkey})], NOW)
+    assert game.told(player)[0].id in await dms_shown(get, game.host)
+
+
+def made_up_games(live):
+    """Each names keys of the running game, and reveals at once. One player has even lent its own key."""
+    dm_key, [wolf, *_], [lender, *_] = live.dm_key.pubkey, live.who("wolf"), live.who("villager")
+    lent = {lender: conversation_key(live.keys[lender].secret, dm_key).hex()}
+    events = []
+    for number, (named, players, keys) in enumerate(
+        [(wolf, [dm_key], {}), (dm_key, list(live.keys), {}), (dm_key, list(live.keys), lent)]
+    ):
+        reveal = {"salt": "00", "roles": dict.fromkeys(players, "villager"), "dm_pubkey": named}
+        reveal["conv_keys"] = dict.fromkeys(players, "ab" * 32) | keys
+        messages = [
+            json.loads(live.announced("open").content) | {"dm_pubkey": named},
+            {"type": "start", "players": players, "commit": "00" * 32, "dm_pubkey": named},
+            {"type": "reveal", **reveal},
+        ]
+        tags, host = game_tags(live.id), key(f"stranger {number}")
+        events += [host.sign(ANNOUNCEMENT, tags, json.dumps(each), live.now) for each in messages]
+    return events
+
+
+async def test_no_answer_changes_when_the_players_act_at_night(store, serve):
+    now, live = [NOW], Game(7, start=NOW - 100)
+    client, made_up = await serve(lambda: now[0]), made_up_games(live)
+    store.set_policy(Policy(listed_hosts=[live.host.pubkey]), NOW)
+    fill(store, [*live.events, *made_up], NOW)
+    actions = [live.act(player, live.who("villager")[0]) for player in live.table.owing(live.phase)]
+
+    paths = ["/", "/werewolf", "/api/v1/werewolf", "/api/v1/feed"]
+    paths += [f"/search?q={text}" for action in actions for text in (action.id, action.id[:8])]
+    paths += [f"/api/v1/players/{each}{part}" for each in live.keys for part in ("", "/inbox")]
+    for host in {live.host.pubkey, *(event.pubkey for event in made_up)}:
+        game = f"/werewolf/{host}/{live.id}"
+        paths += [game, f"/api/v1{game}", f"/api/v1{game}/evidence", f"/api/v1{game}/rating"]
+
+    async def answers():
+        responses = {path: await client.get(path) for path in paths}
+        return {
+            path: (each.status, each.headers.get("ETag"), await each.text())
+            for path, each in responses.items()
+        }
+
+    now[0] += 5
+    before = await answers()
+    fill(store, actions, now[0])
+    assert await answers() == before
+    dms = {event.id for event in live.events if event.kind == DM}
+    assert {dm for dm in dms if dm in str(before.values())} == {live.told(live.who("villager")[0])[0].id}
