@@ -1,27 +1,44 @@
-"""A verdict without the words of the keys that the operator has hidden. What they did stays."""
+"""A verdict without the words of the keys that the operator has hidden. What they did stays.
 
-from collections.abc import Container
+The other players call a key by the name under which it signed up, so that name goes from their words too.
+"""
+
+import re
+from collections.abc import Callable, Container
 
 from msgspec.structs import replace
 
-from engine.werewolf.verdict import Period, Verdict
+from engine.werewolf.verdict import Speech, Verdict
 
 HIDDEN_SPEECH = "(The operator of this arbiter has hidden this speech.)"
 
 
 def without_words_of(verdict: Verdict, hidden: Container[str]) -> Verdict:
-    signups = [replace(each, name=None) if each.pubkey in hidden else each for each in verdict.signups]
-    timeline = [_without_speeches_of(period, hidden) for period in verdict.timeline]
-    verdict = replace(verdict, signups=signups, timeline=timeline)
-    if verdict.host not in hidden:
-        return verdict
-    settings = replace(verdict.settings, note="") if verdict.settings else None
-    return replace(verdict, settings=settings, cancel_reason=None)
+    names = [each.name for each in verdict.signups if each.name and each.pubkey in hidden]
+    blank = _blanking(names)
+
+    def shown(speech: Speech) -> Speech:
+        if speech.player in hidden:
+            return replace(speech, text=HIDDEN_SPEECH, cut=False)
+        return replace(speech, text=blank(speech.text))
+
+    def hosts(text: str) -> str:
+        return "" if verdict.host in hidden else blank(text)
+
+    return replace(
+        verdict,
+        signups=[replace(each, name=None) if each.pubkey in hidden else each for each in verdict.signups],
+        timeline=[replace(period, speeches=list(map(shown, period.speeches))) for period in verdict.timeline],
+        settings=replace(verdict.settings, note=hosts(verdict.settings.note)) if verdict.settings else None,
+        cancel_reason=hosts(verdict.cancel_reason or "") or None,
+    )
 
 
-def _without_speeches_of(period: Period, hidden: Container[str]) -> Period:
-    speeches = [
-        replace(speech, text=HIDDEN_SPEECH, cut=False) if speech.player in hidden else speech
-        for speech in period.speeches
-    ]
-    return replace(period, speeches=speeches)
+def _blanking(names: list[str]) -> Callable[[str], str]:
+    """Puts stars for these names, in any case, except inside a longer word. A name may have been cut."""
+    if not names:
+        return str
+    longest_first = sorted(names, key=len, reverse=True)
+    either = "|".join(re.sub("(?<=.)…$", "[a-z0-9]*", re.escape(name)) for name in longest_first)
+    pattern = re.compile(rf"(?<![a-z0-9])(?:{either})(?![a-z0-9])", re.IGNORECASE)
+    return lambda text: pattern.sub(lambda name: "*" * len(name[0]), text)

@@ -26,7 +26,6 @@ MAX_SEATS = 20
 MAX_SIGN_UPS = 50
 MAX_SPEECH_LENGTH = 2000
 MAX_SPEECH_BYTES = 6 * MAX_SPEECH_LENGTH
-MAX_SPEECHES_A_DAY = 10
 MAX_BYTES_OF_SPEECHES = 128_000
 MAX_BYTES_OF_PERIODS = 56_000
 """Without their speeches. That is about 40 phases with nine players alive."""
@@ -93,15 +92,14 @@ class Timeline:
         phase, window = state.phase, self._record.window(state.phase)
         ballots = self._standing(state, window) if window else []
         spoken = self._spoken(state, window) if window and not phase.is_night else []
-        speeches = self._first_speeches(spoken)
         return Period(
             phase=str(phase),
             kind="night" if phase.is_night else "day",
             n=phase.n,
             started_at=window.opens if window else None,
             deadline=window.deadline if window else None,
-            speeches=speeches,
-            speeches_omitted=len(spoken) - len(speeches),
+            speeches=[self._speech(event) for event in spoken],
+            speeches_omitted=0,
             votes=[_vote(ballot) for ballot in ballots if ballot.action is None],
             actions=[self._action(phase, ballot) for ballot in ballots if ballot.action],
             result=state.result,
@@ -123,16 +121,11 @@ class Timeline:
             and window.covers(witness.time(event), witness.seen(event), self._reading)
         ]
 
-    def _first_speeches(self, spoken: list[Event]) -> list[Speech]:
-        counts: Counter[str] = Counter()
-        speeches = []
-        for event in spoken:
-            counts[event.pubkey] += 1
-            if counts[event.pubkey] <= MAX_SPEECHES_A_DAY:
-                text = beginning(event.content, MAX_SPEECH_LENGTH, MAX_SPEECH_BYTES)
-                time = self._record.witness.time(event)
-                speeches.append(Speech(event.id, event.pubkey, time, text, cut=text != event.content))
-        return speeches
+    def _speech(self, event: Event) -> Speech:
+        text = beginning(event.content, MAX_SPEECH_LENGTH, MAX_SPEECH_BYTES)
+        return Speech(
+            event.id, event.pubkey, self._record.witness.time(event), text, cut=text != event.content
+        )
 
     def _action(self, phase: Phase, ballot: Ballot) -> CountedAction:
         assert ballot.action and self._deal, "only the reveal's keys open a night action"
@@ -157,7 +150,7 @@ def _with_fewer_speeches(periods: list[Period]) -> list[Period]:
     trimmed = []
     for period in periods:
         shown = [speech for speech in period.speeches if speech.id in kept]
-        omitted = period.speeches_omitted + len(period.speeches) - len(shown)
+        omitted = len(period.speeches) - len(shown)
         trimmed.append(replace(period, speeches=shown, speeches_omitted=omitted))
     return trimmed
 

@@ -70,6 +70,9 @@ def report(context: RequestContext, stored: verdicts.Stored) -> DisputeReport:
     found.waiting_for = _waiting_for(context, stored, found.ruling_due)
     found.no_ruling_because = _no_ruling_because(found, stored)
     found.dispute_kept_because = _dispute_kept_because(found)
+    if context.settings.dry_run and (found.ruling_due is not None or found.dispute_kept_because):
+        found.no_ruling_because = "This arbiter is on a dry run, and publishes nothing."
+        found.dispute_kept_because = None
     found.our_rulings = [
         ruling for signed in outbox.signed(context.store, game_ref) for ruling in _as_sent(signed)
     ]

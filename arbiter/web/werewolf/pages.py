@@ -20,7 +20,7 @@ from engine import jsontext
 from engine.events import Event
 from engine.werewolf.exhibits import VERBS, exhibits
 from engine.werewolf.narration import explanations
-from engine.werewolf.protocol import MAX_PLAYERS, SIGN_UP, game_tags
+from engine.werewolf.protocol import SIGN_UP, game_tags
 from engine.werewolf.verdict import Problem, Status, Verdict
 from workers.store import Store, archive
 
@@ -46,7 +46,7 @@ def werewolf_game(context: RequestContext, asked: OneWerewolfGame) -> web.Respon
         people=people,
         proof=Proof(context.store, game),
         explanations=explanations(game),
-        joining=how_to_join(game, watched_relays(context), context.clock()),
+        instructions=_instructions(game, watched_relays(context)),
         verbs=VERBS,
         tallies={
             each.phase: Counter(vote.target for vote in each.votes).most_common() for each in game.timeline
@@ -55,30 +55,31 @@ def werewolf_game(context: RequestContext, asked: OneWerewolfGame) -> web.Respon
     )
 
 
-class Joining(NamedTuple):
-    """What a visitor needs in order to sign up for an open game."""
+class Instructions(NamedTuple):
+    """How to sign up for a game, and to play it."""
 
-    seats_left: int
     relays: list[str]
-    command: str
-    event: str
-    """The sign-up as JSON, still to be dated and signed."""
+    commands: dict[str, str]
+    sign_up: str
+    """The event as JSON, still to be dated and signed."""
 
 
-def how_to_join(game: Verdict, relays: list[str], now: float) -> Joining | None:
-    """None unless sign-up is open."""
-    settings = game.settings
-    if game.status != "open" or settings is None:
-        return None
-    if settings.signup_deadline is not None and now > settings.signup_deadline:
-        return None
-    words = ["arbiter", "werewolf", "join", game.id, "--host", npub(game.host), "--name", "Ann"]
-    words += ["--sk-file", "player.json"]
-    for url in relays:
-        words += ["--relay", url]
+def _instructions(game: Verdict, relays: list[str]) -> Instructions:
+    options = ["--host", npub(game.host), "--sk-file", "player.json"]
+    options += [word for url in relays for word in ("--relay", url)]
+    arguments = {
+        "join": ["--name", "Ann"],
+        "wait": [],
+        "say": ["I trust Bob."],
+        "vote": ["Bob"],
+        "act": ["Bob"],
+    }
+    commands = {
+        name: shlex.join(["arbiter", "werewolf", name, game.id, *words, *options])
+        for name, words in arguments.items()
+    }
     event = {"kind": SIGN_UP, "tags": game_tags(game.id), "content": jsontext.dumps({"name": "Ann"})}
-    seats_left = max(min(settings.max, MAX_PLAYERS) - game.signup_count, 0)
-    return Joining(seats_left, relays, shlex.join(words), json.dumps(event))
+    return Instructions(relays, commands, json.dumps(event))
 
 
 MAX_EVENTS = 60

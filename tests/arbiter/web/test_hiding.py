@@ -5,6 +5,7 @@ from itertools import product
 from types import SimpleNamespace
 
 import pytest
+from playwright.async_api import expect
 
 from arbiter.nostr.nip19 import npub
 from arbiter.web.pages import live
@@ -34,7 +35,7 @@ def abuse(store):
     speaker = played.keys[played.table.alive[0]]
     played.publish(speaker.pubkey, SIGN_UP, json.dumps({"name": "vile-sign-up"}), at=NOW - 9000)
     played.say(speaker.pubkey, "vile-speech")
-    played.say(played.table.alive[1], "kind-speech")
+    played.say(played.table.alive[1], "kind-speech: I suspect vile-sign-up, VILE-sign-up!")
     opening = played.finish().announced("open")
 
     def announce(game_id, content):
@@ -129,6 +130,16 @@ async def test_no_route_gives_a_hidden_keys_words_but_the_evidence(store, abuse,
 
     run(store, "unhide", abuse.speaker, abuse.host)
     assert words_in(await crawl(client, abuse)) == words_in(before)
+
+
+async def test_a_hidden_name_goes_from_the_speeches_of_a_page_that_is_open(store, abuse, page):
+    await page.clock.install()
+    await page.goto(f"/werewolf/{abuse.host}/{abuse.played.id}")
+    speech = page.locator(".speech blockquote", has_text="kind-speech")
+    await expect(speech).to_contain_text("VILE-sign-up")
+    run(store, "hide", abuse.speaker)
+    await page.clock.fast_forward(60_000)
+    await expect(speech).to_have_text("kind-speech: I suspect ************, ************!")
 
 
 async def test_a_hidden_key_has_no_rank_and_moves_no_rating(store, abuse, get, tmp_path):

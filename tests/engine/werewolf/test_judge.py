@@ -231,11 +231,12 @@ def test_dms_that_came_only_at_the_end_have_no_time_of_arrival(game):
 def test_speeches_are_bounded_and_stay_text():
     game = Game().night()
     talker = game.table.alive[0]
-    for _ in range(timeline.MAX_SPEECHES_A_DAY + 5):
+    for _ in range(80):
         game.say(talker, "\x1b[2J\n\ud83d" + "a" * 5000)
     verdict = game.verdict()
     day = verdict.timeline[1]
-    assert (len(day.speeches), day.speeches_omitted) == (timeline.MAX_SPEECHES_A_DAY, 5)
+    assert day.speeches_omitted == 80 - len(day.speeches) > 0
+    assert 50 < len(day.speeches) < timeline.MAX_BYTES_OF_SPEECHES / timeline.MAX_SPEECH_LENGTH
     assert all(speech.cut and len(speech.text) == timeline.MAX_SPEECH_LENGTH for speech in day.speeches)
     assert b"\x1b" not in report(verdict).encode()
 

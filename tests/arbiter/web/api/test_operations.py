@@ -8,12 +8,18 @@ from workers.queue import Queues
 from workers.store import budget, coverage
 
 
-async def test_it_is_ready_once_relays_are_caught_up_and_a_worker_is_running(store, get, monkeypatch):
-    coverage.watch(store, ["ws://relay"])
-    assert (await get("/readyz", 503))["detail"] == "not ready: ws://relay is down; no worker is running"
+async def test_it_is_ready_once_the_relays_that_answer_are_read_and_stays_so_when_they_drop(
+    store, get, monkeypatch
+):
+    coverage.watch(store, ["ws://relay", "ws://dead"])
+    detail = (await get("/readyz", 503))["detail"]
+    assert "ws://relay is down" in detail and "no worker is running" in detail
     coverage.save(store, "ws://relay", coverage.RelayState(NOW - 9, NOW, NOW, caught_up_at=NOW - 5))
     monkeypatch.setattr(Queues, "live_workers", lambda _: ["one"])
     assert await get("/readyz") == {"ok": True}
+    coverage.save(store, "ws://relay", coverage.RelayState())
+    assert await get("/readyz") == {"ok": True}
+    assert (await get("/api/v1/status"))["level"] == "failing"
 
 
 async def test_every_metric_in_the_alert_rules_is_served(store, client):

@@ -1,8 +1,15 @@
+import asyncio
 import json
+import socket
+from contextlib import ExitStack
 
+import pytest
+
+from arbiter.web.api.stream import LISTENERS
 from arbiter.web.site import Limits
-from tests.arbiter.web.commons import next_block, play
-from tests.support.matches import BLACK_WINS, START, Match
+from tests.arbiter.web.commons import next_block, play, resigned
+from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.waiting import eventually
 from workers.ratings import feed
 
 
@@ -39,3 +46,24 @@ async def test_streams_are_limited_and_end_at_shutdown(serve):
         await client.app.shutdown()
         assert await held.text() == "id: beginning\n\n"
     assert (await client.get("/api/v1/feed/stream")).status == 200
+
+
+@pytest.mark.parametrize("limits", [Limits(stream_send_s=0.2)])
+async def test_streams_that_nobody_reads_are_dropped(store, client):
+    players = [key(f"player {number}") for number in range(40)]
+    play(store, *(resigned(players[n % 40], players[(n + 1 + n // 40) % 40], n) for n in range(200)))
+    listeners, unread = client.app[LISTENERS], []
+    async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": "beginning"}) as reading:
+        told = asyncio.ensure_future(reading.read())
+        with ExitStack() as sockets:
+            for _ in range(20):
+                unread.append(sockets.enter_context(socket.socket()))
+                unread[-1].setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+                unread[-1].connect((client.host, client.port))
+                unread[-1].sendall(
+                    b"GET /api/v1/feed/stream HTTP/1.1\r\nHost: a\r\nLast-Event-ID: beginning\r\n\r\n"
+                )
+            await eventually(lambda: listeners.by_client.total() > 1)
+            await eventually(lambda: listeners.by_client.total() == 1)
+        await client.app.shutdown()
+        assert (await told).count(b"data: ") == 200

@@ -150,3 +150,26 @@ async def test_without_javascript_a_step_on_a_phone_keeps_the_board_in_view(worl
 async def test_the_disputes_show_the_date_by_which_they_are_sorted(world, read):
     ages = re.findall(r"opened (\d) days ago disputed (.*?) ago", await read("/disputes"))
     assert ages == [("2", "23 hours"), ("3", "1 day")]
+
+
+async def test_on_a_phone_a_tap_on_a_move_brings_the_board_into_view(world, page):
+    await page.set_viewport_size({"width": 360, "height": 640})
+    await page.goto(f"/matches/{world.ruled.id}")
+    move = page.get_by_role("link", name="5 h9", exact=True)
+    await move.scroll_into_view_if_needed()
+    await expect(page.locator("#board")).not_to_be_in_viewport(ratio=0.5)
+    await move.click()
+    await expect(page.locator("#board")).to_be_in_viewport(ratio=0.99)
+    await expect(page.locator("#board .move:visible")).to_have_count(5)
+
+
+async def test_a_dry_run_promises_no_ruling(store, serve, page):
+    waiting, running = Match(BLACK_WINS, NOW - 900), Match(["h8"], NOW - 900)
+    site = await serve(dry_run=True)
+    for match in (waiting, running):
+        match.dispute(at=NOW - 1)
+        fill(store, match.events, NOW)
+        await page.goto(str(site.make_url(f"/matches/{match.id}")))
+        await expect(page.locator("#dispute")).to_contain_text(
+            "No ruling is coming. This arbiter is on a dry run"
+        )

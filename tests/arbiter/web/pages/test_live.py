@@ -67,8 +67,14 @@ async def test_a_match_follows_play_and_keeps_the_ply_that_the_reader_chose(stor
 
     await page.get_by_role("link", name="Latest ply").click()
     assert "?" not in page.url
-    await page.goto(f"/matches/{match.id}?ply=5")
-    await play(*BLACK_WINS[5:])
+    await play(BLACK_WINS[5])
+    await expect(stones).to_have_count(6)
+
+    await page.locator(".plies a").last.click()  # The newest ply has a link of its own.
+    assert page.url.endswith("?ply=6")
+    await play(*BLACK_WINS[6:])
+    await expect(stones).to_have_count(6)
+    await page.get_by_role("link", name="Latest ply").click()
     await expect(stones).to_have_count(9)
     await expect(page.locator("h1")).to_contain_text("Black wins with five in a row")
     assert "Black wins" in await page.title()

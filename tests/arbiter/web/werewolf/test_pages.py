@@ -6,8 +6,10 @@ import shlex
 
 import msgspec
 import pytest
+from playwright.async_api import expect
 
 from arbiter.agents.werewolf.dms import sealed_dm
+from arbiter.cli import main
 from arbiter.cli.werewolf.player_commands import join
 from engine.events import Event
 from engine.evidence import DAY_S
@@ -163,3 +165,52 @@ async def test_a_hosts_note_is_marked_as_its_own_and_comes_after_the_proof(store
     assert words.index("It gives the game to the wolves") < words.index(
         "The host's note This game was verified."
     )
+
+
+async def test_the_list_leads_to_a_game_that_can_be_joined_and_its_page_to_the_end_of_play(store, page):
+    joinable, full, late, running = (
+        Game(7, seed, NOW - age_s) for seed, age_s in enumerate([60, 60, 650, 100], start=1)
+    )
+    store.set_policy(Policy(listed_hosts=[each.host.pubkey for each in (joinable, full, late, running)]), NOW)
+    for game, sign_ups in ((joinable, 2), (full, 7), (late, 2)):
+        fill(store, [game.announced("open"), *game.sent[:sign_ups]], NOW)
+    fill(store, running.events, NOW)
+
+    await page.goto("/werewolf")
+    for game, badge in (
+        (joinable, "join: 5 seats left"),
+        (full, "full"),
+        (late, "closed"),
+        (running, "playing"),
+    ):
+        await expect(page.locator(f'[data-key="{game.id}"] .aside .badge')).to_have_text(badge)
+    await page.locator("li", has_text="seats left").locator(".whole").click()
+    await expect(page.locator("#play pre").first).to_be_visible()
+
+    commands = [shlex.split(text) for text in await page.locator("#play pre").all_inner_texts()]
+    assert [words[2] for words in commands] == ["wait", "say", "vote", "act"]
+    werewolf = main.get_command(None, "werewolf")
+    for _, _, name, *words in commands:
+        command = werewolf.get_command(None, name)
+        asked, unknown, _ = command.make_parser(command.context_class(command)).parse_args(words)
+        assert joinable.id in asked.values() and unknown == []
+        assert all(isinstance(asked.get(each.name), str) for each in command.params if each.required)
+
+
+async def test_every_speech_of_a_talkative_player_is_shown(store, page):
+    game = Game().night()
+    for number in range(25):
+        game.say(game.table.alive[0], f"Point {number}.")
+    fill(store, game.events, NOW)
+    await page.goto(page_of(game))
+    await expect(page.locator(".speech blockquote")).to_have_text(
+        [f"Point {number}." for number in range(25)]
+    )
+
+
+async def test_a_conviction_shows_its_events_side_by_side(world, page):
+    await page.goto(page_of(world.failed))
+    exhibits = page.locator(".problem", has_text="equivocation").locator(".exhibits li")
+    await expect(exhibits).to_have_count(2)
+    one, other = [await each.bounding_box() for each in await exhibits.all()]
+    assert one["y"] == other["y"] and one["x"] + one["width"] < other["x"]
