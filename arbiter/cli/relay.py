@@ -1,7 +1,6 @@
 """`arbiter relay`."""
 
 import asyncio
-import os
 import signal
 from pathlib import Path
 
@@ -42,4 +41,3 @@ async def _serve(port: int, database: Path | None) -> None:
     async with local_relay(port, database) as url:
         click.echo(f"Relay    {url}")
         await stopped.wait()
-    os._exit(0)  # nostr-sdk's threads call into Python as they close a database, which crashes a normal exit.

@@ -1,46 +1,157 @@
-"""A relay on loopback, for trying things out. It is nostr-sdk's, with its rate limits raised."""
+"""A relay on loopback, for trying things out.
+
+nostr-sdk has one, but it cuts a connection after 1,200 requests in a minute. Bots at a short pace soon make
+that many, and the limit cannot be set. This one speaks NIP-01, and limits no rate.
+"""
 
 import asyncio
 import os
-import socket
+import re
+import sqlite3
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
+from typing import Annotated, Any
 
-import nostr_sdk
+import msgspec
+from aiohttp import WSMsgType, web
 
 from arbiter.errors import ArbiterError
+from arbiter.relay.local_events import LocalEvents
+from arbiter.relay.subscription import matches
+from engine import jsontext
+from engine.events import BadEvent, Filter, parse, verify
 
-_EVENTS_A_MINUTE = 1_000_000
-_SUBSCRIPTIONS = 500
+_MAX_FRAME_BYTES = 128 * 1024
+_MAX_SUBSCRIPTIONS, _MAX_FILTERS, _MAX_FIELDS = 500, 20, 20
+_MAX_UNSENT_FRAMES = 20_000
+_Number = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
+_FIELD_TYPES = {"since": _Number, "until": _Number, "limit": _Number, "kinds": list[_Number]}
+
+
+class _Client:
+    def __init__(self, transport: asyncio.Transport) -> None:
+        self.transport = transport
+        self.subscriptions: dict[str, list[Filter]] = {}
+        self._unsent: asyncio.Queue[str] = asyncio.Queue(_MAX_UNSENT_FRAMES)
+
+    def say(self, *frame: object) -> None:
+        self._queue(jsontext.dumps(frame))
+
+    def give(self, name: str, event_json: str) -> None:
+        self._queue(f'["EVENT",{jsontext.dumps(name)},{event_json}]')
+
+    def _queue(self, text: str) -> None:
+        try:
+            self._unsent.put_nowait(text)
+        except asyncio.QueueFull:  # It does not read, and must not hold up the others.
+            self.transport.abort()
+
+    async def keep_sending(self, socket: web.WebSocketResponse) -> None:
+        with suppress(ConnectionError):
+            while True:
+                await socket.send_str(await self._unsent.get())
+
+
+class _Relay:
+    def __init__(self, events: LocalEvents) -> None:
+        self._events = events
+        self._clients: set[_Client] = set()
+
+    async def serve(self, request: web.Request) -> web.StreamResponse:
+        socket = web.WebSocketResponse(max_msg_size=_MAX_FRAME_BYTES, compress=False)
+        await socket.prepare(request)
+        assert request.transport
+        client = _Client(request.transport)
+        self._clients.add(client)
+        sending = asyncio.create_task(client.keep_sending(socket))
+        try:
+            async for message in socket:
+                if message.type is WSMsgType.TEXT:
+                    self._answer(client, message.data)
+                    await asyncio.sleep(0)  # Its answer goes out, and the other clients get a turn.
+        finally:
+            self._clients.remove(client)
+            sending.cancel()
+        return socket
+
+    async def hang_up(self, _app: web.Application) -> None:
+        for client in self._clients:
+            client.transport.abort()
+
+    def _answer(self, client: _Client, text: str) -> None:
+        frame = None
+        with suppress(jsontext.BadJson):
+            frame = jsontext.loads(text)
+        match frame:
+            case ["EVENT", {"id": str(event_id)} as value]:
+                client.say("OK", event_id, *self._take(value))
+            case ["REQ", str(name), *filters] if filters:
+                self._subscribe(client, name, filters)
+            case ["CLOSE", str(name)]:
+                client.subscriptions.pop(name, None)
+            case _:
+                client.say("NOTICE", "invalid: this relay takes EVENT, REQ and CLOSE, as in NIP-01")
+
+    def _take(self, value: object) -> tuple[bool, str]:
+        try:
+            verify(event := parse(value))
+        except BadEvent as error:
+            return False, f"invalid: {error}"
+        if why_not := self._events.add(event):
+            return why_not.startswith("duplicate"), why_not
+        text = jsontext.dumps(event)
+        for client in self._clients:
+            for name, filters in client.subscriptions.items():
+                if any(matches(wanted, event) for wanted in filters):
+                    client.give(name, text)
+        return True, ""
+
+    def _subscribe(self, client: _Client, name: str, values: list[object]) -> None:
+        client.subscriptions.pop(name, None)
+        if len(client.subscriptions) >= _MAX_SUBSCRIPTIONS or len(values) > _MAX_FILTERS:
+            client.say("CLOSED", name, "blocked: too many subscriptions or filters")
+            return
+        try:
+            filters = [_checked(value) for value in values]
+        except (ValueError, msgspec.ValidationError) as error:
+            client.say("CLOSED", name, f"invalid: {error}")
+            return
+        for text in dict.fromkeys(text for wanted in filters for text in self._events.page(wanted)):
+            client.give(name, text)
+        client.say("EOSE", name)
+        client.subscriptions[name] = filters
+
+
+def _checked(value: object) -> Filter:
+    fields = msgspec.convert(value, Annotated[dict[str, Any], msgspec.Meta(max_length=_MAX_FIELDS)])
+    for name, field in fields.items():
+        if not (name in (*_FIELD_TYPES, "ids", "authors") or re.fullmatch("#[a-zA-Z]", name)):
+            raise ValueError(f"a filter cannot have the field {name!a}")
+        msgspec.convert(field, _FIELD_TYPES.get(name, list[str]))
+    return dict(fields)
 
 
 @asynccontextmanager
 async def local_relay(port: int, database: Path | None = None) -> AsyncIterator[str]:
     """Run the relay and give its URL. Port 0 is any free one. With no database, events stay in memory."""
-    port = _free_port(port)
-    nostr_sdk.uniffi_set_event_loop(asyncio.get_running_loop())  # Without it, a database hangs the relay.
-    limit = nostr_sdk.RateLimit(max_reqs=_SUBSCRIPTIONS, notes_per_minute=_EVENTS_A_MINUTE)
-    builder = nostr_sdk.LocalRelayBuilder().addr("127.0.0.1").port(port).rate_limit(limit)
-    if database:
+    async with AsyncExitStack() as stack:
         try:
-            builder = builder.database(await nostr_sdk.NostrLmdb.open(str(database)))
-        except nostr_sdk.NostrSdkError as error:
+            events = stack.enter_context(closing(LocalEvents(database)))
+            await events.take_over_from_lmdb()
+        except (OSError, sqlite3.Error) as error:
             raise ArbiterError(f"cannot open the relay's database in {database} ({error})") from None
-    relay = builder.build()
-    await relay.run()
-    try:
-        yield f"ws://127.0.0.1:{port}"
-    finally:
-        relay.shutdown()
-
-
-def _free_port(port: int) -> int:
-    try:
-        with socket.create_server(("127.0.0.1", port)) as probe:
-            return int(probe.getsockname()[1])
-    except OSError as error:
-        cause = os.strerror(error.errno or 0)
-        raise ArbiterError(
-            f"the relay cannot listen on port {port} ({cause}): choose another --port"
-        ) from None
+        relay = _Relay(events)
+        app = web.Application()
+        app.router.add_get("/{path:.*}", relay.serve)
+        app.on_shutdown.append(relay.hang_up)
+        runner = web.AppRunner(app, access_log=None)
+        await runner.setup()
+        stack.push_async_callback(runner.cleanup)
+        try:
+            await web.TCPSite(runner, "127.0.0.1", port).start()
+        except OSError as error:
+            cause = os.strerror(error.errno or 0)
+            message = f"the relay cannot listen on port {port} ({cause}): choose another --port"
+            raise ArbiterError(message) from None
+        yield f"ws://127.0.0.1:{runner.addresses[0][1]}"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from engine.events import MAX_DATE, BadEvent, Event, parse
+from engine.events import MAX_DATE, BadEvent, Event, Filter, parse
 
 _PIECE_BYTES = 1024 * 1024
 
@@ -30,6 +30,17 @@ class Page(NamedTuple):
     entries: list[PageEntry]
     size: int
     """As the relay counts it: events without a date too."""
+
+
+def matches(wanted: Filter, event: Event) -> bool:
+    """By NIP-01."""
+    for field, value in (("kinds", event.kind), ("ids", event.id), ("authors", event.pubkey)):
+        if field in wanted and value not in wanted[field]:
+            return False
+    if not wanted.get("since", 0) <= event.created_at <= wanted.get("until", event.created_at):
+        return False
+    tags = (field for field in wanted if field.startswith("#"))
+    return all(any(value in wanted[field] for value in event.tag_values(field[1:])) for field in tags)
 
 
 class Subscription:

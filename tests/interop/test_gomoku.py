@@ -12,10 +12,10 @@ from pathlib import Path
 import pytest
 
 from arbiter.agents.gomoku import Client, HousePlayer
-from arbiter.relay.local import local_relay
 from tests.support.matches import key
+from tests.support.sdk_relay import sdk_relay
 from tests.support.service import Service
-from tests.support.waiting import eventually, free_port
+from tests.support.waiting import eventually
 
 PLAYER = Path(__file__).with_name("gomoku_player.mjs")
 MANUAL = (Path(__file__).parents[2] / "docs/playing.md").read_text(encoding="utf-8")
@@ -34,7 +34,7 @@ def arguments_after(command):
 
 @pytest.fixture
 async def relay_url():
-    async with local_relay(free_port()) as url:
+    async with sdk_relay() as url:
         yield url
 
 

@@ -38,7 +38,7 @@ async def verdict_when(service, host, game_id, holds):
     return await eventually(fitting_verdict, 90, 0.1)
 
 
-@pytest.mark.parametrize("withheld", [False, True], ids=["nostr-sdk's relay", "a relay that withholds DMs"])
+@pytest.mark.parametrize("withheld", [False, True], ids=["our own relay", "a relay that withholds DMs"])
 async def test_a_game_is_verified_although_its_host_was_killed_twice(tmp_path, withheld):
     HOST.save(tmp_path / "host.json")
     async with AsyncExitStack() as stack:

@@ -1,4 +1,4 @@
-"""The main job, as an operator runs it, on nostr-sdk's relay."""
+"""The main job, as an operator runs it, on its own relay."""
 
 import asyncio
 import json
