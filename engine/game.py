@@ -56,6 +56,8 @@ class TopicType(NamedTuple):
     """Cuts a padded event down to what the judge reads."""
     narrow_read: Callable[[str, Evidence], NarrowRead] | None = None
     """Without it, a narrow read is of the members that the last verdict named."""
+    public_part: Callable[[str, Evidence], Evidence] | None = None
+    """For a home topic: the evidence, less the events on which nothing that we serve may depend."""
     names_in: Callable[[Event], dict[str, str]] | None = None
     """For a topic that stands for a player: the names that an event gives it, as searches compare."""
 

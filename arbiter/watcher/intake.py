@@ -59,7 +59,7 @@ class Intake:
         return appended
 
     def not_lately_shed(self, events: list[Event]) -> list[Event]:
-        """Each catch-up goes back a quarter of an hour, and would have a flood stored and shed eight times."""
+        """Each catch-up goes back 15 minutes, and would have a flood stored and shed eight times."""
         recent = {event.id for event in events if event.id in self._recent_ids}
         shed = recent - archive.held_ids(self._store, recent)
         if shed:  # It is as if we had stored them and shed them again.

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from engine.events import Event, Filter, is_hex32
+from engine.events import DELETION, Event, Filter, is_hex32
 from engine.evidence import Evidence
 from engine.game import Filing, InboxPlace, NarrowRead, Outline, Quota, TopicType
 from engine.gomoku import race_lists, rating, selection
@@ -38,7 +38,6 @@ RATING = rating
 STAGES = ((CHALLENGE,), (ACCEPT,), (MOVE, RESULT, DISPUTE, RULING))
 ALERT_KINDS = (DISPUTE, RESULT)
 MAX_IGNORED, MAX_GRADED = 200, 50
-DELETION = 5
 
 _STRANGERS_REASONS = ("not-a-player", "not-invited")
 _SHARED_LISTS = ["matches", "matches/status/open"]

@@ -33,6 +33,7 @@ from engine.werewolf.protocol import (
     is_game_id,
     proves_l1,
 )
+from engine.werewolf.secrecy import without_secrets
 from engine.werewolf.verdict import Problem, Verdict
 from engine.werewolf.wording import summarise
 
@@ -71,7 +72,7 @@ def work_filters(hosts: Sequence[str]) -> list[Filter]:
 
 
 TOPIC_TYPES = {
-    NAME: TopicType(announcement_filters, select=selection.select_announcements, abridge=selection.abridge),
+    NAME: TopicType(announcement_filters, select=selection.select_announcements, abridge=selection.abridge, public_part=without_secrets),
     "table": TopicType(table_filters, select=selection.select_table, abridge=selection.abridge),
     "dm": TopicType(dm_filters, broadcast=False, pushed=True, select=selection.select_dms),
     "work": TopicType(work_filters, broadcast=False, max_pages=WORK_PAGES, select=selection.select_work),
@@ -177,23 +178,12 @@ def opener(verdict: Verdict) -> str:
     return verdict.host
 
 
-def are_dms_sealed(status: str) -> bool:
-    """Until the reveal, even a DM that cannot be read shows who acts at night."""
-    return status in ("open", "playing", "cancelled")
-
-
-def sealed_list(dm_pubkey: str) -> str:
-    """The list of the games with this DM key whose DMs are sealed."""
-    return f"{NAME}-sealed/{dm_pubkey}"
-
-
 def _lists(verdict: Verdict) -> list[str]:
     names = [f"{NAME}-id/{verdict.id}"]
     if verdict.status == "failed":
         names.append(f"{NAME}-host/{verdict.host}/status/failed")
-    if verdict.dm_pubkey and are_dms_sealed(verdict.status):
-        names.append(sealed_list(verdict.dm_pubkey))
-    elif verdict.dm_pubkey:
+    has_its_dms = any(check.name == "keys" and check.result != "undecided" for check in verdict.checks)
+    if has_its_dms and len(verdict.players) >= MIN_PLAYERS:
         names.append(f"{NAME}-dm/{verdict.dm_pubkey}")
     if verdict.listed:
         names += [NAME, f"{NAME}/status/{verdict.status}"]

@@ -62,7 +62,7 @@ def check(store: Store, queues: Queues, now: float) -> Health:
         games_in_backlog=judging.backlog_count(store),
         set_aside=judging.set_aside(store),
         detectors_differ=judging.detectors_differ(store),
-        events=archive.count(store),
+        events=archive.public_count(store),
         games=judging.game_count(store),
         store=_store(store, processes.store_fault),
     )

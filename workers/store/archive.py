@@ -135,7 +135,7 @@ def _write(store: Store, new: list[_Arrival]) -> None:
     store.write(insert(originals), original_rows)
     store.write(_FILE, filing_rows)
     text_bytes = sum(len(row["body"]) for row in event_rows + original_rows)
-    room.account(store, len(event_rows), len(filing_rows), text_bytes)
+    room.account(store, [row["kind"] for row in event_rows], len(filing_rows), text_bytes)
 
 
 def _filing_rows(event: Event, number: int, names: list[str]) -> list[dict[str, object]]:
@@ -149,7 +149,7 @@ def _restore_originals(store: Store, arrivals: list[_Arrival], numbers: dict[str
         if original and held.event.id in numbers:
             inserting = store.insert(originals).on_conflict_do_nothing().returning(originals.c.size)
             restored = store.column(inserting, event=numbers[held.event.id], **original)
-            room.account(store, 0, 0, sum(restored))
+            room.account(store, [], 0, sum(restored))
 
 
 def _note_growth(
@@ -218,6 +218,11 @@ def known_topics_of(store: Store, event_id: str) -> list[str]:
 
 def count(store: Store) -> int:
     return store.counter(room.EVENTS)
+
+
+def public_count(store: Store) -> int:
+    """Less the DMs, as even their number shows who acts at night."""
+    return count(store) - store.counter(room.DMS)
 
 
 def as_signed(store: Store, held: Iterable[Held]) -> Iterator[Held]:

@@ -73,6 +73,7 @@ _FAULTS = {
 }
 
 Item = TypeVar("Item")
+AnyRow = Row[*tuple[Any, ...]]
 Values = Mapping[str, Any]
 
 
@@ -132,19 +133,19 @@ class Database:
         except DBAPIError as error:
             raise self._lost(error) from None
 
-    def rows(self, query: Executable | str, **values: Any) -> Sequence[Row[Any]]:
+    def rows(self, query: Executable | str, **values: Any) -> Sequence[AnyRow]:
         result = self.execute(query, values or None)
         try:
             return result.all()
         except DBAPIError as error:  # SQLite meets a damaged page only when it gets there.
             raise self._lost(error) from None
 
-    def rows_among(self, query: Executable, name: str, items: Iterable[Any], **values: Any) -> list[Row[Any]]:
+    def rows_among(self, query: Executable, name: str, items: Iterable[Any], **values: Any) -> list[AnyRow]:
         """For a query that uses `among`, with any number of items."""
         batches = in_batches(items, _MAX_BOUND_VALUES)
         return [row for batch in batches for row in self.rows(query, **{name: batch}, **values)]
 
-    def row(self, query: Executable | str, **values: Any) -> Row[Any] | None:
+    def row(self, query: Executable | str, **values: Any) -> AnyRow | None:
         return next(iter(self.rows(query, **values)), None)
 
     def column(self, query: Executable | str, **values: Any) -> list[Any]:

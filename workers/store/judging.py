@@ -16,7 +16,7 @@ from sqlalchemy import ColumnElement, Row, bindparam, case, func, insert, select
 
 from engine.game import DetectorsDiffer, Outline
 from workers.store import inboxes, lists, races, ruling_schedule, search_index, topics
-from workers.store.database import among
+from workers.store.database import AnyRow, among
 from workers.store.inboxes import InboxEntry
 from workers.store.schema import games, key_of, verdicts
 from workers.store.schema import topics as topic_rows
@@ -143,7 +143,7 @@ def take_due_games(store: Store, now: float, limit: int) -> list[str]:
     return [game.name for game in taken]
 
 
-def _tried(game: Row[Any], now: float) -> dict[str, object]:
+def _tried(game: AnyRow, now: float) -> dict[str, object]:
     tried: dict[str, object] = {"game": game.number, "tries": game.tries + 1}
     if game.tries < MAX_TRIES:
         return tried | {"judge_at": now + JOB_LEASE_S}
@@ -216,7 +216,7 @@ def write_verdicts(store: Store, judged_games: Iterable[JudgedGame], now: float)
     return news
 
 
-def _next_judging(judged: JudgedGame, before: Row[Any], now: float, *, is_current: bool) -> dict[str, object]:
+def _next_judging(judged: JudgedGame, before: AnyRow, now: float, *, is_current: bool) -> dict[str, object]:
     # A heavy game rests, so that a trickle of junk cannot keep a worker busy.
     is_heavy = max(judged.events, before.events) > HEAVY_EVENTS
     rest_until = now + max(HEAVY_REST_S, now - judged.now) if is_heavy else 0
@@ -230,7 +230,7 @@ def _next_judging(judged: JudgedGame, before: Row[Any], now: float, *, is_curren
     }
 
 
-def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: Row[Any], news: News) -> None:
+def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: AnyRow, news: News) -> None:
     progress_at = before.progress_at if outline.progress == before.progress else judged.now
     row = {
         "status": outline.status,
@@ -258,7 +258,7 @@ def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: R
         news.due.append(judged.game)
 
 
-def _follow_topics(store: Store, judged: JudgedGame, outline: Outline, before: Row[Any], news: News) -> bool:
+def _follow_topics(store: Store, judged: JudgedGame, outline: Outline, before: AnyRow, news: News) -> bool:
     """Returns whether the topics of its evidence have changed."""
     names = [*judged.further_topics, *outline.lookups]
     known = topics.known(store, names)

@@ -12,6 +12,7 @@ from sqlalchemy import Row
 from engine import games, jsontext
 from engine.events import Event
 from engine.selection import Held
+from workers.store.database import AnyRow
 from workers.store.schema import events
 
 _MAX_PLAIN_BYTES, _MAX_PLAIN_TAGS = 1000, 16  # Short tags take far more memory than text does.
@@ -66,7 +67,7 @@ def _body(event: Event) -> str:
     return jsontext.dumps_plain([event.tags, event.content])
 
 
-def decode(rows: Sequence[Row[Any] | tuple[Any, ...]]) -> list[Held]:
+def decode(rows: Sequence[AnyRow | tuple[Any, ...]]) -> list[Held]:
     """Rows that begin with `COLUMNS`."""
     bodies = jsontext.loads(f"[{','.join([row[7] for row in rows])}]")  # Much quicker than one call for each.
     return [

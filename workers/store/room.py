@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from sqlalchemy import Select, bindparam, delete, func, select
 
+from engine.nip04 import DM
 from workers.store import inboxes, judging, lists, topics
 from workers.store.ratings import RATED_GAMES
 from workers.store.schema import (
@@ -32,10 +33,11 @@ from workers.store.schema import topics as topic_rows
 from workers.store.store import META, Store
 
 SHED_OVER, WARN_OVER = 0.9, 0.8
-EVENTS = "events"
+EVENTS, DMS = "events", "dms"
 _SHARE_OF_DISK = 0.25
 _SPARE_DISK_BYTES = 128 * 2**20  # For SQLite's log, and for the verdicts of what has been read.
 _EVENT_BYTES, _FILING_BYTES = 900, 200  # On PostgreSQL, with indexes and an event's share of what is derived.
+_STEP_BYTES = 32 * 1024  # An exact figure would show each DM of a running game.
 _BATCH = 25
 _WINDOW = 2000
 _GIVE_WAY_S = 0.002  # Between transactions, so that other writers get their turn.
@@ -89,7 +91,7 @@ def usage(store: Store) -> Usage:
     chosen = int(store.meta("max_bytes") or 0)
     sizes = store.file_sizes()
     if sizes is None:
-        return Usage(store.counter("estimated bytes"), chosen or None)
+        return Usage(store.counter("estimated bytes") // _STEP_BYTES * _STEP_BYTES, chosen or None)
     used, free, disk = sizes
     return Usage(used, min(chosen or int(disk * _SHARE_OF_DISK), max(used + free - _SPARE_DISK_BYTES, 1)))
 
@@ -98,11 +100,13 @@ def set_max_bytes(store: Store, max_bytes: int | None) -> None:
     store.set_meta("max_bytes", str(max_bytes) if max_bytes else None)
 
 
-def account(store: Store, event_count: int, filing_count: int, text_bytes: int) -> None:
-    """For what is added to the log, or with negative numbers for what is taken out."""
-    store.count(EVENTS, event_count)
+def account(store: Store, kinds: Sequence[int], filing_count: int, text_bytes: int, sign: int = 1) -> None:
+    """For events of these kinds that are added to the log, or with a `sign` of -1 taken out."""
+    store.count(EVENTS, sign * len(kinds))
+    if DM in kinds:
+        store.count(DMS, sign * kinds.count(DM))
     if store.path is None:
-        store.count("estimated bytes", event_count * _EVENT_BYTES + filing_count * _FILING_BYTES + text_bytes)
+        store.count("estimated bytes", sign * (len(kinds) * _EVENT_BYTES + filing_count * _FILING_BYTES + text_bytes))
 
 
 def shed(store: Store, clock: Callable[[], float]) -> None:
@@ -120,7 +124,7 @@ def _shed_padding(store: Store) -> bool:
     with store.writing():
         rows = store.rows(largest.order_by(originals.c.size.desc()).limit(_BATCH))
         store.write(delete(originals).where(originals.c.event.in_([row.event for row in rows])))
-        account(store, 0, 0, -sum(row.size for row in rows))
+        account(store, [], 0, sum(row.size for row in rows), sign=-1)
     return bool(rows)
 
 
@@ -213,8 +217,8 @@ def _remove_events(store: Store, numbers: Sequence[int], now: float) -> None:
     if not numbers:
         return
     filing_count = store.value(select(func.count()).where(filings.c.event.in_(numbers)))
-    text_bytes = func.sum(func.length(events.c.body) + func.coalesce(originals.c.size, 0))
-    sized = select(text_bytes).select_from(events.outerjoin(originals)).where(events.c.number.in_(numbers))
-    account(store, -len(numbers), -filing_count, -store.value(sized))
+    text_bytes = func.length(events.c.body) + func.coalesce(originals.c.size, 0)
+    rows = store.rows(select(events.c.kind, text_bytes).outerjoin(originals).where(events.c.number.in_(numbers)))
+    account(store, [row[0] for row in rows], filing_count, sum(row[1] for row in rows), sign=-1)
     store.write(delete(events).where(events.c.number.in_(numbers)))
     topics.note_unknown_shed(store, now)

@@ -151,11 +151,12 @@ def load(store: Store, game_ref: str, now: float, bounds: Bounds = _USUAL) -> Lo
             home,
             *(_Crowd(store, topic, game_id, policy, now, bounds).select(home.held) for topic in further),
         ]
-    held = list(
-        {each.event.id: each for selection in reversed(selections) for each in selection.held}.values()
-    )
+    held = {each.event.id: each for selection in reversed(selections) for each in selection.held}
+    evidence = evidence_of(list(held.values()), policy, now)
+    public_part = games.topic_type(game_ref).public_part
+    evidence = public_part(game_id, evidence) if public_part else evidence
     is_cut = any(selection.is_cut for selection in selections)
-    return Loaded(game.number, game.version, evidence_of(held, policy, now), held, further, is_cut)
+    return Loaded(game.number, game.version, evidence, [held[event.id] for event in evidence.events], further, is_cut)
 
 
 def topic_evidence(store: Store, topic: str, now: float) -> Evidence:
