@@ -6,7 +6,8 @@ nonce (the *head*) is hashed once, and each try costs only the nonce and the con
     [0,"<pubkey>",1800000000,4426,[["g","…"],["nonce","    4711    ","20"]],"<content>"]
 
 This file is also a program, which the publisher runs for a long search. It must therefore import only
-the standard library. It reads a `NonceSearch` as a pickled tuple, with no secret, and prints the nonce.
+the standard library. It reads a `NonceSearch` and its limits as a pickled tuple, with no secret, and prints
+its best `Attempt`.
 """
 
 import hashlib
@@ -14,10 +15,22 @@ import itertools
 import os
 import pickle
 import sys
+import time
 from collections.abc import Iterator
 from typing import NamedTuple
 
 _BATCH = 1000
+_BATCHES_A_LANE = 10**9
+
+
+class Attempt(NamedTuple):
+    id: str
+    nonce: int
+
+
+def id_bound(bits: int) -> str:
+    """An id that is lower than this has so many leading zero bits."""
+    return f"{min(2 ** (256 - bits), 2**256 - 1):064x}"
 
 
 class NonceSearch(NamedTuple):
@@ -31,15 +44,18 @@ class NonceSearch(NamedTuple):
 
     def run(self, least_tries: int = 0) -> int:
         """The nonce with the lowest id, once that has enough bits and so many have been tried."""
-        return next(nonce for nonce in self.batches(least_tries) if nonce is not None)
+        return self.best_of(least_tries).nonce
 
-    def batches(self, least_tries: int = 0) -> Iterator[int | None]:
-        """After each thousand tries, the answer if there is one yet."""
+    def best_of(self, least_tries: int) -> Attempt:
+        bound, batches = id_bound(self.bits), enumerate(self.batches(), 1)
+        return next(best for count, best in batches if best.id < bound and count * _BATCH >= least_tries)
+
+    def batches(self, lane: int = 0) -> Iterator[Attempt]:
+        """After each thousand tries, the lowest id so far. No two lanes try the same nonce."""
         after_head = hashlib.sha256(self.head)
         endings = [b"%03d%b" % (units, self.tail) for units in range(_BATCH)]
-        highest_id = (2 ** (256 - self.bits) - 1).to_bytes(32)
         lowest_id, best_nonce = b"\xff" * 33, 0
-        for thousands in itertools.count(1):
+        for thousands in itertools.count(lane * _BATCHES_A_LANE + 1):
             start = after_head.copy()
             start.update(b"%d" % thousands)
             for ending in endings:
@@ -48,16 +64,16 @@ class NonceSearch(NamedTuple):
                 event_id = attempt.digest()
                 if event_id < lowest_id:
                     lowest_id, best_nonce = event_id, thousands * _BATCH + int(ending[:3])
-            is_done = lowest_id <= highest_id and thousands * _BATCH >= least_tries
-            yield best_nonce if is_done else None
+            yield Attempt(lowest_id.hex(), best_nonce)
 
 
 def _main() -> None:
-    os.nice(5)  # The service's other processes have deadlines of milliseconds.
     parent = int(sys.argv[1])
-    for nonce in NonceSearch(*pickle.load(sys.stdin.buffer)).batches():
-        if nonce is not None:
-            sys.stdout.write(str(nonce))
+    search, lane, bound, stop_at, niceness = pickle.load(sys.stdin.buffer)
+    os.nice(niceness)
+    for best in NonceSearch(*search).batches(lane):
+        if best.id < bound or time.monotonic() >= stop_at:
+            sys.stdout.write(f"{best.id} {best.nonce}")
             return
         if os.getppid() != parent:  # It was killed, and nobody wants the answer.
             return

@@ -9,21 +9,25 @@ in a helper process instead, which is started afresh and so has nothing of our m
 """
 
 import asyncio
+import math
 import os
 import pickle
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from arbiter import mining
 from arbiter.keys import Key, nonce_search
-from arbiter.mining import NonceSearch
+from arbiter.mining import Attempt, NonceSearch, id_bound
 from engine.events import Event
 
 QUICK_TRIES = 3000
 LEAST_BITS = 8
 """What a quick search commits to in its `nonce` tag. Its tries all but always bring more."""
 MAX_QUICK_BITS = 12
+_NICENESS = 5  # The service's other processes have deadlines of milliseconds. So does a sprint.
+_SPRINT_LANES = min(os.cpu_count() or 1, 4)
 
 
 class MiningFailed(Exception):
@@ -39,6 +43,26 @@ async def nonce_tag(search: NonceSearch) -> list[str]:
     """Cancelling this ends the search."""
     if search.bits <= MAX_QUICK_BITS:
         return quick_nonce_tag(search)
+    found = await _in_helper(search, 0, id_bound(search.bits), math.inf, _NICENESS)
+    return search.tag(found.nonce)
+
+
+async def sprint(search: NonceSearch, bound: str, duration_s: float, round_number: int) -> Attempt:
+    """The best that several cores find in this time. An id below `bound` ends it early."""
+    stop_at, first_lane = time.monotonic() + duration_s, 1 + round_number * _SPRINT_LANES
+    lanes = range(first_lane, first_lane + _SPRINT_LANES)
+    helpers = [asyncio.create_task(_in_helper(search, lane, bound, stop_at, 0)) for lane in lanes]
+    try:
+        await asyncio.wait(helpers, return_when=asyncio.FIRST_COMPLETED)
+        found = [helper.result() for helper in helpers if helper.done()]
+        return min(found) if min(found).id < bound else min(await asyncio.gather(*helpers))
+    finally:
+        for helper in helpers:
+            helper.cancel()
+        await asyncio.gather(*helpers, return_exceptions=True)
+
+
+async def _in_helper(search: NonceSearch, lane: int, bound: str, stop_at: float, niceness: int) -> Attempt:
     command = [sys.executable, "-I", "-S", mining.__file__, str(os.getpid())]
     try:
         helper = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -46,15 +70,15 @@ async def nonce_tag(search: NonceSearch) -> list[str]:
         raise MiningFailed(f"cannot start a process to mine in: {error.strerror}") from None
     waiter = ThreadPoolExecutor(1)  # The loop's own few threads must stay free.
     try:
-        output, _ = await asyncio.get_running_loop().run_in_executor(
-            waiter, helper.communicate, pickle.dumps(tuple(search))
-        )
+        order = pickle.dumps((tuple(search), lane, bound, stop_at, niceness))
+        output, _ = await asyncio.get_running_loop().run_in_executor(waiter, helper.communicate, order)
     finally:
         helper.kill()
         waiter.shutdown(wait=False)
     if not output:
         raise MiningFailed(f"the mining process ended with status {helper.returncode}")
-    return search.tag(int(output))
+    event_id, nonce = output.decode().split()
+    return Attempt(event_id, int(nonce))
 
 
 async def mined_copy(signer: Key, event: Event, created_at: int, bits: int) -> Event:

@@ -1,20 +1,23 @@
-// What a rival arbiter would write with nostr-tools, for the benchmarks: node rival.mjs RELAY js|wasm|floor
+// What a rival arbiter would write with nostr-tools, for the benchmarks: node rival.mjs RELAY js|wasm|floor [BITS [keep-date]]
 // On a dispute it fetches the match, verifies every event, replays it, waits until a ruling is due, and signs.
-// It never backdates, and does not mine. `floor` only signs.
+// It never backdates. With BITS it mines by nostr-tools' own NIP-13 miner, which moves the date on with the clock
+// unless it is told to keep it. `floor` only signs.
 import { createHash } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
 import WebSocket from 'ws'
 import { AbstractRelay } from 'nostr-tools/abstract-relay'
+import { minePow } from 'nostr-tools/nip13'
 import * as pure from 'nostr-tools/pure'
 import * as wasm from 'nostr-tools/wasm'
 import { initNostrWasm } from 'nostr-wasm'
 
 const DAY_S = 86_400
-const [url, mode] = process.argv.slice(2)
+const [url, mode, bits, keepsDate] = process.argv.slice(2)
 const tools = mode === 'js' ? pure : wasm
 if (tools === wasm) wasm.setNostrWasm(await initNostrWasm())
 
 const key = pure.generateSecretKey()
+const pubkey = pure.getPublicKey(key)
 const verifyEvent = mode === 'floor' ? () => true : tools.verifyEvent
 const relay = await AbstractRelay.connect(url, { verifyEvent, websocketImplementation: WebSocket })
 const tag = (event, name) => event.tags.find(([key]) => key === name)?.[1]
@@ -58,7 +61,9 @@ relay.subscribe([{ kinds: [4425], limit: 0 }], {
     const dueMs = 1000 * Math.max(dispute.created_at, ...events.map((event) => event.created_at + DAY_S))
     while (Date.now() < dueMs) await sleep(dueMs - Date.now())
     const created_at = Math.floor(Date.now() / 1000)
-    await relay.publish(tools.finalizeEvent({ kind: 4426, created_at, tags: [['g', id]], content }, key))
+    const ruling = { kind: 4426, created_at, tags: [['g', id]], content }
+    if (bits) minePow(Object.assign(ruling, { pubkey }), Number(bits), { keepCreatedAt: Boolean(keepsDate) })
+    await relay.publish(tools.finalizeEvent(ruling, key))
   },
   oneose: () => console.log('ready'),
 })
