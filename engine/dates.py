@@ -2,10 +2,14 @@
 
 from datetime import UTC, datetime
 
+from engine.events import MAX_DATE
+
 _UNITS = (("day", 86_400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 def utc(moment: float) -> str:
+    if moment > MAX_DATE:
+        return f"{int(moment)} (which may be in milliseconds, not seconds)"
     return datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
 
 

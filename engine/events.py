@@ -18,6 +18,7 @@ from coincurve import PublicKeyXOnly
 
 from engine.jsontext import means
 
+DELETION = 5  # NIP-09.
 MAX_EVENT_BYTES = 128 * 1024  # Twice what strfry accepts.
 MAX_DATE = 2**37  # The year 6325: any date up to it can be shown.
 # An event dated in milliseconds is read, so that its author can be told that it is `far-future` (E3).

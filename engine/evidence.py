@@ -13,8 +13,8 @@ The invariant is `seen` <= the moment of publication <= `arrived`. So `seen` can
 late, but not that it came early. To say that B came after A, compare `Witness.seen(B)` with
 `Witness.there_by(A)`, which for the move above is 105.
 
-An event from a first backfill or from somebody else's file has no `seen`, and counts as seen before
-all others. Without any `seen`, a verdict goes by dates alone.
+An event from a first backfill has an `arrived` and no `seen`, and counts as seen before all others. One
+from somebody else's file has neither, and never reached us. If none did, a verdict goes by dates alone.
 """
 
 import math
@@ -26,7 +26,7 @@ from engine.events import Event
 
 DAY_S = 86_400
 TOLERANCE_S = 600  # How far a date may be from the truth (E3, W1).
-BEFORE_ALL = -math.inf
+BEFORE_ALL, NEVER = -math.inf, math.inf
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -40,7 +40,7 @@ class Evidence(msgspec.Struct, frozen=True):
     listed_hosts: list[str] = []
     """Werewolf hosts that the operator lists without proof of work."""
     arrived: dict[str, float] = {}
-    """By event id, when the event reached us. Only events whose `seen` came from a read have an entry."""
+    """By event id, when the event reached us. Only events that came from a read have an entry."""
 
     def is_far_future(self, event: Event) -> bool:
         """E3."""
@@ -71,16 +71,35 @@ class Witness:
         """An event that we did not witness counts as seen before all others."""
         return self._seen.get(event.id, BEFORE_ALL)
 
+    def reached(self, event: Event) -> float:
+        """When it reached us, or NEVER."""
+        arrived = self._arrived.get(event.id)
+        return self._seen.get(event.id, NEVER) if arrived is None else max(arrived, self.seen(event))
+
+    def pushed(self, event: Event) -> float:
+        """When a relay pushed it to us, or NEVER."""
+        return NEVER if event.id in self._arrived else self._seen.get(event.id, NEVER)
+
     def there_by(self, event: Event) -> float:
-        """The moment by which we take the event to have been published (W2). Never before its `seen`.
+        """The moment by which we take the event to have been published (W2), or NEVER.
 
         For an event that came from a read, we believe its date as far as `seen` and `arrived` allow.
         Believing a date past `arrived` would let a move that is dated ahead be rewritten until then.
         """
-        seen = self.seen(event)
-        if seen == BEFORE_ALL or event.id not in self._arrived:
-            return seen
-        return max(seen, min(event.created_at, self._arrived[event.id]))
+        if event.id not in self._seen:
+            return self.reached(event)
+        return max(self.seen(event), min(event.created_at, self.reached(event)))
+
+    def came_before(self, first: Event, second: Event) -> bool:
+        """A read brings events in any order, so only a push or a `seen` can show which came first (W5)."""
+        return self.pushed(first) < self.reached(second) < NEVER or self.reached(first) < self.seen(second)
+
+    def first_ones(self, events: Iterable[Event]) -> list[Event]:
+        """One or two of the events. If any of them all came before some event, one of these did."""
+        events = list(events)
+        if len(events) < 2:
+            return events
+        return [min(events, key=self.pushed), min(events, key=self.reached)]
 
     def time(self, event: Event) -> int:
         """Its date, unless it reached the relays much later than that and than its game (E4, W1)."""

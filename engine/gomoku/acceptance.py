@@ -1,76 +1,161 @@
-"""Who the second player is (G2)."""
+"""Who the second player is (G2), and whether two keys could each be taken for it (W2, W5).
 
-import math
+Say that Bob accepts and plays ply 2. Eve's acceptance then turns up, with an earlier date. It *displaces*
+Bob's. If we saw it late it is a `rewrite`, but the challenger may have seen it sooner than we did. So
+whichever of them counts, the seat is *forked*. Once the challenger has played ply 5 that doubt is over.
+"""
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
 
 from engine.dates import duration
 from engine.events import Event
-from engine.evidence import BEFORE_ALL
+from engine.evidence import BEFORE_ALL, NEVER, Witness
 from engine.gomoku.protocol import ACCEPT, MOVE, invitee, ply_of
 from engine.gomoku.record import Record
 
-
-def find_acceptance(record: Record) -> Event | None:
-    valid = _valid_acceptances(record)
-    if len(valid) < 2:
-        return valid[0] if valid else None
-
-    replies = _first_replies(record)
-    closed_at = _first_taken_up_at(record, valid, replies)
-    chosen = next(event for event in valid if record.witness.seen(event) <= closed_at)
-    for event in valid:
-        if record.witness.seen(event) > closed_at:
-            record.ignore(event, "rewrite", "seen after another player had accepted and moved")
-            record.rely_on("W2", "An acceptance cannot be replaced once its signer has moved.")
-            if chosen.pubkey in replies:
-                reply = replies[chosen.pubkey]
-                record.answers[reply.id] = reply
-        elif event is not chosen:
-            record.ignore(event, "superseded", "an earlier acceptance counts")
-            if event.pubkey != chosen.pubkey:
-                record.rely_on("G2", "Of several acceptances, the earliest counts.")
-    return chosen
+_SEAT_SHUTS_AT_PLY = 5
 
 
-def taken_up_at(record: Record) -> float:
-    """From this moment on, an acceptance is a `rewrite` (W2). More events can only bring it forward."""
-    return _first_taken_up_at(record, _valid_acceptances(record), _first_replies(record))
+class Acceptances:
+    def __init__(self, record: Record) -> None:
+        self._record, self._witness = record, record.witness
+        self._invited = invitee(record.challenge)
+        self._valid = [event for event in record.by_kind[ACCEPT] if self._is_valid(event)]
+        self.displacing: list[Event] = []
+        """Those that displace another, up to the one that counts. A later one changes no reading."""
+        self.counted = self._choose() if len(self._valid) > 1 else next(iter(self._valid), None)
+
+    def displaced_by(self, acceptance: Event) -> list[Event]:
+        """In the order in which they reached us."""
+        witness = self._witness
+        displaced = [
+            other
+            for other in self._valid[self._valid.index(acceptance) + 1 :]
+            if other.pubkey != acceptance.pubkey
+            and witness.came_before(other, acceptance)
+            and any(witness.came_before(reply, acceptance) for reply in self._replies.get(other.pubkey, ()))
+        ]
+        return sorted(displaced, key=witness.reached)
+
+    def rival_who_moved(self) -> Event | None:
+        """Another key's acceptance that reached us, with its ply 2, no later than ply 5 did."""
+        holder = self.counted and self.counted.pubkey
+        rivals = (event for event in self._valid if event.pubkey != holder)
+        rival = min(rivals, key=self._taken_up_at, default=None)
+        return rival if rival and NEVER > self._taken_up_at(rival) <= self.shut_at else None
+
+    @cached_property
+    def taken_up_at(self) -> float:
+        """An acceptance that is seen after this moment is a `rewrite` (W2)."""
+        return min(map(self._taken_up_at, self._valid), default=NEVER)
+
+    @cached_property
+    def shut_at(self) -> float:
+        """When the challenger's first ply 5 reached us."""
+        record = self._record
+        own = (move for move in record.by_kind[MOVE] if move.pubkey == record.challenge.pubkey)
+        fifths = (move for move in own if ply_of(move) == _SEAT_SHUTS_AT_PLY)
+        return min(map(self._witness.reached, fifths), default=NEVER)
+
+    @cached_property
+    def _replies(self) -> dict[str, list[Event]]:
+        """By signer, the first of its 4422s tagged ply 2 to reach us."""
+        replies = defaultdict(list)
+        for move in self._record.by_kind[MOVE]:
+            if ply_of(move) == 2:
+                replies[move.pubkey].append(move)
+        return {pubkey: self._witness.first_ones(moves) for pubkey, moves in replies.items()}
+
+    def _is_valid(self, event: Event) -> bool:
+        record = self._record
+        early_s = record.challenge.created_at - event.created_at
+        if event.pubkey == record.challenge.pubkey:
+            record.ignore(event, "self-accept", "signed by the challenger")
+        elif self._invited not in (None, event.pubkey):
+            record.ignore(event, "not-invited", "the challenge invites another player")
+        elif early_s > 0:
+            record.ignore(event, "backdated", f"dated {duration(early_s)} before the challenge")
+        else:
+            return True
+        return False
+
+    def _choose(self) -> Event:
+        record, witness = self._record, self._witness
+        displacing = self._ids_that_displace()
+        chosen = None
+        for event in self._valid:
+            if chosen is None and event.id in displacing:
+                self.displacing.append(event)
+            if witness.seen(event) > self.taken_up_at:
+                record.ignore(event, "rewrite", "seen after another player had accepted and moved")
+                record.rely_on("W2", "An acceptance cannot be replaced once its signer has moved.")
+            elif event.id in displacing and witness.reached(event) > self.shut_at:
+                record.ignore(event, "rewrite", "it reached us after ply 5 of a game with another player")
+                record.rely_on("W2", "An acceptance cannot be replaced once the challenger has played ply 5.")
+            elif chosen is None:
+                chosen = event
+            else:
+                record.ignore(event, "superseded", "an earlier acceptance counts")
+                if event.pubkey != chosen.pubkey:
+                    record.rely_on("G2", "Of several acceptances, the earliest counts.")
+        assert chosen, "the first acceptance to reach us is no rewrite"
+        if record.as_arrived and chosen.id in displacing:
+            record.ignore(chosen, "rewrite", "it reached us after another player had accepted and moved")
+            chosen = self.displaced_by(chosen)[0]
+            del record.ignored[chosen.id]
+        return chosen
+
+    def _taken_up_at(self, acceptance: Event) -> float:
+        """When both an acceptance and its signer's ply 2 had reached us."""
+        replied_at = min(map(self._witness.reached, self._replies.get(acceptance.pubkey, ())), default=NEVER)
+        return max(self._witness.reached(acceptance), replied_at)
+
+    def _ids_that_displace(self) -> set[str]:
+        moved = [event for event in self._valid if event.pubkey in self._replies]
+        replies = (reply for event in moved for reply in self._replies[event.pubkey])
+        later, found = _Pairs(self._witness, [*moved, *replies]), set()
+        for event in reversed(self._valid):
+            if later.came_before(event):
+                found.add(event.id)
+            for reply in self._replies.get(event.pubkey, ()):
+                later.add(event, reply)
+        return found
 
 
-def _valid_acceptances(record: Record) -> list[Event]:
-    invited = invitee(record.challenge)
-    return [event for event in record.by_kind[ACCEPT] if _is_valid(record, event, invited)]
+class _Pairs:
+    """Acceptances with their ply 2, which can be asked if another key's pair came before an event.
 
+    A pair did if its last pushed event reached us before that event did, and its last read one before
+    that event's `seen`. Anyone can send 100,000 pairs, so they are kept in a Fenwick tree over the first
+    of these moments. A node holds the lowest second moments of two keys, as the asker's own is no use.
+    """
 
-def _first_taken_up_at(record: Record, valid: list[Event], replies: dict[str, Event]) -> float:
-    moments = (_taken_up_at(record, event, replies.get(event.pubkey)) for event in valid)
-    return min(moments, default=math.inf)
+    def __init__(self, witness: Witness, events: Iterable[Event]) -> None:
+        self._witness = witness
+        self._pushes = sorted({BEFORE_ALL, *map(witness.pushed, events)})
+        self._nodes: list[list[tuple[float, str]]] = [[] for _ in range(len(self._pushes) + 1)]
 
+    def add(self, *pair: Event) -> None:
+        witness, pubkey = self._witness, pair[0].pubkey
+        pushed = max((witness.pushed(e) for e in pair if witness.pushed(e) < NEVER), default=BEFORE_ALL)
+        read = max((witness.reached(e) for e in pair if witness.pushed(e) == NEVER), default=BEFORE_ALL)
+        index = bisect_left(self._pushes, pushed) + 1
+        while index < len(self._nodes):
+            node = self._nodes[index]
+            if any(at <= read and (key == pubkey or place == 1) for place, (at, key) in enumerate(node)):
+                return  # It adds nothing here, nor to the nodes above, which cover this one.
+            node[:] = sorted([(read, pubkey), *(entry for entry in node if entry[1] != pubkey)])[:2]
+            index += index & -index
 
-def _is_valid(record: Record, event: Event, invited: str | None) -> bool:
-    early_s = record.challenge.created_at - event.created_at
-    if event.pubkey == record.challenge.pubkey:
-        record.ignore(event, "self-accept", "signed by the challenger")
-    elif invited not in (None, event.pubkey):
-        record.ignore(event, "not-invited", "the challenge invites another player")
-    elif early_s > 0:
-        record.ignore(event, "backdated", f"dated {duration(early_s)} before the challenge")
-    else:
-        return True
-    return False
-
-
-def _first_replies(record: Record) -> dict[str, Event]:
-    """By signer, the witnessed move tagged ply 2 that was there first."""
-    witness = record.witness
-    replies = [move for move in record.by_kind[MOVE] if ply_of(move) == 2 and witness.seen(move) > BEFORE_ALL]
-    first: dict[str, Event] = {}
-    for move in sorted(replies, key=witness.there_by):
-        first.setdefault(move.pubkey, move)
-    return first
-
-
-def _taken_up_at(record: Record, acceptance: Event, reply: Event | None) -> float:
-    """The moment by which both an acceptance and its signer's ply 2 were there (W2)."""
-    if reply is None:
-        return math.inf
-    return max(record.witness.there_by(acceptance), record.witness.there_by(reply))
+    def came_before(self, event: Event) -> bool:
+        reached, seen = self._witness.reached(event), self._witness.seen(event)
+        index = bisect_left(self._pushes, reached) if reached < NEVER else 0
+        while index:
+            for read, pubkey in self._nodes[index]:
+                if pubkey != event.pubkey and (read == BEFORE_ALL or read < seen):
+                    return True
+            index -= index & -index
+        return False

@@ -6,15 +6,12 @@ with those times it is `right`. That is its `witnessed_grade`.
 
 Bob can go on signing after the ruling, and taking his new events as seen last does not disarm them all.
 A move may tie with a claim of the ruling's own second, and a first dispute makes any earlier ruling
-`too-early`. An arbiter cannot answer for what it had not seen, so a ruling is checked in two steps:
+`too-early`. An arbiter cannot answer for what it had not seen, so a ruling is checked on the events that
+it lists, as of its date. Nothing that is signed later can change that grade.
 
-1. On the events that it lists, as of its date. Nothing that is signed later can change this grade.
-2. If that is not `right`, on the whole match, with the unlisted events seen last. This suits a ruling
-   whose list is incomplete.
-
-Each step replays the match, and anyone can sign rulings. So the replays share a budget that grows with
-the size of the evidence. The first steps go first, starting with those that cost least for the size of
-their ruling, so that a list of ordinary events is replayed however many other rulings there are.
+Each check replays the match, and anyone can sign rulings. So the replays share a budget that grows with
+the size of the evidence. Those that cost least for the size of their ruling go first, so that a list of
+ordinary events is replayed however many other rulings there are.
 """
 
 from collections.abc import Sequence
@@ -23,13 +20,10 @@ import msgspec
 
 from engine.events import Event
 from engine.evidence import Evidence
-from engine.gomoku.acceptance import find_acceptance
+from engine.gomoku.forks import Readings
 from engine.gomoku.judge import judge
 from engine.gomoku.protocol import RULING
-from engine.gomoku.record import Record
-from engine.gomoku.replay import GomokuReplay
 from engine.gomoku.seen_tags import SeenTags, has_seen_tags
-from engine.gomoku.settlement import Settlement
 from engine.gomoku.verdict import Grade, Graded, Verdict
 
 WRONG_OUTCOME: tuple[Grade, ...] = ("no-outcome", "wrong-result", "wrong-plies", "wrong-hash")
@@ -48,11 +42,11 @@ class WitnessedRuling(Graded, frozen=True):
 
 
 class Contradiction(msgspec.Struct, frozen=True):
-    """The unsigned `seen` of the evidence is not what a ruling's signed tags say."""
+    """The unsigned `seen` of the evidence gives another outcome than a ruling's signed tags do."""
 
     ruling: WitnessedRuling
     events: list[str]
-    """Those that the ruling lists with another time."""
+    """Those that the ruling lists with another time, if any."""
 
 
 class CheckedMatch(msgspec.Struct):
@@ -98,21 +92,14 @@ class _Grader:
         self._budget = _LEAST_BUDGET + _BUDGET_PER_COST * sum(self._costs.values())
 
     def grades(self, tagged: list[SeenTags], first: SeenTags | None) -> dict[str, Grade | None]:
-        """By id. The budget always covers both steps for `first`."""
+        """By id. The budget always covers `first`."""
         grades: dict[str, Grade | None] = dict.fromkeys(tags.ruling.id for tags in tagged)
-        whole_cost = sum(self._costs[event_id] for event_id in self._playing)
         listed_costs = {tags: sum(self._costs[event.id] for event in self._listed(tags)) for tags in tagged}
         rest = [tags for tags in tagged if tags is not first]
         rest.sort(key=lambda tags: listed_costs[tags] / self._costs[tags.ruling.id])
-        for group in ([first] if first else [], rest):
-            for tags in group:
-                if self._spend(listed_costs[tags]):
-                    as_of = min(self._evidence.now, int(tags.unlisted_seen))
-                    grades[tags.ruling.id] = self._grade(tags, self._listed(tags), as_of)
-            for tags in group:
-                if grades[tags.ruling.id] != "right":
-                    affordable = self._spend(whole_cost)
-                    grades[tags.ruling.id] = self._grade_on_everything(tags) if affordable else None
+        for tags in [first, *rest] if first else rest:
+            if self._spend(listed_costs[tags]):
+                grades[tags.ruling.id] = self._grade(tags)
         return grades
 
     def _listed(self, tags: SeenTags) -> list[Event]:
@@ -125,16 +112,14 @@ class _Grader:
         self._budget -= cost
         return True
 
-    def _grade_on_everything(self, tags: SeenTags) -> Grade:
-        return self._grade(tags, list(self._playing.values()), self._evidence.now)
-
-    def _grade(self, tags: SeenTags, events: list[Event], now: int) -> Grade:
-        evidence = tags.evidence_on([*events, tags.ruling], msgspec.structs.replace(self._evidence, now=now))
-        record = Record(self._challenge, evidence)
-        acceptance = find_acceptance(record)
-        if acceptance is None:
+    def _grade(self, tags: SeenTags) -> Grade:
+        as_of = msgspec.structs.replace(self._evidence, now=min(self._evidence.now, int(tags.unlisted_seen)))
+        standing = Readings(
+            self._challenge, tags.evidence_on([*self._listed(tags), tags.ruling], as_of)
+        ).standing
+        if standing is None:
             return "no-outcome"
-        rulings = Settlement(record, GomokuReplay(record, acceptance), evidence.dispute_wait_s).rulings
+        rulings = standing.settlement.rulings
         assert len(rulings) == 1, "the verdict listed this ruling, so it names the match and is not far ahead"
         return rulings[0].grade
 
@@ -174,12 +159,9 @@ def _compare(
     held = sorted(event_id for event_id in tags.listed if event_id in events)
     if len(held) < len(tags.listed):
         checked.missing[ruling.id] = len(tags.listed) - len(held)
-    if not evidence.seen:
-        return
-    differing = [event_id for event_id in held if evidence.seen.get(event_id) != tags.seen.get(event_id)]
-    # A false `arrived`, or an early `seen` for an event that the ruling does not list, shows only here.
-    is_overturned = ruling.witnessed_grade == "right" and ruling.grade in WRONG_OUTCOME
-    if differing or is_overturned:
+    # No two arbiters see an event at the same moment, so a difference matters only if the outcome differs.
+    if evidence.seen and ruling.witnessed_grade == "right" and ruling.grade in WRONG_OUTCOME:
+        differing = [event_id for event_id in held if evidence.seen.get(event_id) != tags.seen.get(event_id)]
         checked.contradictions.append(Contradiction(ruling, differing))
 
 
@@ -188,7 +170,7 @@ def _judge_on_trust(checked: CheckedMatch, tags: SeenTags, evidence: Evidence, g
     verdict = judge(match_id, tags.evidence_on(evidence.events, evidence))
     assert verdict, "the match was judged before, at the same time"
     upheld = any(ruling.id == ruling_id and ruling.grade == "right" for ruling in verdict.rulings)
-    if grade == "right" and not upheld:
+    if grade == "right" and (verdict.contested or not upheld):
         known = tags.listed | {match_id}
         kept = [event for event in evidence.events if event.id in known or event.kind == RULING]
         checked.left_out = len({event.id for event in evidence.events} - {event.id for event in kept})

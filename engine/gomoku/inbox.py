@@ -2,7 +2,7 @@
 
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import SIDES, Result
-from engine.gomoku.verdict import Outcome, Turn, Verdict
+from engine.gomoku.verdict import ForkReading, Outcome, Turn, Verdict
 from engine.inbox import Inbox, InboxItem, ItemType
 
 
@@ -28,7 +28,13 @@ def inbox(verdict: Verdict, pubkey: str, now: int, dispute_wait_s: int = DAY_S) 
         if pubkey != verdict.invited or pubkey == verdict.first:
             return Inbox()
         return _due(verdict, pubkey, "invitation", verdict.opened_at, "You may accept, and play White.")
-    if pubkey not in verdict.players or verdict.status == "final":
+    if pubkey not in verdict.players:
+        return Inbox()
+    unsigned = _reading_to_sign(verdict, pubkey)
+    if unsigned and pubkey not in unsigned.signed_by:
+        summary = "The match is contested: sign this result if it is the game that you played."
+        return _due(verdict, pubkey, "sign-result", last_activity(verdict), summary, reading=unsigned)
+    if verdict.status == "final" or (verdict.contested and not verdict.turn):
         return Inbox()
     if verdict.turn:
         return _in_play(verdict, verdict.turn, pubkey, now)
@@ -43,6 +49,12 @@ def is_turn_of(verdict: Verdict, pubkey: str) -> bool:
 
 def last_activity(verdict: Verdict) -> int:
     return max(verdict.opened_at, verdict.accepted_at or 0, verdict.ended_at or 0, *verdict.move_times)
+
+
+def _reading_to_sign(verdict: Verdict, pubkey: str) -> ForkReading | None:
+    outcome = verdict.outcome_to_sign(pubkey)
+    readings = verdict.fork.readings if verdict.fork and verdict.contested and outcome else []
+    return next((reading for reading in readings if reading.outcome == outcome), None)
 
 
 def _in_play(verdict: Verdict, turn: Turn, pubkey: str, now: int) -> Inbox:
@@ -68,8 +80,15 @@ def _after_play(verdict: Verdict, pubkey: str, now: int, dispute_wait_s: int) ->
 
 
 def _due(
-    verdict: Verdict, pubkey: str, type_: ItemType, since: int, summary: str, turn: Turn | None = None
+    verdict: Verdict,
+    pubkey: str,
+    type_: ItemType,
+    since: int,
+    summary: str,
+    turn: Turn | None = None,
+    reading: ForkReading | None = None,
 ) -> Inbox:
+    game = reading or verdict
     is_first = pubkey == verdict.first
     opponent = verdict.second if is_first else verdict.first
     assert opponent, "nothing is due from a challenger until the acceptance"
@@ -83,10 +102,10 @@ def _due(
         summary=summary,
         side=SIDES[0 if is_first else 1],
         opponent=opponent,
-        moves=verdict.moves,
+        moves=game.moves,
         ply=turn.ply if turn else None,
         earliest_date=turn.earliest_date if turn else None,
-        outcome=verdict.outcome,
-        result_content=verdict.result_content,
+        outcome=game.outcome,
+        result_content=game.result_content,
     )
     return Inbox((item,))

@@ -5,19 +5,17 @@ acceptance  who the second player is               G2
 offers      moves, resignations and claims         G3, G5, G7
 replay      which of them count, and the outcome   G3 to G8
 settlement  agreement, dispute and rulings         G10 to G13
+forks       which of the readings stands           W5, W6
 """
 
-import msgspec
-
 from engine import jsontext
-from engine.events import Event
 from engine.evidence import Evidence
-from engine.gomoku.acceptance import find_acceptance
-from engine.gomoku.attempts import explain_attempts
+from engine.gomoku.forks import Reading, Readings
 from engine.gomoku.protocol import (
     ACCEPT,
     DISPUTE,
     RESULT,
+    asks_for_no_rating,
     claims_timeout,
     invitee,
     is_challenge,
@@ -26,6 +24,7 @@ from engine.gomoku.record import Record
 from engine.gomoku.replay import GomokuReplay
 from engine.gomoku.settlement import Settlement
 from engine.gomoku.stones import Detector, Stones
+from engine.gomoku.timeouts import explain_attempts, explain_claims
 from engine.gomoku.verdict import EventsAlone, Timeout, Turn, Verdict
 from engine.gomoku.wording import summarise
 
@@ -35,37 +34,43 @@ def judge(match_id: str, evidence: Evidence, detector: type[Detector] = Stones) 
     challenge = next((event for event in evidence.events if event.id == match_id), None)
     if challenge is None or not is_challenge(challenge) or evidence.is_far_future(challenge):
         return None
-    verdict = _judge(challenge, evidence, detector)
-    if any(reading.rule.startswith("W") for reading in verdict.readings):
-        alone = _judge(challenge, msgspec.structs.replace(evidence, seen={}, arrived={}), detector)
-        if (alone.outcome, alone.second) != (verdict.outcome, verdict.second):
+    readings = Readings(challenge, evidence, detector)
+    verdict = _describe(readings.standing.record if readings.standing else readings.record, readings.standing)
+    verdict.fork, verdict.forker = readings.describe_fork(), readings.forker
+    if readings.contested:
+        assert verdict.fork
+        verdict.contested, verdict.ruling_due = True, None
+        if verdict.fork.type != "seat":  # To sign it could be to sign a defeat that never happened.
+            verdict.result_content = None
+    if verdict.second and any(reading.rule.startswith("W") for reading in verdict.readings):
+        by_dates = readings.reading("dates")
+        if (by_dates.settlement.outcome, by_dates.players[1]) != (verdict.outcome, verdict.second):
+            alone = _describe(by_dates.record, by_dates)
             verdict.events_alone = EventsAlone(alone.status, alone.second, alone.outcome)
+    verdict.summary = summarise(verdict)
     return verdict
 
 
-def _judge(challenge: Event, evidence: Evidence, detector: type[Detector]) -> Verdict:
-    record = Record(challenge, evidence)
+def _describe(record: Record, reading: Reading | None) -> Verdict:
+    challenge = record.challenge
     verdict = Verdict(
         id=challenge.id,
         status="open",
         first=challenge.pubkey,
         invited=invitee(challenge),
         opened_at=challenge.created_at,
+        unrated=asks_for_no_rating(challenge),
     )
-    acceptance = find_acceptance(record)
-    if acceptance:
-        verdict.second, verdict.accepted_at = acceptance.pubkey, acceptance.created_at
-        replay = GomokuReplay(record, acceptance, detector)
-        _add_play(verdict, record, replay)
-        _add_settlement(verdict, replay, Settlement(record, replay, evidence.dispute_wait_s))
-        _add_status(verdict, record, replay)
+    if reading:
+        verdict.second, verdict.accepted_at = reading.acceptance.pubkey, reading.acceptance.created_at
+        _add_play(verdict, record, reading.replay)
+        _add_settlement(verdict, reading.replay, reading.settlement)
+        _add_status(verdict, record, reading.replay)
     claims = record.by_kind[RESULT] + record.by_kind[DISPUTE]
     verdict.claimed = any(event.pubkey in verdict.players and claims_timeout(event) for event in claims)
-    if evidence.seen:
-        _note_late_events(verdict, record)
+    _note_late_events(verdict, record)
     verdict.ignored = sorted(record.ignored.values(), key=lambda ignored: ignored.id)
     verdict.readings = sorted(record.readings, key=lambda reading: (reading.rule, reading.note))
-    verdict.summary = summarise(verdict)
     return verdict
 
 
@@ -73,6 +78,7 @@ def _add_play(verdict: Verdict, record: Record, replay: GomokuReplay) -> None:
     verdict.moves = replay.moves
     verdict.move_times = [move.time for move in replay.counted]
     verdict.winning_line = replay.winning_line
+    verdict.failed_claims = explain_claims(record, replay)
     if replay.claim is None:
         return
     verdict.timeout = Timeout(

@@ -4,14 +4,14 @@ This is the part of G3, G5 and G7 that needs no board. Everything is indexed onc
 with a heap of junk costs one pass over it and not one for each ply.
 """
 
-import math
 from bisect import bisect_right
 from collections import defaultdict
+from collections.abc import Callable
 from typing import NamedTuple
 
 from engine.dates import duration
 from engine.events import Event
-from engine.evidence import BEFORE_ALL
+from engine.evidence import NEVER
 from engine.gomoku.protocol import (
     DISPUTE,
     MOVE,
@@ -43,7 +43,7 @@ class _LeastAfter:
 
     def __init__(self, pairs: list[tuple[int, float]]) -> None:
         self._keys = [key for key, _ in pairs]
-        self._least = [math.inf]
+        self._least = [NEVER]
         for _, value in reversed(pairs):
             self._least.append(min(value, self._least[-1]))
         self._least.reverse()
@@ -61,8 +61,10 @@ class Offers:
         self.moves: defaultdict[int, list[Move]] = defaultdict(list)
         """By ply, earliest first: those that pass tests 1 to 3 of G3."""
         self._tagged: set[int] = set()
+        self.taken_back: list[Event] = []
+        """Earliest first, the resignations that came after a later-dated move by their signer (W5)."""
         self.resignations = self._valid_resignations(self._sort_moves(), acceptance)
-        self._claims = [self._claims_by(player) for player in self.players]
+        self._claims = [self._index_claims(player) for player in self.players]
 
     def on_turn(self, ply: int) -> str:
         return self.players[(ply - 1) % 2]
@@ -76,6 +78,20 @@ class Offers:
         if index == len(claims):
             return None
         return Claim(claims[index], self._record.witness.time(claims[index]), known_at)
+
+    def claims_by(self, player: str) -> list[Event]:
+        """Earliest first, those whose time has come."""
+        return self._claims[self.players.index(player)][0]
+
+    def move_before(self, resignation: Event) -> Event:
+        """A move that makes this resignation one that was taken back."""
+        witness = self._record.witness
+        return next(
+            move
+            for move in self._moves_by(resignation.pubkey)
+            if move.created_at > resignation.created_at
+            and (witness.came_before(move, resignation) or witness.there_by(move) < witness.seen(resignation))
+        )
 
     def has_hole_at(self, ply: int) -> bool:
         """G8: nothing was signed for this ply, yet both players went on."""
@@ -106,30 +122,33 @@ class Offers:
         return resignations
 
     def _valid_resignations(self, resignations: list[Event], acceptance: Event) -> list[Event]:
-        record, valid = self._record, []
+        record, witness, valid = self._record, self._record.witness, []
         resigning = {event.pubkey for event in resignations}
-        played_on = {player: self._sightings(player) for player in resigning}
+        there = {player: self._by_date(player, witness.there_by) for player in resigning}
+        pushed = {player: self._by_date(player, witness.pushed) for player in resigning}
         for event in resignations:
             early_s = acceptance.created_at - event.created_at
-            _, played_on_by = played_on[event.pubkey].find(event.created_at)
             if early_s > 0:
                 record.ignore(event, "backdated", f"dated {duration(early_s)} before the acceptance")
-            elif record.witness.seen(event) > played_on_by:
-                record.ignore(event, "rewrite", "seen after a later-dated move by the same player")
+                continue
+            was_seen_late = there[event.pubkey].find(event.created_at)[1] < witness.seen(event)
+            came_late = pushed[event.pubkey].find(event.created_at)[1] < witness.reached(event) < NEVER
+            if was_seen_late or came_late:
+                self.taken_back.append(event)
+            if was_seen_late or (came_late and record.as_arrived):
+                record.ignore(event, "rewrite", "it came after a later-dated move by the same player")
                 record.rely_on("W2", "A resignation cannot be slipped in before moves already made.")
             else:
                 valid.append(event)
         return valid
 
-    def _sightings(self, player: str) -> _LeastAfter:
-        """By their dates, when this player's witnessed moves were there."""
-        events = (
-            move.event for moves in self.moves.values() for move in moves if move.event.pubkey == player
-        )
-        pairs = ((event.created_at, self._record.witness.there_by(event)) for event in events)
-        return _LeastAfter(sorted((date, there_by) for date, there_by in pairs if there_by > BEFORE_ALL))
+    def _moves_by(self, player: str) -> list[Event]:
+        return [move.event for moves in self.moves.values() for move in moves if move.event.pubkey == player]
 
-    def _claims_by(self, player: str) -> tuple[list[Event], _LeastAfter]:
+    def _by_date(self, player: str, moment_of: Callable[[Event], float]) -> _LeastAfter:
+        return _LeastAfter(sorted((move.created_at, moment_of(move)) for move in self._moves_by(player)))
+
+    def _index_claims(self, player: str) -> tuple[list[Event], _LeastAfter]:
         record, witness = self._record, self._record.witness
         claims = witness.in_order(
             event

@@ -47,6 +47,11 @@ def is_challenge(event: Event) -> bool:
     return event.kind == CHALLENGE and (jsontext.loads_object(event.content) or {}).get("game") == "gomoku"
 
 
+def asks_for_no_rating(challenge: Event) -> bool:
+    """F3."""
+    return (jsontext.loads_object(challenge.content) or {}).get("rated") is False
+
+
 def invitee(challenge: Event) -> str | None:
     """A `p` tag that is no pubkey invites nobody who can accept, and one that is cut is still no pubkey."""
     named = challenge.tag("p")

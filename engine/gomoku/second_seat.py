@@ -11,7 +11,7 @@ import math
 from engine.events import Event, Filter, is_hex32
 from engine.evidence import BEFORE_ALL, TOLERANCE_S, Evidence
 from engine.game import NarrowRead
-from engine.gomoku.acceptance import find_acceptance, taken_up_at
+from engine.gomoku.acceptance import Acceptances
 from engine.gomoku.protocol import ACCEPT, MOVE, invitee, ply_of
 from engine.gomoku.record import Record
 
@@ -22,12 +22,13 @@ class SecondSeat:
         self.invited = invitee(self.challenge)
         record = Record(self.challenge, evidence)
         self.witness = record.witness
-        self.acceptance = find_acceptance(record)
+        acceptances = Acceptances(record)
+        self.acceptance = acceptances.counted
         self.closes_at = math.inf
         """An acceptance or a stranger's ply 2 that is seen after this cannot change who plays."""
         if self.acceptance:
             accepted_at = max(self.witness.time(self.acceptance), self.witness.seen(self.challenge))
-            self.closes_at = min(taken_up_at(record), accepted_at + TOLERANCE_S)
+            self.closes_at = min(acceptances.taken_up_at, accepted_at + TOLERANCE_S)
 
     @property
     def players(self) -> list[str]:

@@ -10,6 +10,7 @@ from engine.gomoku.protocol import (
     RESIGN,
     RESULT,
     RULING,
+    SIDES,
     Statement,
     final_hash,
     statement_of,
@@ -46,6 +47,15 @@ class Settlement:
         for event in record.by_kind[RESULT] + record.by_kind[DISPUTE]:
             if event.pubkey not in replay.players:
                 record.ignore(event, "not-a-player", "signed by neither player")
+
+    def signature_of(self, player: str) -> Event | None:
+        """The player's earliest 4424 that matches the replay (W6)."""
+        replayed = self._replayed_statement()
+        return next((e for e, said in self._signed if e.pubkey == player and said == replayed), None)
+
+    def has_signed_a_win(self, player: str) -> bool:
+        side = SIDES[self._replay.players.index(player)]
+        return any(event.pubkey == player and said.result == side for event, said in self._signed)
 
     def _statement_counting_resignation(self) -> tuple[int, str] | None:
         outcome = self._replay.outcome

@@ -1,10 +1,11 @@
 """The Gomoku verdict, as the API and `arbiter verify --json` give it. What does not apply is null."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Struct
 
-from engine.gomoku.protocol import Result, Statement
+from engine.gomoku.protocol import SIDES, Result, Statement
 from engine.jsontext import means
 
 Status = Literal["open", "playing", "overdue", "incomplete", "ended", "disputed", "final"]
@@ -35,6 +36,9 @@ Grade = Literal[
     "too-early",
     "dated-ahead",
 ]
+ClaimFailure = Literal["dated-ahead", "answered", "ended", "own-turn", "too-early", "waived", "incomplete"]
+ForkType = Literal["two-versions", "resignation", "late-answer", "seat", "second-version", "second-key"]
+ReadingName = Literal["witnessed", "dates", "arrived"]
 
 
 class Outcome(Struct, frozen=True):
@@ -57,6 +61,9 @@ class Outcome(Struct, frozen=True):
     def statement(self) -> Statement:
         return Statement(self.result, self.plies, self.final_hash)
 
+    def winner(self, players: Sequence[str]) -> str | None:
+        return None if self.result == "draw" else players[SIDES.index(self.result)]
+
 
 class Ignored(Struct, frozen=True):
     """An event that does not count."""
@@ -64,6 +71,7 @@ class Ignored(Struct, frozen=True):
     id: Annotated[str, means("The event's id.")]
     why: Annotated[Why, means("The first test that it fails.")]
     detail: Annotated[str, means("The reason, in a sentence.")]
+    author: Annotated[str, means("The key that signed it.")] = ""
 
 
 class Graded(Struct, frozen=True):
@@ -125,6 +133,56 @@ class Timeout(Struct, frozen=True):
     ]
 
 
+class FailedClaim(Struct, frozen=True):
+    """A player's timeout claim that did not win the game."""
+
+    id: Annotated[str, means("The claim's event id.")]
+    author: Annotated[str, means("The key that signed it.")]
+    time: Annotated[int, means("Its date, or when it was seen if that was much later (W1).")]
+    why: Annotated[ClaimFailure, means("Why it failed.")]
+    detail: Annotated[str, means("The reason, in a sentence.")]
+
+
+class ForkEvent(Struct, frozen=True):
+    """One of the two events that make a fork."""
+
+    id: Annotated[str, means("The event's id.")]
+    author: Annotated[str, means("The key that signed it.")]
+    date: Annotated[int, means("Its `created_at`.")]
+    reached_at: Annotated[float | None, means("When it reached the arbiter. Null if that is not known.")]
+    point: Annotated[str | None, means("The point that it names. Null if it is no move.")]
+
+
+class ForkReading(Struct, frozen=True):
+    """One way to play a forked match through (W6)."""
+
+    name: Annotated[ReadingName, means("As witnessed, by the signed dates alone, or as it arrived.")]
+    second: Annotated[str, means("White's key in this reading.")]
+    moves: Annotated[list[str], means("The points of the moves that count in it.")]
+    outcome: Annotated[Outcome | None, means("How it ends. Null if it has not.")]
+    winning_line: Annotated[list[str] | None, means("The points of the line that wins it, if one does.")]
+    result_content: Annotated[str | None, means("The exact content of a 4424 that signs it.")]
+    signed_by: Annotated[list[str], means("The keys of the players who have signed its outcome.")]
+    awaits: Annotated[
+        list[str], means("If these keys sign its outcome, the contest ends. Empty if it cannot end so.")
+    ]
+
+
+class Fork(Struct, frozen=True):
+    """Why a player and the arbiter may have been shown different games (W5, W6)."""
+
+    type: Annotated[
+        ForkType,
+        means("What was signed twice. `second-version` and `second-key` contest a match with no forker."),
+    ]
+    by: Annotated[str, means("The key that did it.")]
+    ply: Annotated[int, means("The ply at which it did. 0 for a resignation or an acceptance.")]
+    detail: Annotated[str, means("What happened, in a sentence.")]
+    events: Annotated[list[ForkEvent], means("The two events that conflict.")]
+    stands: Annotated[ReadingName, means("The reading that the rest of the verdict describes.")]
+    readings: Annotated[list[ForkReading], means("The three readings. Two of them are often alike.")]
+
+
 class Dispute(Struct, frozen=True):
     """What put the match in dispute: a player's 4425, or else the later of two differing results."""
 
@@ -183,9 +241,23 @@ class Verdict(Struct, kw_only=True):
     timeout: Annotated[
         Timeout | None, means("The details of a loss on time, if that is how the match ended.")
     ] = None
+    failed_claims: Annotated[
+        list[FailedClaim], means("The players' timeout claims that did not win, up to the latest 20.")
+    ] = []
     result_content: Annotated[
-        str | None, means("The exact content of the 4424 to sign. Null until there is an outcome.")
+        str | None,
+        means("The exact content of the 4424 to sign. Null without an outcome, or if a player contests it."),
     ] = None
+    contested: Annotated[
+        bool, means("We cannot tell which game was played, so we neither rule on it nor rate it (W6).")
+    ] = False
+    forker: Annotated[str | None, means("The key of the player who forked the match, if one did (W5).")] = (
+        None
+    )
+    fork: Annotated[
+        Fork | None, means("The fork or the contest, with each reading. Null if there is none.")
+    ] = None
+    unrated: Annotated[bool, means('The challenge has `"rated":false` (F3).')] = False
     settled_by: Annotated[
         SettledBy | None, means("What made the match final. `timeout` is a valid claim that nobody disputes.")
     ] = None
@@ -234,6 +306,22 @@ class Verdict(Struct, kw_only=True):
         if self.settled_by != "agreement":
             return None
         return next((ruling for ruling in self.rulings if ruling.grade == "right"), None)
+
+    @property
+    def lost_by_forker(self) -> bool:
+        """Such a match is rated however short it is (F3)."""
+        winner = self.outcome.winner(self.players) if self.outcome else None
+        return self.forker is not None and winner not in (None, self.forker)
+
+    def outcome_to_sign(self, player: str) -> Outcome | None:
+        """In a contested match, that is a win that the player's signature would settle, and never a defeat
+        that the opponent may have made up. Only agreement ends a contest for the seat."""
+        if not (self.contested and self.fork) or self.fork.type == "seat":
+            return self.outcome
+        outcomes = [each.outcome for each in self.fork.readings if each.awaits == [player] and each.outcome]
+        outcomes += [self.outcome] if self.outcome else []
+        wins = [each for each in outcomes if each.winner(self.players) == player]
+        return next(iter(wins or [each for each in outcomes if each.result == "draw"]), None)
 
     @property
     def players(self) -> list[str]:

@@ -1,16 +1,22 @@
 """A verdict in one sentence."""
 
 from engine.dates import utc
-from engine.gomoku.verdict import Outcome, Verdict
+from engine.gomoku.verdict import Fork, Outcome, Verdict
 
 COLOURS = {"first": "Black", "second": "White"}
 
 
 def summarise(verdict: Verdict) -> str:
+    if verdict.contested and verdict.fork:
+        return f"The match is contested. {verdict.fork.detail} {_way_out(verdict, verdict.fork)}"
     if verdict.outcome:
         return f"{describe(verdict.outcome)}; {_standing(verdict)}."
     if verdict.status == "open":
         return f"The challenge is waiting for {'the invited player' if verdict.invited else 'an opponent'}."
+    return _whose_turn(verdict)
+
+
+def _whose_turn(verdict: Verdict) -> str:
     ply = len(verdict.moves) + 1
     colour = "Black" if ply % 2 else "White"
     if verdict.deadline is None:
@@ -26,6 +32,16 @@ def describe(outcome: Outcome) -> str:
         return f"A draw {'by agreement' if outcome.reason == 'agreed' else 'on a full board'} {after}"
     how = {"five": "with five in a row", "resign": "by resignation", "timeout": "on time"}
     return f"{COLOURS[outcome.result]} wins {how.get(outcome.reason, 'by agreement')} {after}"
+
+
+def _way_out(verdict: Verdict, fork: Fork) -> str:
+    for reading in fork.readings:
+        outcome, players = reading.outcome, [verdict.first, reading.second]
+        if outcome and reading.awaits == [outcome.winner(players)]:
+            return f"{describe(outcome)} if {COLOURS[outcome.result]} signs that result."
+    if verdict.turn:
+        return _whose_turn(verdict)
+    return "No ruling is signed while it is, and matching results from both players can settle it."
 
 
 def _standing(verdict: Verdict) -> str:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 from engine import nip04
 from engine.events import Event
-from engine.evidence import Witness
+from engine.evidence import BEFORE_ALL, Witness
 from engine.werewolf.messages import read_action
 from engine.werewolf.protocol import ABSTAIN, SLACK_S, VOTE, Action, Phase
 from engine.werewolf.rules import Table, WerewolfReading
 
+TALLY_S = 10
+"""How long before its `result` a host may have tallied (V12)."""
 FLOOD = 16
 """Under spam, a store may keep no more than this of one player's DMs, or votes in one phase."""
 
@@ -49,6 +51,9 @@ class Window(NamedTuple):
     def is_uncertain(self, seen: float) -> bool:
         """W2: seen after the result was, but not after its time. Either of them may have come first."""
         return self.closed_seen < seen <= self.closed
+
+    def may_miss_the_tally(self, seen: float) -> bool:
+        return BEFORE_ALL < self.closed_seen - TALLY_S < seen
 
 
 class BallotBox:
@@ -119,6 +124,23 @@ class BallotBox:
         if reading.first_choice_stands:
             timely.reverse()
         return {ballot.player: ballot for ballot in timely}
+
+    def tallies(
+        self, table: Table, phase: Phase, window: Window, reading: WerewolfReading
+    ) -> list[dict[str, Ballot]]:
+        """What stood at each moment at which the host may have tallied (V12), the latest first."""
+        timely = [ballot for ballot in self.legal(table, phase) if window.holds(ballot, reading)]
+        choose = min if reading.first_choice_stands else max
+        standing: dict[str, Ballot] = {}
+        tallies = []
+        last_seen = BEFORE_ALL
+        for ballot in sorted(timely, key=lambda ballot: ballot.seen):
+            if window.may_miss_the_tally(ballot.seen) and ballot.seen > last_seen <= window.closed_seen:
+                tallies.append(dict(standing))
+            last_seen = ballot.seen
+            standing[ballot.player] = choose(ballot, standing.get(ballot.player, ballot))
+        distinct = {frozenset(targets_of(tally).items()): tally for tally in [standing, *reversed(tallies)]}
+        return list(distinct.values())
 
 
 def targets_of(standing: Mapping[str, Ballot]) -> dict[str, str]:

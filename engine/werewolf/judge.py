@@ -156,7 +156,7 @@ class _Audit:
 
 def _stage(record: Record) -> Status | None:
     """The status of a game that is not ready to be verified."""
-    if record.cancel and not record.first_of_type("end"):
+    if record.cancel and not (record.first_of_type("end") or record.first_of_type("reveal")):
         return "cancelled"
     if record.first_of_type("reveal"):
         return None

@@ -10,7 +10,9 @@ host's reading explains day 1, and finds day 2 wrong. The first contradicts noth
 convicted. The second gets further, so the doubt that we report is about day 2.
 """
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from copy import copy
+from typing import NamedTuple, Self
 
 from engine.werewolf import rules
 from engine.werewolf.ballots import Ballot, BallotBox, Window, targets_of
@@ -21,6 +23,9 @@ from engine.werewolf.record import Record, Said
 from engine.werewolf.rules import READINGS, Closing, Table, WerewolfReading
 from engine.werewolf.verdict import Code, Contradiction, Problem
 from engine.werewolf.wording import doubt, phase_words, short, short_list
+
+_MAX_TALLIES_FOLLOWED = 64
+"""Tallies differ afterwards only in the strikes that they give, so a real game has a few."""
 
 
 class Finding(NamedTuple):
@@ -58,15 +63,54 @@ class WerewolfReplay:
         self.findings: list[Finding] = []
         self.removed: dict[Phase, list[str]] = {}
         """For each phase that was replayed to its end, whom strikes removed."""
-        self._table = Table(deal.roles, record.players)
+        self.table = Table(deal.roles, record.players)
         self._strike_excuse: str | None = None
         """Set once a ballot was so late, or so uncertain, that the host may have a strike which we lack."""
         self._guess: str | None = None
         """Set once we removed a player whom the host may not have."""
-        for place in range(len(record.sequence)):
-            if not self._play(Phase.at(place, record.night_first)):
-                return
-        self._check_the_end()
+        self.standing: dict[Phase, dict[str, Ballot]] = {}
+        """For each phase that was replayed, the ballots that were counted."""
+
+    def play(self) -> Self:
+        if all(self._play(phase) for phase in self._phases()):
+            self.check_the_end()
+        return self
+
+    def play_with_early_tallies(self) -> Self | None:
+        """The game with no fault, if that comes of a host that tallied a moment before it announced (V12).
+
+        A ballot that missed a tally may show only phases later, as a strike. So each way in which a phase
+        recomputes is followed, starting with those that leave out least.
+        """
+        branches = [self]
+        for phase in self._phases():
+            following: dict[frozenset[tuple[str, int]], Self] = {}
+            tallies: dict[tuple[str, ...], list[dict[str, Ballot]]] = {}
+            for branch in branches:
+                for each in branch.after_each_tally(phase, tallies):
+                    following.setdefault(frozenset(each.table.strikes.items()), each)
+            branches = list(following.values())[:_MAX_TALLIES_FOLLOWED]
+        for branch in branches:
+            branch.check_the_end()
+        return next((branch for branch in branches if not branch.findings), None)
+
+    def after_each_tally(
+        self, phase: Phase, by_living: dict[tuple[str, ...], list[dict[str, Ballot]]]
+    ) -> Iterator[Self]:
+        window, result = self._record.window(phase), self._record.results.get(phase)
+        if window is None or result is None or self.table.winner:
+            return
+        living = tuple(self.table.alive)
+        if living not in by_living:
+            by_living[living] = self._box.tallies(self.table, phase, window, self.reading)
+        for standing in by_living[living]:
+            branch = copy(self)
+            branch.findings, branch.removed, branch.standing = [], dict(self.removed), dict(self.standing)
+            if branch.close(phase, window, result, standing, None) and not branch.findings:
+                yield branch
+
+    def _phases(self) -> list[Phase]:
+        return [Phase.at(place, self._record.night_first) for place in range(len(self._record.sequence))]
 
     @property
     def convicts(self) -> bool:
@@ -80,7 +124,7 @@ class WerewolfReplay:
 
     def _play(self, phase: Phase) -> bool:
         """Whether the replay can go on."""
-        record, table = self._record, self._table
+        record, table = self._record, self.table
         window, result = record.window(phase), record.results.get(phase)
         if table.winner:
             later = record.sequence[len(self.removed)]
@@ -96,7 +140,18 @@ class WerewolfReplay:
 
         standing = self._box.standing(table, phase, window, self.reading, self.counts_uncertain)
         absent = [player for player in table.owing(phase) if player not in standing]
-        excuse = self._excuse(phase, window, absent)
+        return self.close(phase, window, result, standing, self._excuse(phase, window, absent))
+
+    def close(
+        self,
+        phase: Phase,
+        window: Window,
+        result: Said[Result],
+        standing: dict[str, Ballot],
+        excuse: str | None,
+    ) -> bool:
+        table, self.standing[phase] = self.table, standing
+        absent = [player for player in table.owing(phase) if player not in standing]
         closing = rules.close(table, phase, targets_of(standing), self._settings.max_strikes, self.reading)
         evidence = [result.id, *(ballot.id for ballot in sorted(standing.values()))]
 
@@ -118,14 +173,14 @@ class WerewolfReplay:
             self._check_the_seer(phase, standing, closing, excuse)
         if not self._removals_hold(phase, result, closing):
             return False
-        self._table, self.removed[phase] = closing.table, closing.removed
+        self.table, self.removed[phase] = closing.table, closing.removed
         return True
 
     def _excuse(self, phase: Phase, window: Window, absent: list[str]) -> str | None:
         """Why an honest host could have counted this phase differently (V7)."""
         what = "action" if phase.is_night else "vote"
         excuses = [f"the record has no {what} by {short_list(absent)} that counts"] if absent else []
-        for player, ballots in self._box.legal_by_player(self._table, phase).items():
+        for player, ballots in self._box.legal_by_player(self.table, phase).items():
             if ballots[-1].time > window.deadline - SLACK_S:
                 self._strike_excuse = f"{short(player)} sent a late {what} in {phase_words(phase)}"
                 excuses.append(self._strike_excuse)
@@ -179,8 +234,8 @@ class WerewolfReplay:
         self._accuse("strikes", message, [result.id], excuse)
         return False
 
-    def _check_the_end(self) -> None:
-        record, winner = self._record, self._table.winner
+    def check_the_end(self) -> None:
+        record, winner = self._record, self.table.winner
         for n, answers in self._deal.answers.items():
             if Phase(True, n) not in self.removed:
                 message = "The seer was answered for a night that is not in the record."
@@ -188,7 +243,7 @@ class WerewolfReplay:
         if record.end is None or record.end.says.winner == winner:
             return
         following = Phase.at(len(record.sequence), record.night_first)
-        played_on = any(ballot.time <= record.end.time for ballot in self._box.legal(self._table, following))
+        played_on = any(ballot.time <= record.end.time for ballot in self._box.legal(self.table, following))
         if winner is None and (played_on or not record.sequence or record.all(Unreadable)):
             self._note(
                 "missing", f"The start and the result of {phase_words(following)} are not in the record."
@@ -215,10 +270,15 @@ def best_replay(
     replays = []
     for counts_uncertain in (True, False) if _has_uncertain_ballots(record, box) else (True,):
         for reading in READINGS:
-            replay = WerewolfReplay(record, settings, deal, box, reading, counts_uncertain)
+            replay = WerewolfReplay(record, settings, deal, box, reading, counts_uncertain).play()
             if not replay.findings:
                 return replay, []
             replays.append(replay)
+    if _has_ballots_near_a_result(record, box):
+        for reading in READINGS:
+            verified = WerewolfReplay(record, settings, deal, box, reading, True).play_with_early_tallies()
+            if verified:
+                return verified, []
 
     # On a tie `min` takes the first, and our host's reading is the first of all.
     furthest = min(replays, key=lambda each: (-each.explained, each.convicts, _count_doubts(each)))
@@ -236,6 +296,14 @@ def _has_uncertain_ballots(record: Record, box: BallotBox) -> bool:
     for phase in record.sequence:
         window = record.window(phase)
         if window and any(window.is_uncertain(ballot.seen) for ballot in box.sent_in(phase)):
+            return True
+    return False
+
+
+def _has_ballots_near_a_result(record: Record, box: BallotBox) -> bool:
+    for phase in record.sequence:
+        window = record.window(phase)
+        if window and any(window.may_miss_the_tally(ballot.seen) for ballot in box.sent_in(phase)):
             return True
     return False
 

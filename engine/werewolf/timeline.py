@@ -107,6 +107,8 @@ class Timeline:
 
     def _standing(self, state: _PhaseState, window: Window) -> list[Ballot]:
         table = Table(self._deal.roles if self._deal else {}, state.alive)
+        if self._replay and not self._replay.findings:
+            return sorted(self._replay.standing.get(state.phase, {}).values())
         counts_uncertain = self._replay.counts_uncertain if self._replay else True
         standing = self._box.standing(table, state.phase, window, self._reading, counts_uncertain)
         return sorted(standing.values())

@@ -9,10 +9,12 @@ import pytest
 from engine.api import judge_events, to_json
 from tests.conformance import run
 
+SHARED = ("cases", "new-cases")
 
-@pytest.fixture(params=["shipped", pytest.param("shared", marks=pytest.mark.shared)])
+
+@pytest.fixture(params=["shipped", *(pytest.param(name, marks=pytest.mark.shared) for name in SHARED)])
 def folder(request):
-    return run.CASES if request.param == "shipped" else request.getfixturevalue("shared") / "cases"
+    return run.CASES if request.param == "shipped" else request.getfixturevalue("shared") / request.param
 
 
 def test_the_command_passes_every_case(folder, capsys):
@@ -29,7 +31,9 @@ def test_the_python_api_passes_every_case_in_any_order_and_with_repeats(folder, 
     for case in cases:
         events, lines = case["events"], set()
         for _ in range(4):
-            verdicts = judge_events(events, case["now"], seen=case.get("seen")).verdicts
+            verdicts = judge_events(
+                events, case["now"], seen=case.get("seen"), arrived=case.get("arrived")
+            ).verdicts
             (verdict,) = (each for each in verdicts if is_about(each, case))
             lines.add(to_json(verdict))
             events = events + chance.choices(events, k=3)

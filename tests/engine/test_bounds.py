@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from arbiter.agents.werewolf.dms import sealed_dm
 from engine.bounds import MAX_INTEGER, beginning, json_size, shortened
-from engine.gomoku.attempts import MAX_ATTEMPTS
+from engine.gomoku.timeouts import MAX_ATTEMPTS
 from engine.werewolf.protocol import SIGN_UP, SPEECH, game_tags
 from tests.engine.gomoku.helpers import drawn_game, grade, live, why
 from tests.support.matches import BLACK_WINS, START, Match, key

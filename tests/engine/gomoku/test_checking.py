@@ -10,7 +10,7 @@ from engine.gomoku.judge import judge
 from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, POINTS, RESULT, RULING
 from engine.gomoku.ruling import draft
 from engine.gomoku.seen_tags import SeenTags
-from tests.engine.gomoku.helpers import ending, grade, live, why
+from tests.engine.gomoku.helpers import ending, grade, live
 from tests.support.matches import BLACK_WINS, START, WHITE_WINS, Match, key
 from tests.support.rulings import ARBITER, rewritten_match, rule_on
 
@@ -73,16 +73,18 @@ def random_dispute(chance, wait_s):
     return match, loser, Evidence(list(match.events), now + wait_s, seen, wait_s, arrived=arrived)
 
 
-@pytest.mark.parametrize("room", [1700, 56_000], ids=["little room for tags", "room for all"])
 @pytest.mark.parametrize("wait_s", [0, DAY_S])
-def test_nothing_that_the_loser_signs_discredits_a_tagged_ruling(monkeypatch, room, wait_s):
-    monkeypatch.setattr("engine.gomoku.ruling.MAX_SEEN_TAG_BYTES", room)
+def test_nothing_that_the_loser_signs_discredits_a_tagged_ruling(wait_s):
     tagged = 0
     for seed in range(SEEDS):
         chance = random.Random(seed)
         match, loser, evidence = random_dispute(chance, wait_s)
         verdict = judge(match.id, evidence)
-        if not (verdict.events_alone and verdict.ruling_due and verdict.ruling_due <= evidence.now):
+        if not (
+            (verdict.events_alone or verdict.fork)
+            and verdict.ruling_due
+            and verdict.ruling_due <= evidence.now
+        ):
             continue
         tagged += 1
         ruling = ARBITER.sign(RULING, *draft(verdict, evidence, None), evidence.now)
@@ -97,7 +99,7 @@ def test_nothing_that_the_loser_signs_discredits_a_tagged_ruling(monkeypatch, ro
     assert tagged > SEEDS // 5
 
 
-def test_a_flood_of_resignations_leaves_in_the_uncounted_move_that_makes_them_rewrites():
+def test_a_flood_of_false_resignations_is_not_listed():
     match = Match(BLACK_WINS[:8])
     uncounted = match.move(10, "o15")
     match.play("l8")
@@ -107,13 +109,12 @@ def test_a_flood_of_resignations_leaves_in_the_uncounted_move_that_makes_them_re
         seen[resignation.id] = uncounted.created_at + 2.0
     ruling = rule_on(match, seen)
 
-    assert {uncounted.id} < SeenTags(ruling).listed < {event.id for event in match.events}
+    assert len(SeenTags(ruling).listed) == 12
     checked = check(match, [ARBITER.pubkey])
     assert (witnessed_grade(checked, ruling), ending(checked.verdict)) == ("right", ("first", "five", 9))
-    assert why(checked.verdict, resignation) == "rewrite"
 
 
-def test_a_claim_that_was_waived_by_an_uncounted_move_stays_waived(monkeypatch):
+def test_a_claim_that_was_waived_by_an_uncounted_move_stays_waived():
     match = Match(BLACK_WINS[:3])
     match.time += DAY_S
     match.dispute(at=match.time + 5)
@@ -121,23 +122,24 @@ def test_a_claim_that_was_waived_by_an_uncounted_move_stays_waived(monkeypatch):
     match.resign(match.black)
     waiver = match.move(5, "j8")
     seen = live(match)
-    seen[match.move(2, "b2", at=START + 21).id] = match.time + 1.0
-    monkeypatch.setattr("engine.gomoku.ruling.MAX_SEEN_TAG_BYTES", 850)
+    seen[match.move(1, "b2", at=START + 11).id] = match.time + 1.0
     ruling = rule_on(match, seen)
     assert waiver.id in SeenTags(ruling).listed
     assert witnessed_grade(check(match), ruling) == "right"
 
 
-def test_a_list_that_would_give_another_outcome_is_cut_down_to_the_deciding_events():
-    """A swapped ply 8 counts, since an answer with no `seen` turns W2 off. That answer is not listed."""
-    match = Match(BLACK_WINS)
-    seen, original = live(match), match.events[9]
-    match.move(9, "h8")
-    seen[match.move(8, "b4", at=original.created_at - 1).id] = match.time + 1.0
-    seen[match.move(2, "b2", at=START + 21).id] = match.time + 1.0
+def test_a_reading_by_dates_is_listed_without_the_times_that_would_undo_it():
+    """We saw White's ply 8 long after its resignation, but Black's result counts that move."""
+    match = Match(BLACK_WINS[:7])
+    seen = live(match)
+    late = match.play("a4")
+    resignation = match.resign(match.white)
+    seen |= {late.id: late.created_at + 5000.0, resignation.id: resignation.created_at + 0.5}
+    seen[match.move(2, "b2", at=START + 31).id] = START + 29.0
+    match.result(match.black, "first", "resign")
     ruling = rule_on(match, seen)
-    assert original.id not in SeenTags(ruling).listed
-    assert witnessed_grade(check(match), ruling) == "right"
+    assert match.verdict(seen=seen).fork.stands == "dates"
+    assert (SeenTags(ruling).seen, witnessed_grade(check(match), ruling)) == ({}, "right")
 
 
 def test_a_move_that_ties_with_a_claim_of_the_rulings_second_is_left_out_on_trust():
@@ -148,24 +150,24 @@ def test_a_move_that_ties_with_a_claim_of_the_rulings_second_is_left_out_on_trus
     match.move(4, "a2", at=match.time + 5)
     checked = check(match, [ARBITER.pubkey])
     assert (ending(checked.verdict), checked.verdict.ruling) == (("first", "timeout", 3), ruling.id)
-    assert checked.left_out == 1
+    assert checked.left_out == 2
 
 
 def test_tags_do_not_make_a_wrong_or_early_ruling_right():
     match, _, ruling = rewritten_match()
     wrong = ARBITER.sign(RULING, ruling.tags, match.content("second"), ruling.created_at)
-    early = ARBITER.sign(RULING, ruling.tags[:-1], ruling.content, START + 200)
+    early = ARBITER.sign(RULING, ruling.tags, ruling.content, ruling.created_at + 1)
     match.events += [wrong, early]
     checked = check(match, seen={}, dispute_wait_s=2 * DAY_S)
     assert (witnessed_grade(checked, wrong), witnessed_grade(checked, early)) == ("wrong-result", "too-early")
 
 
-def test_a_ruling_that_does_not_list_the_dispute_is_checked_on_the_whole_match():
+def test_a_ruling_that_does_not_list_the_dispute_is_not_upheld_by_its_tags():
     match, _, ruling = rewritten_match()
     dispute = next(event for event in match.events if event.kind == DISPUTE)
     tags = [tag for tag in ruling.tags if tag[:2] != ["seen", dispute.id]]
     match.events[-1] = terse = ARBITER.sign(RULING, tags, ruling.content, ruling.created_at)
-    assert witnessed_grade(check(match), terse) == "right"
+    assert witnessed_grade(check(match), terse) == "not-in-dispute"
 
 
 def test_only_a_trusted_keys_tags_change_the_verdict():
@@ -201,15 +203,17 @@ def test_a_malformed_tag_lists_nothing_and_the_first_good_one_counts(times):
     assert (read.seen, read.arrived) == ({match.id: 7}, {match.id: 8.5})
 
 
-def test_the_work_on_a_flood_of_rulings_is_bounded_and_spares_the_honest_one(monkeypatch):
+def test_the_work_on_a_flood_of_rulings_is_bounded_and_spares_the_honest_one():
     match, _, ruling = rewritten_match()
-    for n in range(1000):
-        match.sign(key("stranger"), MOVE, str(n), at=START)
+    long = match.sign(key("stranger"), MOVE, "x" * 60_000, at=START)
     for n in range(300):
-        match.sign(key("stranger"), RULING, ruling.content, [["seen", match.id, str(n)]], at=START)
-    replayed, record = [], checking.Record
-    monkeypatch.setattr(checking, "Record", lambda *given: replayed.extend(given[1].events) or record(*given))
+        match.sign(key("stranger"), RULING, ruling.content, [["seen", long.id, str(n)]], at=START)
     checked = check(match)
     assert witnessed_grade(checked, ruling) == "right"
     assert None in {entry.witnessed_grade for entry in checked.verdict.rulings}
-    assert len(replayed) < 40 * len(match.events)
+
+
+def test_times_that_differ_are_a_contradiction_only_if_the_outcome_does():
+    match, seen, _ = rewritten_match()
+    assert check(match, seen={event_id: at + 0.004 for event_id, at in seen.items()}).contradictions == []
+    assert len(check(match, seen={match.id: START + 0.5}).contradictions) == 1

@@ -1,11 +1,11 @@
-"""Rule W4: a ruling's `seen` tags are enough to recompute it."""
+"""Rule W4: a ruling's `seen` tags are enough to recompute it. Rule G13: when it is worth sending."""
 
 import pytest
 
 from engine import jsontext
 from engine.evidence import Evidence
 from engine.gomoku.judge import judge
-from engine.gomoku.ruling import draft
+from engine.gomoku.ruling import draft, rival_to_beat
 from tests.engine.gomoku.helpers import drawn_game, live
 from tests.support.matches import BLACK_WINS, Match, key
 
@@ -20,53 +20,57 @@ def ruling_on(match, seen, arrived=None):
 
 
 def recomputed(match, listed):
-    """The outcome that a checker finds, who takes unlisted events as seen last."""
-    now = match.events[-1].created_at
-    seen = {event.id: now + 1.0 for event in match.events if event.id not in listed}
-    seen |= {event_id: float(times[0]) for event_id, times in listed.items() if times[0]}
+    """The outcome that a checker finds, who judges the listed events alone."""
+    now, events = match.events[-1].created_at, [event for event in match.events if event.id in listed]
+    seen = {event_id: float(times[0]) for event_id, times in listed.items() if times[0]}
     arrived = {event_id: float(times[1]) for event_id, times in listed.items() if len(times) > 1}
-    return judge(match.id, Evidence(match.events, now, seen, arrived=arrived)).outcome
+    return judge(match.id, Evidence(events, now, seen, arrived=arrived)).outcome
 
 
 def test_a_tag_has_an_empty_time_without_a_seen_and_the_arrival_after_a_read():
     match = Match(BLACK_WINS)
     seen, last = live(match), match.events[-1]
     del seen[match.id], seen[match.acceptance.id]
-    seen[match.move(8, "l8", at=match.time - 15).id] = match.time + 5.0
+    rewrite = match.move(8, "l8", at=match.time - 15)
+    seen[rewrite.id] = match.time + 5.0
     dispute = match.dispute()
     verdict, listed = ruling_on(match, seen, {last.id: last.created_at + 2.25})
-    assert set(listed) == {event.id for event in match.events}
+    assert set(listed) == {event.id for event in match.events} - {rewrite.id}
     assert listed[match.id] == listed[match.acceptance.id] == listed[dispute.id] == [""]
     assert listed[last.id] == [f"{last.created_at}.5", f"{last.created_at + 2}.25"]
     assert recomputed(match, listed) == verdict.outcome != verdict.events_alone.outcome
 
 
 @pytest.mark.parametrize("junk_kind", [4421, 4422, 4424, 4425, 4426])
-def test_junk_crowds_out_neither_what_counted_nor_a_rewrite(junk_kind):
+def test_junk_is_not_listed(junk_kind):
     match = Match(drawn_game())
     played = list(match.events)
     rewrite = match.move(2, match.moves[2], at=played[2].created_at)
     seen = live(match) | {rewrite.id: played[4].created_at + 5.0}
-    for n in range(600):
+    for n in range(50):
         signer = key("stranger") if junk_kind == 4421 else match.white
         junk = match.sign(signer, junk_kind, str(n), at=match.time)
         seen[junk.id] = played[0].created_at + 0.123456
+    signed = match.result(match.black, "draw", "full-board")
     dispute = match.dispute()
     verdict, listed = ruling_on(match, seen | {dispute.id: dispute.created_at}, dict(seen))
-    assert {event.id for event in [*played, rewrite]} | {verdict.dispute.event} <= set(listed)
-    assert len(listed) < len(match.events)
+    assert {event.id for event in played} | {verdict.dispute.event, signed.id} == set(listed)
     assert recomputed(match, listed) == verdict.outcome
 
 
-def test_a_flood_of_rewrites_leaves_in_the_answer_that_shows_them_up():
-    match = Match(BLACK_WINS[:8])
-    slip = match.move(9, "h8")
-    match.play("l8")
+def test_a_fork_is_tagged_even_if_the_dates_give_the_same_outcome():
+    match = Match(BLACK_WINS)
     seen = live(match)
-    for n in range(700):
-        tags = [["ply", "8"], ["nonce", str(n)]]
-        seen[match.sign(match.white, 4422, "l8", tags, at=slip.created_at - 15).id] = slip.created_at + 2.0
+    seen[match.move(8, "b4", at=match.time - 9).id] = match.time - 11.0
     match.dispute()
     verdict, listed = ruling_on(match, seen)
-    assert slip.id in listed and len(listed) < len(match.events)
-    assert recomputed(match, listed) == verdict.outcome
+    assert (verdict.forker, verdict.events_alone, len(listed)) == (match.white.pubkey, None, 12)
+
+
+def test_a_rivals_ruling_can_be_beaten_only_in_its_own_second():
+    match = Match(BLACK_WINS)
+    due = match.dispute().created_at
+    assert rival_to_beat(match.verdict(), due) is None
+    rival = match.ruling(key("rival"), "first", at=due + 1)
+    assert rival_to_beat(match.verdict(), due + 1).id == rival.id
+    assert rival_to_beat(match.verdict(now=due + 2), due + 2) is None

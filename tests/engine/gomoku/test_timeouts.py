@@ -2,9 +2,10 @@
 
 import pytest
 
+from engine.dates import utc
 from engine.evidence import DAY_S
 from tests.engine.gomoku.helpers import ending, rules, why
-from tests.support.matches import START, Match, key
+from tests.support.matches import BLACK_WINS, START, Match
 
 
 @pytest.fixture
@@ -130,3 +131,45 @@ def test_an_attempt_from_a_slow_clock_is_listed_if_it_was_seen_on_turn():
     match.dispute()
     assert [attempt.id for attempt in match.verdict(seen=seen).timeout.attempts] == [reply.id]
     assert match.verdict().timeout.attempts == []
+
+
+def test_a_backdated_move_for_the_owed_ply_is_listed_however_early_its_date():
+    match = Match(["h8", "a1", "i8"])
+    reply = match.move(4, "c3", at=START - 5000)
+    match.dispute()
+    assert [(each.id, each.why) for each in match.verdict().timeout.attempts] == [(reply.id, "backdated")]
+
+
+def test_an_attempt_dated_in_milliseconds_keeps_its_date():
+    match = Match(["h8"])
+    reply = match.move(2, "a1", at=match.time * 1000)
+    [attempt] = match.verdict(now=match.dispute().created_at).timeout.attempts
+    assert attempt.date == reply.created_at and "milliseconds" in utc(attempt.date)
+
+
+@pytest.mark.parametrize(
+    ("expected", "claimant", "claimed_s", "then"),
+    [
+        ("too-early", "black", 0, lambda match, at: None),
+        ("own-turn", "white", 5, lambda match, at: None),
+        ("dated-ahead", "black", 400, lambda match, at: None),
+        ("answered", "black", 5, lambda match, at: match.play("a1", at=at)),
+        ("waived", "black", 5, lambda match, at: match.play("a1", "i8", at=at + 1)),
+        ("ended", "black", 5, lambda match, at: match.resign(match.black, at=at)),
+        ("incomplete", "black", 5, lambda match, at: [match.move(3, "i8"), match.move(4, "a2")]),
+    ],
+)
+def test_a_failed_claim_gives_the_reason_that_was_applied(expected, claimant, claimed_s, then):
+    match = Match(["h8"])
+    deadline = match.time + DAY_S
+    signer = getattr(match, claimant)
+    failed = match.result(signer, "first", "timeout", at=deadline + claimed_s)
+    then(match, failed.created_at)
+    [listed] = match.verdict(now=deadline + 100).failed_claims
+    assert (listed.id, listed.author, listed.why) == (failed.id, signer.pubkey, expected)
+
+
+def test_neither_a_winning_claim_nor_the_dispute_of_an_ended_game_is_a_failed_claim():
+    for match in Match(["h8"]), Match(BLACK_WINS):
+        match.dispute()
+        assert match.verdict().outcome and match.verdict().failed_claims == []

@@ -108,15 +108,28 @@ def test_w3_dating_a_move_ahead_does_not_void_the_reply(ahead_s, reply_s, counts
     match, arrival = Match(), START + 100
     seen = live(match) | {match.play("h8", at=arrival + ahead_s).id: arrival + 0.9}
     reply = match.play("a1", at=arrival + reply_s)
+    assert why(match.verdict(seen=seen), reply) == "backdated"
+    match.play("i8", at=arrival + ahead_s)
     assert why(match.verdict(seen=seen), reply) == (None if counts else "backdated")
     assert why(match.verdict(), reply) == "backdated"
 
 
-def test_w3_holds_for_an_acceptance():
+def test_w3_does_not_excuse_a_ply_2_dated_before_its_signers_acceptance():
     match = Match(["h8"], accepted=False)
     seen = live(match) | {match.accept(match.white, at=START + 500).id: START + 15.0}
-    match.play("a1")
-    assert (match.verdict(seen=seen).moves, rules(match.verdict(seen=seen))) == (["h8", "a1"], {"W3"})
+    reply = match.play("a1")
+    match.play("i8")
+    assert why(match.verdict(seen=seen), reply) == "backdated"
+
+
+def test_w3_saves_a_five_that_nobody_answers():
+    match = Match(BLACK_WINS[:7])
+    seen = live(match) | {match.play("a4", at=match.time + 300).id: match.time + 5.0}
+    match.play("l8")
+    assert (ending(match.verdict(seen=seen)), rules(match.verdict(seen=seen))) == (
+        ("first", "five", 9),
+        {"W3"},
+    )
 
 
 def test_w4_a_waiver_that_rests_on_w3_is_reported():
@@ -180,7 +193,7 @@ def test_w2_dating_an_answer_ahead_opens_no_window_past_its_arrival(swapped_s, f
     assert judged(match, seen, {answer.id: START + 110.0}).moves == [first_move, "a1"]
 
 
-def test_an_arrival_without_a_seen_witnesses_nothing():
+def test_w2_an_answer_from_a_first_backfill_was_there_when_it_arrived():
     match = Match(["h8", "a1"])
     swap = match.move(1, "g7", at=START + 15)
-    assert judged(match, {swap.id: START + 500.0}, {match.events[3].id: START + 40.0}).moves == ["g7", "a1"]
+    assert judged(match, {swap.id: START + 500.0}, {match.events[3].id: START + 40.0}).moves == ["h8", "a1"]
