@@ -15,7 +15,7 @@ the third stands. Until Black signs, the match is *contested*: we neither rule o
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from msgspec.structs import replace
 
@@ -92,7 +92,7 @@ class Readings:
         return self._made[name]
 
     def _all(self) -> Iterator[Reading]:
-        return map(self.reading, ("witnessed", "dates", "arrived"))
+        return map(self.reading, get_args(ReadingName))
 
     # W6: which reading stands.
 

@@ -77,8 +77,8 @@ def _why_it_failed(
     is_own_turn = replay.offers.on_turn(ply) == claimant
     if time > record.now:
         return "dated-ahead", "The claim is dated ahead, and does not count before that time (G7)."
-    if is_own_turn and ply > 1 and time > replay.deadlines[ply - 2]:
-        return "answered", f"Ply {ply - 1} came no later than the claim, so it counts (G7)."
+    if is_own_turn and ply > 1 and replay.counted[ply - 2].time > replay.deadlines[ply - 2]:
+        return "answered", f"Ply {ply - 1} was late, but no later than the claim, so it counts (G7)."
     if replay.claim is None and replay.ended_at is not None and replay.ended_at <= time and ply == replay.ply:
         return "ended", "The game had ended before the claim (G7)."
     if is_own_turn:

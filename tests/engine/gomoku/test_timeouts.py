@@ -5,7 +5,7 @@ import pytest
 from engine.dates import utc
 from engine.evidence import DAY_S
 from tests.engine.gomoku.helpers import ending, rules, why
-from tests.support.matches import BLACK_WINS, START, Match
+from tests.support.matches import BLACK_WINS, START, Match, key
 
 
 @pytest.fixture
