@@ -12,6 +12,7 @@ from engine.gomoku.protocol import (
     RESIGN,
     RESULT,
     RULING,
+    asks_for_no_rating,
     claims_timeout,
     move_text,
     ply_of,
@@ -25,10 +26,12 @@ _LONGEST_TEXT = 1024
 def abridge(event: Event) -> Event:
     if event.kind == CHALLENGE:
         invited = event.tag("p") or ""
-        return abridged(event, '{"game":"gomoku"}', [("p", invited[:100])])
+        content = '{"game":"gomoku","rated":false}' if asks_for_no_rating(event) else '{"game":"gomoku"}'
+        return abridged(event, content, [("p", invited[:100])])
     if event.kind == MOVE:
         ply = ply_of(event)
-        return abridged(event, _move_content(event), [("ply", str(ply) if ply else None)])
+        tags = [("ply", str(ply) if ply else None), ("expiration", (event.tag("expiration") or "")[:20])]
+        return abridged(event, _move_content(event), tags)
     if event.kind in (RESULT, RULING):
         return abridged(event, _statement_content(event))
     return abridged(event, "")

@@ -135,7 +135,7 @@ def outline(verdict: Verdict) -> Outline:
     return Outline(
         status=verdict.status,
         progress=progress(verdict),
-        settled=verdict.settled_by in ("agreement", "ruling"),
+        settled=verdict.settled_by in ("agreement", "ruling") and not verdict.contested,
         is_played=bool(verdict.moves or verdict.outcome),
         members=sorted({*verdict.players, *invited}),
         judge_at=verdict.deadline + 1 if verdict.deadline and verdict.status == "playing" else None,

@@ -11,7 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from typing import Any
 
-from engine.events import Event, Filter, is_hex32
+from msgspec.structs import replace
+
+from engine.events import DELETION, Event, Filter, is_hex32
 from engine.evidence import BEFORE_ALL, TOLERANCE_S, Evidence, Witness
 from engine.game import NarrowRead
 from engine.gomoku.judge import judge
@@ -99,16 +101,16 @@ def _rulings(crowd: Crowd, play: list[Held]) -> list[Held]:
 
 
 def select_deletions(crowd: Crowd) -> Selection:
-    """Of a player's requests to delete, one for each of its moves in this match that they name (W5)."""
-    undeleted = {held.event.id for held in crowd.home if held.event.pubkey == crowd.name}
-    selected = []
-    for held in crowd.signed_by(crowd.name, crowd.kinds()):
-        named = undeleted.intersection(held.event.tag_values("e"))
+    """Of a player's requests to delete, the earliest for each of its moves in this match (W5)."""
+    own = {held.event.id for held in crowd.home if held.event.pubkey == crowd.name}
+    earliest: dict[str, Held] = {}
+    for held in crowd.signed_by(crowd.name, [DELETION]):
+        named = own.intersection(held.event.tag_values("e"))
         if named:
-            undeleted -= named
-            brief = abridged(held.event, "", (("e", event_id) for event_id in sorted(named)))
-            selected.append(Held(brief, held.seen, held.arrived))
-    return Selection(selected)
+            brief = replace(held, event=abridged(held.event, "", (("e", each) for each in sorted(named))))
+            for event_id in named:
+                earliest[event_id] = min(earliest.get(event_id, brief), brief, key=lambda each: each.event.created_at)
+    return Selection(list(earliest.values()))
 
 
 def signers_of_two_versions(events: Iterable[Event]) -> list[str]:

@@ -126,7 +126,7 @@ def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
 
 def _dispute_kept_because(verdict: Verdict) -> str | None:
     """A dispute that is raised before the match has an outcome is ruled on once it has one (G12)."""
-    if verdict.dispute is None or verdict.players_events_dropped:
+    if verdict.dispute is None:
         return None
     return {
         "playing": "The match is not over. It will be ruled on after its end, unless both agree (G12).",

@@ -5,12 +5,11 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from engine.events import Event
+from engine.events import DELETION, Event
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE, POINTS, RESULT, RULING
 from tests.support.matches import BLACK_WINS, START, WHITE_WINS, hash_of
 
-DELETION = 5
 BLACK, WHITE = "b" * 64, "c" * 64
 SPARES = ["a9", "b9", "c9", "d9", "e9"]
 """They make five, if a cheat can have them counted in place of the real moves."""

@@ -13,7 +13,8 @@ from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT, CHALLENGE
 from engine.selection import Held
-from tests.workers.store.story import DELETION, Story
+from tests.workers.store.story import Story
+from engine.events import DELETION
 from workers.store import Policy, archive, coverage, room, selecting
 from workers.store.archive import Occasion
 from workers.store.coverage import ReadFrom, RelayState, floor_ms
@@ -92,10 +93,10 @@ class Trial:
         ours = judge(self.story.id, loaded.evidence)
         truth = judge(self.story.id, selecting.evidence_of(list(self.delivered.values()), Policy(), self.now))
         assert _findings(ours) == _findings(truth), f"a wrong verdict: {ours.summary} For: {truth.summary}"
-        return "contested" if getattr(ours, "contested", False) else "due" if ours.ruling_due else "not due"
+        return "contested" if ours.contested else "due" if ours.ruling_due else "not due"
 
 
 def _findings(verdict):
     """All but the lists that name strangers' events, and the wording that follows from those."""
     fields = "status second moves outcome dispute settled_by ruling ruling_due timeout contested forker"
-    return {field: getattr(verdict, field, None) for field in fields.split()}
+    return {field: getattr(verdict, field) for field in fields.split()}
