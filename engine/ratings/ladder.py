@@ -1,11 +1,11 @@
-"""A ladder: results go on in order, and can come off again in reverse.
+"""A ladder, from results in their order.
 
-A game reads and changes only its own players' standings and its own counters. So a ladder that holds
-just those can apply it, which is how the service rates a game without loading the history.
+A game reads and changes only the standings of its own *holders*, who are its players and its group. So
+`rate` needs no others, which is how the service rates a game without loading the history.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterable
 from typing import Any
 
 from msgspec import Struct
@@ -24,18 +24,18 @@ class Step(Struct, frozen=True, array_like=True, gc=False):
     player: str
     score: float
     change: int
-    before: Standing
+    before: int
+    """Its rating before the game."""
 
     @property
     def rating(self) -> int:
-        return self.before.rating + self.change
+        return self.before + self.change
 
 
-class Entry(Struct, frozen=True, array_like=True, gc=False):
-    """A game on the ladder, with all that it takes to undo it. A repeat has no steps."""
+class Entry(Struct, frozen=True, gc=False):
+    """A rated game."""
 
     position: str
-    counted_as: str
     steps: list[Step]
 
     @property
@@ -46,11 +46,6 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
     def name(self) -> str:
         return Position.parse(self.position).name
 
-    @property
-    def is_repeat(self) -> bool:
-        """Any other entry without steps is a game on which the formula failed."""
-        return bool(self.counted_as) and not self.steps
-
     def step_of(self, player: str) -> Step:
         return next(step for step in self.steps if step.player == player)
 
@@ -59,47 +54,24 @@ class Entry(Struct, frozen=True, array_like=True, gc=False):
         return [step for step in self.steps if step is not own and step.score == 1 - own.score]
 
 
-class Ladder:
-    def __init__(self, rules: LadderRules[Any]) -> None:
-        self._rules = rules
-        self.standings: dict[str, Standing] = {}
-        self.counts: Counter[str] = Counter()
-
-    def apply(self, result: Result) -> Entry:
-        """Put a game on, after all the others. If the formula raises, the ladder is unchanged."""
-        first, second = ([self.standings.get(player, _NEWCOMER) for player in side] for side in result.sides)
-        counts = {counter: self.counts[counter] for counter in self._rules.counters_of(result)}
-        changes, counted_as = self._rules.score(result, (first, second), counts)
-        assert not counted_as or counted_as in counts, "a formula raises only a counter that it named"
-        if changes is None:
-            assert counted_as, "a repeat is known by its counter"
-            return Entry(result.position, counted_as, [])
-        assert all(isinstance(change, int) for change in changes), "ratings are whole numbers"
-        if counted_as:
-            self.counts[counted_as] += 1
-        return Entry(result.position, counted_as, list(self._move(result, changes)))
-
-    def undo(self, entry: Entry) -> None:
-        """Take off the latest game. A player who had no other is left with no games."""
-        if entry.steps and entry.counted_as:
-            self.counts[entry.counted_as] -= 1
-        for step in reversed(entry.steps):
-            assert self.standings[step.player].games == step.before.games + 1, "games come off in reverse"
-            self.standings[step.player] = step.before
-
-    def ranking(self, hidden: Container[str] = ()) -> list[Rating]:
-        """Hidden keys have no row, and those below them move up."""
-        pubkeys = [pubkey for pubkey, each in self.standings.items() if each.games and pubkey not in hidden]
-        pubkeys.sort(key=lambda pubkey: sort_text(pubkey, self.standings[pubkey]))
-        return [row(pubkey, self.standings[pubkey], ahead) for ahead, pubkey in enumerate(pubkeys)]
-
-    def _move(self, result: Result, changes: tuple[int, int]) -> Iterator[Step]:
-        for side, score in enumerate((result.score, 1 - result.score)):
-            for player in result.sides[side]:
-                change = min(changes[side], 0) if player in result.cannot_gain else changes[side]
-                before = self.standings.get(player, _NEWCOMER)
-                self.standings[player] = before.after(change, score, result.sides[1 - side])
-                yield Step(player, score, change, before)
+def rate(rules: LadderRules[Any], result: Result, standings: dict[str, Standing]) -> list[Step]:
+    """Rate a game after those in `standings`, and add it to them. A repeat has no steps."""
+    first, second = ([standings.get(player, _NEWCOMER) for player in side] for side in result.sides)
+    earlier = standings.get(result.group, _NEWCOMER)
+    changes = rules.score(result, (first, second), earlier)
+    if changes is None:
+        return []
+    assert all(isinstance(change, int) for change in changes), "ratings are whole numbers"
+    steps = []
+    for side, score in enumerate((result.score, 1 - result.score)):
+        for player in result.sides[side]:
+            change = min(changes[side], 0) if player in result.cannot_gain else changes[side]
+            before = standings.get(player, _NEWCOMER)
+            standings[player] = before.after(change, score)
+            steps.append(Step(player, score, change, before.rating))
+    if result.group:
+        standings[result.group] = earlier.after(0, result.score)
+    return steps
 
 
 def ranking_of(
@@ -108,15 +80,25 @@ def ranking_of(
     hidden: Container[str] = (),
     anchors: proven.Anchors | None = None,
 ) -> list[Rating]:
-    """The whole ladder, from one verdict for each game of a game type."""
-    ladder = Ladder(rules)
-    rated = [result for result in results_of(rules, verdicts) if ladder.apply(result).steps]
-    rows = {each.pubkey: each for each in ladder.ranking(hidden)}
+    """The whole ladder, from one verdict for each game of a game type. Hidden keys have no row."""
+    standings: dict[str, Standing] = {}
+    rated = [result for result in results_of(rules, verdicts) if rate(rules, result, standings)]
+    met: defaultdict[str, set[str]] = defaultdict(set)
+    for result in rated:
+        for side, others in result.sides, result.sides[::-1]:
+            for player in side:
+                met[player].update(others)
+    shown = {player for player in met if player not in hidden}
+    rows = {}
+    for rank, key in enumerate(
+        sorted(shown, key=lambda key: (sort_text(standings[key], len(met[key])), key)), 1
+    ):
+        rows[key] = row(key, standings[key], standings[key].is_provisional(len(met[key])))
+        rows[key].rank = None if rows[key].provisional else rank
     if anchors and rules.has_anchors:
         placed = proven.place(anchors, proven.records_of(anchors, rated))
-        # The sort is stable, so of equal ratings the one placed first stays ahead.
-        in_order = sorted((pubkey for pubkey in placed if pubkey in rows), key=lambda pubkey: -placed[pubkey])
-        for rank, pubkey in enumerate(in_order, 1):
+        texts = proven.sort_texts(placed)
+        for rank, pubkey in enumerate(sorted(shown.intersection(placed), key=texts.__getitem__), 1):
             rows[pubkey].proven, rows[pubkey].proven_rank = placed[pubkey], rank
     return list(rows.values())
 

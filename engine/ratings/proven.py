@@ -112,6 +112,11 @@ def place(anchors: Anchors, records: Iterable[Record]) -> dict[str, int]:
     return placed
 
 
+def sort_texts(placed: Mapping[str, int]) -> dict[str, str]:
+    """They sort by rating, and then by the order of placing. The dash puts them ahead of Elo's."""
+    return {key: f"-{MAX_RATING - placed[key]:04d} {turn:09d}" for turn, key in enumerate(placed)}
+
+
 def records_of(anchors: Anchors, rated: Iterable[Result]) -> list[Record]:
     """From the rated games of a ladder on which one player meets one."""
     scores: defaultdict[tuple[str, str], list[float]] = defaultdict(list)

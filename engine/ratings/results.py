@@ -43,13 +43,15 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     score: float
     """The first side's: 1, 0.5 or 0."""
     group: str = ""
-    """Games that the game type counts together, such as a game and its repeats."""
+    """Games that the game type counts together, such as a game and its repeats. It is no pubkey."""
     cannot_gain: list[str] = []
     """Players who can lose points by this game, but not win any."""
     by_invitation: bool = False
     """The game began with one player inviting the other, so it can prove a rating (F6)."""
     lost_on_time: str = ""
     """The player who did, if one did."""
+    claimed_at: int = 0
+    """When a win on time was claimed. That is when it is news, though it is dated at the deadline."""
 
     def __post_init__(self) -> None:
         assert 0 <= self.ended_at < 10**_TIME_DIGITS, "the end time must fit a position"
@@ -64,6 +66,11 @@ class Result(Struct, frozen=True, array_like=True, gc=False):
     @property
     def players(self) -> list[str]:
         return self.sides[0] + self.sides[1]
+
+    @property
+    def holders(self) -> list[str]:
+        """Those who hold a standing that this game reads and changes."""
+        return [*self.players, self.group] if self.group else self.players
 
 
 class SettlingRuling(Struct, frozen=True, array_like=True):

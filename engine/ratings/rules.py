@@ -14,7 +14,7 @@ Only `result_of` is required. This is the whole `rating` module of a game of one
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 from engine.ratings import elo
 from engine.ratings.results import HostedName, Result, SettlingRuling
@@ -22,27 +22,16 @@ from engine.ratings.standing import Standing
 
 Verdict = TypeVar("Verdict")
 Sides = tuple[list[Standing], list[Standing]]
+Changes = tuple[int, int]
+"""How far each player of the first side moves, and each of the second."""
 
 
-class Scoring(NamedTuple):
-    """What a formula makes of one result."""
-
-    changes: tuple[int, int] | None
-    """How far each player of the first side moves, and each of the second. None for a repeat."""
-    counted_as: str = ""
-    """The ladder's counter that goes up by one, if any. A repeat leaves it as it is."""
-
-
-def score_duel(result: Result, sides: Sides, counts: Mapping[str, int]) -> Scoring:
+def score_duel(result: Result, sides: Sides, earlier: Standing) -> Changes:
     """The usual formula, for one player against another (F2)."""
     [first], [second] = sides
     first_change = elo.duel_change(first.rating, second.rating, first.games, result.score)
     second_change = elo.duel_change(second.rating, first.rating, second.games, 1 - result.score)
-    return Scoring((first_change, second_change))
-
-
-def no_counters(result: Result) -> list[str]:
-    return []
+    return first_change, second_change
 
 
 @dataclass(frozen=True)
@@ -60,18 +49,15 @@ class FirstOpenerRule(Generic[Verdict]):
 class LadderRules(Generic[Verdict]):
     result_of: Callable[[Verdict], Result | str]
     """The result to rate, or a sentence that says why there is none."""
-    score: Callable[[Result, Sides, Mapping[str, int]], Scoring] = score_duel
-    """The formula. It gets the players' standings before the game, and the counts of `counters_of`."""
-    counters_of: Callable[[Result], list[str]] = no_counters
-    """The counters that the formula may read or raise for this result."""
+    score: Callable[[Result, Sides, Standing], Changes | None] = score_duel
+    """The formula, which gives None for a repeat. It gets the players' standings before the game, and the
+    first side's wins, draws and losses in the earlier rated games of the result's group."""
     why_not_repeat: str = "It repeats an earlier rated game."
     first_opener: FirstOpenerRule[Verdict] | None = None
     ruling_of: Callable[[Verdict], SettlingRuling | None] | None = None
     """For game types that have rulings: the one that the feed shows."""
     has_anchors: bool = False
     """The operator's anchors play this game, of one against one, so it has proven ratings (F6)."""
-    in_format_1: bool = False
-    """Store format 1 kept this game type's openings or rulings under Redis keys that name no game type."""
 
 
 class RatingRules(Protocol):

@@ -15,26 +15,21 @@ class Standing(Struct, frozen=True, array_like=True, gc=False):
     wins: int = 0
     draws: int = 0
     losses: int = 0
-    met: list[str] | None = []
-    """The opponents so far, or None once there have been enough."""
 
     @property
     def games(self) -> int:
         return self.wins + self.draws + self.losses
 
-    @property
-    def provisional(self) -> bool:
-        return self.games < MIN_GAMES or self.met is not None
-
-    def after(self, change: int, score: float, opponents: list[str]) -> "Standing":
-        met = None if self.met is None else sorted({*self.met, *opponents})
-        return Standing(
-            self.rating + change,
+    def after(self, change: int, score: float) -> "Standing":
+        wins, draws, losses = (
             self.wins + (score == 1),
             self.draws + (score == 0.5),
             self.losses + (score == 0),
-            met if met and len(met) < MIN_OPPONENTS else None,
         )
+        return Standing(self.rating + change, wins, draws, losses)
+
+    def is_provisional(self, opponents: int) -> bool:
+        return self.games < MIN_GAMES or opponents < MIN_OPPONENTS
 
 
 class Rating(Struct, kw_only=True):
@@ -60,23 +55,22 @@ class Rating(Struct, kw_only=True):
     ] = None
 
 
-def sort_text(pubkey: str, standing: Standing) -> str:
-    """Sorts ranked players before provisional ones, and then by rating, games and pubkey."""
+def sort_text(standing: Standing, opponents: int) -> str:
+    """Sorts ranked players before provisional ones, and then by rating and games. The pubkey breaks a tie."""
     # Taken from large numbers, so that the highest comes first and all have as many digits.
     by_rating = 5 * 10**10 - standing.rating
     by_games = 2 * 10**10 - standing.games
-    return f"{standing.provisional:d}{by_rating} {by_games} {pubkey}"
+    return f"{standing.is_provisional(opponents):d}{by_rating} {by_games}"
 
 
-def row(pubkey: str, standing: Standing, players_ahead: int | None) -> Rating:
-    """A hidden key has no place, and so no players ahead."""
-    rank = None if standing.provisional or players_ahead is None else players_ahead + 1
+def row(pubkey: str, standing: Standing, is_provisional: bool) -> Rating:
+    """It has no ranks yet."""
     return Rating(
         pubkey=pubkey,
         rating=standing.rating,
         games=standing.games,
-        provisional=standing.provisional,
-        rank=rank,
+        provisional=is_provisional,
+        rank=None,
         wins=standing.wins,
         draws=standing.draws,
         losses=standing.losses,

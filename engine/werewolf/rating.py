@@ -1,13 +1,14 @@
 """What is rated in Werewolf, and how (F4). The first side is the wolves."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 from engine.evidence import BEFORE_ALL
 from engine.ratings.elo import expected, rounded
 from engine.ratings.results import HostedName, Result
-from engine.ratings.rules import FirstOpenerRule, LadderRules, Scoring, Sides
+from engine.ratings.rules import Changes, FirstOpenerRule, LadderRules, Sides
+from engine.ratings.standing import Standing
 from engine.werewolf.verdict import Verdict
 
 TABLE_K = 64
@@ -44,17 +45,10 @@ def table_changes(
     return rounded(stake / len(wolves)), rounded(-stake / len(others))
 
 
-def _counters_of(result: Result) -> list[str]:
-    """Each side's wins at this table size under this host, so that no host skews another's games."""
-    return [f"{result.group} wolves", f"{result.group} village"]
-
-
-def _score(result: Result, sides: Sides, counts: Mapping[str, int]) -> Scoring:
+def _score(result: Result, sides: Sides, earlier: Standing) -> Changes:
+    """The group is this host's tables of this size, so that no host skews another's games."""
     wolves, others = ([standing.rating for standing in side] for side in sides)
-    wolf_counter, village_counter = _counters_of(result)
-    wolves_won = result.score == 1
-    changes = table_changes(wolves, others, counts[wolf_counter], counts[village_counter], wolves_won)
-    return Scoring(changes, counted_as=wolf_counter if wolves_won else village_counter)
+    return table_changes(wolves, others, earlier.wins, earlier.losses, wolves_won=result.score == 1)
 
 
 def _name_of(verdict: Verdict) -> HostedName:
@@ -72,11 +66,9 @@ VERDICT = Verdict
 RULES = LadderRules(
     result_of,
     score=_score,
-    counters_of=_counters_of,
     first_opener=FirstOpenerRule(
         _name_of,
         _opening_of,
         why_not="Several listed hosts opened this game id, and this one was not seen first (F4).",
     ),
-    in_format_1=True,
 )

@@ -1,62 +1,37 @@
 """The feed: rated games, rulings, and notices that a ladder was revised.
 
-It is not a log but a view. Rated games are read from the ladders and rulings from their list, each in
-the order of its own time and under an id made from its game. So a rebuild gives the same feed, and a
-correction changes the numbers in place. A notice tells readers of that.
+It is not a log but a view. Each item stands at its own time, under an id made from its game. So a rebuild
+gives the same feed, a backdated game sinks, and a correction changes the numbers in place. A notice tells
+readers of that.
 
 Only the *news* is a log: the latest items in the order in which we learnt of them, for live readers.
 """
 
 import heapq
-from collections.abc import Collection, Mapping
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Collection, Iterable
+from typing import NamedTuple, get_args
 
+from msgspec.structs import replace
+
+from engine.evidence import DAY_S
 from engine.games import GAMES
-from engine.ratings.ladder import Entry
-from engine.ratings.results import Position, SettlingRuling, game_ref_of
-from workers.store import Store
-from workers.store.ratings import stored_feed
-from workers.store.ratings.ladder_copy import LadderCopy, read_shown
-from workers.store.ratings.stored_feed import Mark as Mark
-from workers.store.ratings.stored_feed import StoredRulings
-from workers.store.ratings.transaction import Cause as Cause
-from workers.store.ratings.transaction import Transaction
+from engine.ratings.results import Position, game_ref_of
+from workers.store import Store, hidden
+from workers.store.ratings import feed as stored
+from workers.store.ratings import results
+from workers.store.ratings.feed import Cause, Item, ItemType, Mark
+from workers.store.ratings.results import Game
 
 MAX_NEWS = 10_000
-NOTICE_EVERY_S = 600
-"""For each ladder. All its revisions in that time share the next notice."""
+NEWS_FOR_S = DAY_S
+"""An item is no news if it is older than the freshest news by more than this."""
 MAX_NOTICES = 100
 """Kept for each ladder."""
-
-Type = Literal["rating", "ruling", "ladder-revised"]
-TYPES: tuple[Type, ...] = get_args(Type)
+TYPES: tuple[ItemType, ...] = get_args(ItemType)
 
 _BEGINNING = Mark("beginning", 0)
-
-
-class Item(NamedTuple):
-    type: Type
-    game_type: str
-    position: Position
-    game_ref: str = ""
-    detail: Entry | SettlingRuling | Cause | None = None
-    """A notice has these two only if its cause is known."""
-    revised_at: int = 0
-    """When a rated game's numbers last changed, if they ever have."""
-
-    @property
-    def players(self) -> list[str]:
-        if isinstance(self.detail, Entry):
-            return [step.player for step in self.detail.steps]
-        return self.detail.players if self.detail else []
-
-    @property
-    def time(self) -> int:
-        return self.position.time
-
-    @property
-    def id(self) -> str:
-        return ":".join([self.type, self.game_type, *self.position.name.split(" ")])
+_MOST_SEARCHED = 200
+"""Of the news, for the latest items that a filter lets through."""
 
 
 class Items(NamedTuple):
@@ -68,30 +43,52 @@ def page(
     store: Store,
     limit: int,
     after: str | None = None,
-    types: Collection[Type] = TYPES,
+    types: Collection[ItemType] = TYPES,
     game_types: Collection[str] = GAMES,
     player: str | None = None,
 ) -> Items:
     """Newest first."""
     found: list[Item] = []
-    for game_type in game_types:
-        for type_ in types:
-            found += _latest(store, type_, game_type, limit + 1, after, player)
+    with store.reading():
+        for ladder in game_types:
+            if "rating" in types:
+                games = results.latest(store, ladder, limit + 1, after, player, shown_only=True)
+                found += filter(None, map(_rating, games))
+            if "ruling" in types:
+                found += stored.latest_items(store, ladder, "ruling", limit + 1, after, player)
+            if "ladder-revised" in types:
+                most = MAX_NOTICES if player else limit + 1
+                notices = stored.latest_items(store, ladder, "ladder-revised", most, after)
+                found += concerning(store, player, notices) if player else notices
     items = heapq.nlargest(limit, found, key=lambda item: item.position.text)
-    return Items(items, items[-1].position.text if len(found) > limit else None)
+    return Items(_shown(store, items), items[-1].position.text if len(found) > limit else None)
+
+
+def latest(
+    store: Store, limit: int, types: Collection[ItemType], game_types: Collection[str], player: str | None
+) -> list[Item]:
+    """The first page, but with each win on time at its claim, and not at the deadline that was missed."""
+    is_filtered = player or len(types) < len(TYPES) or len(game_types) < len(GAMES)
+    happened_at = stored.freshest_news(store, _MOST_SEARCHED if is_filtered else limit)
+    fresh = [
+        item for item in _with_ids(store, happened_at) if item.type in types and item.game_type in game_types
+    ]
+    items = concerning(store, player, fresh) if player else fresh
+    by_id = {item.id: item for item in items + page(store, limit, None, types, game_types, player).items}
+    return heapq.nlargest(limit, by_id.values(), key=lambda item: happened_at.get(item.id, item.time))
 
 
 def concerning(store: Store, player: str, items: list[Item]) -> list[Item]:
     """The player's own games and rulings, and the notices of revisions that may have changed its numbers."""
     last_played = {
-        game_type: read_shown(store, game_type, lambda copy: copy.last_positions([player])).get(player)
-        for game_type in {item.game_type for item in items if item.type == "ladder-revised"}
+        ladder: game.entry.position
+        for ladder in {item.game_type for item in items if item.type == "ladder-revised"}
+        for game in results.latest(store, ladder, 1, None, player)
+        if game.entry
     }
 
     def may_be_revised(notice: Item) -> bool:
-        position = last_played[notice.game_type]
-        since = notice.detail.since if isinstance(notice.detail, Cause) else ""
-        return position is not None and position >= since
+        return last_played.get(notice.game_type, "") >= (notice.cause.since if notice.cause else " ")
 
     return [
         item
@@ -101,126 +98,88 @@ def concerning(store: Store, player: str, items: list[Item]) -> list[Item]:
 
 
 def latest_news(store: Store) -> Mark:
-    return stored_feed.last_mark(store) or _BEGINNING
+    return stored.last_mark(store) or _BEGINNING
 
 
 def mark_of(store: Store, item_id: str) -> Mark | None:
     """None if the news after this item is no longer whole."""
     if item_id == _BEGINNING.id:
         return _BEGINNING if latest_news(store).place <= MAX_NEWS else None
-    return stored_feed.find_mark(store, item_id)
+    return stored.find_mark(store, item_id)
 
 
 def news(store: Store, after: int, limit: int) -> tuple[list[Item], int]:
     """The items after a place, oldest first, and the place reached. Withdrawn items are passed over."""
-    marks = stored_feed.marks_after(store, after, limit)
-    found = [_with_id(store, mark.id) for mark in marks]
-    return [item for item in found if item], marks[-1].place if marks else after
+    marks = stored.marks_after(store, after, limit)
+    return (_with_ids(store, [mark.id for mark in marks]), marks[-1].place) if marks else ([], after)
 
 
-def update_rulings(
-    transaction: Transaction, game_type: str, rulings: Mapping[str, SettlingRuling | None]
-) -> None:
-    """Record which ruling settles each of these games now, by the game's name."""
-    stored = StoredRulings(transaction.store, game_type)
-    known = stored.named(list(rulings))
-    old = {name: ruling for name, ruling in known.items() if ruling != rulings[name]}
-    current = {name: ruling for name, ruling in rulings.items() if ruling}
-    stored.replace(transaction, old, current)  # Also the unchanged ones, so that a rebuild mends their order.
-    fresh = [
-        _ruling(game_type, name, ruling) for name, ruling in current.items() if ruling != known.get(name)
+def tell(store: Store, updates: Iterable[tuple[Game, Game]]) -> None:
+    """Follow these games from what they were to what they are."""
+    happened_at: dict[str, int] = {}
+    rulings = []
+    for old, new in updates:
+        if not old.entry and new.result and (item := _rating(new)):
+            happened_at[item.id] = max(item.time, new.result.claimed_at)
+        if old.ruling != new.ruling:
+            rulings.append((_ruling(old), item := _ruling(new)))
+            happened_at |= {item.id: item.time} if item else {}
+    stored.replace_items(store, [old for old, _ in rulings if old], [new for _, new in rulings if new])
+    if happened_at:
+        freshest = max(store.counter("freshest news"), *happened_at.values())
+        store.count("freshest news", freshest - store.counter("freshest news"))
+        fresh = {item_id: at for item_id, at in happened_at.items() if at >= freshest - NEWS_FOR_S}
+        stored.add_news(store, fresh, MAX_NEWS)
+
+
+def give_notice(store: Store, ladder: str, cause: Cause | None, now: float) -> None:
+    """It replaces any notice that no game has followed, so that backdated games cannot fill the feed."""
+    notices = stored.latest_items(store, ladder, "ladder-revised", MAX_NOTICES, None)
+    last_games = filter(None, map(_rating, results.latest(store, ladder, 1, None, None)))
+    last_played = max((item.time for item in last_games), default=0)
+    replaced = [notice for notice in notices if notice.time > last_played]
+    cause = earliest([cause, *(notice.cause for notice in replaced)])
+    stamp = f"{int(now)}-{store.count('notices')}"
+    notice = Item("ladder-revised", ladder, Position(int(now), stamp), cause=cause)
+    stored.replace_items(store, replaced or notices[MAX_NOTICES - 1 :], [notice])
+    stored.add_news(store, {notice.id: notice.time}, MAX_NEWS)
+
+
+def earliest(causes: Iterable[Cause | None]) -> Cause | None:
+    return min(filter(None, causes), key=lambda cause: cause.since, default=None)
+
+
+def _with_ids(store: Store, item_ids: Collection[str]) -> list[Item]:
+    """Those that still exist, in this order."""
+    words = [item_id.split(":") for item_id in item_ids]
+    game_refs = [game_ref_of(ladder, " ".join(name)) for type_, ladder, *name in words if type_ == "rating"]
+    items = [
+        *filter(None, map(_rating, results.named(store, game_refs))),
+        *stored.items_with_ids(store, item_ids),
     ]
-    stored_feed.add_news(transaction, [item.id for item in fresh], MAX_NEWS)
+    by_id = {item.id: item for item in _shown(store, items)}
+    return [by_id[item_id] for item_id in item_ids if item_id in by_id]
 
 
-def hold_news(transaction: Transaction, game_type: str, entries: list[Entry]) -> None:
-    """Newly rated games become news only once readers can see them."""
-    item_ids = [_rating(game_type, entry).id for entry in entries if entry.steps]
-    stored_feed.hold_news(transaction, game_type, item_ids, MAX_NEWS)
+def _shown(store: Store, items: list[Item]) -> list[Item]:
+    """A hidden host's games are left out, since an item's id, title and URL hold the id that it chose."""
+    hidden_pubkeys = hidden.pubkeys(store)
+    shown = []
+    for item in items:
+        if hidden_pubkeys.keys().isdisjoint(item.game_ref.split("/")[1:-1]):
+            shown.append(item)
+        elif item.cause:
+            shown.append(replace(item, cause=None))
+    return shown
 
 
-def release_news(transaction: Transaction, game_type: str) -> None:
-    stored_feed.add_news(transaction, stored_feed.take_held_news(transaction, game_type), MAX_NEWS)
-
-
-def give_notice(transaction: Transaction, game_type: str, now: float) -> None:
-    """Tell readers that a ladder's past has changed."""
-    state = transaction.state.ladder(game_type)
-    assert state.owes_notice and now >= state.next_notice_at
-    state.owes_notice = False
-    state.next_notice_at = now + NOTICE_EVERY_S
-    notice = Item("ladder-revised", game_type, _notice_position(f"{int(now)}-{transaction.state.steps}"))
-    stored_feed.add_notice(transaction, game_type, notice.position, state.cause, MAX_NOTICES)
-    state.cause = None
-    stored_feed.add_news(transaction, [notice.id], MAX_NEWS)
-
-
-def _latest(
-    store: Store, type_: Type, game_type: str, limit: int, before: str | None, player: str | None
-) -> list[Item]:
-    def read_rated(copy: LadderCopy) -> list[Item]:
-        entries = copy.history(player, limit, before).entries if player else copy.last_rated(limit, before)
-        return _ratings(copy, game_type, entries)
-
-    if type_ == "rating":
-        return read_shown(store, game_type, read_rated)
-    if type_ == "ladder-revised":
-        positions = stored_feed.latest_notices(store, game_type, MAX_NOTICES if player else limit, before)
-        notices = _notices(store, game_type, positions)
-        return concerning(store, player, notices) if player else notices
-    if GAMES[game_type].RATING.RULES.ruling_of is None:
-        return []
-    rulings = StoredRulings(store, game_type).latest(limit, before, player)
-    return [_ruling(game_type, name, ruling) for name, ruling in rulings.items()]
-
-
-def _with_id(store: Store, item_id: str) -> Item | None:
-    """The reverse of `Item.id`."""
-    type_, game_type, *words = item_id.split(":")
-    if game_type not in GAMES:
+def _rating(game: Game) -> Item | None:
+    if not (entry := game.entry):
         return None
-    if type_ == "rating":
-        names = [" ".join(words)]
-        found = read_shown(store, game_type, lambda copy: _ratings(copy, game_type, copy.entries(names)))
-        return found[0] if found else None
-    if type_ == "ruling":
-        *name_words, ruling_id = words
-        name = " ".join(name_words)
-        ruling = StoredRulings(store, game_type).named([name]).get(name)
-        return _ruling(game_type, name, ruling) if ruling and ruling.id == ruling_id else None
-    return _notices(store, game_type, [_notice_position(words[0])])[0]
+    return Item("rating", game.ladder, Position.parse(entry.position), entry, revised_at=game.revised_at)
 
 
-def _ratings(copy: LadderCopy, game_type: str, entries: list[Entry]) -> list[Item]:
-    times = copy.revision_times([entry.name for entry in entries])
-    return [
-        _rating(game_type, each)._replace(revised_at=times.get(each.name, 0))
-        for each in entries
-        if each.steps
-    ]
-
-
-def _rating(game_type: str, entry: Entry) -> Item:
-    position = Position.parse(entry.position)
-    return Item("rating", game_type, position, game_ref_of(game_type, position.name), entry)
-
-
-def _ruling(game_type: str, name: str, ruling: SettlingRuling) -> Item:
-    position = stored_feed.ruling_position(name, ruling)
-    return Item("ruling", game_type, position, game_ref_of(game_type, name), ruling)
-
-
-def _notices(store: Store, game_type: str, positions: list[Position]) -> list[Item]:
-    causes = stored_feed.causes(store, game_type, positions)
-    notices = []
-    for position in positions:
-        cause = causes.get(position)
-        game_ref = game_ref_of(game_type, cause.name) if cause else ""
-        notices.append(Item("ladder-revised", game_type, position, game_ref, cause))
-    return notices
-
-
-def _notice_position(stamp: str) -> Position:
-    """A stamp is `<time>-<step number>`."""
-    time, _step = stamp.split("-")
-    return Position(int(time), stamp)
+def _ruling(game: Game) -> Item | None:
+    if not (ruling := game.ruling):
+        return None
+    return Item("ruling", game.ladder, Position(ruling.time, f"{game.name} {ruling.id}"), ruling=ruling)

@@ -25,6 +25,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    true,
 )
 
 FIRST_SQL_FORMAT = 3  # Formats 1 and 2 were kept in Redis.
@@ -264,3 +265,96 @@ names = Table(
     Column("name", Text, nullable=False),
 )
 """What each player is called, as a search compares it. A player is its profile's topic."""
+
+# The ratings and the feed, which are derived too. `workers.store.ratings` explains them.
+
+results = Table(
+    "results",
+    metadata,
+    Column("number", Number, primary_key=True, autoincrement=False),  # The game's.
+    # Null once the game is removed, since the ladder must still take back what the game did.
+    Column("game", Number, ForeignKey("games.number", ondelete="SET NULL"), index=True),
+    Column("ladder", Text, nullable=False),
+    Column("position", SortedText),  # Null unless it is on the ladder.
+    Column("is_rated", Boolean, nullable=False),  # A repeat is on the ladder, and is not rated.
+    Column("is_stale", Boolean, nullable=False),
+    Column("host", Text),
+    Column("opened_id", Text),
+    Column("packed", LargeBinary, nullable=False),
+    Index("results_in_order", "ladder", "position", "is_rated"),
+)
+index_where_set(results.c.opened_id)
+IS_STALE = results.c.is_stale == true()
+Index("results_stale", results.c.ladder, results.c.position, sqlite_where=IS_STALE, postgresql_where=IS_STALE)
+
+steps = Table(
+    "steps",
+    metadata,
+    Column("holder", LargeBinary, primary_key=True),
+    Column("position", SortedText, primary_key=True),
+    Column("result", Number, nullable=False),
+    Column("is_rated", Boolean, nullable=False),
+    Column("standing", LargeBinary, nullable=False),
+    sqlite_with_rowid=False,
+)
+"""Where each player, and each group of games, stood after each of its games."""
+
+meetings = Table(
+    "meetings",
+    metadata,
+    Column("holder", LargeBinary, primary_key=True),
+    Column("opponent", LargeBinary, primary_key=True),
+    Column("result", Number, primary_key=True),
+    Column("half_points", Integer, nullable=False),  # The opponent's.
+    Column("by_invitation", Boolean, nullable=False),
+    Column("on_time", Boolean, nullable=False),
+    sqlite_with_rowid=False,
+)
+"""Who played whom in each rated game, both ways round."""
+
+standings = Table(
+    "standings",
+    metadata,
+    Column("holder", LargeBinary, primary_key=True),
+    Column("ladder", Text, nullable=False),
+    Column("pubkey", SortedText, nullable=False),
+    Column("standing", LargeBinary, nullable=False),
+    Column("by_elo", SortedText, nullable=False),
+    Column("by_proof", SortedText),
+    Column("proven", Integer),
+    Index("standings_by_elo", "ladder", "by_elo", "pubkey"),
+    sqlite_with_rowid=False,
+)
+"""Where each player stands now. The two orders are texts that sort as the ladder does."""
+_IS_PROVEN = standings.c.by_proof.is_not(None)
+Index(
+    "standings_by_proof",
+    *standings.c["ladder", "by_proof", "pubkey"],
+    sqlite_where=_IS_PROVEN,
+    postgresql_where=_IS_PROVEN,
+)
+
+feed_items = Table(
+    "feed_items",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("ladder", Text, nullable=False),
+    Column("type", Text, nullable=False),
+    Column("position", SortedText, nullable=False),
+    Column("first", Text),  # The players of a ruling's game.
+    Column("second", Text),
+    Column("json", Text, nullable=False),
+    Index("feed_items_in_order", "ladder", "type", "position"),
+    Index("feed_items_by_first", "first", "position"),
+    Index("feed_items_by_second", "second", "position"),
+)
+"""Rulings, and notices that a ladder was revised. The feed's rated games are in `results`."""
+
+news = Table(
+    "news",
+    metadata,
+    Column("place", BigInteger, primary_key=True, autoincrement=False),
+    Column("item", Text, nullable=False, unique=True),
+    Column("happened_at", BigInteger, nullable=False, index=True),
+)
+"""The feed's latest items, in the order in which we learnt of them."""

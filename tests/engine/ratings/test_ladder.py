@@ -1,13 +1,11 @@
-import random
-
 import pytest
 
 from engine.games import GAMES
 from engine.gomoku import rating as gomoku
 from engine.ratings import elo
-from engine.ratings.ladder import Ladder, ranking_of, results_of
+from engine.ratings.ladder import ranking_of
 from engine.werewolf import rating as werewolf
-from tests.engine.ratings.verdicts import match, pubkey, table
+from tests.engine.ratings.verdicts import match, table
 from tests.support.matches import Match
 
 
@@ -112,14 +110,3 @@ def test_a_removed_player_can_lose_but_not_gain():
 def test_of_games_with_one_id_only_the_first_seen_is_rated(ours, theirs, rated):
     rival = table(1, "v", "wxyz", host="I", ok=False, **theirs)
     assert bool(rows(table(1, "a", "bcde", open_seen=ours), rival)) == rated
-
-
-def test_undoing_games_gives_back_each_earlier_ladder():
-    chance, ladder, trail = random.Random(1), Ladder(gomoku.RULES), []
-    matches = [match(n, *chance.sample("abcd", 2), moves=str(n % 3)) for n in range(60)]
-    for result in results_of(gomoku.RULES, matches):
-        trail.append((ladder.ranking(), +ladder.counts, ladder.apply(result)))
-    assert any(row.pubkey == pubkey("a") and row.rank for row in ladder.ranking())
-    for earlier, counts, entry in reversed(trail):
-        ladder.undo(entry)
-        assert (ladder.ranking(), +ladder.counts) == (earlier, counts)

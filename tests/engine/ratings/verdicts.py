@@ -10,7 +10,7 @@ def pubkey(letter):
 
 def match(n, black, white, result="first", at=None, plies=9, moves=None, **changes):
     return gomoku.Verdict(
-        id=f"{n:064x}",
+        id=f"{n:032x}" * 2,
         status="ended",
         first=pubkey(black),
         second=pubkey(white),

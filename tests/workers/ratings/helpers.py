@@ -3,6 +3,8 @@
 import random
 from functools import cache
 
+from sqlalchemy import delete, insert, select
+
 from engine import jsontext
 from engine.games import GAMES
 from engine.ratings.ladder import ranking_of
@@ -10,9 +12,7 @@ from tests.engine.ratings.verdicts import match
 from tests.support.matches import START
 from workers import ratings
 from workers.ratings import feed
-from workers.store import redis_keys
-from workers.store.ratings import changed_games
-from workers.store.ratings.transaction import read_state
+from workers.store import schema
 
 
 def game_ref(verdict):
@@ -20,44 +20,49 @@ def game_ref(verdict):
 
 
 def put_text(store, game_ref, text):
-    store._redis.hset(redis_keys.GAME + game_ref, "verdict", text, {"judged_at": 0})
-    store._redis.sadd(redis_keys.GAMES, game_ref)
-    store._redis.sadd(redis_keys.CHANGED, game_ref)
+    key = schema.key_of(game_ref)
+    number = store.value(select(schema.topics.c.number).where(schema.topics.c.key == key))
+    if number is None:
+        topic = {"key": key, "name": game_ref, "events": 1, "shed_at": 0, "is_broadcast": False}
+        number = store.value(insert(schema.topics).returning(schema.topics.c.number), **topic)
+        store.write(insert(schema.games), {"number": number, "version": 0})
+    store.write(delete(schema.verdicts).where(schema.verdicts.c.game == number))
+    blank = {"status": "", "judged_at": 0, "progress": "", "progress_at": 0}
+    store.write(
+        insert(schema.verdicts), {"game": number, "number": store.count("verdicts"), "json": text} | blank
+    )
 
 
 def put(store, *verdicts):
     """What judging leaves behind."""
-    for verdict in verdicts:
-        put_text(store, game_ref(verdict), jsontext.dumps(verdict))
+    with store.writing():
+        for verdict in verdicts:
+            put_text(store, game_ref(verdict), jsontext.dumps(verdict))
 
 
-def shed(store, *verdicts):
-    for verdict in verdicts:
-        store._redis.delete(redis_keys.GAME + game_ref(verdict))
-        store._redis.srem(redis_keys.GAMES, game_ref(verdict))
-        store._redis.sadd(redis_keys.CHANGED, game_ref(verdict))
+def remove(store, *verdicts):
+    keys = [schema.key_of(game_ref(verdict)) for verdict in verdicts]
+    store.write(delete(schema.topics).where(schema.topics.c.key.in_(keys)))
 
 
-def settle(store, *verdicts, now=START, wait=False):
-    """Run the job as the sweep would. With `wait`, also at each later time that it asks for."""
+def settle(store, *verdicts, now=START):
+    """Run the job as the queue would, while the clock stands still."""
     put(store, *verdicts)
-    while now is not None:
-        while changed_games.is_due(store, now):
-            ratings.catch_up(store, now)
-        now = read_state(store).resume_at if wait else None
+    while ratings.is_due(store, now):
+        ratings.catch_up(store, now)
 
 
 def shown(store, game_type="gomoku"):
-    return ratings.leaderboard(store, game_type, 200)
+    return ratings.leaderboard(store, game_type, 1000)
 
 
-def recomputed(verdicts):
+def recomputed(verdicts, anchors=None, hidden=()):
     verdicts = list(verdicts)
-    return ranking_of(GAMES[verdicts[0].game].RATING.RULES, verdicts) if verdicts else []
+    return ranking_of(GAMES[verdicts[0].game].RATING.RULES, verdicts, hidden, anchors) if verdicts else []
 
 
 def feed_ids(store, **filters):
-    return [item.id for item in feed.page(store, 200, **filters).items]
+    return [item.id for item in feed.page(store, 1000, **filters).items]
 
 
 @cache

@@ -8,12 +8,9 @@ from msgspec import Struct
 from engine.games import GAMES
 from engine.ratings.results import HostedName, Result, SettlingRuling
 from engine.ratings.rules import FirstOpenerRule, LadderRules, score_duel
-from tests.engine.ratings.verdicts import match, table
-from tests.support.matches import START
+from tests.engine.ratings.verdicts import table
 from tests.workers.ratings.helpers import feed_ids, league, put_text, recomputed, settle, shown
-from workers import ratings
-from workers.ratings import feed, ladders, upkeep
-from workers.store.ratings import rating_keys
+from workers.ratings import feed, ladders
 
 
 class Duel(Struct):
@@ -87,10 +84,9 @@ def fail_for_bad(function):
     [
         LadderRules(fail_for_bad(result_of)),
         LadderRules(result_of, score=fail_for_bad(score_duel)),
-        LadderRules(result_of, counters_of=fail_for_bad(lambda result: [])),
         LadderRules(result_of, ruling_of=fail_for_bad(lambda duel: None)),
     ],
-    ids=["result", "formula", "counters", "ruling"],
+    ids=["result", "formula", "ruling"],
 )
 def test_a_fault_in_one_game_holds_up_no_other(store, register, caplog, rules):
     register(rules)
@@ -109,26 +105,8 @@ def test_a_game_whose_formula_failed_is_not_called_a_repeat(store, register):
 
 
 def test_unreadable_verdicts_and_unknown_game_types_stop_nothing(store):
-    put_text(store, "gomoku/broken", '{"id":5}')
-    put_text(store, "chess/1", "{}")
+    with store.writing():
+        put_text(store, "gomoku/broken", '{"id":5}')
+        put_text(store, "chess/1", "{}")
     settle(store, *league(20))
     assert shown(store) == recomputed(league(20))
-
-
-@pytest.mark.parametrize(
-    "damaged", [rating_keys.RESULTS + "gomoku", rating_keys.LADDER + "gomoku:1:standings"]
-)
-@pytest.mark.parametrize("mended_by", ["a retry", "a rebuild"])
-def test_a_damaged_ladder_holds_up_no_other_and_loses_nothing(store, damaged, mended_by):
-    store._redis.set(damaged, "not a hash")
-    matches, tables = [match(1, "a", "b"), match(2, "a", "c")], [table(1, "a", "bcde"), table(2, "b", "acde")]
-    for pair in zip(matches, tables, strict=True):
-        settle(store, *pair)
-    assert (shown(store), shown(store, "werewolf")) == ([], recomputed(tables))
-
-    if mended_by == "a retry":
-        store._redis.delete(damaged)
-        settle(store, now=START + upkeep.RETRY_AFTER_FAULT_S)
-    else:
-        ratings.rebuild(store, START)
-    assert shown(store) == recomputed(matches)

@@ -1,236 +1,181 @@
 import random
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from msgspec.structs import replace
+from sqlalchemy import func, select, update
 
-from tests.engine.ratings.verdicts import match, table
-from tests.support.matches import BLACK_WINS, START, Match, key
-from tests.support.stores import fill
-from tests.workers.ratings.helpers import feed_ids, league, put, recomputed, settle, shed, shown
+from engine.gomoku.verdict import Timeout
+from tests.engine.ratings.verdicts import match, pubkey, table
+from tests.support.matches import START
+from tests.workers.ratings.helpers import game_ref, league, put, recomputed, remove, settle, shown
 from workers import ratings
-from workers.ratings import collecting, feed, ladders, levelling, upkeep
-from workers.store import coverage
-from workers.store.ratings import changed_games, rating_keys
-from workers.store.ratings.ladder_copy import LadderCopy, read_shown
-from workers.store.ratings.transaction import Overtaken, commit, read_state
+from workers.ratings import feed, ladders, upkeep
+from workers.store import schema
+from workers.store.ratings import anchors
+
+LONG = 3 * upkeep.RECENT
 
 
-@pytest.fixture(autouse=True)
-def _small_steps(monkeypatch):
-    monkeypatch.setattr(levelling, "CHUNK", 3)
-    monkeypatch.setattr(collecting, "MAX_GAMES", 4)
+def any_match(chance):
+    black, white = chance.sample("abcdefghijkl", 2)
+    result = chance.choice(["first", "second", "draw"])
+    verdict = match(
+        chance.randrange(250),
+        black,
+        white,
+        result,
+        at=chance.randrange(80),
+        plies=chance.choice([3, 9, 9, 9]),
+        moves=chance.choice("xy"),
+        invited=chance.choice([None, pubkey(white), pubkey(white)]),
+    )
+    if result == "first" and chance.random() < 0.3:
+        verdict.outcome = replace(verdict.outcome, reason="timeout")
+        verdict.timeout = Timeout(pubkey(white), 10, 0, 0, "", 90, [])
+    return verdict
 
 
-def contents(store, copy):
-    read = {"hash": store._redis.hgetall, "zset": lambda name: store._redis.zrange(name, 0, -1)}
-    return [read[kind](name) if (kind := store._redis.type(name)) != "none" else None for name in copy.parts]
+def any_table(chance):
+    players = chance.sample("abcdefg", chance.randint(5, 6))
+    return table(
+        chance.randrange(12),
+        players[:1],
+        players[1:],
+        chance.choice(["wolves", "village"]),
+        host=chance.choice("HIJ"),
+        at=chance.randrange(20),
+        open_seen=chance.choice([None, 1.0, 2.0, 3.0, 4.0]),
+        listed=chance.random() < 0.8,
+    )
 
 
-matches = st.builds(
-    lambda n, players, **rest: match(n, *players[:2], **rest),
-    st.integers(0, 25),
-    st.permutations("abcde"),
-    result=st.sampled_from(["first", "second", "draw"]),
-    at=st.integers(0, 12),
-    plies=st.sampled_from([3, 9, 9, 9]),
-    moves=st.sampled_from("xyz"),
-)
-tables = st.builds(
-    lambda n, players, size, **rest: table(n, players[:1], players[1:size], **rest),
-    st.integers(0, 5),
-    st.permutations("abcdefg"),
-    st.integers(5, 6),
-    host=st.sampled_from("HIJ"),
-    winner=st.sampled_from(["wolves", "village"]),
-    at=st.integers(0, 12),
-    open_seen=st.sampled_from([None, 1.0, 2.0, 3.0]),
-    listed=st.sampled_from([True, True, False]),
-)
-
-
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
-@given(st.lists(st.lists(matches | tables, min_size=2, max_size=10), min_size=3, max_size=6))
-def test_any_arrivals_corrections_and_losses_give_the_recomputed_ladder(store, monkeypatch, batches):
-    monkeypatch.setattr(collecting, "SHORT_REPLAY", 2)
-    store._redis.flushall()
-    latest = {}
-    for batch in batches:
-        put(store, *batch)
-        latest |= {(verdict.id, getattr(verdict, "host", None)): verdict for verdict in batch}
-        shed(store, latest.pop(next(iter(latest))))
-        settle(store, wait=True)
+@pytest.mark.parametrize("seed", range(3))
+def test_any_arrivals_corrections_and_removals_give_the_recomputed_ladder(store, seed):
+    chance, latest, now = random.Random(seed), {}, START
+    for _ in range(3):
+        fixed = {pubkey(letter): chance.randrange(1200, 1800) for letter in chance.sample("abcz", 2)}
+        anchors.set_named(store, fixed)
+        for _ in range(4):  # More comes while the job is half way.
+            for verdict in chance.sample(list(latest.values()), len(latest) // 20):
+                remove(store, latest.pop(game_ref(verdict)))
+            batch = [
+                chance.choice([any_match] * 4 + [any_table])(chance) for _ in range(chance.randrange(80))
+            ]
+            put(store, *batch)
+            latest |= {game_ref(verdict): verdict for verdict in batch}
+            for _ in range(chance.randrange(4)):
+                upkeep.step(store, now)
+        for _ in range(3):
+            settle(store, now=(now := now + 1000))
         for game in ("gomoku", "werewolf"):
-            assert shown(store, game) == recomputed(each for each in latest.values() if each.game == game)
-            met = {
-                row.pubkey: len(ladders.records_against(store, game, row.pubkey))
-                for row in shown(store, game)
-            }
+            rows = shown(store, game)
+            assert rows == recomputed((each for each in latest.values() if each.game == game), fixed)
+            met = {row.pubkey: len(ladders.records_against(store, game, row.pubkey)) for row in rows}
             assert ladders.part(store, game, 200, None).opponent_counts == met
+    assert any(row.proven for row in shown(store))
 
-    copies = [[LadderCopy(store, game, number) for game in ("gomoku", "werewolf")] for number in (0, 1)]
-    before, items = [contents(store, copy) for copy in copies[0]], feed.page(store, 200)
-    ratings.rebuild(store, START + 1)
-    assert all([contents(store, copy) for copy in pair] == before for pair in copies)
-    assert feed.page(store, 200) == items
-
-
-@pytest.mark.parametrize("late", [0, 14, 19])
-def test_between_any_two_steps_readers_see_the_old_ladder_or_the_new(store, late):
-    """These are also the only states that a kill can leave, and each asks for another call."""
-    games = league(20)
-    settle(store, *games[:late], *games[late + 1 :])
-    seen = [shown(store)]
-    put(store, games[late])
-    while upkeep.step(store, START):
-        assert changed_games.is_due(store, START)
-        seen += [now] if (now := shown(store)) != seen[-1] else []
-    assert seen[1:] == [recomputed(games)]
-    assert not changed_games.is_due(store, START)
-
-
-def test_a_read_that_spans_a_swap_is_made_again(store):
-    settle(store, league(20)[0])
-    calls = count()
-
-    def read(copy):
-        rated = copy.size()
-        if next(calls) == 0:
-            settle(store, league(20)[1])
-        return rated
-
-    assert read_shown(store, "gomoku", read) == 2
-
-
-@pytest.mark.parametrize("stumbles", [False, True])
-def test_an_overtaken_step_writes_nothing(store, stumbles):
-    def step(transaction):
-        transaction.pipeline.set("written", 1)
-        settle(store, match(1, "a", "b"))
-        if stumbles:
-            raise KeyError
-
-    with pytest.raises(Overtaken):
-        commit(store, step)
-    assert not store._redis.exists("written")
+    before = shown(store), feed.page(store, 1000)
+    ratings.rebuild(store, now + 1000)
+    assert (shown(store), feed.page(store, 1000)) == before
 
 
 def test_jobs_at_once_agree(store):
+    anchors.set_named(store, fixed := {pubkey("a"): 1500})
     games = random.Random(0).sample(league(60), 60)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda verdict: settle(store, verdict), games))
-    assert shown(store) == recomputed(games)
+    assert shown(store) == recomputed(games, fixed)
     assert len([item for item in feed.news(store, 0, 200)[0] if item.type == "rating"]) == 60
 
 
-def test_a_new_result_takes_the_same_steps_however_long_the_history(store):
-    steps = []
-    for size in (5, 60):
-        settle(store, *league(60)[: size - 1])
-        before = read_state(store).steps
-        settle(store, league(60)[size - 1])
-        steps.append(read_state(store).steps - before)
-    assert steps[0] == steps[1]
+def steps_for(store, verdict, now=START):
+    put(store, verdict)
+    return len(list(iter(lambda: upkeep.step(store, now), False)))
 
 
-@pytest.mark.parametrize(
-    "later", [None, coverage.Backfill(START - upkeep.MAX_WAIT_FOR_HISTORY_S)], ids=["read", "stuck"]
-)
-def test_a_long_replay_waits_while_history_is_arriving(store, monkeypatch, later):
-    monkeypatch.setattr(collecting, "SHORT_REPLAY", 3)
-    games = league(20)
-    settle(store, *games[1:])
-    coverage.watch(store, ["ws://relay"])
-    reading = coverage.RelayState(live_since=START, heard_at=START, backfill=coverage.Backfill(START))
-    coverage.save(store, "ws://relay", reading)
-    put(store, games[0])
-    ratings.catch_up(store, START)
-    assert shown(store) == recomputed(games[1:])
+def test_a_new_result_and_a_backdated_one_between_strangers_replay_nothing(store):
+    settle(store, *league(LONG))
+    assert steps_for(store, match(LONG, "a", "b")) == 1
+    assert steps_for(store, match(LONG + 1, "x", "y", at=0)) == 1
 
-    coverage.save(store, "ws://relay", replace(reading, backfill=later))
-    settle(store, now=START + 5)
+
+def test_backdated_results_share_a_sweep_and_hold_up_no_new_or_slightly_late_one(store):
+    games = [*league(LONG), match(900, "a", "b", at=0)]
+    settle(store, *games[:-1])
+    settle(store, games[-1])
+    assert shown(store) == recomputed(games)
+
+    backdated = [match(901 + n, "c", "d", at=n) for n in range(5)]
+    assert [steps_for(store, verdict) for verdict in backdated] == [1] * 5
+    others = [match(950, "x", "y", at=LONG + 9), match(951, "y", "x", at=LONG + 5)]
+    for verdict in others:
+        settle(store, verdict)
+    assert ladders.ratings(store, "gomoku", [pubkey("x")])[0].rating == 1506
+    assert shown(store) != recomputed(games + backdated + others)
+
+    settle(store, now=START + upkeep.REST_PER_GAME_S * len(games))
+    assert shown(store) == recomputed(games + backdated + others)
+
+
+def test_the_operators_commands_do_not_rest(store):
+    games = [*league(LONG), match(900, "a", "b", at=0), match(901, "c", "d", at=0)]
+    settle(store, *games[:-2])
+    settle(store, games[-2])
+    put(store, games[-1])
+    ratings.finish(store, START)
     assert shown(store) == recomputed(games)
 
 
-def test_a_correction_adds_one_notice_and_replays_nothing(store):
+def test_proven_ratings_follow_the_games_and_the_anchors(store):
+    games, fixed = league(20), {pubkey("a"): 1700}
+    anchors.set_named(store, fixed)
+    settle(store, *games)
+    assert shown(store) == recomputed(games, fixed) != recomputed(games)
+
+    settle(store, newcomer := match(99, "x", "a"))
+    assert shown(store) == recomputed([*games, newcomer], fixed)
+
+    anchors.set_named(store, {})
+    settle(store)
+    assert shown(store) == recomputed([*games, newcomer])
+
+
+def test_resident_bots_stay_anchors_once_they_have_stopped(store):
+    bots = [anchors.HouseBot(pubkey("b"), "B", 2, 1600), anchors.HouseBot(pubkey("a"), "A", 1, 1200)]
+    anchors.set_house(store, bots)
+    anchors.set_named(store, {pubkey("b"): 1650})
+    assert [(bot.name, bot.rating) for bot in anchors.house(store)] == [("A", 1200), ("B", 1650)]
+
+    anchors.set_house(store, [])
+    assert (anchors.house(store), anchors.ratings(store)) == ([], {pubkey("a"): 1200, pubkey("b"): 1650})
+    anchors.set_named(store, {})
+    assert anchors.ratings(store) == {}
+
+
+def test_a_rebuild_mends_wrong_numbers_and_withdraws_games_without_a_verdict(store):
     games = league(20)
     settle(store, *games)
-    ids, place = feed_ids(store), feed.latest_news(store).place
-
-    settle(store, replace(games[2], outcome=replace(games[2].outcome, result="draw")))
-
-    [notice], _ = feed.news(store, place, 100)
-    assert (notice.game_ref, notice.detail.change) == (f"gomoku/{games[2].id}", "corrected")
-    assert feed_ids(store) == [notice.id, *ids]
-
-
-def test_a_notice_names_a_withdrawn_result_and_one_that_only_changed_a_tables_odds(store):
-    games, late = league(20), table(1, "v", "wxyz")
-    settle(store, *games, table(5, "a", "bcde"))
-    shed(store, games[3])
-    settle(store, late)
-
-    notices = feed.page(store, 9, types=["ladder-revised"]).items
-    assert {(notice.game_ref.rpartition("/")[2], notice.detail.change) for notice in notices} == {
-        (games[3].id, "withdrawn"),
-        (late.id, "late"),
-    }
+    wrong = store.value(select(schema.steps.c.standing))
+    for each in schema.steps, schema.standings:
+        store.write(update(each).values(standing=wrong))
+    store.write(schema.verdicts.delete().where(schema.verdicts.c.number == 1))
+    ratings.rebuild(store, START)
+    assert shown(store) == recomputed(games[1:])
 
 
-def test_a_late_result_between_strangers_revises_nothing(store):
-    settle(store, *league(20)[1:])
-    place = feed.latest_news(store).place
-    settle(store, match(0, "x", "y"))
-    assert [item.type for item in feed.news(store, place, 100)[0]] == ["rating"]
-
-
-def test_an_earlier_ruling_replaces_a_later_one_in_the_feed(store):
-    game = Match(BLACK_WINS)
-    due = game.dispute().created_at
-    for delay in (9, 1):
-        ruling = game.ruling(key(delay), "first", at=due + delay)
-        fill(store, game.events, due + 10)
-        settle(store)
-        assert feed_ids(store, types=["ruling"]) == [f"ruling:gomoku:{game.id}:{ruling.id}"]
-    assert [item.type for item in feed.news(store, 0, 100)[0]] == ["rating", "ruling"]
-
-
-def test_a_shed_game_leaves_no_trace_and_gives_up_its_id(store):
+def test_a_removed_game_leaves_no_trace_and_gives_up_its_id(store):
     unplayed = table(1, "v", "wxyz", host="I", ok=False, open_seen=1.0)
     played = table(1, "a", "bcde", open_seen=2.0)
     settle(store, unplayed, played)
     assert shown(store, "werewolf") == []
+    assert "not seen first" in ladders.effect_of(store, game_ref(played), played)
 
-    shed(store, unplayed)
+    remove(store, unplayed)
     settle(store)
     assert shown(store, "werewolf") == recomputed([played]) != []
 
-    game = Match(BLACK_WINS)
-    due = game.dispute().created_at
-    game.ruling(key(1), "first", at=due + 1)
-    settle(store, game.verdict())
-    assert len(feed_ids(store, types=["ruling"])) == 1
-    shed(store, played, game.verdict())
-    settle(store, wait=True)
-    left = {name for name in store._redis.scan_iter() if not name.startswith(rating_keys.REVISIONS)}
-    assert left - {"arbiter:meta"} == {rating_keys.RATINGS, rating_keys.NEWS}
-
-
-def test_pages_of_a_ranking_a_history_and_the_feed_join_up(store):
-    settle(store, *league(60), match(99, "a", "z"), table(7, "a", "bcde", at=30))
-    everyone = shown(store)
-
-    def walk(read, after=None):
-        items, rest = read(after)
-        return items + (walk(read, rest) if rest else [])
-
-    assert walk(lambda after: ladders.ranking(store, "gomoku", 2, after)) == everyone
-    assert ladders.ratings(store, "gomoku", [row.pubkey for row in everyone]) == everyone
-    assert [item.id for item in walk(lambda after: feed.page(store, 7, after))] == feed_ids(store)
-    assert len(feed_ids(store)) == 62
-    history = walk(lambda after: ladders.history(store, "gomoku", everyone[0].pubkey, 4, after))
-    changes = [step.change for entry in history for step in entry.steps if step.player == everyone[0].pubkey]
-    assert (len(changes), 1500 + sum(changes)) == (everyone[0].games, everyone[0].rating)
+    remove(store, played)
+    settle(store)
+    tables = schema.results, schema.steps, schema.meetings, schema.standings
+    assert [store.value(select(func.count()).select_from(each)) for each in tables] == [0] * 4

@@ -1,9 +1,15 @@
-"""What the ladders and the feed keep in Redis. `workers.ratings` decides what to write.
+"""The queries of the ladders and the feed. `workers.ratings` keeps them up with the verdicts.
 
-rating_keys     the names of the Redis keys
-transaction     where the work stands, and the one way to change anything
-changed_games   the games that wait to be rated
-stored_results  each ladder's results, and who opened each game id
-ladder_copy     the two copies of each ladder
-stored_feed     rulings, revision notices and the news
+results    the games on each ladder in their order, and what each did to its holders' standings
+standings  where each player stands now, its ranks, and whom it has met
+anchors    the keys with fixed ratings, and the resident bots among them
+feed       rulings, notices of revisions, and the news
+
+A *holder* is a player or a group of games, on one ladder. Rows name it by a short hash.
 """
+
+from sqlalchemy import select
+
+from workers.store import schema
+
+RATED_GAMES = select(schema.results.c.number).where(schema.results.c.is_rated)
