@@ -117,11 +117,16 @@ def sort_texts(placed: Mapping[str, int]) -> dict[str, str]:
     return {key: f"-{MAX_RATING - placed[key]:04d} {turn:09d}" for turn, key in enumerate(placed)}
 
 
+def counts(rated: Result, anchors: Anchors) -> bool:
+    """An anchor that is down loses on time to anybody, and an open challenge can be snatched."""
+    return rated.by_invitation and rated.lost_on_time not in anchors
+
+
 def records_of(anchors: Anchors, rated: Iterable[Result]) -> list[Record]:
     """From the rated games of a ladder on which one player meets one."""
     scores: defaultdict[tuple[str, str], list[float]] = defaultdict(list)
     for result in rated:
-        if result.by_invitation and result.lost_on_time not in anchors:
+        if counts(result, anchors):
             [first], [second] = result.sides
             scores[first, second].append(result.score)
             scores[second, first].append(1 - result.score)

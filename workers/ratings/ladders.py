@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from engine.games import GAMES
+from engine.ratings import proven
 from engine.ratings.head_to_head import HeadToHead, head_to_head
 from engine.ratings.ladder import Entry
-from engine.ratings.results import game_type_of
+from engine.ratings.results import game_ref_of, game_type_of
 from engine.ratings.standing import Rating
 from workers.store import Store, hidden
-from workers.store.ratings import results, standings
+from workers.store.ratings import anchors, results, standings
 from workers.store.ratings.standings import Order, RankingPage
 
 HEAD_TO_HEAD_GAMES = 1000
@@ -25,6 +26,16 @@ class LadderPart(NamedTuple):
 class HistoryPage(NamedTuple):
     entries: list[Entry]
     next: str | None
+
+
+class Proof(NamedTuple):
+    """A player's games against one opponent, of those that F6 uses."""
+
+    opponent: str
+    rating: int
+    """The opponent's proven rating."""
+    games: int
+    points: float
 
 
 def leaderboard(store: Store, game_type: str, limit: int) -> list[Rating]:
@@ -62,6 +73,38 @@ def history(store: Store, game_type: str, pubkey: str, limit: int, after: str | 
         game.entry for game in results.latest(store, game_type, limit + 1, after, pubkey) if game.entry
     ]
     return HistoryPage(entries[:limit], entries[limit - 1].position if len(entries) > limit else None)
+
+
+def anchors_of(store: Store, game_type: str) -> proven.Anchors:
+    return anchors.ratings(store) if GAMES[game_type].RATING.RULES.has_anchors else {}
+
+
+def proofs(store: Store, game_type: str, pubkey: str) -> list[Proof]:
+    """Against each opponent who was placed before the player, the strongest first. An anchor needs none."""
+    with store.reading():
+        fixed = anchors_of(store, game_type)
+        if not fixed or pubkey in fixed:
+            return []
+        own_place = standings.proven_places(store, game_type, pubkey).get(pubkey)
+        records = standings.records_against_proven(store, game_type, pubkey, fixed)
+    return [
+        Proof(opponent, rating, games, games - half_points / 2)
+        for opponent, rating, place, games, half_points in records
+        if opponent in fixed or own_place is None or place < own_place
+    ]
+
+
+def proving_games(store: Store, game_type: str, pubkey: str, entries: list[Entry]) -> set[str]:
+    """The names of those of its games on which the player's proven rating rests."""
+    if not standings.proven_places(store, game_type, pubkey):
+        return set()
+    fixed, above = anchors.ratings(store), {proof.opponent for proof in proofs(store, game_type, pubkey)}
+    games = results.named(store, [game_ref_of(game_type, entry.name) for entry in entries])
+    return {
+        game.name
+        for game in games
+        if game.result and proven.counts(game.result, fixed) and not above.isdisjoint(game.result.players)
+    }
 
 
 def effect_of(store: Store, game_ref: str, verdict: object) -> Entry | str:

@@ -37,6 +37,7 @@ FORMAT_VERSION = FIRST_SQL_FORMAT + len(MIGRATIONS)
 metadata = MetaData()
 
 Number = BigInteger().with_variant(Integer, "sqlite")  # Only INTEGER makes a primary key SQLite's row id.
+SortedText = Text().with_variant(Text(collation="C"), "postgresql")  # By bytes, as SQLite sorts.
 
 
 def key_of(name: str) -> bytes:

@@ -18,12 +18,14 @@ from arbiter.web.routes import Routes
 from engine.games import GAMES
 from engine.jsontext import means
 from engine.ratings.ladder import Entry
+from engine.ratings.standing import Rating
 from workers.ratings import feed, ladders
 from workers.store import hidden
+from workers.store.ratings.feed import Cause, Item, ItemType
 
 routes = Routes("feed")
 
-OnlyType = Annotated[Literal["", feed.Type], means("Only items of this type.")]
+OnlyType = Annotated[Literal["", ItemType], means("Only items of this type.")]
 OnlyGame = Annotated[GameTypeNameOrEmpty, means("Only items of this game.")]
 OnlyPlayer = Annotated[
     str,
@@ -46,9 +48,11 @@ class FeedQuery(ListQuery, kw_only=True):
 
 
 class RankedChange(Change, kw_only=True):
-    """A change, with the player's rank as it is now. A provisional player has none."""
+    """A change, with the player's ranks as they are now."""
 
     rank: Annotated[int | None, means("The player's place on the ladder now, and not just after the game.")]
+    proven: Annotated[int | None, means("Its proven rating now (F6), or null.")]
+    proven_rank: Annotated[int | None, means("Its place by proven rating now, or null.")]
 
 
 class FeedRuling(Struct):
@@ -80,7 +84,7 @@ class FeedItem(Struct, kw_only=True):
     """A rated game, a ruling, or a notice that a ladder's past has changed. The id is stable."""
 
     id: Annotated[str, means("Names the item, and stays the same when the item changes.")]
-    type: Annotated[feed.Type, means("What the item tells of.")]
+    type: Annotated[ItemType, means("What the item tells of.")]
     game: Annotated[str, means("The game type.")]
     time: Annotated[int, means("When the game ended, the ruling was made or the ladder was revised.")]
     title: Annotated[
@@ -131,25 +135,23 @@ def get_atom(context: RequestContext, asked: FeedQuery) -> str:
     return tostring(root, "unicode")
 
 
-def describe(context: RequestContext, items: list[feed.Item]) -> list[FeedItem]:
+def describe(context: RequestContext, items: list[Item]) -> list[FeedItem]:
     players: dict[str, set[str]] = {item.game_type: set() for item in items}
     for item in items:
         players[item.game_type].update(item.players)
     people = People(context, set().union(*players.values()))
-    ranks = {
-        game: {row.pubkey: row.rank for row in ladders.ratings(context.store, game, list(pubkeys))}
+    rows = {
+        game: {row.pubkey: row for row in ladders.ratings(context.store, game, list(pubkeys))}
         for game, pubkeys in players.items()
     }
-    described = [_describe(context, item, people, ranks[item.game_type]) for item in items]
+    described = [_describe(context, item, people, rows[item.game_type]) for item in items]
     hidden_since = hidden.pubkeys(context.store)
     for item, told in zip(items, described, strict=True):  # So that feed readers drop a hidden name too.
         told.updated = max([told.updated, *(hidden_since.get(pubkey, 0) for pubkey in item.players)])
     return described
 
 
-def _describe(
-    context: RequestContext, item: feed.Item, people: People, ranks: dict[str, int | None]
-) -> FeedItem:
+def _describe(context: RequestContext, item: Item, people: People, rows: dict[str, Rating]) -> FeedItem:
     told = partial(
         FeedItem,
         id=item.id,
@@ -158,16 +160,14 @@ def _describe(
         time=item.time,
         updated=max(item.time, item.revised_at),
     )
-    found = item.detail
-    if found is None or isinstance(found, feed.Cause):
-        cause = _cause(context, item.game_ref, found, people) if found else None
+    found = item.entry or item.ruling
+    if found is None:
+        cause = _cause(context, item.game_ref, item.cause, people) if item.cause else None
         title = f"The {item.game_type.title()} ladder was revised{_because(cause) if cause else ''}"
         return told(title=title, url=context.url(f"/ratings/{item.game_type}"), cause=cause)
     url = context.game_url(item.game_ref)
     if isinstance(found, Entry):
-        changes = [
-            RankedChange(**asdict(each), rank=ranks.get(each.pubkey)) for each in changes_in(found, people)
-        ]
+        changes = [_ranked(each, rows.get(each.pubkey)) for each in changes_in(found, people)]
         scores = [Score(change.label, change.score) for change in changes]
         title = context.views(item.game_type).rating_title(item.game_ref.partition("/")[2], scores)
         return told(title=title, url=url, changes=changes)
@@ -178,7 +178,12 @@ def _describe(
     return told(title=f"Ruling on {sides}: {found.finding}", url=url, ruling=ruling)
 
 
-def _cause(context: RequestContext, game_ref: str, cause: feed.Cause, people: People) -> RevisionCause:
+def _ranked(change: Change, row: Rating | None) -> RankedChange:
+    now = {name: getattr(row, name, None) for name in ("rank", "proven", "proven_rank")}
+    return RankedChange(**asdict(change), **now)
+
+
+def _cause(context: RequestContext, game_ref: str, cause: Cause, people: People) -> RevisionCause:
     players = [people[player] for player in cause.players]
     return RevisionCause(game_ref.rpartition("/")[2], context.game_url(game_ref), cause.change, players)
 
@@ -190,7 +195,11 @@ def _because(cause: RevisionCause) -> str:
 
 
 def _summary(item: FeedItem) -> str:
-    return ", ".join(f"{each.label} {each.rating} ({each.change:+})" for each in item.changes) or item.title
+    def told(each: RankedChange) -> str:
+        proven = "" if each.proven is None else f"; proven {each.proven}"
+        return f"{each.label} {each.rating} ({each.change:+}{proven})"
+
+    return ", ".join(map(told, item.changes)) or item.title
 
 
 def _fill(parent: Element, **texts: str) -> None:

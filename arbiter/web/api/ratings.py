@@ -18,6 +18,7 @@ from engine.ratings.results import game_ref_of
 from engine.ratings.standing import Rating
 from workers.ratings import ladders
 from workers.store import hidden, lists, search_index
+from workers.store.ratings import anchors
 
 routes = Routes("ratings")
 
@@ -33,6 +34,12 @@ Pubkey = Annotated[str, means("The player's key: hex or npub.")]
 
 class OneLadder(ListQuery, kw_only=True):
     game: Annotated[GameTypeName, means("The game type, each of which has its own ladder.")]
+
+
+class LadderQuery(OneLadder, kw_only=True):
+    order: Annotated[
+        Literal["elo", "proven"], means("With `proven`, those who have a proven rating come first, by that.")
+    ] = "elo"
 
 
 class OnePlayer(Struct):
@@ -72,6 +79,21 @@ class LadderPage(ListPage[Row]):
     ]
 
 
+class HouseBot(Struct):
+    """A resident bot. It accepts invitations, and is an anchor."""
+
+    pubkey: Annotated[str, means("Its key, in hex. Invite it with a `p` tag.")]
+    name: Annotated[str, means("Its name.")]
+    level: Annotated[int, means("The house player's level, from 1.")]
+    rating: Annotated[int, means("Its fixed rating, on which proven ratings rest.")]
+
+
+class House(Struct):
+    """The bots that this arbiter runs."""
+
+    items: Annotated[list[HouseBot], means("The weakest first. Empty if it runs none.")]
+
+
 class Change(Person, kw_only=True):
     """What a game did to one player's rating. `score` is 1 for a win, 0.5 for a draw and 0 for a loss."""
 
@@ -91,6 +113,7 @@ class RatedGame(Struct):
     change: Annotated[int, means("The points gained, or lost if it is negative.")]
     rating: Annotated[int, means("The player's rating after the game.")]
     opponents: Annotated[list[Person], means("The players of the other side.")]
+    proves: Annotated[bool, means("The player's proven rating rests on this game (F6).")]
 
 
 class OpponentRecord(Struct):
@@ -136,11 +159,11 @@ class PlayerRecord(Person, kw_only=True):
 
 
 @routes.get("/api/v1/ratings/{game}")
-def get_ladder(context: RequestContext, asked: OneLadder) -> LadderPage:
+def get_ladder(context: RequestContext, asked: LadderQuery) -> LadderPage:
     """A ladder: the ranked players, and then the provisional ones."""
-    list_name = f"ladder/{asked.game}"
+    list_name = f"ladder/{asked.game}" + ("/proven" if asked.order == "proven" else "")
     after, _, first_edition = (asked.after_in(list_name) or "").partition("/")
-    ranking, opponents, edition = ladders.part(context.store, asked.game, asked.limit, after or None)
+    ranking, opponents, edition = ladders.part(context.store, asked.game, asked.limit, after, asked.order)
     first_edition = first_edition or edition
     people = People(context, (row.pubkey for row in ranking.rows))
     rows = [
@@ -149,6 +172,12 @@ def get_ladder(context: RequestContext, asked: OneLadder) -> LadderPage:
     ]
     cursor = cursor_at(list_name, ranking.next and f"{ranking.next}/{first_edition}")
     return LadderPage(rows, cursor, moved=edition != first_edition)
+
+
+@routes.get("/api/v1/house")
+def get_house(context: RequestContext) -> House:
+    """The resident Gomoku bots, against which a newcomer can prove its rating."""
+    return House([HouseBot(**asdict(bot)) for bot in anchors.house(context.store)])
 
 
 @routes.get("/api/v1/players")
@@ -173,6 +202,7 @@ def get_history(context: RequestContext, asked: OneHistory) -> ListPage[RatedGam
     list_name = f"history/{asked.game}/{pubkey}"
     history = ladders.history(context.store, asked.game, pubkey, asked.limit, asked.after_in(list_name))
     people = People(context, (step.player for entry in history.entries for step in entry.steps))
+    proving = ladders.proving_games(context.store, asked.game, pubkey, history.entries)
     games = []
     for entry in history.entries:
         own, game_ref = entry.step_of(pubkey), game_ref_of(asked.game, entry.name)
@@ -185,6 +215,7 @@ def get_history(context: RequestContext, asked: OneHistory) -> ListPage[RatedGam
                 change=own.change,
                 rating=own.rating,
                 opponents=[people[step.player] for step in entry.opposing(own)],
+                proves=entry.name in proving,
             )
         )
     return ListPage(games, cursor_at(list_name, history.next))
@@ -234,7 +265,7 @@ def changes_in(entry: Entry, people: People) -> list[Change]:
         Change(
             **asdict(people[step.player]),
             score=step.score,
-            before=step.before.rating,
+            before=step.before,
             change=step.change,
             rating=step.rating,
         )

@@ -1,4 +1,4 @@
-"""The feed in the order in which we learn of its items: the latest few to poll for, and a stream.
+"""The feed as it happens: the latest few items to poll for, and a stream.
 
 The stream is of server-sent events. Streams read the store twice a second, in a thread that serves nothing
 else, and those that are at the same place share one read. A client that stops reading soon fills its small
@@ -28,13 +28,12 @@ from engine.games import GAMES
 from engine.jsontext import means
 from workers.ratings import feed
 from workers.store import Store, StoreLost
+from workers.store.ratings.feed import Item, Mark
 
 _SEND_BUFFER_BYTES = 16 * 1024
 _POLL_EVERY_S = 0.5
 _SHARED_FOR_S = _POLL_EVERY_S / 2
 _BATCH = 50
-_MOST_SEARCHED = 200
-"""Of the news, for the latest items that a filter lets through."""
 
 routes = Routes("stream")
 
@@ -48,7 +47,7 @@ class Selection(Struct):
         # Here, since a stream cannot be refused once it has begun.
         self.player = self.player and nip19.to_hex(self.player)
 
-    def among(self, store: Store, items: list[feed.Item]) -> list[feed.Item]:
+    def among(self, store: Store, items: list[Item]) -> list[Item]:
         items = [item for item in items if self.type in ("", item.type) and self.game in ("", item.game_type)]
         return feed.concerning(store, self.player, items) if self.player else items
 
@@ -60,7 +59,7 @@ class LatestQuery(Selection):
 class LatestItems(Struct):
     """The feed's latest news."""
 
-    items: Annotated[list[FeedItem], means("The one that the arbiter learnt of last comes first.")]
+    items: Annotated[list[FeedItem], means("The latest comes first.")]
 
 
 class _News(NamedTuple):
@@ -91,30 +90,20 @@ LISTENERS = web.AppKey("listeners", Listeners)
 
 @routes.get("/api/v1/feed/latest", tag="feed")
 def get_latest_items(context: RequestContext, asked: LatestQuery) -> LatestItems:
-    """The feed items that the arbiter learnt of last, whatever their times.
+    """The feed's newest items, for a page that embeds them.
 
-    A win on time is dated at the missed deadline, so it may be far down the feed when it is claimed.
+    A win on time stands here at its claim. In the feed it is dated at the missed deadline, far down.
     """
-    found: dict[str, feed.Item] = {}
-    newest = feed.latest_news(context.store).place
-    for end in range(newest, max(newest - _MOST_SEARCHED, 0), -asked.limit):
-        items, _ = feed.news(context.store, max(end - asked.limit, 0), asked.limit)
-        found |= {item.id: item for item in reversed(asked.among(context.store, items))}
-        if len(found) >= asked.limit:
-            break
-    else:  # The news holds too few, so the rest are the latest by their times.
-        types, game_types = [asked.type] if asked.type else feed.TYPES, [asked.game] if asked.game else GAMES
-        found |= {
-            item.id: item
-            for item in feed.page(context.store, asked.limit, None, types, game_types, asked.player).items
-        }
-    return LatestItems(describe(context, list(found.values())[: asked.limit]))
+    types, game_types = [asked.type] if asked.type else feed.TYPES, [asked.game] if asked.game else GAMES
+    items = feed.latest(context.store, asked.limit, types, game_types, asked.player)
+    return LatestItems(describe(context, items))
 
 
 @routes.get("/api/v1/feed/stream", media_type="text/event-stream")
 async def stream_feed(context: RequestContext, asked: Selection) -> web.StreamResponse:
     """New feed items as server-sent events, in the order in which the arbiter learns of them.
 
+    It leaves out items that are over a day older than the newest.
     It resumes after `Last-Event-ID`. If that is no longer among the latest 10,000 items, the first
     event is a `reset`: read the feed afresh.
     """
@@ -145,7 +134,7 @@ async def stream_feed(context: RequestContext, asked: Selection) -> web.StreamRe
         listeners.by_client -= Counter([client])
 
 
-def _starting_mark(context: RequestContext) -> tuple[feed.Mark, bool]:
+def _starting_mark(context: RequestContext) -> tuple[Mark, bool]:
     """Where to begin, and whether the client has missed something that we cannot give."""
     last_id = context.request.headers.get("Last-Event-ID", "")
     mark = feed.mark_of(context.store, last_id) if last_id and last_id.isascii() else None

@@ -10,6 +10,7 @@ from arbiter.web.context import RequestContext, hex_in_path
 from arbiter.web.list_pages import MAX_LIMIT, ListPage
 from arbiter.web.pages.rendering import page
 from arbiter.web.routes import Routes
+from engine.ratings.proven import Anchors
 from engine.ratings.standing import MIN_GAMES, MIN_OPPONENTS, Rating
 from workers.ratings import ladders
 
@@ -45,6 +46,8 @@ class OnLadder(NamedTuple):
     chart: Chart
     opponent_count: int
     opponents: ListPage[OpponentRecord]
+    anchors: Anchors
+    proofs: list[ladders.Proof]
 
     @property
     def progress(self) -> list[str]:
@@ -94,7 +97,8 @@ def _on_ladder(context: RequestContext, game: str, row: Rating) -> OnLadder | No
         return None
     records = ratings.get_opponents(context, OneHistory(pubkey=row.pubkey, game=game, limit=_OPPONENTS_SHOWN))
     opponent_count = ladders.opponent_count(context.store, game, row.pubkey)
-    return OnLadder(row, games, rating_chart(games[::-1]), opponent_count, records)
+    anchors, proofs = ladders.anchors_of(context.store, game), ladders.proofs(context.store, game, row.pubkey)
+    return OnLadder(row, games, rating_chart(games[::-1]), opponent_count, records, anchors, proofs)
 
 
 def rating_chart(games: list[RatedGame]) -> Chart:

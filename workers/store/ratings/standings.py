@@ -141,8 +141,7 @@ def _meetings(games: Mapping[int, Result]) -> Iterator[dict[str, Any]]:
 def provable_records(store: Store, ladder: str, anchors: Collection[str]) -> list[proven.Record]:
     """Among the keys that could be placed: those that scored against an anchor or another such key."""
     fixed = list(_holders(ladder, anchors))
-    loser = case((meetings.c.half_points == 0, meetings.c.opponent), else_=meetings.c.holder)
-    counts = meetings.c.by_invitation & ~(meetings.c.on_time & loser.in_(fixed))
+    counts = _counts_as_proof(fixed)
     reached = select(standings.c.holder).where(standings.c.holder.in_(fixed)).cte(recursive=True)
     scorers = select(meetings.c.opponent).join(reached, reached.c.holder == meetings.c.holder)
     reached = reached.union(scorers.where(counts, meetings.c.half_points > 0))
@@ -161,13 +160,31 @@ def provable_records(store: Store, ladder: str, anchors: Collection[str]) -> lis
     ]
 
 
-def proven_places(store: Store, ladder: str, pubkeys: Iterable[str] | None = None) -> dict[str, str]:
-    """Where these players, or all, stand in the proven order."""
-    query = select(standings.c.pubkey, standings.c.by_proof).where(standings.c.by_proof.is_not(None))
-    whose = (
-        standings.c.ladder == ladder if pubkeys is None else standings.c.holder.in_(_holders(ladder, pubkeys))
+def records_against_proven(
+    store: Store, ladder: str, pubkey: str, anchors: Collection[str]
+) -> list[Row[Any]]:
+    """Each proven opponent's key, rating and place, the games that count, and its half points in them."""
+    opponent = standings.c.pubkey, standings.c.proven, standings.c.by_proof
+    query = select(*opponent, func.count(), func.sum(meetings.c.half_points))
+    query = query.join(meetings, meetings.c.opponent == standings.c.holder).where(
+        meetings.c.holder == holder_of(ladder, pubkey),
+        standings.c.proven.is_not(None),
+        _counts_as_proof(list(_holders(ladder, anchors))),
     )
-    return dict(store.rows(query.where(whose)))
+    return list(store.rows(query.group_by(*opponent).order_by(standings.c.by_proof)))
+
+
+def _counts_as_proof(anchors: list[bytes]) -> ColumnElement[bool]:
+    """As `proven.counts` does."""
+    loser = case((meetings.c.half_points == 0, meetings.c.opponent), else_=meetings.c.holder)
+    return meetings.c.by_invitation & ~(meetings.c.on_time & loser.in_(anchors))
+
+
+def proven_places(store: Store, ladder: str, pubkey: str | None = None) -> dict[str, str]:
+    """Where this player, or each, stands in the proven order."""
+    whose = standings.c.holder == holder_of(ladder, pubkey) if pubkey else standings.c.ladder == ladder
+    query = select(standings.c.pubkey, standings.c.by_proof).where(whose, standings.c.by_proof.is_not(None))
+    return dict(store.rows(query))
 
 
 def set_proven(store: Store, ladder: str, ratings: Iterable[tuple[str, int | None, str | None]]) -> None:
