@@ -277,6 +277,8 @@ def _parse(url: str) -> URL:
     with suppress(ArgumentError, ValueError):
         parsed = make_url(url)
         if parsed.drivername in ("postgresql", "postgres", "postgresql+psycopg"):
+            if "@" in f"{parsed.host}{parsed.database}":  # The rest of the password would pass for a name.
+                raise StoreError("--database has more than one @: write one in a password as %40")
             return parsed.set(drivername="postgresql+psycopg")
         if parsed.drivername == "sqlite" and parsed.database not in (None, "", ":memory:"):
             return parsed
