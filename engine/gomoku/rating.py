@@ -16,9 +16,12 @@ def result_of(verdict: Verdict) -> Result | str:
     outcome = verdict.outcome
     if outcome is None or verdict.second is None or verdict.ended_at is None:
         return "It has no outcome yet (F3)."
-    if verdict.outcome_in_doubt:
-        return "Its outcome favours a player who signed more events than this arbiter keeps."
-    if min(outcome.plies, len(verdict.moves)) < MIN_PLIES:  # Two players can sign any `plies`.
+    if verdict.contested:
+        return "It is contested: a fork leaves its outcome open (W6, F3)."
+    if verdict.unrated:
+        return "Its challenge asked for an unrated match (F3)."
+    plies = min(outcome.plies, len(verdict.moves))  # Two players can sign any `plies`.
+    if plies < MIN_PLIES and not verdict.lost_by_forker:
         return f"It had fewer than {MIN_PLIES} moves (F3)."
     timeout = verdict.timeout if outcome.reason == "timeout" else None
     played = f"{verdict.first} {verdict.second} {outcome.final_hash}".encode("utf-8", "surrogatepass")
@@ -43,7 +46,7 @@ def _score(result: Result, sides: Sides, earlier: Standing) -> Changes | None:
 def _ruling_of(verdict: Verdict) -> SettlingRuling | None:
     ruling = next((ruling for ruling in verdict.rulings if ruling.id == verdict.ruling), None)
     outcome = verdict.outcome
-    if ruling is None or outcome is None or verdict.outcome_in_doubt:
+    if ruling is None or outcome is None:
         return None
     return SettlingRuling(
         ruling.id, ruling.time, ruling.author, verdict.players, outcome.result, describe(outcome)

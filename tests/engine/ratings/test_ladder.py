@@ -51,6 +51,16 @@ def test_short_matches_and_repeats_are_not_rated():
     assert rows(*again, match(3, "b", "a", moves="m"))["a"].games == 2
 
 
+@pytest.mark.parametrize("why", ["contested", "unrated"])
+def test_a_contested_or_unrated_match_says_why(why):
+    assert why in gomoku.result_of(match(1, "a", "b", **{why: True}))
+
+
+def test_a_short_match_is_rated_if_its_forker_lost_it():
+    assert ratings(match(1, "a", "b", plies=2, forker=pubkey("b"))) == {"a": 1532, "b": 1468}
+    assert "fewer than 4 moves" in gomoku.result_of(match(1, "a", "b", plies=2, forker=pubkey("a")))
+
+
 def test_a_match_with_no_moves_is_not_rated_whatever_its_players_sign():
     game = Match()
     for player in (game.black, game.white):
