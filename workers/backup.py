@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from engine.relay_urls import public_name, with_public_names
 from workers import jobs, ratings
-from workers.store import Store, judging, outbox
+from workers.store import Store, judging, outbox, room
 from workers.store.outbox import Signed
 
 _GAMES_A_STEP = 50
@@ -28,6 +28,13 @@ def judge_waiting(store: Store, clock: Callable[[], float], on_progress: Callabl
     while game_refs := judging.take_due_games(store, until, _GAMES_A_STEP):
         jobs.judge_games(store, game_refs, clock)
         on_progress(len(game_refs))
+
+
+def old_games(store: Store, before: float, now: float) -> room.Old:
+    """Bring the ratings up to date, so that it is known which games are rated."""
+    last_verdict = store.counter("verdicts")
+    ratings.finish(store, now)
+    return room.Old(before, last_verdict)
 
 
 def rate_waiting(store: Store, clock: Callable[[], float]) -> None:

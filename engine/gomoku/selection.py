@@ -109,7 +109,9 @@ def select_deletions(crowd: Crowd) -> Selection:
         if named:
             brief = replace(held, event=abridged(held.event, "", (("e", each) for each in sorted(named))))
             for event_id in named:
-                earliest[event_id] = min(earliest.get(event_id, brief), brief, key=lambda each: each.event.created_at)
+                earliest[event_id] = min(
+                    earliest.get(event_id, brief), brief, key=lambda each: each.event.created_at
+                )
     return Selection(list(earliest.values()))
 
 

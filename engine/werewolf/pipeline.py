@@ -72,7 +72,12 @@ def work_filters(hosts: Sequence[str]) -> list[Filter]:
 
 
 TOPIC_TYPES = {
-    NAME: TopicType(announcement_filters, select=selection.select_announcements, abridge=selection.abridge, public_part=without_secrets),
+    NAME: TopicType(
+        announcement_filters,
+        select=selection.select_announcements,
+        abridge=selection.abridge,
+        public_part=without_secrets,
+    ),
     "table": TopicType(table_filters, select=selection.select_table, abridge=selection.abridge),
     "dm": TopicType(dm_filters, broadcast=False, pushed=True, select=selection.select_dms),
     "work": TopicType(work_filters, broadcast=False, max_pages=WORK_PAGES, select=selection.select_work),

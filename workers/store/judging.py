@@ -9,10 +9,10 @@ such tries it is *set aside*, and tried once an hour.
 """
 
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Row, bindparam, case, func, insert, select, update
+from sqlalchemy import ColumnElement, bindparam, case, func, insert, select, update
 
 from engine.game import DetectorsDiffer, Outline
 from workers.store import inboxes, lists, races, ruling_schedule, search_index, topics

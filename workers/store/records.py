@@ -7,8 +7,6 @@ signature, and its original is kept apart. So padding costs a judge nothing, and
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Row
-
 from engine import games, jsontext
 from engine.events import Event
 from engine.selection import Held

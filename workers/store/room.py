@@ -86,6 +86,15 @@ class Usage(NamedTuple):
         return self.is_over(1)
 
 
+class Old(NamedTuple):
+    """What makes a game old enough to prune."""
+
+    before: float
+    """No event of it has reached us since."""
+    last_verdict: int
+    """The ratings have taken in the verdicts up to this number. A game with a later one may yet be rated."""
+
+
 def usage(store: Store) -> Usage:
     """PostgreSQL does not say how much of its files is free, so there it is an estimate."""
     chosen = int(store.meta("max_bytes") or 0)
@@ -106,7 +115,9 @@ def account(store: Store, kinds: Sequence[int], filing_count: int, text_bytes: i
     if DM in kinds:
         store.count(DMS, sign * kinds.count(DM))
     if store.path is None:
-        store.count("estimated bytes", sign * (len(kinds) * _EVENT_BYTES + filing_count * _FILING_BYTES + text_bytes))
+        store.count(
+            "estimated bytes", sign * (len(kinds) * _EVENT_BYTES + filing_count * _FILING_BYTES + text_bytes)
+        )
 
 
 def shed(store: Store, clock: Callable[[], float]) -> None:
@@ -148,28 +159,28 @@ def _shed_unplayed(store: Store, clock: Callable[[], float]) -> bool:
     return bool(game_refs)
 
 
-def prunable(store: Store, before: float) -> Iterator[list[str]]:
-    """In batches, the games that are unrated, hold no ruling of ours, and have been quiet since `before`."""
+def prunable(store: Store, old: Old) -> Iterator[list[str]]:
+    """In batches, the games that are unrated, hold no ruling of ours, and are old."""
     after = 0
     while rows := store.rows(
-        _prunable(before).where(games.c.number > after).order_by(games.c.number).limit(_BATCH)
+        _prunable(old).where(games.c.number > after).order_by(games.c.number).limit(_BATCH)
     ):
         yield [row.name for row in rows]
         after = rows[-1].number
 
 
-def prune(store: Store, game_refs: Collection[str], before: float, clock: Callable[[], float]) -> int:
+def prune(store: Store, game_refs: Collection[str], old: Old, clock: Callable[[], float]) -> int:
     """Remove those of these games that are still prunable, and return how many."""
     with store.writing():
-        rows = store.rows(_prunable(before).where(topic_rows.c.key.in_([key_of(name) for name in game_refs])))
+        rows = store.rows(_prunable(old).where(topic_rows.c.key.in_([key_of(name) for name in game_refs])))
         names = _forget_games(store, [row.name for row in rows])
     _remove_events_of(store, names, clock)
     return len(rows)
 
 
-def _prunable(before: float) -> Select[str, int]:
+def _prunable(old: Old) -> Select[str, int]:
     """An event's date is anybody's to choose, so a game must also be old by when its events reached us."""
-    is_recent = func.coalesce(events.c.arrived, events.c.seen, events.c.created_at) >= before
+    is_recent = func.coalesce(events.c.arrived, events.c.seen, events.c.created_at) >= old.before
     has_recent = (
         select(events.c.number).join(filings).where(filings.c.topic == topic_rows.c.key, is_recent).exists()
     )
@@ -178,11 +189,13 @@ def _prunable(before: float) -> Select[str, int]:
         .where(due_rulings.c.game == games.c.number, ~due_rulings.c.is_withheld)
         .exists()
     )
+    is_later = verdicts.c.number > old.last_verdict
+    may_be_rated = select(verdicts.c.game).where(verdicts.c.game == games.c.number, is_later).exists()
     is_rated = games.c.number.in_(RATED_GAMES)
     return (
         select(topic_rows.c.name, games.c.number)
         .join(games)
-        .where(_IS_JUDGED, _HAS_NO_RULING_OF_OURS, ~is_rated, ~is_due, ~has_recent)
+        .where(_IS_JUDGED, _HAS_NO_RULING_OF_OURS, ~is_rated, ~may_be_rated, ~is_due, ~has_recent)
     )
 
 
@@ -218,7 +231,9 @@ def _remove_events(store: Store, numbers: Sequence[int], now: float) -> None:
         return
     filing_count = store.value(select(func.count()).where(filings.c.event.in_(numbers)))
     text_bytes = func.length(events.c.body) + func.coalesce(originals.c.size, 0)
-    rows = store.rows(select(events.c.kind, text_bytes).outerjoin(originals).where(events.c.number.in_(numbers)))
+    rows = store.rows(
+        select(events.c.kind, text_bytes).outerjoin(originals).where(events.c.number.in_(numbers))
+    )
     account(store, [row[0] for row in rows], filing_count, sum(row[1] for row in rows), sign=-1)
     store.write(delete(events).where(events.c.number.in_(numbers)))
     topics.note_unknown_shed(store, now)

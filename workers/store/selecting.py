@@ -156,7 +156,9 @@ def load(store: Store, game_ref: str, now: float, bounds: Bounds = _USUAL) -> Lo
     public_part = games.topic_type(game_ref).public_part
     evidence = public_part(game_id, evidence) if public_part else evidence
     is_cut = any(selection.is_cut for selection in selections)
-    return Loaded(game.number, game.version, evidence, [held[event.id] for event in evidence.events], further, is_cut)
+    return Loaded(
+        game.number, game.version, evidence, [held[event.id] for event in evidence.events], further, is_cut
+    )
 
 
 def topic_evidence(store: Store, topic: str, now: float) -> Evidence:

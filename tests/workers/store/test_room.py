@@ -10,7 +10,7 @@ from engine.profiles import PROFILE
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import append, fill, judge_all, junk, unsigned
 from tests.support.werewolf import Game
-from workers import ratings
+from workers import backup
 from workers.store import archive, coverage, inboxes, judging, lists, outbox, room, schema, verdicts
 from workers.store.coverage import ReadFrom, RelayState
 from workers.store.outbox import Signed
@@ -121,9 +121,9 @@ def test_only_old_games_that_are_unrated_and_not_ours_to_rule_on_are_pruned(stor
     fill(store, backdated.events, later, {backdated.id: later})
     outbox.add(store, Signed(match_ref(ruled.id), "", START, ruled.challenge, {}))
     judge_all(store, later)
-    ratings.finish(store, later)
+    assert list(room.prunable(store, room.Old(later, last_verdict=0))) == []
 
-    before = later - 30 * DAY_S
+    before = backup.old_games(store, later - 30 * DAY_S, later)
     assert list(room.prunable(store, before)) == [[match_ref(abandoned.id)]]
     every = [match_ref(match.id) for match in (rated, abandoned, ruled, due, backdated)]
     assert room.prune(store, every, before, lambda: later) == 1

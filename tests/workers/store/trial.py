@@ -9,12 +9,12 @@ import random
 
 from msgspec.structs import replace
 
+from engine.events import DELETION
 from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT, CHALLENGE
 from engine.selection import Held
 from tests.workers.store.story import Story
-from engine.events import DELETION
 from workers.store import Policy, archive, coverage, room, selecting
 from workers.store.archive import Occasion
 from workers.store.coverage import ReadFrom, RelayState, floor_ms

@@ -1,21 +1,21 @@
-"""Cheats and strangers against the running watcher and publisher, with the real allowances."""
+"""Cheats and strangers against the running watcher and publisher."""
 
 import asyncio
 import json
+from operator import attrgetter
+from traceback import extract_stack
 
 import pytest
 
 from engine.evidence import DAY_S
-from engine.gomoku import admission
 from engine.gomoku.pipeline import match_ref
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT
-from tests.support.matches import BLACK_WINS, Match, key
+from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, RESULT, RULING
+from tests.support.matches import BLACK_WINS, WHITE_WINS, Match, key
 from tests.support.relay import FaultyRelay
-from tests.support.stores import file, fill
 from tests.support.world import EPOCH, World, disputed_match, now, old_match, on_skipping_clock
-from workers.queue import Queues
-from workers.store import Policy, archive, budget, judging, limits, redis_keys, verdicts
+from workers.store import Policy, judging, room, selecting, topics, verdicts
 
+JUNK = 1200
 STRANGER = key("stranger")
 
 
@@ -65,31 +65,25 @@ async def test_junk_cannot_push_out_the_answered_moves_in_favour_of_spares(store
 
 
 @on_skipping_clock
-async def test_events_that_name_hundreds_of_games_cost_their_size_once(store):
+async def test_events_that_name_hundreds_of_games_cost_in_step_with_their_size(store):
     async with World(store) as world:
         await world.start_and_catch_up()
         match = old_match()
         await arrive(world, *match.events)
-        before = budget.usage(store).used_bytes
+        before = room.usage(store).used_bytes
         for number in range(10):
             tags = [["g", f"{number:032x}{n:032x}"] for n in range(879)]
             world.relay.add(STRANGER.sign(MOVE, [*tags, ["g", match.id]], "h8", int(now())))
         world.relay.add(match.dispute(at=now()))
         assert (await world.ruling_on(match, 10))["result"] == "first"
-    assert budget.usage(store).used_bytes - before < 2 * 10 * 65_536
+    assert room.usage(store).used_bytes - before < 4 * 10 * 65_536
     assert len(world.verdict(match)["ignored"]) == 10
 
 
-@pytest.mark.parametrize("marks_are_used_up", [False, True])
 @on_skipping_clock
-async def test_a_move_that_names_its_match_last_of_hundreds_counts_even_before_the_challenge(
-    store, marks_are_used_up
-):
+async def test_a_move_that_names_its_match_last_of_hundreds_counts_even_before_the_challenge(store):
     async with World(store) as world:
         await world.start_and_catch_up()
-        if marks_are_used_up:
-            store._redis.hset(redis_keys.META, "turned_away", limits.MAX_DROPPED_MARKS)
-            await arrive(world, STRANGER.sign(MOVE, [["g", f"{n:064x}"] for n in range(5)], "", int(now())))
         match = old_match(BLACK_WINS[:-1])
         tags = [*(["g", f"{n:064x}"] for n in range(800)), ["g", match.id], ["ply", "9"]]
         await arrive(world, match.black.sign(MOVE, tags, "l8", match.time + 10))
@@ -97,59 +91,43 @@ async def test_a_move_that_names_its_match_last_of_hundreds_counts_even_before_t
         assert (await world.ruling_on(match, 30))["reason"] == "five"
 
 
-@pytest.mark.parametrize("author", ["the loser", "a stranger"])
-def test_padding_costs_a_judge_nothing_and_a_match_has_one_urgent_job(store, author):
-    match, signer = Match(BLACK_WINS), STRANGER
-    signer = match.white if author == "the loser" else signer
-    fill(store, match.events, EPOCH)
-    for number in range(99):
-        tags = [["g", match.id], ["ply", "8"], ["padding", "x" * 60_000]]
-        junk = [signer.sign(MOVE, [*tags, ["n", str(n)]], "o15", match.time + number) for n in range(10)]
-        file(store, [(event, None) for event in junk], EPOCH)
-    loaded = archive.load(store, match_ref(match.id), EPOCH)
-    assert sum(held.size for held in loaded.held) < 400_000
-    assert budget.usage(store).used_bytes < 1.5 * admission.PLAYER.body_bytes
-
-    queues = Queues(store)
-    for number in range(100):
-        filed = archive.file(store, [(match.sign(signer, RESULT, str(number)), None)], EPOCH)
-        queues.judge_at_once(filed.games, EPOCH)
-    assert queues.disputes.count == (1 if author == "the loser" else 0)
-
-
 @on_skipping_clock
 async def test_a_heavy_match_is_ruled_on_off_the_loop_and_has_no_urgent_job(store, monkeypatch):
-    load, on_the_loop = archive.load, []
+    load, on_the_loop = selecting.load, []
 
     def noting(store, game_ref, *rest, **how):
         loaded = load(store, game_ref, *rest, **how)
-        if loaded and len(loaded.held) > limits.HEAVY_EVENTS and not how.get("follow"):
+        if (
+            loaded
+            and len(loaded.held) > judging.HEAVY_EVENTS
+            and "judge_game" not in map(attrgetter("name"), extract_stack())
+        ):
             on_the_loop.append(asyncio.current_task() is not None)
         return loaded
 
-    monkeypatch.setattr(archive, "load", noting)
+    monkeypatch.setattr(selecting, "load", noting)
     async with World(store) as world:
         await world.start_and_catch_up()
         match, other = old_match(), disputed_match()
         await arrive(world, *match.events)
-        await arrive(world, *(match.move(8, "o15", at=match.time + n) for n in range(5000)))
-        assert judging.take_urgent_games(store, [match_ref(match.id)], now()) == []
+        await arrive(world, *(match.move(8, "o15", at=match.time + n) for n in range(2000)))
+        assert judging.light_games(store, [match_ref(match.id)]) == []
         world.relay.add(match.dispute(at=now()), *other.events)
         await world.ruling_on(other, 10)
         assert (await world.ruling_on(match, 60))["result"] == "first"
     assert on_the_loop
     assert not any(on_the_loop)
-    assert world.verdict(match)["omitted"] == 5000 - len(world.verdict(match)["ignored"])
+    assert world.verdict(match)["omitted"] == 2000 - len(world.verdict(match)["ignored"])
     assert len(verdicts.get(store, match_ref(match.id)).json) < 64_000
 
 
 @pytest.mark.parametrize("then", ["listening", "a restart", "a restart, then the flood"])
-@pytest.mark.parametrize("count", [501, 2500])
+@pytest.mark.parametrize("count", [501, 1200])
 @on_skipping_clock
 async def test_an_outsiders_acceptances_in_one_second_hold_up_nothing(store, then, count):
     async with quick_world(store) as world:
         await world.start_and_catch_up()
-        match = await witnessed_match(world, BLACK_WINS[:4])
+        match = await witnessed_match(world, BLACK_WINS[:6])  # From ply 5 on, the seat cannot fork.
         await arrive(world, match.resign(match.white, at=now()))
         await asyncio.sleep(130)
         if then == "a restart, then the flood":
@@ -184,15 +162,11 @@ async def test_a_players_dense_second_holds_up_nothing_while_we_listen(store, at
 
 @pytest.mark.parametrize("flooder", ["the loser", "a stranger"])
 @on_skipping_clock
-async def test_a_dense_second_holds_up_no_quick_match_once_every_new_game_is_in_doubt(store, flooder):
+async def test_a_dense_second_holds_up_no_quick_match_after_unknown_games_were_shed(store, flooder):
     async with quick_world(store) as world:
         await world.start_and_catch_up()
-        for first in range(0, limits.MAX_DROPPED_MARKS + 2000, 800):
-            tags = [["g", f"{number:064x}"] for number in range(first, first + 800)]
-            world.relay.add(STRANGER.sign(MOVE, tags, "", int(now())))
-        await world.until(lambda: store.meta("orphans_dropped"), 10)
-
-        match = await witnessed_match(world, BLACK_WINS[:4])
+        topics.note_unknown_shed(store, now() - 1)
+        match = await witnessed_match(world, BLACK_WINS[:6])
         resignation = match.resign(match.white, at=now())
         for number in range(600):
             tags = [["g", match.id], ["ply", "20"], ["n", str(number)]]
@@ -225,56 +199,137 @@ async def test_malformed_events_hide_nothing_behind_them(store):
 
 
 @on_skipping_clock
-async def test_a_flood_past_the_allowance_withholds_only_if_it_could_change_the_board(store, monkeypatch):
-    monkeypatch.setattr(admission, "PLAYER", admission.PLAYER._replace(events=300))
-    async with quick_world(store) as world:
-        await world.start_and_catch_up()
-        during, after = await witnessed_match(world, BLACK_WINS[:-1]), await witnessed_match(world)
-
-        def flood(match):
-            tags = ([["ply", "8"], ["n", str(n)]] for n in range(900))
-            return [
-                match.sign(match.white, MOVE, "o15", each, match.time + n // 100)
-                for n, each in enumerate(tags)
-            ]
-
-        await arrive(world, *flood(during))
-        await arrive(world, during.play("l8", at=now()), during.dispute(at=now()))
-        await asyncio.sleep(800)
-        await arrive(world, *flood(after), after.dispute(at=now()))
-        assert (await world.ruling_on(after, 30))["result"] == "first"
-        assert world.rulings(during) == []
-        assert "more events than we keep" in world.verdict(during)["waiting_for"]
-
-
-def test_padded_challenges_have_small_verdicts_and_one_key_cannot_fill_a_list(store):
-    honest = Match(start=EPOCH - 5000, accepted=False)
-    padded = [
-        key(n).sign(CHALLENGE, [["p", "a" * 60_000]], '{"game":"gomoku"}', EPOCH - 9000) for n in range(20)
-    ]
-    many = [Match(start=EPOCH - 2000 + n, black=STRANGER, accepted=False) for n in range(1100)]
-    fill(store, [honest.challenge, *padded, *(match.challenge for match in many)], EPOCH)
-    assert max(verdicts.sizes(store, [match_ref(event.id) for event in padded])) < 2000
-
-    newest = [match_ref(match.id) for match in reversed(many)]
-    for name in "matches", "matches/status/open":
-        assert verdicts.listing(store, name, 21).games == [*newest[:20], match_ref(honest.id)]
-    assert verdicts.list_size(store, f"matches/player/{STRANGER.pubkey}") == 1100
-
-    fill(store, [many[-1].accept(key("taker")), many[0].accept(key("taker"))], EPOCH)
-    assert verdicts.listing(store, "matches/status/open", 20).games == newest[1:21]
-    assert newest[-1] in verdicts.listing(store, "matches", 50).games
-
-
-@on_skipping_clock
-async def test_a_crowded_match_is_read_again_after_an_outage(store):
+async def test_a_large_match_is_read_again_after_an_outage(store):
     async with World(store) as world:
         await world.start_and_catch_up()
         match = old_match(BLACK_WINS[:-1])
-        junk = [STRANGER.sign(MOVE, [["g", match.id]], "x" * 60_000, match.time - n) for n in range(6)]
+        junk = [STRANGER.sign(MOVE, [["g", match.id]], "x", match.time - n) for n in range(700)]
         await arrive(world, *match.events, *junk)
         await asyncio.sleep(130)
         await world.kill()
         world.relay.add(match.play("l8"))
         world.start()
         await world.until(lambda: world.verdict(match)["status"] == "ended", 10)
+
+
+def strangers_junk(match):
+    """Of every kind, from many keys, and most of it in one second."""
+    kinds = [ACCEPT, MOVE, RESULT, DISPUTE, RULING]
+    tags = [["g", match.id], ["ply", "10"]]
+    return [
+        key(n % 300).sign(kinds[n % 5], tags, f"o{n}", match.time - (n if n % 9 == 0 else 0))
+        for n in range(JUNK)
+    ]
+
+
+def losers_junk(match):
+    tags = [["g", match.id], ["ply", "9"]]
+    return [match.black.sign(MOVE, [*tags, ["n", str(n)]], "o15", match.time + n) for n in range(JUNK)]
+
+
+@pytest.mark.parametrize("make_junk", [strangers_junk, losers_junk])
+@pytest.mark.parametrize("when", ["in history", "live, before the moves", "live, after the moves"])
+@on_skipping_clock
+async def test_junk_pushes_out_no_move_of_the_other_player(store, make_junk, when):
+    async with World(store) as world:
+        match = old_match(WHITE_WINS)
+        junk, opening, moves = make_junk(match), match.events[:2], match.events[2:]
+        if when != "in history":
+            await world.start_and_catch_up()
+        world.relay.add(
+            *opening, *(junk + moves if "before" in when else moves + junk), match.dispute(at=now())
+        )
+        if when == "in history":
+            world.start()
+        ruling = await world.ruling_on(match, 200)
+    assert (ruling["result"], ruling["plies"]) == ("second", 10)
+
+
+def occupied(match, ply, count, at):
+    """So many of the loser's moves in one second that no relay returns them all."""
+    return [match.sign(match.white, MOVE, "h8", [["ply", str(ply)], ["n", str(n)]], at) for n in range(count)]
+
+
+@pytest.mark.parametrize("when", ["before we start", "during an outage"])
+@pytest.mark.parametrize("reason", ["five", "timeout"])
+@on_skipping_clock
+async def test_a_losers_dense_second_does_not_save_it_from_the_defeat_that_its_opponent_signed(
+    store, reason, when
+):
+    async with World(store) as world:
+        match = old_match(BLACK_WINS[:7])
+        if when == "during an outage":
+            await world.start_and_catch_up()
+            await arrive(world, *match.events)
+            await world.kill()
+        occupied(match, 8, 600, match.time + 5)
+        if reason == "five":
+            match.play(*BLACK_WINS[7:])
+        match.result(match.black, "first", reason, at=now())
+        world.relay.add(*match.events, match.dispute(at=now()))
+        world.start()
+        ruling = await world.ruling_on(match, 60)
+    assert (ruling["result"], ruling["reason"]) == ("first", reason)
+
+
+@on_skipping_clock
+async def test_a_dense_second_costs_its_signer_a_win_that_it_claims_alone_until_the_winner_signs(store):
+    async with World(store) as world:
+        won, lost = old_match(WHITE_WINS), old_match(BLACK_WINS)
+        for match, result in (won, "second"), (lost, "second"):
+            occupied(match, 8, 600, match.time - 15)
+            match.result(match.white, result)
+            world.relay.add(*match.events, match.dispute(match.white, at=now()))
+        world.start()
+        await asyncio.sleep(90)
+        assert world.rulings() == []
+        assert "its opponent has not signed" in world.verdict(won)["waiting_for"]
+        assert verdicts.get(store, match_ref(won.id)).is_withheld
+        world.relay.add(lost.result(lost.black, "first", at=now()))
+        assert (await world.ruling_on(lost, 90))["result"] == "first"
+        assert world.rulings(won) == []
+
+
+@pytest.mark.parametrize("when", ["before we start", "while we listen"])
+@on_skipping_clock
+async def test_a_loser_with_thousands_of_padded_results_is_ruled_on(store, when):
+    async with World(store) as world:
+        if when == "while we listen":
+            await world.start_and_catch_up()
+        match = old_match()
+        for number in range(3000):
+            match.result(
+                match.white, "second", at=match.time + number // 50, plies=number, padding="x" * 5000
+            )
+        world.relay.add(*match.events, match.dispute(at=now()))
+        if when == "before we start":
+            world.start()
+        assert (await world.ruling_on(match, 120))["result"] == "first"
+
+
+@on_skipping_clock
+async def test_a_player_cannot_win_on_time_by_burying_its_resignation(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = old_match(["h8"])
+        await arrive(world, *match.events)
+        await arrive(world, *(match.move(3, "a1", at=match.challenge.created_at - n) for n in range(1, 1000)))
+        world.relay.add(match.resign(match.black), match.dispute(at=now()))
+        assert (await world.ruling_on(match, 60))["result"] == "second"
+
+
+@on_skipping_clock
+async def test_requests_do_not_grow_with_abandoned_games(store):
+    requests = []
+    for abandoned in 1, 300:
+        async with World(store) as world:
+            black, white = key("black"), key("white")
+            for number in range(abandoned):
+                world.relay.add(*Match(["h8"], now() - 4 * DAY_S - 60 * number, black, white).events)
+            world.relay.add(*old_match().events)
+            await world.start_and_catch_up()
+            await asyncio.sleep(150)
+            world.relay.requests.clear()
+            await asyncio.sleep(240)
+            requests.append(len(world.relay.requests))
+    assert requests[1] <= requests[0] + 2

@@ -14,7 +14,7 @@ from engine.ratings.rules import LadderRules
 from tests.support.matches import key
 from tests.support.world import World, disputed_match, now, on_skipping_clock
 from workers import backup, ratings
-from workers.store import archive, verdicts
+from workers.store import lists, selecting
 
 DARE, ANSWER = 7001, 7002
 
@@ -60,7 +60,7 @@ DARES = SimpleNamespace(
     filings=filings,
     further_topics=lambda game_id, home: [],
     verdict=verdict,
-    for_store=lambda verdict, losses: verdict,
+    for_store=lambda verdict, is_cut: verdict,
     outline=outline,
 )
 
@@ -99,7 +99,7 @@ async def test_a_third_game_type_is_watched_judged_and_rated_on_a_store_in_use(s
         await world.ruling_on(later)
         await asyncio.sleep(2)
         backup.rate_waiting(store, now)
-        assert archive.load(store, f"dare/{history[0].id}", now()).evidence.seen == {}
-    assert verdicts.list_size(store, "dares") == 2
+        assert selecting.load(store, f"dare/{history[0].id}", now()).evidence.seen == {}
+    assert lists.size(store, "dares") == 2
     assert [(row.pubkey, row.wins) for row in ratings.leaderboard(store, "dare", 1)] == [(ann.pubkey, 2)]
     assert len(ratings.leaderboard(store, "gomoku", 9)) == 4

@@ -1,0 +1,143 @@
+"""The watcher on a store that is short of room."""
+
+import asyncio
+
+import pytest
+
+from engine.gomoku.protocol import CHALLENGE, MOVE
+from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
+from workers.store import archive, judging, room
+
+KIB = 1024
+
+
+def leave_room(store, spare_bytes):
+    room.set_max_bytes(store, int((room.usage(store).used_bytes + spare_bytes) / room.SHED_OVER))
+
+
+def challenges(number):
+    return [
+        key(f"challenger {n}").sign(CHALLENGE, [], '{"game":"gomoku"}', int(now())) for n in range(number)
+    ]
+
+
+async def trickle(world, events, at_once=20):
+    for start in range(0, len(events), at_once):
+        world.relay.add(*events[start : start + at_once])
+        await asyncio.sleep(1)
+
+
+def padded_game(number):
+    match = Match(start=now() - 500, name=f"padded {number}")
+    for ply, point in enumerate(BLACK_WINS[:4], 1):
+        match.sign(
+            match.black if ply % 2 else match.white, MOVE, point, [["ply", str(ply)], ["pad", "x" * 7000]]
+        )
+    return match.events
+
+
+@on_skipping_clock
+async def test_strangers_padded_games_lose_their_padding_and_old_and_new_disputes_are_ruled(store):
+    """A tenth of 1,500 games against 32 MB."""
+    async with World(store, max_store_bytes=3200 * KIB) as world:
+        await world.start_and_catch_up()
+        old = old_match()
+        await trickle(
+            world, [*old.events, *(event for number in range(150) for event in padded_game(number))]
+        )
+        junk = [old.sign(key("stranger"), MOVE, f"{n} " + "x" * 9000) for n in range(60)]
+        await trickle(world, junk)
+        new = disputed_match()
+        world.relay.add(old.dispute(at=now()), *new.events)
+        assert (
+            (await world.ruling_on(old, 30))["result"]
+            == (await world.ruling_on(new, 30))["result"]
+            == "first"
+        )
+        assert judging.game_count(store) == 152
+        assert not room.usage(store).is_full
+
+
+@on_skipping_clock
+async def test_a_shed_challenge_that_is_taken_up_is_read_again_and_ruled_on(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = old_match()
+        world.relay.add(match.challenge, match.events[2])
+        await world.until(lambda: world.verdict(match))
+        leave_room(store, 150 * KIB)
+        await trickle(world, challenges(400))
+        assert world.verdict(match) == {}
+        assert not room.usage(store).is_full
+        world.relay.add(*match.events, match.dispute(match.white, at=now()))
+        assert (await world.ruling_on(match, 30))["plies"] == 9
+
+
+@pytest.mark.parametrize("fault", ["the relay hangs up", "the watcher is killed"])
+@on_skipping_clock
+async def test_a_shed_challenge_comes_back_though_the_read_for_it_was_cut_off(store, fault):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = old_match(days=2 if fault == "the relay hangs up" else 5)
+        world.relay.add(match.challenge)
+        await world.until(lambda: world.verdict(match))
+        await asyncio.sleep(2)
+        room.set_max_bytes(store, 1)
+        room.shed(store, now)
+        room.set_max_bytes(store, None)
+        assert world.verdict(match) == {}
+
+        world.relay.lie = lambda request: True  # It answers no read.
+        world.relay.add(*match.events, match.dispute(at=now()))
+        await asyncio.sleep(3)
+        world.relay.lie = None
+        if fault == "the relay hangs up":
+            world.relay.hang_up()
+        else:
+            await world.kill("watcher")
+            world.start("watcher")
+        await asyncio.sleep(20); print(world.verdict(match), world.states(), [r for r in world.relay.requests][-12:], archive.count(store))
+        assert (await world.ruling_on(match, 30))["plies"] == 9
+
+
+@on_skipping_clock
+async def test_a_catch_up_does_not_store_a_flood_again_once_it_is_shed(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        leave_room(store, 100 * KIB)
+        await trickle(world, challenges(300))
+        assert archive.count(store) < 300
+        flooded_at = now()
+        await world.until(lambda: world.states()[0].caught_up_at > flooded_at)
+        assert store.counter("event numbers") == 300
+
+
+@on_skipping_clock
+async def test_a_first_backfill_through_more_challenges_than_fit_loses_no_played_game(store):
+    async with World(store, max_store_bytes=room.usage(store).used_bytes + 400 * KIB) as world:
+        match = disputed_match(days=20)
+        world.relay.add(*match.events, *challenges(1200))
+        world.start()
+        assert (await world.ruling_on(match, 300))["plies"] == 9
+
+
+@on_skipping_clock
+async def test_a_store_full_of_played_games_stops_reading_and_misses_nothing_once_there_is_room(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = old_match(BLACK_WINS[:-1])
+        await trickle(world, match.events)
+        leave_room(store, 50 * KIB)
+        played = [old_match() for _ in range(60)]
+        await trickle(world, [event for each in played for event in each.events], 22)
+        assert room.usage(store).is_full
+        assert world.states()[0].error == "the store is full, so we have stopped reading"
+
+        held = archive.count(store)
+        world.relay.add(match.play("l8"), match.dispute(match.white, at=now()))
+        await asyncio.sleep(400)
+        assert (archive.count(store), world.rulings(), world.states()[0].stall) == (held, [], None)
+        room.set_max_bytes(store, None)
+        assert (await world.ruling_on(match, 60))["reason"] == "five"
+        await world.until(lambda: judging.game_count(store) == 61)
