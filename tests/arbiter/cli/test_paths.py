@@ -23,7 +23,10 @@ def path_parameters(command=main, words=()):
     for parameter in command.params:
         is_named_as_one = any(word in (parameter.metavar or "") for word in ("FILE", "DIR"))
         if isinstance(parameter.type, click.Path | click.File) or is_named_as_one or "file" in parameter.name:
-            yield words, parameter
+            earlier = command.params[: command.params.index(parameter)]
+            arguments = [each for each in earlier if isinstance(each, click.Argument)]
+            placeholders = ["x"] * len(arguments) if isinstance(parameter, click.Argument) else []
+            yield (*words, *placeholders), parameter
     context = click.Context(command)
     for name in command.list_commands(context) if isinstance(command, click.Group) else ():
         yield from path_parameters(command.get_command(context, name), (*words, name))
