@@ -23,7 +23,7 @@ from workers.store import (
     ruling_schedule,
 )
 
-__all__ = ["LATE_AFTER_S", "Health", "check", "why_not_ready"]
+__all__ = ["LATE_AFTER_S", "Health", "check", "is_running", "why_not_ready"]
 
 ROLES = ("watcher", "sweep", "publisher")
 
@@ -70,6 +70,12 @@ def check(store: Store, queues: Queues, now: float) -> Health:
     health.problems = diagnosis.problems(health, _what_the_oldest_waits_for(store, now), now)
     health.level, health.summary = diagnosis.summarise(health.problems)
     return health
+
+
+def is_running(queues: Queues, role: str) -> bool:
+    with suppress(BusLost):
+        return queues.bus.is_locked(role)
+    return False
 
 
 def why_not_ready(health: Health) -> list[str]:

@@ -2,7 +2,6 @@
 
 from typing import Annotated
 
-from engine.gomoku.losses import PLAYER_FLOODED, may_have_lost_its_end
 from msgspec import Struct, field
 
 from arbiter.web.context import RequestContext
@@ -10,7 +9,8 @@ from engine import jsontext
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Verdict
 from engine.jsontext import means
-from workers.store import locks, outbox, verdicts
+from workers import health
+from workers.store import outbox, verdicts
 
 
 class RelayAnswer(Struct):
@@ -94,7 +94,7 @@ def _waiting_for(context: RequestContext, stored: verdicts.Stored, due: int | No
         return f"nothing: {stored.waiting_for}"
     if stored.waiting_for:
         return stored.waiting_for
-    if locks.is_held(context.store, "publisher"):
+    if health.is_running(context.queues, "publisher"):
         return "a publishing slot: the ruling is queued"
     return "a publisher: none is running"
 
@@ -102,8 +102,6 @@ def _waiting_for(context: RequestContext, stored: verdicts.Stored, due: int | No
 def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
     if verdict.waiting_for and stored.is_withheld:
         return f"This arbiter will not rule: {stored.waiting_for}."
-    if may_have_lost_its_end(verdict):
-        return f"This arbiter will not rule: {PLAYER_FLOODED}."
     if verdict.ruling or verdict.ruling_due is not None or _dispute_kept_because(verdict):
         return None
     if verdict.replaced_ruling:
