@@ -137,7 +137,7 @@ class Bus:
 
     def lock(self, role: str, lasts_s: float) -> Lock:
         """For a role that runs in one process at a time."""
-        return self.redis.lock(_lock_key(role), lasts_s, thread_local=False)
+        return Lock(self.redis, _lock_key(role), lasts_s, thread_local=False)
 
     def is_locked(self, role: str) -> bool:
         return bool(self.redis.exists(_lock_key(role)))

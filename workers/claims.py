@@ -63,7 +63,7 @@ def serves_another(claim: Claim) -> StoreError:
 
 
 def _claim_by(store: Store) -> Claim:
-    path = store.path and str(store.path.resolve())
+    path = str(store.path.resolve()) if store.path else None
     return Claim(store.meta("store_id") or "", float(store.meta("restored_at") or 0), path)
 
 

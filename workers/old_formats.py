@@ -20,7 +20,7 @@ from typing import Any
 import msgspec
 
 from engine import games, jsontext
-from engine.events import Event, is_hex32
+from engine.events import Event, Tag, is_hex32
 from engine.relay_urls import public_name, with_public_names
 from engine.selection import Held
 from workers import backup
@@ -111,7 +111,7 @@ class OldStore:
             for name in names:
                 asking.smismember(f"arbiter:topic:{name}", [event.id for event in abridged])
             for name, answers in zip(names, asking.execute(), strict=True):
-                tag = ["g", name.rpartition("/")[2]]
+                tag: Tag = ["g", name.rpartition("/")[2]]
                 for event, is_member in zip(abridged, answers, strict=True):
                     if is_member and games.topic_type(name).broadcast and tag not in event.tags:
                         event.tags.append(tag)
