@@ -7,7 +7,7 @@ import pytest
 from engine.gomoku.protocol import CHALLENGE, MOVE
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
-from workers.store import archive, judging, room
+from workers.store import Policy, archive, judging, room
 
 KIB = 1024
 
@@ -77,9 +77,12 @@ async def test_a_shed_challenge_that_is_taken_up_is_read_again_and_ruled_on(stor
 @pytest.mark.parametrize("fault", ["the relay hangs up", "the watcher is killed"])
 @on_skipping_clock
 async def test_a_shed_challenge_comes_back_though_the_read_for_it_was_cut_off(store, fault):
-    async with World(store) as world:
+    async with World(store, policy=Policy(dispute_wait_s=0)) as world:
         await world.start_and_catch_up()
-        match = old_match(days=2 if fault == "the relay hangs up" else 5)
+        match = old_match([], days=2 if fault == "the relay hangs up" else 5, accepted=False)
+        match.time = int(now()) - 200
+        match.accept(match.white)
+        match.play(*BLACK_WINS)
         world.relay.add(match.challenge)
         await world.until(lambda: world.verdict(match))
         await asyncio.sleep(2)
@@ -97,7 +100,6 @@ async def test_a_shed_challenge_comes_back_though_the_read_for_it_was_cut_off(st
         else:
             await world.kill("watcher")
             world.start("watcher")
-        await asyncio.sleep(20); print(world.verdict(match), world.states(), [r for r in world.relay.requests][-12:], archive.count(store))
         assert (await world.ruling_on(match, 30))["plies"] == 9
 
 
