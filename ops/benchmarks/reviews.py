@@ -24,7 +24,7 @@ def run(path: Path | None) -> None:
 
 
 def _measure(label: str, games: list[list[str]], threes: bool) -> None:
-    times_ms, leads, sizes, lengths = [], [], [], []
+    times_ms, leads, unbroken, sizes, lengths = [], [], [], [], []
     with progress(label, len(games)) as advance:
         for moves in games:
             started = time.thread_time()
@@ -32,6 +32,9 @@ def _measure(label: str, games: list[list[str]], threes: bool) -> None:
             times_ms.append(1000 * (time.thread_time() - started))
             assert found.forced_win, "the five itself is a forced win"
             leads.append(len(moves) - found.forced_win.ply)
+            allowed = [moment.ply + 1 for moment in found.moments if moment.type == "allowed-win"]
+            winners = [ply for ply in allowed if ply % 2 == len(moves) % 2]
+            unbroken.append(len(moves) - max(winners, default=found.forced_win.ply))
             sizes.append(proof_size(found.forced_win.proof))
             lengths.append(len(jsontext.dumps(found)))
             advance(1)
@@ -39,6 +42,7 @@ def _measure(label: str, games: list[list[str]], threes: bool) -> None:
     for name, values in (
         ("ms a game", times_ms),
         ("plies from the forced win to the last", leads),
+        ("the same, from the win that was never let go", unbroken),
         ("moves in its proof", sizes),
         ("bytes of JSON", lengths),
     ):

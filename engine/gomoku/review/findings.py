@@ -61,6 +61,16 @@ class Finding(NamedTuple):
     line: list[str]
     """The proof's main line, or the missed block alone."""
 
+    @property
+    def name(self) -> str:
+        """Such as `12-missed-win`."""
+        return f"{self.ply}-{self.type}"
+
+    @property
+    def is_miss(self) -> bool:
+        """Whether `line` begins with a better move than the one played."""
+        return self.type.startswith("missed")
+
 
 def findings(review: Review, moves: Sequence[str]) -> list[Finding]:
     found = []

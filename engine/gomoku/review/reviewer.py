@@ -79,7 +79,9 @@ def _find_wins(moves: Sequence[str], last_turn: int, threes: bool) -> Wins:
 def _moments(moves: Sequence[str], wins: Wins) -> Iterator[Moment]:
     for turn, played in enumerate(moves):
         ply = turn + 1
-        own, opposing = fives(moves[:turn], turn % 2), fives(moves[:turn], ply % 2)
+        # A five is always found, so these are only needed where there is a win.
+        own = fives(moves[:turn], turn % 2) if turn in wins else []
+        opposing = fives(moves[:turn], ply % 2) if turn + 1 in wins else []
         missed_block = not own and len(opposing) == 1 and played not in opposing
         if own and played not in own:
             yield Moment(ply, "missed-five", played, own[0], Proof(own[0]))
