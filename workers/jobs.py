@@ -22,7 +22,7 @@ def warm_up() -> None:
 
 def judge_games(store: Store, game_refs: list[str], clock: Callable[[], float]) -> News:
     """Judge each game. One that fails is tried again later, and holds up no other."""
-    news, judged = News(), []
+    news, judged = News(), list[JudgedGame]()
     for place, game_ref in enumerate(game_refs, 1):
         with _containing_faults(store, game_ref):
             judged += filter(None, [judge_game(store, game_ref, clock())])

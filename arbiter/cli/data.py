@@ -18,7 +18,8 @@ from arbiter.files import output
 from arbiter.service import record, startup, transfer
 from arbiter.text import printable, progress
 from engine.evidence import DAY_S
-from workers import backup, ratings
+from workers import ratings
+from workers.backup import old_games
 from workers.store import Store, archive, copying, judging, open_store, room, sqlite_url
 
 _OUTPUT = UserPath(dir_okay=False, readable=False, allow_dash=True)
@@ -129,7 +130,7 @@ def rebuild(**options: Any) -> None:
 def prune(days: int, dry_run: bool, **options: Any) -> None:
     """Delete the old games that are unrated and hold no ruling of ours, to make room."""
     with record.opened(shared.settings_from(options)) as store:
-        old = backup.old_games(store, time.time() - days * DAY_S, time.time())
+        old = old_games(store, time.time() - days * DAY_S, time.time())
         pruned, used_before = 0, room.usage(store).used_bytes
         for game_refs in room.prunable(store, old):
             if dry_run:

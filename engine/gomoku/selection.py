@@ -85,7 +85,7 @@ def _rulings(crowd: Crowd, play: list[Held]) -> list[Held]:
     first = crowd.first([RULING], count + 1)
     if len(first) <= count:
         return first
-    remaining, best = crowd.by_signer([RULING]), []
+    remaining, best = crowd.by_signer([RULING]), list[Held]()
     while batch := list(islice(remaining, max(len(play), _LEAST_RULINGS_AT_ONCE))):
         offered = {held.event.id: held for held in best + batch}
         evidence = crowd.evidence([*play, *offered.values()])

@@ -69,7 +69,7 @@ def select_work(crowd: Crowd) -> Selection:
 
 
 def _within_the_hosts_limit(signed: Iterable[Held]) -> Selection:
-    selected, room = [], MAX_HOST_BYTES
+    selected, room = list[Held](), MAX_HOST_BYTES
     for held in signed:
         room -= len(held.event.content) + _EVENT_BYTES
         if room < 0:

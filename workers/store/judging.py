@@ -55,7 +55,7 @@ _DUE = (
 _BEFORE = (
     select(
         games,
-        topic_rows.c["events", "active_until"],
+        *topic_rows.c["events", "active_until"],
         *(column for column in verdicts.c if column.name != "number"),
     )
     .select_from(games.join(topic_rows).outerjoin(verdicts))
@@ -130,9 +130,10 @@ def take_due_games(store: Store, now: float, limit: int) -> list[str]:
     if not store.rows(_DUE, now=now, count=1):  # Nearly always, so it must not wait for the writers' lock.
         return []
     with store.writing():
-        first, *others = store.rows(_DUE, now=now, count=limit) or [None]
-        if first is None:
+        due = store.rows(_DUE, now=now, count=limit)
+        if not due:
             return []
+        first, *others = due
         taken, events = [first], first.events
         for game in others if not first.tries else ():
             events += game.events
@@ -232,12 +233,13 @@ def _next_judging(judged: JudgedGame, before: AnyRow, now: float, *, is_current:
 
 def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: AnyRow, news: News) -> None:
     progress_at = before.progress_at if outline.progress == before.progress else judged.now
+    quota = lists.encode_quota(outline.quota)
     row = {
         "status": outline.status,
         "judged_at": judged.now,
         "progress": outline.progress,
         "progress_at": progress_at,
-        "quota": lists.encode_quota(outline.quota),
+        "quota": quota,
     }
     if judged.verdict != before.json:
         row |= {"json": judged.verdict, "number": store.count("verdicts")}
@@ -249,7 +251,7 @@ def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: A
         store.write(_CHANGE_VERDICT, {"of": judged.number, **row})
 
     names = [*outline.lists, *races.lists_for(store, judged.game, outline.ruled_by)]
-    lists.relist(store, judged.number, dict.fromkeys(names, outline.listed_at), {before.quota, row["quota"]})
+    lists.relist(store, judged.number, dict.fromkeys(names, outline.listed_at), {before.quota, quota})
     inboxes.replace_entries(store, judged.number, judged.inbox_entries)
     ruling_schedule.schedule(
         store, judged.number, outline, progress_at + judged.dispute_wait_s / 2, judged.now

@@ -29,7 +29,7 @@ _ADD, _CHANGE, _REMOVE = (
 _AMONG = select(topics.c.name).select_from(_WITH_NAMES).where(among(topics.c.key, "keys"))
 _NEXT_DUE = select(func.min(_due.due_at)).where(_due.due_at > bindparam("after"), _IS_QUEUED)
 _STATE = (
-    select(games.c["version", "judged_version"], verdicts.c["progress", "progress_at"], due_rulings)
+    select(*games.c["version", "judged_version"], *verdicts.c["progress", "progress_at"], due_rulings)
     .select_from(topics.join(games).join(verdicts).outerjoin(due_rulings))
     .where(topics.c.key == bindparam("key"))
 )

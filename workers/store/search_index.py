@@ -102,4 +102,4 @@ def pubkeys_starting(store: Store, digits: str, limit: int) -> list[str]:
 
 
 def _starts_with(column: ColumnElement[bytes], digits: str) -> ColumnElement[bool]:
-    return column.between(*(bytes.fromhex(digits.ljust(64, filler)) for filler in "0f"))
+    return column.between(bytes.fromhex(digits.ljust(64, "0")), bytes.fromhex(digits.ljust(64, "f")))
