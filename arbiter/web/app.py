@@ -17,6 +17,7 @@ from arbiter.web.batcher import BATCHER, Batcher
 from arbiter.web.bundles import DOWNLOADS, Downloads
 from arbiter.web.context import GAME_VIEWS, SITE
 from arbiter.web.game_views import GameViews
+from arbiter.web.gomoku.play import NOTICES, Notices
 from arbiter.web.lanes import BODIES, LANES, Bodies, Lanes
 from arbiter.web.middleware import middleware
 from arbiter.web.pages import rendering
@@ -41,6 +42,7 @@ def create_app(
     app[DOWNLOADS] = Downloads(limits)
     app[LANES] = Lanes(limits)
     app[LISTENERS] = Listeners()
+    app[NOTICES] = Notices(settings.dialled_urls)
     app[STARTED] = threading.Event()
     app[WAITERS] = Waiters(site, app[LANES])
     app.on_shutdown.extend([app[LISTENERS].dismiss, app[WAITERS].dismiss])

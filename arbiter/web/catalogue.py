@@ -9,7 +9,7 @@ from arbiter.web.api import feed, inbox, operations, ratings, stream, verify
 from arbiter.web.context import RequestContext
 from arbiter.web.gomoku import api as gomoku_api
 from arbiter.web.gomoku import pages as gomoku_pages
-from arbiter.web.gomoku import races, saved_games
+from arbiter.web.gomoku import play, races, saved_games
 from arbiter.web.gomoku.views import GomokuViews
 from arbiter.web.pages import browsing, guides, ladders, players, search
 from arbiter.web.pages.rendering import page
@@ -27,7 +27,7 @@ api_routes += werewolf_api.routes + hand_in.routes
 api_routes += verify.routes + ratings.routes + inbox.routes + feed.routes + stream.routes + operations.routes
 
 page_routes = Routes()
-page_routes += gomoku_pages.routes + races.page_routes + werewolf_pages.routes
+page_routes += gomoku_pages.routes + play.routes + races.page_routes + werewolf_pages.routes
 page_routes += browsing.routes + guides.routes + ladders.routes + players.routes + search.routes
 
 

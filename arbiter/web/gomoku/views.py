@@ -20,7 +20,12 @@ from workers.store import verdicts
 
 
 class GomokuViews(GameViews):
-    navigation = (Link("Gomoku", "/matches"), Link("Disputes", "/disputes"), Link("Races", "/races"))
+    navigation = (
+        Link("Play", "/play"),
+        Link("Gomoku", "/matches"),
+        Link("Disputes", "/disputes"),
+        Link("Races", "/races"),
+    )
     templates = Path(__file__).parent / "templates"
 
     def path(self, game_id: str) -> str:
@@ -53,7 +58,7 @@ class GomokuViews(GameViews):
             ),
             Preview(
                 "Open challenges",
-                _open_to_anyone(site),
+                open_to_anyone(site),
                 Link("With invitations", "/matches?status=open"),
                 "No recent challenge is open to anyone.",
             ),
@@ -72,7 +77,7 @@ class GomokuViews(GameViews):
         return [preview for preview in previews if preview.games]
 
 
-def _open_to_anyone(site: Site) -> list[Verdict]:
+def open_to_anyone(site: Site) -> list[Verdict]:
     unaccepted = _latest(site, "matches/status/open", AMONG_OWNERS)
     return one_from_each([match for match in unaccepted if not match.invited], lambda match: match.first)
 

@@ -32,7 +32,13 @@ def get_llms_txt(context: RequestContext) -> str:
 
 
 def _filled_in(name: str, context: RequestContext) -> str:
+    relays, is_cut = relays_to_play_on(context)
+    return _GUIDES.get_template(name).render(url=context.url(""), relays=relays, is_cut=is_cut)
+
+
+def relays_to_play_on(context: RequestContext) -> tuple[list[str], bool]:
+    """And whether a path was left off one of them, since it may hold a token."""
     # The watcher may run on another machine, and the store knows which relays it was given.
     watched = list(coverage.states(context.store)) or context.settings.relays or [urls.LOCAL]
     relays = list(dict.fromkeys(map(urls.origin, watched)))
-    return _GUIDES.get_template(name).render(url=context.url(""), relays=relays, is_cut=relays != watched)
+    return relays, relays != watched

@@ -44,6 +44,7 @@ async def test_every_page_fits_a_phone_and_keeps_markup_as_text(world, page):
     await page.set_viewport_size({"width": 340, "height": 700})
     paths = [
         "/",
+        "/play",
         "/matches",
         "/disputes",
         "/races",
