@@ -104,6 +104,8 @@ def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
         return f"This arbiter will not rule: {stored.waiting_for}."
     if may_have_lost_its_end(verdict):
         return f"This arbiter will not rule: {PLAYER_FLOODED}."
+    if verdict.contested:
+        return "The match is contested: its players may have been shown different games (W6)."
     if verdict.ruling or verdict.ruling_due is not None or _dispute_kept_because(verdict):
         return None
     if verdict.replaced_ruling:
@@ -114,19 +116,16 @@ def _no_ruling_because(verdict: Verdict, stored: verdicts.Stored) -> str | None:
         return "The timeout claim is valid, and stands unless a player disputes it (G7)."
     if not (verdict.claimed or verdict.dispute):
         return "Neither player has disputed the match (G12)."
-    return {
-        "open": "Nobody has accepted the challenge, so there is no match to rule on (G2).",
-        "playing": "The timeout claim came too early: the player on turn still has time (G6).",
-        "overdue": "The deadline has passed, but only the waiting player's claim dated after it counts (G7).",
-        "incomplete": "A move is missing from the record, and we do not rule on a guess (G8).",
-    }.get(
-        verdict.status, "The timeout claim did not count, and neither player has disputed the result (G12)."
-    )
+    if verdict.status == "open":
+        return "Nobody has accepted the challenge, so there is no match to rule on (G2)."
+    if verdict.failed_claims:
+        return verdict.failed_claims[-1].detail
+    return "Neither player has disputed the result (G12)."
 
 
 def _dispute_kept_because(verdict: Verdict) -> str | None:
     """A dispute that is raised before the match has an outcome is ruled on once it has one (G12)."""
-    if verdict.dispute is None or verdict.players_events_dropped:
+    if verdict.dispute is None or verdict.contested or verdict.players_events_dropped:
         return None
     return {
         "playing": "The match is not over. It will be ruled on after its end, unless both agree (G12).",

@@ -1,6 +1,7 @@
 """The pages of a match, and of the lists of matches and disputes."""
 
 import re
+from collections import defaultdict
 from typing import NamedTuple, get_args
 
 from aiohttp import web
@@ -14,7 +15,7 @@ from arbiter.web.pages.rendering import list_page, page, redirect
 from arbiter.web.routes import Routes
 from engine import jsontext
 from engine.gomoku.protocol import SIZE
-from engine.gomoku.verdict import Status, Verdict
+from engine.gomoku.verdict import ForkReading, Status, Verdict
 from engine.gomoku.wording import COLOURS, describe
 
 routes = Routes()
@@ -70,8 +71,9 @@ def match(context: RequestContext, asked: MatchAtPly) -> web.Response:
         "gomoku/match.html",
         match=report,
         ply=asked.ply_among(len(report.moves)),
-        stones=[_spot(move) for move in report.moves],
-        line=[_spot(move) for move in report.winning_line or ()],
+        spots=_spots,
+        readings=_readings_by_game(report),
+        to_sign=_to_sign(report),
         results=sorted(report.results, key=lambda result: result.grade == "not-a-player"),
         rulings=sorted(report.rulings, key=lambda ruling: ruling.id not in ours),
         ignored=sorted(report.ignored, key=lambda entry: entry.why in ("not-a-player", "not-invited")),
@@ -81,6 +83,28 @@ def match(context: RequestContext, asked: MatchAtPly) -> web.Response:
     )
 
 
-def _spot(point: str) -> Spot:
+def _spots(points: list[str]) -> list[Spot]:
     """Row 1 is at the bottom."""
-    return Spot(ord(point[0]) - ord("a") + 1, SIZE + 1 - int(point[1:]))
+    return [Spot(ord(point[0]) - ord("a") + 1, SIZE + 1 - int(point[1:])) for point in points]
+
+
+def _readings_by_game(match: Verdict) -> list[list[ForkReading]]:
+    """A fork's readings, with those that give the same game together."""
+    alike = defaultdict(list)
+    for reading in match.fork.readings if match.fork else ():
+        alike[reading.second, tuple(reading.moves), reading.outcome].append(reading)
+    return list(alike.values())
+
+
+def _to_sign(match: Verdict) -> dict[str, ForkReading]:
+    """By player, the reading that it won or drew, and that waits for its signature.
+
+    We never ask anyone to sign a defeat, which its opponent may have made up.
+    """
+    found: dict[str, ForkReading] = {}
+    for reading in match.fork.readings if match.fork else ():
+        winner = reading.outcome and reading.outcome.winner([match.first, reading.second])
+        for pubkey in reading.awaits:
+            if winner in (pubkey, None):
+                found.setdefault(pubkey, reading)
+    return found

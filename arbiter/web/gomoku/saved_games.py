@@ -5,7 +5,7 @@ import zipfile
 from typing import Annotated
 
 from aiohttp import web
-from msgspec import Struct, structs
+from msgspec import Meta, Struct, structs
 
 from arbiter.web.context import RequestContext, hex_in_path
 from arbiter.web.list_pages import MAX_LIMIT, DatedQuery, verdict_page
@@ -23,7 +23,7 @@ SGF, ZIP = "application/x-go-sgf", "application/zip"
 
 class PlayersMatches(Struct):
     pubkey: Annotated[str, means("The player's key: hex or npub.")]
-    cursor: Annotated[str, means("From the `Link` header of the answer before.")] = ""
+    cursor: Annotated[str, Meta(max_length=400), means("From the `Link` header of the answer before.")] = ""
 
 
 @routes.get("/api/v1/players/{pubkey}/sgf", media_type=SGF)

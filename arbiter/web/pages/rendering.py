@@ -29,7 +29,7 @@ from arbiter.web.parameters import allowed
 from arbiter.web.people import People
 from arbiter.web.routes import respond
 from engine.dates import duration, utc
-from engine.events import is_hex32
+from engine.events import MAX_DATE, is_hex32
 from workers.store import coverage
 
 _FOLDER = Path(__file__).parent
@@ -62,7 +62,7 @@ def install(app: web.Application, game_views: Iterable[GameViews]) -> None:
     environment.filters.update(pieces=_CODE_KEY_OR_RULE.split, rule_path=rulebook.path_of, allowed=allowed)
     environment.tests.update(hex=is_hex32, rule=rulebook.is_rule)
     environment.globals.update(version=version("commons-arbiter"), unheard_relays=unheard_relays)
-    environment.globals.update(why_unrated=why_unrated)
+    environment.globals.update(max_date=MAX_DATE, why_unrated=why_unrated)
     app.middlewares.append(live.shared_updates())
     app.router.add_static("/static", _FOLDER / "static")
 

@@ -30,8 +30,8 @@ class Chapter(NamedTuple):
 
 
 def path_of(label: str) -> str:
-    """Such as `/rules/gomoku#G7`. A label that no page defines is our mistake, and raises KeyError."""
-    return _rule_paths()[label]
+    """Such as `/rules/gomoku#G7`. A label that no page defines is our mistake, but must cost no page."""
+    return _rule_paths().get(label, "/rules")
 
 
 def is_rule(label: str) -> bool:

@@ -2,12 +2,16 @@
 
 import re
 
+import msgspec
 import pytest
 from playwright.async_api import expect
 
-from arbiter.nostr.nip19 import npub
+from arbiter.nostr.nip19 import npub, short_npub
+from engine.events import Event
 from engine.evidence import DAY_S
+from engine.gomoku.protocol import RESULT
 from tests.arbiter.web.commons import LONG_GAME, NOW, page_of
+from tests.conformance import run
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill
 from workers.store import coverage
@@ -173,3 +177,78 @@ async def test_a_dry_run_promises_no_ruling(store, serve, page):
         await expect(page.locator("#dispute")).to_contain_text(
             "No ruling is coming. This arbiter is on a dry run"
         )
+
+
+async def test_a_failed_claim_is_given_the_reason_that_the_judge_applied(store, page):
+    early, own_turn, ahead = (Match(["h8"], NOW - age_s) for age_s in (900, 901, DAY_S + 900))
+    early.result(early.black, "first", "timeout", at=NOW - 5)
+    own_turn.result(own_turn.white, "second", "timeout", at=NOW - 5)
+    ahead.result(ahead.black, "first", "timeout", at=NOW + 300)
+    for match, reason in ((early, "too early"), (own_turn, "the claimant's own"), (ahead, "dated ahead")):
+        fill(store, match.events, NOW)
+        await page.goto(f"/matches/{match.id}")
+        text = await page.locator("#dispute").inner_text()
+        assert reason in text and ("too early" in text) == (match is early)
+
+
+async def test_a_loss_on_time_shows_a_backdated_move_and_one_dated_in_milliseconds(store, page):
+    for date, words in ((NOW - 9 * DAY_S, "backdated"), (1000 * NOW, f"{1000 * NOW} (which may be in milli")):
+        match = Match(["h8", "a1", "h9"], NOW - 3 * DAY_S)
+        match.move(4, "b2", at=date)
+        match.result(match.black, "first", "timeout", at=NOW - 5)
+        fill(store, match.events, NOW)
+        await page.goto(f"/matches/{match.id}")
+        text = await page.locator("#timeout").inner_text()
+        assert "b2 for ply 4 did not count" in text and words in text and "No move" not in text
+
+
+async def test_an_ignored_event_names_its_signer(store, page):
+    match, stranger = Match(["h8"], NOW - 900), key("stranger")
+    match.move(2, "a1", signer=stranger)
+    fill(store, match.events, NOW)
+    await page.goto(f"/matches/{match.id}")
+    await page.locator("#ignored").get_by_role("link", name=short_npub(stranger.pubkey)).click()
+    assert page.url.endswith(npub(stranger.pubkey))
+
+
+async def test_a_fork_shows_both_versions_and_tells_the_winner_that_signing_settles_it(store, page):
+    """White slips in another ply 8, with an earlier date, just before Black makes five."""
+    match = Match(BLACK_WINS[:7], NOW - 900)
+    block = match.move(8, BLACK_WINS[8], at=match.time + 1)
+    match.play(BLACK_WINS[7])
+    seen = {event.id: event.created_at for event in match.events} | {block.id: match.time + 1}
+    five = match.play(BLACK_WINS[8])
+    seen[five.id] = five.created_at
+    fill(store, match.events, NOW, seen)
+
+    await page.clock.install()
+    await page.goto(f"/matches/{match.id}")
+    await expect(page.locator(".eyebrow")).to_contain_text("contested")
+    await expect(page.locator("#fork .card > p").first).to_contain_text(
+        f"{short_npub(match.white.pubkey)} forked"
+    )
+    await expect(page.locator("#fork .board")).to_have_count(2)
+    await expect(page.locator("#board .version:visible")).to_have_count(2)
+    await expect(page.locator("#board .left-out")).to_have_attribute("data-point", BLACK_WINS[7])
+    await expect(page.locator("#to-settle p")).to_contain_text([short_npub(match.black.pubkey)])
+    await expect(page.locator("#to-settle")).to_contain_text("signing its result will settle the match")
+
+    content = await page.locator("#to-settle pre").inner_text()
+    fill(store, [match.sign(match.black, RESULT, content, at=NOW - 1)], NOW)
+    await page.clock.fast_forward(60_000)
+    await expect(page.locator("#fork")).to_contain_text("The reading that stands is the match as it arrived.")
+    await expect(page.locator("h1")).to_contain_text("Black wins")
+    await expect(page.locator("#board .left-out")).to_have_attribute("data-point", BLACK_WINS[8])
+    await expect(page.locator("#to-settle")).to_have_count(0)
+
+
+async def test_every_forked_conformance_case_has_a_page(store, client):
+    forks = set()
+    for case in run.load(run.CASES, "gomoku"):
+        if "seen" in case:
+            fill(store, [msgspec.convert(each, Event) for each in case["events"]], case["now"], case["seen"])
+            fork = (await (await client.get(f"/api/v1/matches/{case['id']}")).json())["fork"]
+            text = await (await client.get(f"/matches/{case['id']}")).text()
+            assert "Check it yourself" in text and ('id="fork"' in text) == bool(fork), case["name"]
+            forks.add(fork and fork["type"])
+    assert forks >= {"two-versions", "resignation", "seat", "second-version"}
