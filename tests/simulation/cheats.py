@@ -3,8 +3,9 @@
 from contextlib import contextmanager
 from unittest.mock import patch
 
-from engine import admission as shared
 from engine.admission import KIB, MIB, Allowance
+
+from engine import admission as shared
 from engine.gomoku import admission
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT
 from tests.support.matches import key

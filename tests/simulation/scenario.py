@@ -16,6 +16,7 @@ import random
 from itertools import pairwise
 
 from msgspec.structs import replace
+from workers.store.messages import READ_REQUESTS, ReadRequest
 
 from arbiter.keys import Key
 from engine.evidence import DAY_S
@@ -30,7 +31,6 @@ from tests.support.relay import STRFRY_PUSH_DELAY_S, FaultyRelay
 from tests.support.werewolf import Game
 from tests.support.world import World, now, run
 from workers.store import archive, budget, coverage, outbox, verdicts
-from workers.store.messages import READ_REQUESTS, ReadRequest
 
 MATCHES = 6
 FAULTS_FOR_S = 300

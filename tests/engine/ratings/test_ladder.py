@@ -57,8 +57,8 @@ def test_a_contested_or_unrated_match_says_why(why):
 
 
 def test_a_short_match_is_rated_if_its_forker_lost_it():
-    assert ratings(match(1, "a", "b", plies=2, forker=pubkey("b"))) == {"a": 1532, "b": 1468}
-    assert "fewer than 4 moves" in gomoku.result_of(match(1, "a", "b", plies=2, forker=pubkey("a")))
+    assert ratings(match(1, "a", "b", plies=2, forker="b")) == {"a": 1532, "b": 1468}
+    assert "fewer than 4 moves" in gomoku.result_of(match(1, "a", "b", plies=2, forker="a"))
 
 
 def test_a_match_with_no_moves_is_not_rated_whatever_its_players_sign():
