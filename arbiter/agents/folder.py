@@ -4,6 +4,7 @@
     joined-<game id>.txt      the host of a Werewolf game that the key signed up for
     heard-<game id>.txt       the speeches that `wait` has given it
     gomoku-<match id>.json    a match's entry in the journal
+    unsent-challenges.json    its Gomoku challenges that no relay has taken yet
     _published                when the key last published, in either game; empty while it is publishing
 
 A game's file is read and written under a lock of its own.

@@ -2,12 +2,13 @@
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from engine import jsontext
 from engine.bounds import shortened
-from engine.events import Event
+from engine.events import DELETION, Event, Filter
 from engine.evidence import DAY_S
 
 CHALLENGE, ACCEPT, MOVE, RESULT, DISPUTE, RULING = 4420, 4421, 4422, 4424, 4425, 4426
@@ -26,6 +27,7 @@ MAX_PLIES = len(POINTS)
 Result = Literal["first", "second", "draw"]
 SIDES: tuple[Result, Result] = ("first", "second")
 
+_MAX_IDS_A_FILTER = 250
 _PLAIN_PLIES = {str(ply): ply for ply in range(1, MAX_PLIES + 1)}
 _PLY = re.compile(r"[0-9]{1,9}")
 # What JavaScript's trim() removes. Python's strip() differs on U+FEFF, U+0085 and U+001C to U+001F.
@@ -71,6 +73,22 @@ def ply_of(move: Event) -> int | None:
 def move_text(move: Event) -> str:
     """A point's name, `resign`, or something malformed."""
     return move.content.strip(_SPACES).lower()
+
+
+def deletion_filters(players: Collection[str], events: Iterable[Event]) -> list[Filter]:
+    """What finds the kind 5 events that can matter: those of a player with two moves for one ply (W5)."""
+    by_ply = defaultdict(list)
+    for event in events:
+        if event.kind == MOVE and event.pubkey in players and ply_of(event):
+            by_ply[event.pubkey, ply_of(event)].append(event.id)
+    filters = []
+    for player in players:
+        versions = (ids for (signer, _), ids in by_ply.items() if signer == player and len(ids) > 1)
+        ids = sorted(event_id for each in versions for event_id in each)
+        if ids:
+            by_id = {"#e": ids} if len(ids) <= _MAX_IDS_A_FILTER else {}
+            filters.append({"kinds": [DELETION], "authors": [player], **by_id})
+    return filters
 
 
 def final_hash(moves: Sequence[str]) -> str:

@@ -1,7 +1,8 @@
-"""The Gomoku client. It keeps no match in memory between calls: each one reads the match afresh.
+"""The Gomoku client. Each call reads its match afresh, and adds what has been pushed since the last.
 
 fetching   finding and reading matches on the relays
 listing    lists of them
+listening  the subscription, and what it has pushed
 journal    what this key has signed and seen, on disk
 view       a match on the relays and in the journal together, judged
 seat       the actions, each tried on the judge before it is sent
@@ -9,18 +10,20 @@ sender     signing and publishing
 following  the inbox, kept up to date by subscription
 """
 
-import asyncio
 import logging
-import secrets
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Collection, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from pathlib import Path
 from typing import Self
 
-from arbiter.agents.gomoku.fetching import NoSuchMatch
-from arbiter.agents.gomoku.following import Follower
-from arbiter.agents.gomoku.journal import Journal, JournalEntry
+import msgspec
+
+from arbiter.agents.folder import KeyFolder, state_home
+from arbiter.agents.gomoku.fetching import NoSuchMatch, read_match
+from arbiter.agents.gomoku.following import Follower, watch_match
+from arbiter.agents.gomoku.journal import Journal
+from arbiter.agents.gomoku.listening import Listener
 from arbiter.agents.gomoku.listing import MatchList, list_matches
 from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import Sender, Sent
@@ -32,13 +35,12 @@ from arbiter.nostr.nip19 import to_hex
 from arbiter.relay import urls
 from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool
-from arbiter.relay.socket import RelayError
+from arbiter.relay.socket import Dial, RelayError, dial_websocket
 from arbiter.text import printable
 from engine.events import Event
 from engine.evidence import DAY_S, Evidence
 from engine.gomoku.inbox import GomokuItem
 from engine.gomoku.judge import judge
-from engine.gomoku.protocol import CHALLENGE
 from engine.gomoku.verdict import Verdict
 from engine.inbox import ITEM_TYPES
 
@@ -59,24 +61,26 @@ class Client:
         clock: Callable[[], float] = time.time,
         spacing_s: float = SPACING_S,
         dispute_wait_s: int = DAY_S,
-        journal: str | Path | None = None,
+        journal: str | Path | KeyFolder | None = None,
+        dial: Dial = dial_websocket,
     ) -> None:
         relays = urls.resolve([relays] if isinstance(relays, str) else relays)
         if dispute_wait_s != DAY_S and not all(map(urls.is_loopback, relays)):
             raise ArbiterError("--dispute-wait is for trying things out: every relay must be on loopback")
         self.clock, self.dispute_wait_s = clock, dispute_wait_s
-        self.relays = RelayPool(relays, key, spacing_s)
-        self._sender_if_any = (
-            Sender(key, self.relays, Journal(journal, key.pubkey, spacing_s), clock) if key else None
-        )
-        self._followers: set[Follower] = set()
+        self.relays = RelayPool(relays, key, spacing_s, dial=dial)
+        self._listener = Listener(self.relays, clock)
+        self._sender_if_any = None
+        if key:
+            if not isinstance(journal, KeyFolder):
+                journal = KeyFolder(Path(journal or state_home()), key.pubkey, spacing_s)
+            self._sender_if_any = Sender(key, self.relays, Journal(journal), clock, self._listener.witness)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        # Python does not close an iterator that was left with `break`, and its subscription would reconnect.
-        await asyncio.gather(*(follower.stop() for follower in self._followers))
+        await self._listener.stop()
         await self.relays.__aexit__()
 
     @property
@@ -91,7 +95,18 @@ class Client:
 
     async def show(self, match: str) -> Verdict:
         """Where a match stands. This publishes nothing."""
-        return (await self._view(to_hex(match))).verdict
+        match_id = to_hex(match)
+        if self._sender_if_any:
+            async with self._locked_view(match_id) as view:
+                return view.verdict
+        (events, _), verdict = await read_match(self.relays, match_id, self._judge)
+        if verdict is None:
+            raise NoSuchMatch(match_id, events)
+        return verdict
+
+    def watch(self, match: str) -> AsyncGenerator[Verdict, None]:
+        """The match's verdict now, and again whenever it changes, for ever."""
+        return watch_match(to_hex(match), self._listener, self.show, self.clock)
 
     async def inbox(self, *, types: Collection[str] = ()) -> AsyncGenerator[GomokuItem, None]:
         """Each item as it becomes due from this key, for ever. `types` keeps only those types."""
@@ -104,27 +119,36 @@ class Client:
         async with self._following(types) as follower:
             return await follower.wait(timeout_s)
 
-    async def challenge(self, invite: str | None = None) -> Sent:
-        """Open a new match as Black, to anyone or to one player."""
+    async def challenge(
+        self, invite: str | None = None, *, rated: bool = True, tags: Sequence[Sequence[str]] = ()
+    ) -> Sent:
+        """Open a new match as Black, to anyone or to one player. After a failure, it sends the same one."""
         invited = [["p", to_hex(invite)]] if invite else []
         if invited == [["p", self.pubkey]]:
             raise Refusal("self-accept", "nobody could accept an invitation to the challenger")
-        # Without the nonce, two challenges in one second would be one match.
-        event = self._sender.sign(CHALLENGE, [*invited, ["nonce", secrets.token_hex(8)]], '{"game":"gomoku"}')
-        _, failures = await self._sender.publish(event)
+        event, is_repeat, failures = await self._sender.challenge([*invited, *map(list, tags)], rated)
+        self._listener.attend(event.id)
         verdict = self._judge(event.id, [event])
         if verdict is None:
-            raise NoSuchMatch(event.id)
-        return Sent(event.id, event, False, failures, verdict)
+            raise NoSuchMatch(event.id, [event])
+        return Sent(event.id, event, is_repeat, failures, verdict)
 
     async def accept(self, match: str) -> Sent:
         async with self._ready_seat(match) as seat:
             return await seat.accept()
 
     async def move(self, match: str, point: str, *, ply: int | None = None, replace: bool = False) -> Sent:
-        """Play `point`, as the next ply or only as `ply`. `replace` allows another after an ignored one."""
+        """Play `point`, as the next ply or only as `ply`. If it wins, the result is signed too.
+
+        `replace` allows another move after one that can no longer count.
+        """
         async with self._ready_seat(match) as seat:
-            return await seat.move(point, ply, replace)
+            sent = await seat.move(point, ply, replace)
+            try:
+                await seat.sign_a_win()
+            except (RelayError, Refusal) as error:  # The move is out, and `result` can be asked for.
+                log.warning("%s: %s", sent.match, printable(str(error)))
+            return msgspec.structs.replace(sent, verdict=seat.verdict)
 
     async def resign(self, match: str) -> Sent:
         async with self._ready_seat(match) as seat:
@@ -151,27 +175,38 @@ class Client:
         async with self._locked_view(to_hex(match)) as view:
             yield Seat(view, self._sender)
 
+    async def publish(self, kind: int, tags: Sequence[Sequence[str]], content: str) -> Event:
+        """Sign and send an event that is part of no match, for the house player. It is not journalled."""
+        event = self._sender.signer.sign(kind, [*map(list, tags)], content, int(self.clock()))
+        await self._sender.publish(event)
+        return event
+
+    def hearing(
+        self, on_event: Callable[[Event], None], on_subscribed: Callable[[], None]
+    ) -> AbstractContextManager[None]:
+        """Share the client's subscription to all Gomoku events, for the house player."""
+        return self._listener.telling(lambda event, _: on_event(event), on_subscribed)
+
     @asynccontextmanager
     async def _locked_view(self, match_id: str) -> AsyncIterator[MatchView]:
-        journal = self._sender.journal
+        journal, listener = self._sender.journal, self._listener
         async with journal.open(match_id) as entry:
-            view = await self._read(match_id, entry)
+            pushes = listener.attend(match_id)
+            view = MatchView(match_id, entry, listener.witness, pushes, self.clock, self.dispute_wait_s)
+            await view.read()
             if self.pubkey in view.verdict.players:
                 journal.save(match_id, entry)
+                listener.note_saved(view.verdict, entry.seen)
             yield view
-
-    async def _view(self, match_id: str) -> MatchView:
-        if self._sender_if_any is None:
-            return await self._read(match_id, JournalEntry())
-        async with self._locked_view(match_id) as view:
-            return view
+            if self.pubkey not in view.verdict.players or view.verdict.settled_by in ("agreement", "ruling"):
+                listener.leave(match_id)
 
     async def _resent_view(self, match_id: str) -> MatchView:
         """For the inbox. A move that is only in our journal is no longer due, yet our clock is running."""
         async with self._locked_view(match_id) as view:
             try:
                 await Seat(view, self._sender).resend_missing()
-            except RelayError as error:
+            except (RelayError, Refusal) as error:
                 log.warning("%s: %s", match_id, printable(str(error)))
             return view
 
@@ -182,14 +217,15 @@ class Client:
             if name not in ITEM_TYPES:
                 raise ArbiterError(f"{name!r} is not a type of inbox item: use {', '.join(ITEM_TYPES)}")
         follower = Follower(
-            self.relays, self.pubkey, types, self._resent_view, self._judge, self.clock, self.dispute_wait_s
+            self._sender,
+            self._listener.subscriptions,
+            types,
+            self._resent_view,
+            self._judge,
+            self.dispute_wait_s,
         )
-        self._followers.add(follower)
-        try:
+        with self._listener.telling(follower.on_push, follower.on_subscribed):
             yield follower
-        finally:
-            self._followers.discard(follower)
-            await follower.stop()
 
     @asynccontextmanager
     async def _ready_seat(self, match: str) -> AsyncIterator[Seat]:
@@ -202,11 +238,6 @@ class Client:
         if self._sender_if_any is None:
             raise ArbiterError("this needs a key: pass one to Client")
         return self._sender_if_any
-
-    async def _read(self, match_id: str, entry: JournalEntry) -> MatchView:
-        view = MatchView(match_id, entry, self.clock, self.dispute_wait_s)
-        await view.read(self.relays)
-        return view
 
     def _judge(self, match_id: str, events: list[Event]) -> Verdict | None:
         return judge(match_id, Evidence(events, int(self.clock()), {}, self.dispute_wait_s))

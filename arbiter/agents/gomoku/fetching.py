@@ -10,9 +10,8 @@ from engine.evidence import DAY_S, Evidence
 from engine.games import group_by_game
 from engine.gomoku.inbox import is_turn_of
 from engine.gomoku.judge import judge as judge_match
-from engine.gomoku.pipeline import match_filters, match_ref, outline
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT, RULING, is_challenge
-from engine.gomoku.second_seat import rival_bids
+from engine.gomoku.pipeline import match_filters, match_ref
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT, RULING, deletion_filters, is_challenge
 from engine.gomoku.verdict import Verdict
 
 MAX_PAGES = 10
@@ -29,8 +28,8 @@ Judge = Callable[[str, list[Event]], Verdict | None]
 
 
 class NoSuchMatch(ArbiterError):
-    def __init__(self, match_id: str, is_dated_ahead: bool = False) -> None:
-        if is_dated_ahead:
+    def __init__(self, match_id: str, events: Iterable[Event]) -> None:
+        if any(event.id == match_id and is_challenge(event) for event in events):
             super().__init__(
                 f"the challenge {match_id} is dated in the future: is this machine's clock slow?"
             )
@@ -38,8 +37,20 @@ class NoSuchMatch(ArbiterError):
             super().__init__(f"no Gomoku challenge {match_id} on these relays: check the id, and --relay")
 
 
-async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> ReadResult:
-    """A match's events. If strangers have buried it, those that can still change its outcome."""
+async def read_match(relays: RelayPool, match_id: str, judge: Judge) -> tuple[ReadResult, Verdict | None]:
+    """A match's events, with the players' requests to delete a move where those matter, and the verdict."""
+    fetched = await _read_unburied(relays, match_id, judge)
+    verdict = judge(match_id, fetched.events)
+    filters = deletion_filters(verdict.players, fetched.events) if verdict else []
+    if not filters:
+        return fetched, verdict
+    deletions = await relays.read(filters, MAX_PAGES, MAX_BYTES)
+    fetched = ReadResult(fetched.events + deletions.events, fetched.failures)
+    return fetched, judge(match_id, fetched.events)
+
+
+async def _read_unburied(relays: RelayPool, match_id: str, judge: Judge) -> ReadResult:
+    """If strangers have buried the match, the events that can still change its outcome."""
     fetched = await relays.read(match_filters([match_id]), MAX_PAGES, MAX_BYTES)
     if not _is_crowded(fetched):
         return fetched
@@ -101,7 +112,7 @@ async def judge_each(relays: RelayPool, match_ids: list[str], judge: Judge) -> A
         for match_id in batch:
             events = by_game_ref.get(match_ref(match_id), [])
             if _is_crowded(fetched):
-                events = (await read_match(relays, match_id, judge)).events
+                events = (await _read_unburied(relays, match_id, judge)).events
             verdict = judge(match_id, events)
             if verdict:
                 yield verdict
@@ -126,8 +137,12 @@ def _is_crowded(fetched: ReadResult) -> bool:
 
 
 def _deciding_filters(verdict: Verdict) -> list[Filter]:
-    match = outline(verdict)
+    seconds = [verdict.invited, verdict.events_alone and verdict.events_alone.second]
+    keys = sorted(filter(is_hex32, {*verdict.players, *seconds}))
     by_id, by_tag = match_filters([verdict.id])
     # One filter for each player, so that one's flood cannot use up the other's pages and bytes.
-    rivals = [] if verdict.invited else [rival_bids(verdict.id, verdict.opened_at, verdict.accepted_at)]
-    return [by_id, *({"authors": [member], **by_tag} for member in match.members), *rivals]
+    filters = [by_id, *({"authors": [key], **by_tag} for key in keys)]
+    if verdict.invited:
+        return filters
+    rivals: Filter = {"kinds": [ACCEPT], "#g": [verdict.id], "since": verdict.opened_at}
+    return [*filters, rivals if verdict.accepted_at is None else {**rivals, "until": verdict.accepted_at}]

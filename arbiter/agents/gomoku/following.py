@@ -12,8 +12,10 @@ past it they are dropped, and their matches are read instead.
 import asyncio
 import logging
 import math
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import AsyncGenerator, Awaitable, Callable, Collection
 from contextlib import suppress
+
+from msgspec.structs import replace
 
 from arbiter.agents.gomoku.fetching import (
     MATCH_LIFE_S,
@@ -26,16 +28,20 @@ from arbiter.agents.gomoku.fetching import (
     matches_named,
     read_own_events,
 )
+from arbiter.agents.gomoku.listening import Listener
+from arbiter.agents.gomoku.seat import Seat
+from arbiter.agents.gomoku.sender import Sender
 from arbiter.agents.gomoku.view import MatchView
 from arbiter.errors import ArbiterError
-from arbiter.relay.pool import RelayPool
 from arbiter.relay.socket import RelayError
+from arbiter.relay.witness import Sighting
 from arbiter.retry import backoff_s
 from arbiter.text import printable
 from engine.bounds import json_size
 from engine.events import Event
+from engine.evidence import DAY_S
 from engine.gomoku.inbox import GomokuItem, inbox, is_turn_of, last_activity
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, MATCH_KINDS, MOVE, RESULT, RULING, invitee
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT, RULING, invitee
 from engine.gomoku.verdict import Verdict
 from engine.inbox import Inbox, merge
 
@@ -45,30 +51,30 @@ SAFETY_READ_S = 300
 _SUBSCRIBE_WAIT_S = 2  # For every relay, so that one first read serves them all.
 _LEAST_GAP_S = 1  # Between two rounds of reading, so that junk does not set our pace.
 _MAX_PUSHED_BYTES = 4 * 1024 * 1024  # For one match, since it was last read.
+_WATCH_READ_S = 15
 _CROSSING_S = 3600
 _MAX_KEPT_INVITATIONS = 1000
 
 
 class Follower:
-    """It subscribes as soon as it is made. Call `stop` when done."""
+    """Its `on_push` and `on_subscribed` are to be called for as long as it is used."""
 
     def __init__(
         self,
-        relays: RelayPool,
-        pubkey: str,
+        sender: Sender,
+        subscriptions: int,
         types: Collection[str],
         read_view: Callable[[str], Awaitable[MatchView]],
         judge: Judge,
-        clock: Callable[[], float],
         dispute_wait_s: int,
     ) -> None:
-        self._relays, self._me, self._types = relays, pubkey, types
+        self._sender, self._relays, self._me, self._types = sender, sender.relays, sender.signer.pubkey, types
         self._read_view, self._judge = read_view, judge
-        self._clock, self._dispute_wait_s = clock, dispute_wait_s
+        self._clock, self._dispute_wait_s = sender.clock, dispute_wait_s
         self._timer = asyncio.get_running_loop().time
 
         self._views: dict[str, MatchView] = {}
-        self._pushed: dict[str, dict[str, Event]] = {}
+        self._pushed: dict[str, dict[str, tuple[Event, Sighting]]] = {}
         """For every match that we follow, read yet or not: the events that its view has still to take in."""
         self._pushed_bytes: dict[str, int] = {}
         self._to_read: set[str] = set()
@@ -78,19 +84,12 @@ class Follower:
         """When `next_item` last gave each of the items that are still due."""
 
         self._read_all_at: float = 0
-        self._may_read_at = self._timer() + _SUBSCRIBE_WAIT_S
-        self._subscriptions = self._failed_rounds = 0
+        self._may_read_at = 0 if subscriptions else self._timer() + _SUBSCRIBE_WAIT_S
+        self._subscriptions, self._failed_rounds = subscriptions, 0
         self._has_read = False
         self._error: RelayError | None = None
         """Why no relay could be read in the last round."""
         self._news = asyncio.Event()
-        # One standing subscription: one for each match would leave a gap whenever a match began.
-        every_event = [{"kinds": [CHALLENGE, *MATCH_KINDS]}]
-        self._following = asyncio.create_task(relays.follow(every_event, self._on_event, self._on_subscribed))
-
-    async def stop(self) -> None:
-        self._following.cancel()
-        await asyncio.wait([self._following])
 
     async def wait(self, timeout_s: float | None) -> list[GomokuItem]:
         """The relays are read once however short the time is. Their silence is an error, not an answer."""
@@ -117,7 +116,7 @@ class Follower:
                     return item
             await self._sleep(changes_at, min(self._given_at.values(), default=math.inf) + SAFETY_READ_S)
 
-    def _on_subscribed(self) -> None:
+    def on_subscribed(self) -> None:
         self._subscriptions += 1
         self._read_all_at = 0
         if self._subscriptions == len(self._relays.urls) and not self._has_read:
@@ -125,7 +124,7 @@ class Follower:
         self._may_read_at = min(self._may_read_at, self._timer() + _LEAST_GAP_S)
         self._news.set()
 
-    def _on_event(self, event: Event) -> None:
+    def on_push(self, event: Event, sighting: Sighting) -> None:
         if event.pubkey == self._me and event.kind in (CHALLENGE, ACCEPT, MOVE):
             for match_id in matches_named([event]):
                 self._follow(match_id)
@@ -133,7 +132,7 @@ class Follower:
             self._note_invitation(event)
         for match_id in event.tag_values("g"):
             if match_id in self._pushed and event.kind != CHALLENGE:
-                self._queue(match_id, event)
+                self._queue(match_id, event, sighting)
 
     def _follow(self, match_id: str) -> None:
         self._invitations.pop(match_id, None)
@@ -142,7 +141,7 @@ class Follower:
             self._to_read.add(match_id)
             self._news.set()
 
-    def _queue(self, match_id: str, event: Event) -> None:
+    def _queue(self, match_id: str, event: Event, sighting: Sighting) -> None:
         view = self._views.get(match_id)
         if view and event.id in view.events:
             return
@@ -155,7 +154,7 @@ class Follower:
             return
         self._pushed_bytes[match_id] += json_size(event)
         if self._pushed_bytes[match_id] <= _MAX_PUSHED_BYTES:
-            self._pushed[match_id][event.id] = event
+            self._pushed[match_id].setdefault(event.id, (event, sighting))
         else:
             self._to_read.add(match_id)
         self._news.set()
@@ -182,13 +181,25 @@ class Follower:
         for match_id, view in list(self._views.items()):
             pushed, self._pushed[match_id] = self._pushed[match_id], {}
             if pushed or (view.changes_at is not None and now >= view.changes_at):
-                view.note_published(*pushed.values())
-            if self._is_over(view.verdict, now):
+                before = view.verdict
+                view.take_in(pushed.values())
+                if pushed and _has_versions(view.verdict):  # Only the journal knows which we answered.
+                    view.verdict = before
+                    self._to_read.add(match_id)
+            renew_at = Seat(view, self._sender).renew_dispute_at()
+            if renew_at is not None and now >= renew_at:
+                self._to_read.add(match_id)  # Each read sends what is due by itself.
+            if self._has_unreported_result(view.verdict, now):
+                # The opponent may have signed already, but programs wait for this item to learn of the end.
+                unsigned = replace(view.verdict, status="ended", results=[])
+                inboxes.append(inbox(unsigned, self._me, now))
+            elif self._is_over(view.verdict, now):
                 self._forget(match_id)
                 self._finished.add(match_id)
             else:
                 inboxes.append(inbox(view.verdict, self._me, now, self._dispute_wait_s))
                 inboxes.append(Inbox(changes_at=view.changes_at))
+                inboxes.append(Inbox(changes_at=renew_at if renew_at and renew_at > now else None))
         items, changes_at = merge(inboxes)
         wanted = (item for item in items if not self._types or item.type in self._types)
         return [item for item in wanted if isinstance(item, GomokuItem)], changes_at
@@ -199,7 +210,7 @@ class Follower:
             return now > verdict.timeout.claimed_at + _CROSSING_S
         is_lost_seat = verdict.second is not None and self._me not in verdict.players
         is_abandoned = now > last_activity(verdict) + MATCH_LIFE_S and not is_turn_of(verdict, self._me)
-        return is_lost_seat or is_abandoned or verdict.status == "final"
+        return is_lost_seat or is_abandoned or (verdict.status == "final" and not verdict.contested)
 
     def _next_read_at(self) -> float:
         return max(self._may_read_at, 0 if self._to_read else self._read_all_at)
@@ -240,7 +251,7 @@ class Follower:
         signed = matches_named(event for event in own if event.kind == RESULT)
         unknown = [each for each in signed if each not in self._finished and each not in self._pushed]
         async for verdict in judge_each(self._relays, unknown, self._judge):
-            if verdict.settled_by == "agreement":
+            if verdict.settled_by == "agreement" and not self._has_unreported_result(verdict, now):
                 self._finished.add(verdict.id)
         old_turns = await find_old_turns(self._relays, self._me, now, {*match_ids, *self._pushed})
         for match_id in match_ids + old_turns:
@@ -251,6 +262,12 @@ class Follower:
             recent = {"#p": [self._me], "since": ago(now, MATCH_LIFE_S)}
             for challenge in (await find_challenges(self._relays, [recent])).events:
                 self._note_invitation(challenge)
+
+    def _has_unreported_result(self, verdict: Verdict, now: float) -> bool:
+        with suppress(ArbiterError):  # A damaged entry is reported when its match is read.
+            is_recent = verdict.outcome is not None and now < last_activity(verdict) + DAY_S
+            return is_recent and self._sender.journal.peek(verdict.id).has_unreported_result
+        return False
 
     async def _read_match(self, match_id: str) -> bool:
         """Tell whether that worked. A damaged journal entry must not hide the other matches."""
@@ -278,6 +295,38 @@ class Follower:
         self._views.pop(match_id, None)
         self._to_read.discard(match_id)
         del self._pushed[match_id], self._pushed_bytes[match_id]
+
+
+async def watch_match(
+    match_id: str, listener: Listener, show: Callable[[str], Awaitable[Verdict]], clock: Callable[[], float]
+) -> AsyncGenerator[Verdict, None]:
+    """It reads again when a player signs something, when a subscription starts, and at the deadline."""
+    news, verdict = asyncio.Event(), None
+
+    def on_push(event: Event, _: Sighting) -> None:
+        is_players = verdict is None or event.pubkey in verdict.players
+        if match_id in event.tag_values("g") and (is_players or event.kind in (ACCEPT, RULING)):
+            news.set()
+
+    with listener.telling(on_push, news.set):
+        while True:
+            news.clear()
+            before, verdict = verdict, await show(match_id)
+            if verdict != before:
+                yield verdict
+            if before and (before.status, before.moves) == (verdict.status, verdict.moves):
+                await asyncio.sleep(_LEAST_GAP_S / 4)  # Junk must not set our pace.
+            overdue_in_s = verdict.deadline + 1 - clock() if verdict.deadline else 0
+            with suppress(TimeoutError):
+                async with asyncio.timeout(
+                    min(overdue_in_s, _WATCH_READ_S) if overdue_in_s > 0 else _WATCH_READ_S
+                ):
+                    await news.wait()
+
+
+def _has_versions(verdict: Verdict) -> bool:
+    """Whether some ply or the seat was offered twice, so that it matters which came first."""
+    return verdict.fork is not None or any(each.why in ("superseded", "rewrite") for each in verdict.ignored)
 
 
 def _name(item: GomokuItem) -> str:

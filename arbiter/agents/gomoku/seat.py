@@ -2,6 +2,9 @@
 
 Each action drafts its event and asks the judge what would come of it, so the rules are not repeated
 here. A draft that would not count is thrown away, and an action already taken is sent again.
+
+A key may have to wait for its turn to publish, and an opponent can swap its move meanwhile. So each action
+is drafted twice: at once, so that a refusal need not wait, and again just before the event goes out.
 """
 
 from collections.abc import Callable
@@ -11,18 +14,21 @@ from arbiter.agents.gomoku.view import MatchView
 from arbiter.agents.refusal import Refusal
 from arbiter.relay.pool import describe_failures
 from arbiter.relay.socket import RelayError
+from arbiter.relay.witness import Sighting
 from engine import jsontext
 from engine.events import Event
 from engine.gomoku.protocol import (
     ACCEPT,
     DISPUTE,
     MOVE,
+    POINT_NUMBERS,
     RESIGN,
     RESULT,
     SIDES,
     final_hash,
     move_text,
     ply_of,
+    statement_of,
 )
 from engine.gomoku.verdict import Outcome, Verdict
 
@@ -32,84 +38,126 @@ class Seat:
         self._view, self._sender, self._me = view, sender, sender.signer.pubkey
         self._failures: dict[str, dict[str, str]] = {}
         """For each event that this seat has sent, the relays that did not take it."""
+        self._signed_ids: set[str] = set()
 
     @property
     def verdict(self) -> Verdict:
         return self._view.verdict
 
+    @property
+    def outcome_to_sign(self) -> Outcome | None:
+        return self.verdict.outcome_to_sign(self._me)
+
     def note_published(self, event: Event) -> None:
-        self._view.note_published(event)
+        """For one program that holds both seats, as the demo does."""
+        self._view.take_in([(event, Sighting(self._sender.witness.clock(), None))])
 
     async def resend_missing(self) -> None:
+        """Send what no relay has, and sign again what was signed at the wrong time."""
         for event in self._view.missing():
             await self._deliver(event)
+        ahead = self._move_dated_ahead()
+        if ahead:  # It will count one day, so only its own point can be played in its place.
+            await self._send(lambda: self._draft_move(move_text(ahead), ply_of(ahead), self.verdict.moves))
+        renew_at = self.renew_dispute_at()
+        if renew_at is not None and self._sender.clock() >= renew_at:
+            await self._send(lambda: self._draft(DISPUTE, "", 0, *self._to_opponent()))
 
     async def accept(self) -> Sent:
         own = self._own(ACCEPT)
-        if own:
-            return await self._send_again(own[0])
-        draft = self._draft(ACCEPT, "", self.verdict.opened_at, ["p", self.verdict.first])
-        self._try(draft)
-        if self.verdict.second:  # A tie on the date might let us in, but the seat is somebody's.
+        return await (self._send_again(own[0]) if own else self._send(self._draft_acceptance))
+
+    def _draft_acceptance(self) -> Event:
+        verdict = self.verdict
+        # A tie on the date might let us in, but the seat is somebody's.
+        if verdict.second and verdict.invited is None and verdict.first != self._me:
             raise Refusal("superseded", "an earlier acceptance counts")
-        return await self._send(draft)
+        draft = self._draft(ACCEPT, "", verdict.opened_at, ["p", verdict.first])
+        self._try(draft)
+        return draft
 
     async def move(self, point: str, ply: int | None = None, replace: bool = False) -> Sent:
         self._require_player()
-        verdict = self._view.verdict_with(*self._stand_in())
-        next_ply, turn = len(verdict.moves) + 1, verdict.turn
+        verdict, point = self._in_play(), point.strip().lower()
         if ply is None:
+            next_ply = len(verdict.moves) + 1
             is_mine = verdict.players[(next_ply - 1) % 2] == self._me
             ply = next_ply if is_mine or next_ply == 1 else next_ply - 1
-        draft = self._draft(MOVE, point.strip().lower(), turn.earliest_date if turn else 0, ["ply", str(ply)])
-        if move_text(draft) == RESIGN:
+        if move_text(self._draft(MOVE, point, 0)) == RESIGN:
             raise Refusal("malformed", "`resign` is not a point: use the resign command")
         earlier = self._earlier_move(ply, verdict, replace)
-        if earlier:
-            if move_text(earlier) != draft.content:
-                is_ignored = any(each.id == earlier.id for each in verdict.ignored)
-                hint = ", which is being ignored: add --replace to play another" if is_ignored else ""
-                raise Refusal("already-moved", f"you signed {move_text(earlier)} for ply {ply}{hint}")
-            self._try(earlier)
-            return await self._send_again(earlier)
-        self._require_play(verdict)
+        if earlier is None:
+            return await self._send(lambda: self._draft_move(point, ply, verdict.moves))
+        if move_text(earlier) != point:
+            is_ignored = any(each.id == earlier.id and each.why != "far-future" for each in verdict.ignored)
+            hint = ", which is being ignored: add --replace to play another" if is_ignored else ""
+            raise Refusal("already-moved", f"you signed {move_text(earlier)} for ply {ply}{hint}")
+        self._try(earlier)
+        return await self._send_again(earlier)
+
+    def _draft_move(self, point: str, ply: int | None, position: list[str]) -> Event:
+        verdict = self._in_play()
+        if verdict.turn is None:
+            raise self._wrong_moment("not-in-play")
+        if verdict.moves != position:
+            raise Refusal(
+                "position-changed", "the moves changed while this one waited: look, and choose again"
+            )
+        draft = self._draft(MOVE, point, verdict.turn.earliest_date, ["ply", str(ply)])
         self._try(draft)
-        return await self._send(draft)
+        return draft
 
     async def resign(self) -> Sent:
         self._require_player()
         own = [event for event in self._own(MOVE) if move_text(event) == RESIGN]
-        if own:
-            return await self._send_again(own[0])
+        return await (self._send_again(own[0]) if own else self._send(self._draft_resignation))
+
+    def _draft_resignation(self) -> Event:
         turn = self.verdict.turn
         if turn is None:
             raise self._wrong_moment("not-in-play")
-        after_play = max([self.verdict.accepted_at or 0, *self.verdict.move_times])
+        # Dated before a move of ours, it would be a fork (W5).
+        own_dates = [event.created_at for event in self._own(MOVE)]
+        after_play = max([self.verdict.accepted_at or 0, *self.verdict.move_times, *own_dates])
         draft = self._draft(MOVE, RESIGN, after_play, ["ply", str(turn.ply)])
         self._try(draft)
-        return await self._send(draft)
+        return draft
+
+    async def sign_a_win(self) -> None:
+        """If the game is won, say so at once: our result is what shows which game we played (W6)."""
+        outcome = self.verdict.outcome
+        if outcome and outcome.winner(self.verdict.players) == self._me and not self.signed_result():
+            self._view.entry.has_unreported_result = True
+            await self._send(self._draft_result)
 
     async def result(self) -> Sent:
         self._require_player()
-        signed = self.signed_result()
-        if signed:
-            return await self._send_again(signed)
-        if self.verdict.result_content is None:
-            raise self._wrong_moment("no-outcome")
-        if self.verdict.timeout:
+        signed, entry = self.signed_result(), self._view.entry
+        is_unreported, entry.has_unreported_result = entry.has_unreported_result, False
+        if signed and is_unreported:
+            self._save()
+            return Sent(self.verdict.id, signed, False, self._failures.get(signed.id, {}), self.verdict)
+        return await (self._send_again(signed) if signed else self._send(self._draft_result))
+
+    def _draft_result(self) -> Event:
+        outcome = self.outcome_to_sign
+        if outcome is None:
+            raise self._wrong_moment("contested" if self.verdict.contested else "no-outcome")
+        if outcome.reason == "timeout":
             self._require_whole_read()
-        return await self._send(self._draft(RESULT, self.verdict.result_content, 0, *self._to_opponent()))
+        return self._draft(RESULT, jsontext.dumps(outcome), 0, *self._to_opponent())
 
     async def claim_timeout(self) -> Sent:
         self._require_player()
         verdict = self.verdict
         if verdict.timeout and verdict.timeout.player != self._me:
             return await self.result()
-        return await self._send_on_a_fresh_read(self._draft_claim)
+        return await self._send(self._draft_claim, reads_again=True)
 
     def _draft_claim(self) -> Event:
         verdict = self.verdict
-        self._require_play(verdict)
+        if verdict.turn is None:
+            raise self._wrong_moment("not-in-play")
         self._require_whole_read()
         side = SIDES[verdict.players.index(self._me)]
         claim = Outcome(side, "timeout", len(verdict.moves), final_hash(verdict.moves))
@@ -123,7 +171,7 @@ class Seat:
         signed = self.signed_dispute()
         if signed:
             return await self._send_again(signed)
-        return await self._send_on_a_fresh_read(self._draft_dispute)
+        return await self._send(self._draft_dispute, reads_again=True)
 
     def _draft_dispute(self) -> Event:
         self._require_whole_read()
@@ -134,20 +182,47 @@ class Seat:
 
     def signed_result(self) -> Event | None:
         """Our result that states the outcome."""
+        outcome = self.outcome_to_sign
+        if self.verdict.contested:
+            stating = (
+                event for event in self._own(RESULT) if outcome and statement_of(event) == outcome.statement
+            )
+            return next(stating, None)
         right = {result.id for result in self.verdict.results if result.grade == "right"}
         return next((event for event in self._own(RESULT) if event.id in right), None)
 
     def signed_dispute(self) -> Event | None:
-        """Our dispute, if there is something to rule on. If not, a new one may serve as a claim (G7)."""
-        return next(iter(self._own(DISPUTE)), None) if self.verdict.outcome else None
+        """Our latest, if there is something to rule on. If not, a new one may serve as a claim (G7)."""
+        own = self._own(DISPUTE) if self.verdict.outcome else []
+        return max(own, key=lambda event: event.created_at, default=None)
+
+    def renew_dispute_at(self) -> int | None:
+        """Our arbiter keeps an early dispute (G12), but others may count only one that follows the wait."""
+        verdict, own = self.verdict, self.signed_dispute()
+        due = verdict.dispute.due if verdict.dispute and verdict.status == "disputed" else None
+        return due + 1 if own and due is not None and own.created_at < due else None
 
     def _earlier_move(self, ply: int, verdict: Verdict, replace: bool) -> Event | None:
-        """Our move for this ply: one that counts, or else one that we journalled."""
-        ignored = {each.id for each in verdict.ignored}
-        own = [event for event in self._own(MOVE) if event.id not in ignored]
+        """Our move for this ply: one that counts or yet may, or else one that we journalled."""
+        whys = {each.id: each.why for each in verdict.ignored}
+        held = [event for event in self._view.events.values() if event.pubkey == self._me]
+        own = [event for why in (None, "far-future") for event in held if whys.get(event.id) == why]
         candidates = own if replace else own + self._view.entry.signed
         moves = (event for event in candidates if event.kind == MOVE and move_text(event) != RESIGN)
         return next((move for move in moves if ply_of(move) == ply), None)
+
+    def _move_dated_ahead(self) -> Event | None:
+        """A move of ours for the ply that we owe, which a fast clock dated too far ahead to count now."""
+        if not any(each.why == "far-future" and each.author == self._me for each in self.verdict.ignored):
+            return None
+        verdict = self._in_play()
+        turn = verdict.turn
+        earlier = self._earlier_move(turn.ply, verdict, True) if turn and turn.player == self._me else None
+        is_playable = earlier and move_text(earlier) in POINT_NUMBERS.keys() - verdict.moves
+        return earlier if is_playable else None
+
+    def _in_play(self) -> Verdict:
+        return self.verdict if self.verdict.second else self._view.verdict_with(*self._stand_in())
 
     def _stand_in(self) -> list[Event]:
         """Ply 1 may precede the acceptance, but is judged only after one. So we imagine one."""
@@ -170,10 +245,6 @@ class Seat:
             hint = "" if self.verdict.second else ": accept the challenge first"
             raise Refusal("not-a-player", f"this key is not playing the match{hint}")
 
-    def _require_play(self, verdict: Verdict) -> None:
-        if verdict.turn is None:
-            raise self._wrong_moment("not-in-play")
-
     def _require_whole_read(self) -> None:
         """These actions rest on a move that is not there, and it may be on the relay that we missed."""
         if self._view.failures:
@@ -192,23 +263,26 @@ class Seat:
     def _draft(self, kind: int, content: str, not_before: int, *tags: list[str]) -> Event:
         return self._sender.sign(kind, [["g", self.verdict.id], *tags], content, not_before)
 
-    async def _send_on_a_fresh_read(self, draft: Callable[[], Event]) -> Sent:
-        """For a complaint that an event is missing: it may come while we wait for our turn to publish."""
-        draft()  # A refusal need not wait.
+    async def _send(self, draft: Callable[[], Event], reads_again: bool = False) -> Sent:
+        """A complaint that an event is missing `reads_again`, as a relay may have failed to push it."""
+        draft()
         async with self._sender.journal.folder.turn_to_publish():
-            await self._view.read(self._sender.relays)
-            return await self._send(draft(), has_turn=True)
-
-    async def _send(self, event: Event, has_turn: bool = False) -> Sent:
-        self._view.note_signed(event)
-        self._sender.journal.save(self.verdict.id, self._view.entry)
-        await self._deliver(event, has_turn)
-        return Sent(self.verdict.id, event, False, self._failures[event.id], self.verdict)
+            await (self._view.read() if reads_again else self._view.catch_up())
+            event = draft()
+            self._view.note_signed(event)
+            self._signed_ids.add(event.id)
+            self._save()
+            await self._deliver(event, has_turn=True)
+        return await self._send_again(event)
 
     async def _send_again(self, event: Event) -> Sent:
         if event.id not in self._failures:
             await self._deliver(event)
-        return Sent(self.verdict.id, event, True, self._failures[event.id], self.verdict)
+        is_repeat = event.id not in self._signed_ids
+        return Sent(self.verdict.id, event, is_repeat, self._failures[event.id], self.verdict)
+
+    def _save(self) -> None:
+        self._sender.journal.save(self.verdict.id, self._view.entry)
 
     async def _deliver(self, event: Event, has_turn: bool = False) -> None:
         publish = self._sender.publish_in_turn if has_turn else self._sender.publish
@@ -217,4 +291,4 @@ class Seat:
         except RelayError as error:
             raise RelayError(f"{error}; it is saved, and the next action sends it again") from None
         self._view.note_delivered(event, sent_at)
-        self._sender.journal.save(self.verdict.id, self._view.entry)
+        self._save()

@@ -1,5 +1,6 @@
 """Signing and publishing for one key, at the pace that the protocol allows."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +9,11 @@ from msgspec import Struct
 from arbiter.agents.gomoku.journal import Journal
 from arbiter.keys import Key
 from arbiter.relay.pool import RelayPool, failures_in
+from arbiter.relay.socket import RelayError
+from arbiter.relay.witness import Witness
+from engine import jsontext
 from engine.events import Event
+from engine.evidence import TOLERANCE_S
 from engine.gomoku.protocol import (
     ACCEPT,
     CHALLENGE,
@@ -22,6 +27,7 @@ from engine.gomoku.protocol import (
 )
 from engine.gomoku.verdict import Verdict
 
+_MAX_UNSENT_CHALLENGES = 100
 _NAMES = {CHALLENGE: "the challenge", ACCEPT: "the acceptance", RESULT: "the result", DISPUTE: "the dispute"}
 
 
@@ -52,10 +58,36 @@ class Sender:
     relays: RelayPool
     journal: Journal
     clock: Callable[[], float]
+    witness: Witness
 
     def sign(self, kind: int, tags: Sequence[Sequence[str]], content: str, not_before: int = 0) -> Event:
         """Date it now, or at `not_before` if another's clock runs ahead of ours."""
         return self.signer.sign(kind, [["t", HASHTAG], *tags], content, max(int(self.clock()), not_before))
+
+    async def challenge(self, tags: list[list[str]], rated: bool) -> tuple[Event, bool, dict[str, str]]:
+        """The challenge, whether it is one that failed before, and why any relay did not take it."""
+        content = jsontext.dumps({"game": "gomoku"} if rated else {"game": "gomoku", "rated": False})
+        async with self.journal.unsent_challenges() as unsent:
+            alike = [event for event in unsent if (event.tags[1:-1], event.content) == (tags, content)]
+            others = [event for event in unsent if event not in alike][-_MAX_UNSENT_CHALLENGES:]
+            is_repeat = bool(alike) and await self._is_worth_repeating(alike[0])
+            # Without the nonce, two challenges in one second would be one match.
+            nonce = ["nonce", secrets.token_hex(8)]
+            event = alike[0] if is_repeat else self.sign(CHALLENGE, [*tags, nonce], content)
+            self.journal.save_unsent_challenges([*others, event])
+            try:
+                _, failures = await self.publish(event)
+            except RelayError as error:
+                raise RelayError(f"{error}; it is saved, and the same command sends it again") from None
+            self.journal.save_unsent_challenges(others)
+        return event, is_repeat, failures
+
+    async def _is_worth_repeating(self, challenge: Event) -> bool:
+        """Relays may refuse an old date for ever. If none has the event, a new one opens no second match."""
+        if abs(self.clock() - challenge.created_at) <= TOLERANCE_S:
+            return True
+        found, failures = await self.relays.read([{"ids": [challenge.id]}])
+        return bool(failures) or challenge in found
 
     async def publish(self, event: Event) -> tuple[float, dict[str, str]]:
         """When the event went out, and why any relay did not take it. Raises RelayError if none did."""
@@ -64,5 +96,5 @@ class Sender:
 
     async def publish_in_turn(self, event: Event) -> tuple[float, dict[str, str]]:
         """The same, for a caller that holds the turn to publish already."""
-        sent_at = self.clock()
+        sent_at = self.witness.clock()
         return sent_at, failures_in(await self.relays.publish_or_raise(event))

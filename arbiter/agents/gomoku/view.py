@@ -1,22 +1,21 @@
-"""One player's view of one match: what the relays hold now, and what its journal entry remembers.
+"""One player's view of one match: what the relays hold and have pushed, and what its journal remembers.
 
-The player witnesses as an arbiter does, though only when it reads. An event that was not there at the
-last complete read counts as seen then. So the judge, given this view, does not let the opponent swap a
-move that we have answered (W2), or answer our timeout claim with a move dated yesterday (W1).
+The player witnesses as an arbiter does, so the judge gives it the verdict that an arbiter has. There is
+one difference. An arbiter has to infer which move we answered, and we know. So a move or an acceptance
+that turns up after we have played past it counts as seen after our move, however it came (W2).
 """
 
 import math
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 
 from arbiter.agents.gomoku.fetching import NoSuchMatch, read_match
 from arbiter.agents.gomoku.journal import JournalEntry
-from arbiter.relay.pool import ReadResult, RelayPool
-from arbiter.relay.socket import RelayError
+from arbiter.agents.gomoku.listening import Pushes
+from arbiter.relay.witness import Sighting, Witness
 from engine.events import Event
-from engine.evidence import Evidence
+from engine.evidence import BEFORE_ALL, Evidence
 from engine.gomoku.judge import judge
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE, is_challenge
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE, RESIGN, move_text, ply_of
 from engine.gomoku.verdict import Verdict
 
 
@@ -24,50 +23,64 @@ class MatchView:
     verdict: Verdict
 
     def __init__(
-        self, match_id: str, entry: JournalEntry, clock: Callable[[], float], dispute_wait_s: int
+        self,
+        match_id: str,
+        entry: JournalEntry,
+        witness: Witness,
+        pushes: Pushes,
+        clock: Callable[[], float],
+        dispute_wait_s: int,
     ) -> None:
-        self.match_id, self.entry, self._clock, self._dispute_wait_s = match_id, entry, clock, dispute_wait_s
+        self.match_id, self.entry, self._witness, self._pushes = match_id, entry, witness, pushes
+        self._clock, self._dispute_wait_s = clock, dispute_wait_s
         self.events = {event.id: event for event in entry.counted + entry.signed}
         self.failures: dict[str, str] = {}
         """By URL, why a relay was not read completely."""
         self.changes_at: int | None = None
-        """As of `note_published`, when an event that is dated ahead next changes how it counts."""
+        """As of `take_in`, when an event that is dated ahead next changes how it counts."""
         self._on_relays: set[str] = set()
+        self._gaps_when_read = pushes.gaps
+        self._played: dict[int, float] = {}
+        """By ply, when our moves went out."""
+        for event in entry.signed:
+            self._note_played(event)
 
-    async def read(self, relays: RelayPool) -> None:
-        entry, started_at = self.entry, self._clock()
-        read_before = set(entry.read_from) & set(relays.urls)
-        absent_at = entry.read_at
-        if read_before != set(relays.urls):
-            # We can vouch only for what the relays of the last read bring, so they are read first.
-            if read_before:
-                with suppress(RelayError):
-                    await self._read_from(relays.only(read_before), absent_at)
-            absent_at = None
-        events, self.failures = await self._read_from(relays, absent_at)
-        verdict = self._judge(())
-        if verdict is None:
-            opening = self.events.get(self.match_id)
-            raise NoSuchMatch(self.match_id, is_dated_ahead=opening is not None and is_challenge(opening))
-        self.verdict, self._on_relays = verdict, {event.id for event in events}
-        if not self.failures:
-            entry.read_at, entry.read_from = started_at, relays.urls
-        signed = {event.id for event in entry.signed}
-        entry.counted = [event for event in self.counted(CHALLENGE, ACCEPT, MOVE) if event.id not in signed]
+    async def read(self) -> None:
+        entry, started_at = self.entry, self._witness.clock()
+        self._gaps_when_read = self._pushes.gaps
 
-    async def _read_from(self, relays: RelayPool, absent_at: float | None) -> ReadResult:
-        def take_in(_: str, events: list[Event]) -> Verdict | None:
-            self._add(events, absent_at)
+        def holds(event_id: str) -> bool:
+            return event_id in entry.seen or event_id in self._pushes.sighted
+
+        def judge_with(_: str, events: list[Event]) -> Verdict | None:
+            self._add_pushes()
+            self.events.update((event.id, event) for event in events)
             return self._judge(())
 
-        fetched = await read_match(relays, self.match_id, take_in)
-        self._add(fetched.events, absent_at)
-        return fetched
+        relays = self._witness.reading(entry.relays_read_at, self._add, holds)
+        (events, self.failures), verdict = await read_match(relays, self.match_id, judge_with)
+        if verdict is None:
+            raise NoSuchMatch(self.match_id, self.events.values())
+        entry.relays_read_at |= {url: started_at for url in relays.urls if url not in self.failures}
+        self._on_relays = {event.id for event in events}
+        self._stand_by(verdict)
 
-    def _add(self, events: Iterable[Event], seen: float | None) -> None:
-        for event in events:
-            self.events[event.id] = event
-            self.entry.seen.setdefault(event.id, seen)
+    async def catch_up(self) -> None:
+        """Take in what has been published since the read. That is one round trip, unless there was a gap."""
+        if self._pushes.gaps == self._gaps_when_read:
+            await self._witness.hear_pushes()
+        if self._pushes.gaps != self._gaps_when_read:
+            await self.read()
+        else:
+            self._add_pushes()
+            self._stand_by(self.verdict_with())
+
+    def take_in(self, sighted: Iterable[tuple[Event, Sighting]]) -> None:
+        """Add pushed events, and judge again."""
+        for event, sighting in sighted:
+            self._add(event, sighting)
+        self.changes_at = Evidence(list(self.events.values()), int(self._clock())).next_change()
+        self.verdict = self.verdict_with()
 
     def counted(self, *kinds: int) -> list[Event]:
         """The players' events of these kinds that are not ignored."""
@@ -89,26 +102,19 @@ class MatchView:
         """The verdict, were these events published now."""
         return self._judge(events) or self.verdict
 
-    def note_published(self, *events: Event) -> None:
-        """Take in events that have just been published, without reading the match again."""
-        now = self._clock()
-        self._add(events, now)
-        self.changes_at = Evidence(list(self.events.values()), int(now)).next_change()
-        self.verdict = self.verdict_with()
-
     def forget_strangers(self) -> None:
         """Free the memory that junk takes. The view must not be read or saved afterwards."""
-        verdict = self.verdict
+        verdict, entry = self.verdict, self.entry
+        keys = {*verdict.players, *(event.author for event in (verdict.fork.events if verdict.fork else ()))}
         self.events = {
             event.id: event
             for event in self.events.values()
-            if event.pubkey in verdict.players or event.id == verdict.ruling
+            if event.pubkey in keys or event.id == verdict.ruling
         }
-        self.entry.seen = {
-            event_id: seen for event_id, seen in self.entry.seen.items() if event_id in self.events
-        }
+        entry.seen = {event_id: at for event_id, at in entry.seen.items() if event_id in self.events}
+        entry.arrived = {event_id: at for event_id, at in entry.arrived.items() if event_id in self.events}
         self._on_relays = set()
-        self.note_published()
+        self.take_in(())
 
     def note_signed(self, event: Event) -> None:
         self.entry.signed.append(event)
@@ -116,16 +122,50 @@ class MatchView:
 
     def note_delivered(self, event: Event, sent_at: float) -> None:
         self._on_relays.add(event.id)
-        if event.id not in self.entry.seen:
-            self.entry.seen[event.id] = sent_at
-            if event.kind == MOVE and not self.failures:
-                # The position that we answered stands: whatever turns up next came after our answer.
-                self.entry.read_at = math.nextafter(sent_at, math.inf)
+        self.entry.seen.setdefault(event.id, sent_at)
+        self._note_played(event)
         self.verdict = self.verdict_with()
 
+    def _note_played(self, event: Event) -> None:
+        ply, sent_at = _ply_played(event), self.entry.seen.get(event.id)
+        if ply and sent_at is not None:
+            self._played[ply] = max(sent_at, self.entry.arrived.get(event.id, sent_at))
+
+    def _add_pushes(self) -> None:
+        for event, sighting in self._pushes.sighted.values():
+            self._add(event, sighting)
+
+    def _add(self, event: Event, sighting: Sighting) -> None:
+        self.events[event.id] = event
+        if event.id in self.entry.seen:
+            return
+        seen, arrived = sighting
+        ply = 1 if event.kind == ACCEPT else _ply_played(event)
+        answers = [sent_at for played, sent_at in self._played.items() if ply and played > ply]
+        if answers:
+            seen = max(BEFORE_ALL if seen is None else seen, math.nextafter(min(answers), math.inf))
+        self.entry.seen[event.id] = seen
+        if arrived is not None:
+            self.entry.arrived[event.id] = arrived
+
+    def _stand_by(self, verdict: Verdict) -> None:
+        """A relay may drop what the verdict rests on, so the journal keeps it."""
+        self.verdict = verdict
+        forked = [self.events[event.id] for event in verdict.fork.events] if verdict.fork else []
+        kept = {event.id: event for event in self.counted(CHALLENGE, ACCEPT, MOVE) + forked}
+        signed = {event.id for event in self.entry.signed}
+        self.entry.counted = [event for event in kept.values() if event.id not in signed]
+
     def _judge(self, extra: Iterable[Event]) -> Verdict | None:
-        now, events = self._clock(), [*self.events.values(), *extra]
+        now, events = self._witness.clock(), [*self.events.values(), *extra]
         # Only our own events can be missing from `seen`, and they reach a relay now at the earliest.
         sightings = ((event.id, self.entry.seen.get(event.id, now)) for event in events)
         seen = {event_id: moment for event_id, moment in sightings if moment is not None}
-        return judge(self.match_id, Evidence(events, int(now), seen, self._dispute_wait_s))
+        evidence = Evidence(
+            events, int(self._clock()), seen, self._dispute_wait_s, arrived=self.entry.arrived
+        )
+        return judge(self.match_id, evidence)
+
+
+def _ply_played(event: Event) -> int | None:
+    return ply_of(event) if event.kind == MOVE and move_text(event) != RESIGN else None

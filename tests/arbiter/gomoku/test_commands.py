@@ -6,7 +6,6 @@ import time
 
 import pytest
 
-from engine.dates import utc
 from engine.evidence import DAY_S
 from engine.inbox import MAX_INVITATIONS
 from tests.support.cli import arbiter
@@ -68,4 +67,4 @@ async def test_show_says_why_a_move_dated_in_milliseconds_does_not_count(gomoku,
     assert f"{move.id}  far-future: dated over 10 minutes in the future: is its date" in shown.stdout
     (sent,) = rows(await gomoku("timeout", match.id, "--json"))
     (attempt,) = sent["verdict"]["timeout"]["attempts"]
-    assert (attempt["id"], utc(attempt["date"])[:4]) == (move.id, "6325")
+    assert (attempt["id"], attempt["date"]) == (move.id, move.created_at)

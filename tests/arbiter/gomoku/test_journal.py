@@ -10,7 +10,10 @@ import pytest
 
 from arbiter.agents.folder import state_home
 from arbiter.agents.gomoku import ArbiterError, Refusal
+from tests.support.matches import key
 from tests.support.waiting import eventually
+
+ANN = key("ann")
 
 
 def moves_offered(*relays):
@@ -68,15 +71,69 @@ async def test_without_a_journal_the_relays_are_believed(client_of, staged):
     assert (await client_of(match.black).move(match.id, "h8")).event == match.events[-1]
 
 
-async def test_an_ignored_move_is_replaced_only_on_request(client_of, staged, clock):
+async def test_a_move_dated_far_ahead_is_signed_again_on_the_same_point_only(client_of, staged, relay, clock):
+    """It will count when its date comes, and another point would then be a fork."""
     match = staged()
     await client_of(match.black, clock=lambda: clock() + 5000).move(match.id, "h8")
-    for point, why in (("h8", "far-future"), ("a1", "already-moved.*--replace")):
-        with pytest.raises(Refusal, match=why):
-            await client_of(match.black).move(match.id, point)
-    replacement = await client_of(match.black).move(match.id, "a1", replace=True)
-    assert (await client_of(match.black).move(match.id, "a1", replace=True)).event == replacement.event
-    assert replacement.verdict.moves == ["a1"]
+    with pytest.raises(Refusal, match=r"you signed h8 for ply 1$"):
+        await client_of(match.black).move(match.id, "a1", replace=True)
+    assert (await client_of(match.black).move(match.id, "h8")).verdict.moves == ["h8"]
+    assert list(moves_offered(relay).values()) == ["h8", "h8"]
+
+
+async def test_a_move_that_can_no_longer_count_is_replaced_only_on_request(client_of, staged, relay, clock):
+    match = staged(["h8"], accepted=False)
+    relay.add(match.accept(match.white), match.move(2, "a1"))
+    await client_of(match.black).move(match.id, "i8")
+    (page,) = state_home().glob("*/gomoku-*.json")
+    forgetful = json.loads(page.read_text()) | {
+        "counted": [],
+        "seen": {},
+        "arrived": {},
+        "relays_read_at": {},
+    }
+    page.write_text(json.dumps(forgetful))
+    relay.erase(match.events[-1])
+    relay.add(match.move(2, "i8"))
+    with pytest.raises(Refusal, match=r"already-moved.*--replace"):
+        await client_of(match.black).move(match.id, "b2")
+    replacement = await client_of(match.black).move(match.id, "b2", replace=True)
+    assert (await client_of(match.black).move(match.id, "b2", replace=True)).event == replacement.event
+    assert replacement.verdict.moves == ["h8", "i8", "b2"]
+
+
+async def test_a_challenge_that_failed_is_sent_again_and_opens_no_second_match(client_of, relay):
+    relay.refuse = lambda event: "blocked: not now"
+    with pytest.raises(ArbiterError, match="it is saved") as failure:
+        await client_of(ANN).challenge()
+    relay.refuse = lambda event: None
+    unrated = await client_of(ANN).challenge(rated=False)
+    again, another = await client_of(ANN).challenge(), await client_of(ANN).challenge()
+    assert again.match in str(failure.value) and len({unrated.match, again.match, another.match}) == 3
+    assert [(sent.repeated, sent.verdict.unrated) for sent in (unrated, again, another)] == [
+        (False, True),
+        (True, False),
+        (False, False),
+    ]
+
+
+@pytest.mark.parametrize("was_stored", [False, True])
+async def test_an_old_unsent_challenge_is_given_up_only_if_no_relay_has_it(
+    client_of, relay, clock, was_stored
+):
+    relay.refuse = lambda event: "blocked: not now"
+    with pytest.raises(ArbiterError):
+        await client_of(ANN).challenge()
+    (_, first), relay.refuse = relay.published[0], lambda event: None
+    relay.add(*[first] * was_stored)
+    clock.skip(3600)
+    assert ((await client_of(ANN).challenge()).event == first) == was_stored
+    assert len(relay.of_kind(4420)) == 1
+
+
+async def test_a_challenge_that_is_stored_without_an_ok_gives_its_id(client_of, relay):
+    relay.sends_ok = False
+    assert (await client_of(ANN).challenge()).match in relay.events
 
 
 async def test_clients_at_once_sign_one_move(client_of, staged, relay):
