@@ -9,9 +9,9 @@ from contextlib import suppress
 
 from aiohttp import web
 
-from arbiter.relay.connection import RelayError
 from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool
+from arbiter.relay.socket import RelayError
 from arbiter.web.context import RequestContext
 from arbiter.web.gomoku.views import open_to_anyone
 from arbiter.web.lanes import LANES
