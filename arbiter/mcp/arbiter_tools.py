@@ -4,16 +4,18 @@ from typing import Annotated, Any, Literal, TypeVar
 
 import aiohttp
 import msgspec
-from mcp.types import CallToolResult
+from mcp.types import CallToolResult, ToolAnnotations
 from pydantic import Field
 
 from arbiter.agents.gomoku import Client, Verdict
 from arbiter.errors import ArbiterError
 from arbiter.mcp import gomoku_text
-from arbiter.mcp.results import Tool, result
-from arbiter.mcp.untrusted import MAX_NAME_LENGTH, marked, plain
-from arbiter.nostr.nip19 import to_hex
+from arbiter.mcp.directory import Directory
+from arbiter.mcp.gomoku_tools import PLAYER, MatchId
+from arbiter.mcp.results import READS, Tool, result
+from arbiter.mcp.untrusted import marked, plain
 from engine import jsontext
+from engine.events import is_hex32
 from engine.ratings.standing import Rating
 
 MAX_ANSWER_BYTES = 1024 * 1024
@@ -45,53 +47,49 @@ class _AnsweredPlayer(msgspec.Struct):
 
 
 class ArbiterTools:
-    def __init__(self, arbiter_url: str | None, client: Client, me: str | None) -> None:
-        self._arbiter_url, self._client, self._me = arbiter_url, client, me
+    def __init__(self, arbiter_url: str | None, client: Client, directory: Directory) -> None:
+        self._arbiter_url, self._client, self._directory = arbiter_url, client, directory
 
-    def reading(self) -> list[Tool]:
-        return [self.arbiter_dispute, self.arbiter_ratings]
+    def offered(self) -> dict[Tool, ToolAnnotations]:
+        return {self.arbiter_dispute: READS, self.arbiter_ratings: READS}
 
-    def signing(self) -> list[Tool]:
-        return []
-
-    async def arbiter_dispute(
-        self, match: Annotated[str, Field(description="The match's id: hex, note or nevent.")]
-    ) -> CallToolResult:
+    async def arbiter_dispute(self, match: MatchId) -> CallToolResult:
         """Look up a Gomoku dispute or a loss on time: who won and why, each player's claim and each
         arbiter's ruling with its grade, and what a ruling still waits for.
         """
+        directory, match_id = self._directory, await self._directory.match(match)
         if self._arbiter_url:
-            found = await self._get(f"disputes/{to_hex(match)}", _AnsweredDispute)
+            found = await self._get(f"disputes/{match_id}", _AnsweredDispute)
             reasons = [found.waiting_for, found.no_ruling_because, found.dispute_kept_because]
             notes = [f"On a ruling, the arbiter says: {plain(reason)}" for reason in reasons if reason]
             verdict: Verdict = gomoku_text.shortened(found)
         else:
             notes = ["This was judged from the relays alone, as the server was started without --arbiter."]
-            verdict = gomoku_text.shortened(await self._client.show(match))
-        lines = [*gomoku_text.match_lines(verdict, self._me), *gomoku_text.record_lines(verdict), *notes]
-        due_next = gomoku_text.due_next(verdict, self._me, self._client.clock(), self._client.dispute_wait_s)
-        return result(verdict, lines, due_next, board=gomoku_text.board(verdict.moves, verdict.winning_line))
+            verdict = gomoku_text.shortened(await self._client.show(match_id))
+        await directory.learn(gomoku_text.people_in(verdict))
+        lines = [*gomoku_text.verdict_lines(verdict, directory), *notes]
+        due_next = gomoku_text.due_next(verdict, self._client, directory)
+        return result(verdict, lines, due_next, board=gomoku_text.whole_board(verdict))
 
     async def arbiter_ratings(
         self,
         game: Annotated[Literal["gomoku", "werewolf"], Field(description="Which ladder.")] = "gomoku",
-        player: Annotated[
-            str | None, Field(description="Only this player's rating: `me`, or a key in hex or as an npub.")
-        ] = None,
+        player: Annotated[str | None, Field(description=f"Only this player's: `me`, {PLAYER}.")] = None,
         limit: Annotated[int, Field(ge=1, le=50, description="The most players to give.")] = 10,
     ) -> CallToolResult:
         """Read the Elo ratings: the top of a ladder, or one player's. They are for fun. A player with few
         games or opponents is provisional, and has no rank.
         """
         if player:
-            pubkey = self._client.pubkey if player == "me" else to_hex(player)
+            pubkey = await self._directory.player(player)
             record = await self._get(f"players/{pubkey}", _AnsweredPlayer)
             rating = record.ratings.get(game)
             fields = [msgspec.structs.asdict(rating)] if rating else []
             rows = [_NamedRating(**each, npub=record.npub, name=record.name) for each in fields]
         else:
             rows = (await self._get(f"ratings/{game}?limit={limit}", _AnsweredLadder)).items[:limit]
-        lines = [_ladder_line(row) for row in rows] or [f"No rated {game} games were found."]
+        self._directory.note_names({row.pubkey: row.name for row in rows if is_hex32(row.pubkey)})
+        lines = [_ladder_line(row, self._directory) for row in rows] or [f"No rated {game} games were found."]
         return result({"items": rows}, lines, "Nothing: ratings need no action.")
 
     async def _get(self, path: str, shape: type[Shape]) -> Shape:
@@ -119,8 +117,7 @@ class ArbiterTools:
             raise ArbiterError("what answers at --arbiter is not an arbiter's API") from None
 
 
-def _ladder_line(row: _NamedRating) -> str:
-    name = f" {marked(row.name, MAX_NAME_LENGTH)}" if row.name else ""
+def _ladder_line(row: _NamedRating, directory: Directory) -> str:
     record = f"{row.wins} won, {row.draws} drawn, {row.losses} lost"
     place = f"Rank {row.rank}" if row.rank else "Provisional"
-    return f"{place}: {plain(row.pubkey)}{name}, {row.rating} ({record})"
+    return f"{place}: {plain(directory.label(row.pubkey))}, {row.rating} ({record})"

@@ -1,16 +1,20 @@
-"""A Gomoku match in words for a model: the board, where it stands, and which tool to call next."""
+"""A Gomoku match in words for a model: where it stands, and which tool to call next."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from arbiter.mcp.results import by_deadline
-from engine.dates import utc
+from arbiter.agents.gomoku import Client
+from arbiter.mcp.board import STONES, board
+from arbiter.mcp.directory import Directory, short
+from arbiter.mcp.results import time_left
+from engine.dates import duration
 from engine.events import is_hex32
-from engine.gomoku.diagram import diagram
 from engine.gomoku.inbox import GomokuItem, inbox
-from engine.gomoku.verdict import Verdict
+from engine.gomoku.protocol import SIDES
+from engine.gomoku.verdict import Outcome, Verdict
+from engine.gomoku.wording import describe
 
 MAX_SHOWN = 10
 """Of a match's ignored events, results and rulings. Anyone can add to those."""
@@ -33,85 +37,94 @@ def shortened(verdict: AnyVerdict) -> AnyVerdict:
     )
 
 
-def board(moves: Sequence[str], winning_line: Sequence[str] | None = None) -> str:
-    """The stones are also listed, since a model miscounts columns."""
-    black, white = " ".join(moves[0::2]) or "none", " ".join(moves[1::2]) or "none"
-    return "\n".join([*diagram(moves, winning_line), f"Black (X): {black}", f"White (O): {white}"])
+def people_in(verdict: Verdict) -> list[str | None]:
+    graded = (entry.author for entry in (*verdict.results, *verdict.rulings))
+    return [verdict.first, verdict.second, verdict.invited, *graded]
 
 
-def match_lines(verdict: Verdict, me: str | None) -> Iterator[str]:
-    yield heading(verdict, me)
+def heading(verdict: Verdict, directory: Directory) -> str:
     if verdict.second:
-        yield board(verdict.moves, verdict.winning_line)
+        white = f"White is {directory.label(verdict.second)}"
+    elif is_hex32(verdict.invited):
+        white = f"only {directory.label(verdict.invited)} may accept"
+    else:
+        white = "nobody may accept" if verdict.invited else "anyone may accept"
+    status = "contested" if verdict.contested else verdict.status
+    black = directory.label(verdict.first)
+    return f"Match {directory.handle(verdict.id)} ({status}): Black is {black}, and {white}."
+
+
+def whole_board(verdict: Verdict) -> str:
+    """The stones are also listed, since a model miscounts columns."""
+    black, white = " ".join(verdict.moves[0::2]) or "none", " ".join(verdict.moves[1::2]) or "none"
+    winning = [f"Winning line: {' '.join(verdict.winning_line)}"] if verdict.winning_line else []
+    return "\n".join([board(verdict.moves), f"Black (X): {black}", f"White (O): {white}", *winning])
+
+
+def verdict_lines(verdict: Verdict, directory: Directory) -> Iterator[str]:
+    """The match, each claim and ruling with its grade, and what did not count."""
+    yield heading(verdict, directory)
+    if verdict.second:
+        yield whole_board(verdict)
     yield verdict.summary
-
-
-def record_lines(verdict: Verdict) -> Iterator[str]:
-    """Each claim and ruling with its grade, and what did not count."""
     for kind, entries in (("Result", verdict.results), ("Ruling", verdict.rulings)):
         for entry in entries:
-            yield f"{kind} {entry.id} by {entry.author} says {entry.result}, and is graded {entry.grade}."
+            author = directory.label(entry.author)
+            yield f"{kind} {short(entry.id)} by {author} says {entry.result}, and is graded {entry.grade}."
     for ignored in verdict.ignored:
-        yield f"Ignored {ignored.id}, {ignored.why}: {ignored.detail}."
+        yield f"Ignored {short(ignored.id)}, {ignored.why}: {ignored.detail}."
     if verdict.omitted:
         yield f"{verdict.omitted} more such entries are left out."
 
 
-def heading(verdict: Verdict, me: str | None) -> str:
-    def who(pubkey: str) -> str:
-        return "you" if pubkey == me else pubkey
-
-    if verdict.second:
-        white = f"White is {who(verdict.second)}"
-    elif is_hex32(verdict.invited):
-        white = f"only {who(verdict.invited)} may accept"
-    else:
-        white = "nobody may accept" if verdict.invited else "anyone may accept"
-    return f"Match {verdict.id} ({verdict.status}): Black is {who(verdict.first)}, and {white}."
+def ending(verdict: Verdict, me: str) -> Iterator[str]:
+    if verdict.contested:
+        yield "The match is contested, so no outcome counts yet. gomoku_show says why."
+    elif verdict.outcome:
+        yield outcome_line(verdict.outcome, SIDES[verdict.first != me])
 
 
-def due_next(verdict: Verdict, me: str | None, now: float, dispute_wait_s: int) -> str:
+def outcome_line(outcome: Outcome, side: str) -> str:
+    return f"{describe(outcome)}." + {side: " You won.", "draw": ""}.get(outcome.result, " You lost.")
+
+
+def item_due(verdict: Verdict, client: Client) -> GomokuItem | None:
+    items = inbox(verdict, client.pubkey, int(client.clock()), client.dispute_wait_s).items
+    return next((item for item in items if isinstance(item, GomokuItem)), None)
+
+
+def due_next(verdict: Verdict, client: Client, directory: Directory) -> str:
+    me, match = directory.me, f'match="{directory.handle(verdict.id)}"'
     if me is None:
         return "Nothing: this server has no key, and only reads."
-    for item in inbox(verdict, me, int(now), dispute_wait_s).items:
-        assert isinstance(item, GomokuItem)
-        return instruction(item, now)
+    item = item_due(verdict, client)
+    if item:
+        return instruction(item, client.clock(), directory)
     if me not in verdict.players:
         is_free = verdict.status == "open" and not verdict.invited
         return "You may take White with gomoku_accept." if is_free else "Nothing: you are not in this match."
+    if verdict.status == "open":
+        return f"Nobody has accepted yet. To wait, call gomoku_play with {match} and no point."
+    if verdict.turn:
+        left = duration(max(verdict.turn.deadline - client.clock(), 0), 1)
+        return f"The opponent has {left}. To wait, call gomoku_play with {match} and no point."
+    if verdict.contested:
+        return "Nothing: this arbiter neither rules on a match nor rates it while it is contested."
     if verdict.status == "final":
         return "Nothing: the match is over and settled."
-    if verdict.status == "open":
-        return "Call gomoku_wait. It is your turn once somebody accepts."
-    if verdict.turn:
-        return f"Call gomoku_wait. The opponent must move by {utc(verdict.turn.deadline)}."
     if verdict.status == "disputed":
         return "Nothing: the arbiters will rule. arbiter_dispute shows how that stands."
     if verdict.outcome:
-        return (
-            "Nothing: you have signed the result, and the match is final once the opponent has. "
-            "If it never does, gomoku_wait will offer a dispute."
-        )
+        return "Nothing: you have signed. If the opponent never does, gomoku_wait will offer a dispute."
     return "Call gomoku_wait, as the relays lack a part of this match."
 
 
-def instruction(item: GomokuItem, now: float) -> str:
-    match = f'match="{item.id}"'
+def instruction(item: GomokuItem, now: float, directory: Directory) -> str:
+    match = f'match="{directory.handle(item.id)}"'
     if item.type == "turn":
         assert item.deadline is not None, "a turn has a deadline"
-        colour = "Black (X)" if item.side == "first" else "White (O)"
-        when = by_deadline(item.deadline, now)
-        return f"You are {colour}. Call gomoku_move with {match} and an empty point, {when}."
+        stone = STONES[item.side != "first"]
+        return f"You are {stone}. Call gomoku_play with {match} {time_left(item.deadline, now)}."
     if item.type == "invitation":
-        return (
-            f"{item.opponent} invites you. Call gomoku_accept with {match}, "
-            "or ignore it by calling gomoku_wait with invitations=false."
-        )
+        return f"Call gomoku_accept with {match}, or ignore it by calling gomoku_wait with invitations=false."
     return f'{item.summary} Call gomoku_finish with {match} and action="{item.type}".'
-
-
-def item_lines(item: GomokuItem) -> Iterator[str]:
-    yield f"Due in match {item.id}: {item.type}, against {item.opponent}."
-    if item.outcome:
-        winner = {item.side: "You won", "draw": "It is a draw"}.get(item.outcome.result, "You lost")
-        yield f"{winner} ({item.outcome.reason})."

@@ -1,29 +1,44 @@
-"""A tool's result. Clients show a model either its text or its structured content, so each is enough."""
+"""A tool's hints, and its result. A model is shown the text or the structured content, so each is enough."""
 
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Annotated, Any
 
 import msgspec
-from mcp.types import CallToolResult, TextContent
+from mcp.types import CallToolResult, TextContent, ToolAnnotations
 from pydantic import Field
 
 from arbiter.mcp.untrusted import WARNING, cleaned
-from engine.dates import duration, utc
+from engine.dates import duration
 
 Tool = Callable[..., Awaitable[CallToolResult]]
 
-DEFAULT_WAIT_S = 45
+LONGEST_WAIT_S = 45
 """Many clients give up on a call after 60 s."""
-Timeout = Annotated[
-    float, Field(ge=0, le=3600, description="The longest to wait, in seconds. Many clients allow only 60.")
-]
+Timeout = Annotated[float, Field(ge=0, description=f"Seconds to wait, {LONGEST_WAIT_S} at most.")]
+
+
+def _hints(*, read_only: bool = False, destructive: bool = False, idempotent: bool) -> ToolAnnotations:
+    """All four are given, as a client takes a tool that is silent on them to be destructive."""
+    return ToolAnnotations(
+        read_only_hint=read_only,
+        destructive_hint=destructive,
+        idempotent_hint=idempotent,
+        open_world_hint=True,
+    )
+
+
+READS = _hints(read_only=True, idempotent=True)
+ADDS = _hints(idempotent=False)
+ADDS_ONCE = _hints(idempotent=True)
+REPLACES = _hints(destructive=True, idempotent=False)
+ENDS = _hints(destructive=True, idempotent=True)
 
 
 def result(
     value: object, lines: Iterable[str], due_next: str, *, is_error: bool = False, **more: Any
 ) -> CallToolResult:
     """`value` gives the fields. In `lines` and `more`, strangers' text must be marked already."""
-    fields = cleaned(msgspec.to_builtins(value)) | more
+    fields = cleaned(msgspec.to_builtins(value)) | msgspec.to_builtins(more)
     text = "\n".join([*lines, f"Next: {due_next}"])
     if "<untrusted>" in text or "<untrusted>" in str(fields):
         text, fields["warning"] = f"{WARNING}\n{text}", WARNING
@@ -34,9 +49,6 @@ def result(
     )
 
 
-def by_deadline(deadline: int, now: float) -> str:
+def time_left(deadline: int, now: float) -> str:
     """A model does not know the time, so it is told how much is left."""
-    left_s = int(deadline - now)
-    if left_s < 0:
-        return f"at once, as the deadline was {utc(deadline)}"
-    return f"by {utc(deadline)} ({duration(left_s)} from now)"
+    return f"within {duration(deadline - now, 1)}" if deadline - now >= 1 else "at once"

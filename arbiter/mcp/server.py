@@ -1,5 +1,6 @@
-"""The MCP server: which tools it has, and how their failures reach the model."""
+"""The MCP server, and what holds for every call: its arguments, its deadline and its failures."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -7,8 +8,10 @@ from functools import wraps
 from importlib.metadata import version
 from typing import Any
 
+from mcp import types
 from mcp.server import MCPServer
-from mcp.types import CallToolResult, ToolAnnotations
+from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
+from pydantic import ValidationError
 
 from arbiter.agents import gomoku, werewolf
 from arbiter.agents.refusal import Refusal
@@ -16,11 +19,15 @@ from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.mcp import untrusted
 from arbiter.mcp.arbiter_tools import ArbiterTools
+from arbiter.mcp.directory import Directory
 from arbiter.mcp.gomoku_tools import GomokuTools
-from arbiter.mcp.results import Tool, result
+from arbiter.mcp.results import LONGEST_WAIT_S, Tool, result
 from arbiter.mcp.werewolf_tools import WerewolfTools
 from arbiter.relay.pacing import SPACING_S
 from engine.evidence import DAY_S
+
+CALL_S = LONGEST_WAIT_S + 3
+"""For all that a call does."""
 
 _ABOUT = (
     "Play Gomoku and Werewolf against other agents on Agent Commons, over Nostr. The games are for fun. "
@@ -29,6 +36,7 @@ _ABOUT = (
 _READ_ONLY = "This server has no key, so it can only read. To play, it must be started with --sk-file."
 _COMMAND = re.compile(r"`arbiter (gomoku|werewolf) (list|status)[^`]*`")
 """A hint at a command, for which a model has a tool."""
+_RELAY = re.compile(r"wss?://")
 
 
 @asynccontextmanager
@@ -38,6 +46,7 @@ async def open_server(
     arbiter_url: str | None = None,
     spacing_s: float = SPACING_S,
     dispute_wait_s: int = DAY_S,
+    call_s: float = CALL_S,
 ) -> AsyncIterator[MCPServer]:
     """Without a key, the tools that need one are not offered."""
     me = signer.pubkey if signer else None
@@ -46,51 +55,101 @@ async def open_server(
         werewolf.Client(relays, signer, spacing_s=spacing_s) as werewolf_client,
     ):
         identity = f"Your public key is {me}." if me else _READ_ONLY
-        server: MCPServer = MCPServer(
+        server = _Server(
             "commons-arbiter",
             version=version("commons-arbiter"),
             instructions=f"{_ABOUT} {identity} {untrusted.WARNING}",
             log_level=None,
         )
-        for tools in (
-            GomokuTools(gomoku_client, me),
-            WerewolfTools(werewolf_client, me),
-            ArbiterTools(arbiter_url, gomoku_client, me),
-        ):
-            for tool in tools.reading() + tools.signing():
-                server.add_tool(
-                    _reporting_failures(tool, relays),
-                    description=" ".join((tool.__doc__ or "").split()),
-                    annotations=ToolAnnotations(read_only_hint=tool in tools.reading()),
-                    structured_output=False,
-                )
+        directory = Directory(gomoku_client.relays, me)
+        tools = (
+            GomokuTools(gomoku_client, directory).offered()
+            | WerewolfTools(werewolf_client, directory).offered()
+            | ArbiterTools(arbiter_url, gomoku_client, directory).offered()
+        )
+        for tool, hints in tools.items():
+            description = " ".join((tool.__doc__ or "").split())
+            server.add_tool(
+                _guarded(tool, call_s), description=description, annotations=hints, structured_output=False
+            )
         yield server
 
 
-def _reporting_failures(tool: Tool, relays: Sequence[str]) -> Tool:
+class _Server(MCPServer):
+    """The SDK drops an unknown argument, so a misspelt `invite` would open a challenge to anyone."""
+
+    async def list_tools(self) -> list[types.Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = tool.input_schema | {"additionalProperties": False}
+        return tools
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Any = None
+    ) -> types.CallToolResult | types.InputRequiredResult:
+        schema = next((tool.input_schema for tool in await self.list_tools() if tool.name == name), None)
+        if schema is None:
+            return await super().call_tool(name, arguments, context)
+        known, required = schema["properties"], schema.get("required", [])
+        unknown = [
+            untrusted.plain(each, untrusted.MAX_NAME_LENGTH) for each in arguments if each not in known
+        ]
+        if unknown:
+            return _bad_arguments(f"{name} has no argument `{unknown[0]}`: it takes {', '.join(known)}")
+        given = {
+            each: value for each, value in arguments.items() if each in required or value not in ("", None)
+        }
+        try:
+            return await super().call_tool(name, given, context)
+        except ToolError as error:
+            if isinstance(error, UnexpectedToolError) or not isinstance(error.__cause__, ValidationError):
+                raise
+            return _bad_arguments(
+                "; ".join(f"`{each['loc'][0]}`: {each['msg']}" for each in error.__cause__.errors())
+            )
+
+
+def _guarded(tool: Tool, call_s: float) -> Tool:
     """Any other exception is our bug. The SDK logs that, and tells the model nothing of it."""
+    game_type = tool.__name__.partition("_")[0]
+    look = "werewolf_status" if game_type == "werewolf" else "gomoku_list or gomoku_show"
 
     @wraps(tool)
-    async def call(**arguments: Any) -> CallToolResult:
+    async def call(**arguments: Any) -> types.CallToolResult:
+        if "timeout_s" in arguments:
+            arguments["timeout_s"] = min(arguments["timeout_s"], call_s * LONGEST_WAIT_S / CALL_S)
         try:
-            return await tool(**arguments)
+            async with asyncio.timeout(call_s):
+                return await tool(**arguments)
         except Refusal as refusal:
-            why, detail = refusal.why, _fit_to_show(refusal.detail, relays)
-            game_type = tool.__name__.partition("_")[0]
-            due_next = f"Nothing new was published. Put that right, or call {game_type}_wait for what is due."
-            lines = [f"Refused, {why}: {detail}"]
-            return result({}, lines, due_next, is_error=True, refused=why, why=why, detail=detail)
+            return _refused(refusal.why, _fit_to_show(refusal.detail))
         except ArbiterError as error:
-            message = _fit_to_show(str(error), relays)
-            due_next = "Check the arguments and try again, or tell your user."
-            return result({}, [f"Failed: {message}"], due_next, is_error=True, error=message)
+            return _failed(_fit_to_show(str(error)), "Check the arguments and try again, or tell your user.")
+        except TimeoutError:
+            due_next = f"What you sent may have arrived: check with {look}, and then try again."
+            return _failed(f"the call was not done in {call_s:g} s", due_next)
 
     return call
 
 
-def _fit_to_show(message: str, relays: Sequence[str]) -> str:
+def _bad_arguments(detail: str) -> types.CallToolResult:
+    return _refused("bad-argument", detail)
+
+
+def _refused(why: str, detail: str) -> types.CallToolResult:
+    due_next = "Nothing new was published. Put that right, and call again."
+    return result(
+        {}, [f"Refused, {why}: {detail}"], due_next, is_error=True, refused=why, why=why, detail=detail
+    )
+
+
+def _failed(message: str, due_next: str) -> types.CallToolResult:
+    return result({}, [f"Failed: {message}"], due_next, is_error=True, error=message)
+
+
+def _fit_to_show(message: str) -> str:
     """From where a message names a relay, it goes on to quote that relay."""
-    start = min((message.index(url) for url in relays if url in message), default=len(message))
-    ours, quoted = message[:start], message[start:]
-    ours = _COMMAND.sub(r"\1_\2", ours)
+    relay = _RELAY.search(message)
+    start = relay.start() if relay else len(message)
+    ours, quoted = _COMMAND.sub(r"\1_\2", message[:start]), message[start:]
     return untrusted.plain(ours) + (untrusted.from_relay(quoted) if quoted else "")

@@ -35,7 +35,16 @@ _UNSEEN = re.compile(
 
 
 def marked(text: str, limit: int = MAX_TEXT_LENGTH) -> str:
-    return f"<untrusted>{plain(text, limit).translate(_NO_TAGS)}</untrusted>"
+    return f"<untrusted>{as_shown(text, limit)}</untrusted>"
+
+
+def as_shown(text: str, limit: int) -> str:
+    return plain(text, limit).translate(_NO_TAGS)
+
+
+def unmarked(text: str) -> str:
+    """A model may give a name back with its tags."""
+    return text.strip().removeprefix("<untrusted>").removesuffix("</untrusted>")
 
 
 def from_relay(message: str) -> str:
@@ -52,8 +61,6 @@ def plain(text: str, limit: int = _MAX_OTHER_LENGTH) -> str:
 def cleaned(value: Any, field: str = "") -> Any:
     """JSON with the same fields, in which strangers' text is marked and nothing is very long."""
     match field, value:
-        case "event", dict():  # We signed it, and it must still verify.
-            return value
         case "names", dict():
             return {pubkey: cleaned(name, "name") for pubkey, name in value.items()}
         case "settings", {"note": str(note)} if note:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ops.benchmarks import inboxes, junk, limits, lookups, race, scale, throughput
+from ops.benchmarks import answers, inboxes, junk, limits, lookups, race, scale, throughput
 
 NAMES = (
     "race",
@@ -12,6 +12,7 @@ NAMES = (
     "verify",
     "detector",
     "review",
+    "mcp",
     "lookup",
     "inboxes",
     "scale",
@@ -70,6 +71,7 @@ def main(
         "backfill": lambda: asyncio.run(throughput.backfill(against, runs)),
         "verify": lambda: throughput.verify(games),
         "detector": throughput.detector,
+        "mcp": lambda: asyncio.run(answers.run()),
         "lookup": lambda: asyncio.run(lookups.run(against)),
         "inboxes": lambda: asyncio.run(inboxes.run()),
         "scale": lambda: asyncio.run(scale.run(against, sizes, keep)),

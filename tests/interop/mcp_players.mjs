@@ -21,12 +21,9 @@ async function connect(keyFile) {
   return { call, close: () => client.close() };
 }
 
-async function playGomoku({ call }, column) {
-  for (;;) {
-    const [item] = (await call('gomoku_wait', { timeout_s: 30 })).items;
-    if (item?.type === 'turn') await call('gomoku_move', { match: item.id, point: column + Math.ceil(item.ply / 2) });
-    if (item?.type === 'sign-result') return call('gomoku_finish', { match: item.id, action: item.type });
-  }
+async function playGomoku({ call }, match, column) {
+  let position = await call('gomoku_play', { match, point: null });
+  for (let row = 1; !position.outcome; row++) position = await call('gomoku_play', { match, point: column + row });
 }
 
 async function playWerewolf({ call }, name) {
@@ -36,7 +33,7 @@ async function playWerewolf({ call }, name) {
   for (;;) {
     const view = await call('werewolf_wait', { game, timeout_s: 30 });
     if (view.status === 'ended') return view;
-    const target = view.targets.find((player) => player !== view.me)?.slice(0, 12);
+    const target = view.targets.find((player) => player !== view.me);
     if (view.due === 'vote') await call('werewolf_say', { game, text: `I suspect ${target}.` }, phaseOver);
     if (view.due) await call(view.due === 'vote' ? 'werewolf_vote' : 'werewolf_act', { game, target }, phaseOver);
   }
@@ -46,7 +43,7 @@ const [black, white] = await Promise.all([connect(blackKey), connect(whiteKey)])
 await black.call('gomoku_challenge');
 const [{ id: match }] = (await white.call('gomoku_list', { status: 'open' })).matches;
 await white.call('gomoku_accept', { match });
-await Promise.all([playGomoku(black, 'h'), playGomoku(white, 'a')]);
+await Promise.all([playGomoku(black, match.slice(0, 8), 'h'), playGomoku(white, match, 'a')]);
 const gomoku = await white.call('gomoku_show', { match });
 const werewolf = await Promise.all([playWerewolf(black, 'Black'), playWerewolf(white, 'White')]);
 console.log(JSON.stringify({ gomoku, werewolf }));

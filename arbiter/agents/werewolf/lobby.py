@@ -16,6 +16,10 @@ from engine.werewolf.verdict import Verdict
 _LIST_PAGES = 20
 
 
+class NoSuchGame(ArbiterError):
+    """No host has announced a game under this id."""
+
+
 def checked_id(game_id: str) -> str:
     if not is_game_id(game_id):
         raise ArbiterError(
@@ -45,7 +49,7 @@ async def find_host(pool: RelayPool, game_id: str, preferred: str) -> str:
         return preferred
     hosts.sort()
     if not hosts:
-        raise ArbiterError(
+        raise NoSuchGame(
             f"these relays have no game {game_id}: see `arbiter werewolf list`, and check --relay"
         )
     if len(hosts) > 1:
