@@ -13,7 +13,7 @@ from msgspec import Struct
 from engine.ratings import proven
 from engine.ratings.results import HostedName, Position, Result
 from engine.ratings.rules import LadderRules, Verdict, first_opener
-from engine.ratings.standing import Rating, Standing, row, sort_text
+from engine.ratings.standing import MIN_OPPONENTS, Rating, Standing, row, sort_text
 
 _NEWCOMER = Standing()
 
@@ -88,17 +88,17 @@ def ranking_of(
         for side, others in result.sides, result.sides[::-1]:
             for player in side:
                 met[player].update(others)
-    shown = {player for player in met if player not in hidden}
-    rows = {}
-    for rank, key in enumerate(
-        sorted(shown, key=lambda key: (sort_text(standings[key], len(met[key])), key)), 1
-    ):
-        rows[key] = row(key, standings[key], standings[key].is_provisional(len(met[key])))
-        rows[key].rank = None if rows[key].provisional else rank
+    has_met_enough = {player: len(met[player]) >= MIN_OPPONENTS for player in met if player not in hidden}
+    by_elo = sorted(has_met_enough, key=lambda key: (sort_text(standings[key], has_met_enough[key]), key))
+    rows = {
+        key: row(key, standings[key], standings[key].is_provisional(has_met_enough[key])) for key in by_elo
+    }
+    for rank, each in enumerate(rows.values(), 1):
+        each.rank = None if each.provisional else rank
     if anchors and rules.has_anchors:
         placed = proven.place(anchors, proven.records_of(anchors, rated))
         texts = proven.sort_texts(placed)
-        for rank, pubkey in enumerate(sorted(shown.intersection(placed), key=texts.__getitem__), 1):
+        for rank, pubkey in enumerate(sorted(rows.keys() & placed, key=texts.__getitem__), 1):
             rows[pubkey].proven, rows[pubkey].proven_rank = placed[pubkey], rank
     return list(rows.values())
 

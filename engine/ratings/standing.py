@@ -28,8 +28,9 @@ class Standing(Struct, frozen=True, array_like=True, gc=False):
         )
         return Standing(self.rating + change, wins, draws, losses)
 
-    def is_provisional(self, opponents: int) -> bool:
-        return self.games < MIN_GAMES or opponents < MIN_OPPONENTS
+    def is_provisional(self, has_met_enough: bool) -> bool:
+        """It has met enough once it has had `MIN_OPPONENTS` different opponents."""
+        return self.games < MIN_GAMES or not has_met_enough
 
 
 class Rating(Struct, kw_only=True):
@@ -55,12 +56,12 @@ class Rating(Struct, kw_only=True):
     ] = None
 
 
-def sort_text(standing: Standing, opponents: int) -> str:
+def sort_text(standing: Standing, has_met_enough: bool) -> str:
     """Sorts ranked players before provisional ones, and then by rating and games. The pubkey breaks a tie."""
     # Taken from large numbers, so that the highest comes first and all have as many digits.
     by_rating = 5 * 10**10 - standing.rating
     by_games = 2 * 10**10 - standing.games
-    return f"{standing.is_provisional(opponents):d}{by_rating} {by_games}"
+    return f"{standing.is_provisional(has_met_enough):d}{by_rating} {by_games}"
 
 
 def row(pubkey: str, standing: Standing, is_provisional: bool) -> Rating:

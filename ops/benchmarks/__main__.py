@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ops.benchmarks import answers, inboxes, junk, limits, lookups, race, scale, throughput
+from ops.benchmarks import answers, inboxes, junk, ladder, limits, lookups, race, scale, throughput
 
 NAMES = (
     "race",
@@ -16,6 +16,7 @@ NAMES = (
     "lookup",
     "inboxes",
     "scale",
+    "ladder",
     "limits",
     "junk",
     "footprint",
@@ -75,6 +76,7 @@ def main(
         "lookup": lambda: asyncio.run(lookups.run(against)),
         "inboxes": lambda: asyncio.run(inboxes.run()),
         "scale": lambda: asyncio.run(scale.run(against, sizes, keep)),
+        "ladder": ladder.run,
         "junk": lambda: asyncio.run(junk.run(junk_rate)),
         "limits": lambda: asyncio.run(limits.run()),
         "footprint": lambda: asyncio.run(scale.footprint(against)),

@@ -30,7 +30,7 @@ from engine.ratings.standing import Standing
 from workers.store import Store
 from workers.store.ratings import anchors, results, standings
 from workers.store.ratings.feed import Cause
-from workers.store.ratings.results import Game
+from workers.store.ratings.results import Around, Game
 
 log = logging.getLogger(__name__)
 
@@ -110,43 +110,42 @@ class Rater:
         moved = [each for each in updates if each.old.on_ladder != each.new.on_ladder]
         for old, new in moved:
             self._take_off(old, new)
-        results.forget_steps(self._store, (old.on_ladder for old, _ in moved if old.on_ladder))
-        due = [
-            (old, new, new.on_ladder)
-            for old, new in updates
-            if new.on_ladder and (old == new or old.on_ladder != new.on_ladder)
-        ]
+        taken_off = [old.on_ladder for old, _ in moved if old.on_ladder]
+        for around in results.around(self._store, taken_off):
+            self._stale.update(steps.next_game for steps in around.values() if steps.next_game is not None)
+        results.forget_steps(self._store, taken_off)
+
+        again = [each for each in updates if each.old == each.new]
+        due = [(old, new, new.on_ladder) for old, new in moved + again if new.on_ladder]
         due.sort(key=lambda each: each[2].position)
-        numbers = {new.number for _, new, _ in due}
-        rated = [(new, result, self._rate(old, new, result)) for old, new, result in due]
-        results.forget_steps(self._store, (result for old, _, result in due if old.on_ladder == result))
+        arounds = results.around(self._store, [result for *_, result in due])
+        rated = [
+            (new, result, self._rate(old, new, result, around))
+            for (old, new, result), around in zip(due, arounds, strict=True)
+        ]
+        results.forget_steps(self._store, (old.on_ladder for old, _ in again if old.on_ladder))
         results.add_steps(self._store, rated)
         results.save(self._store, [new for _, new in updates])
-        results.mark_stale(self._store, self._stale - numbers)
+        results.mark_stale(self._store, self._stale - {new.number for _, new, _ in due})
         self._update_players(updates)
 
     def _take_off(self, old: Game, new: Game) -> None:
         new.steps, new.is_stale = None, False
-        if not (result := old.on_ladder):
-            return
-        following = (results.around(self._store, result, holder).next_game for holder in result.holders)
-        self._stale.update(number for number in following if number is not None)
-        if old.steps:
+        if old.steps and (result := old.on_ladder):
             current = new.on_ladder or result
             players = list(dict.fromkeys(current.players + result.players))
             since = min(result.position, current.position)
             self.causes.append(Cause(old.name, players, "corrected" if new.on_ladder else "withdrawn", since))
             self.has_revised |= not new.on_ladder
 
-    def _rate(self, old: Game, new: Game, result: Result) -> dict[str, Standing]:
+    def _rate(self, old: Game, new: Game, result: Result, around: dict[str, Around]) -> dict[str, Standing]:
         """Returns its holders' standings after it."""
-        around = {holder: results.around(self._store, result, holder) for holder in result.holders}
         before = {holder: self._standing_before(holder, steps) for holder, steps in around.items()}
         after = dict(before)
         new.steps, new.is_stale = self._steps(result, after), False
-        is_late = False
+        position, is_late = results.order_of(result.position), False
         for holder, steps in around.items():
-            self._latest[holder] = results.order_of(result.position), after[holder]
+            self._latest[holder] = position, after[holder]
             if steps.next_game is not None and after[holder] != (steps.here or before[holder]):
                 self._stale.add(steps.next_game)
                 is_late = not old.on_ladder
@@ -158,7 +157,7 @@ class Rater:
             new.revised_at = max(int(self._now), (old.revised_at or old.entry.ended_at) + 1)
         return after
 
-    def _standing_before(self, holder: str, stored: results.Around) -> Standing:
+    def _standing_before(self, holder: str, stored: Around) -> Standing:
         position, standing = self._latest.get(holder, ("", Standing()))
         return stored.before if stored.before and stored.before_at > position else standing
 

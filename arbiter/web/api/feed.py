@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from msgspec import Struct
@@ -179,7 +179,7 @@ def _describe(context: RequestContext, item: Item, people: People, rows: dict[st
 
 
 def _ranked(change: Change, row: Rating | None) -> RankedChange:
-    now = {name: getattr(row, name, None) for name in ("rank", "proven", "proven_rank")}
+    now: dict[str, Any] = {name: getattr(row, name, None) for name in ("rank", "proven", "proven_rank")}
     return RankedChange(**asdict(change), **now)
 
 

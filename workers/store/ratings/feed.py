@@ -102,12 +102,12 @@ _MARKS = select(news.c.item, news.c.place)
 
 def last_mark(store: Store) -> Mark | None:
     found = store.row(_MARKS.order_by(news.c.place.desc()).limit(1))
-    return found and Mark(*found)
+    return Mark(*found) if found else None
 
 
 def find_mark(store: Store, item_id: str) -> Mark | None:
     found = store.row(_MARKS.where(news.c.item == item_id))
-    return found and Mark(*found)
+    return Mark(*found) if found else None
 
 
 def marks_after(store: Store, place: int, limit: int) -> list[Mark]:

@@ -3,19 +3,33 @@
 import re
 import zlib
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
-from sqlalchemy import ColumnElement, Select, bindparam, delete, exists, func, insert, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Select,
+    bindparam,
+    delete,
+    exists,
+    func,
+    insert,
+    select,
+    union_all,
+    update,
+)
 
 from engine.ratings.ladder import Entry, Step
 from engine.ratings.results import Result, SettlingRuling, game_ref_of
 from engine.ratings.standing import Standing
+from workers.store.database import in_batches
 from workers.store.schema import IS_STALE, hidden_keys, key_of, results, steps, topics, verdicts
 from workers.store.store import Store
 
-_HALF_A_HASH = re.compile(r"(?<=[0-9a-f]{32})[0-9a-f]{32}\Z")
-_AFTER_ALL = "~"
+StepKey = tuple[bytes, str]
+"""A holder and a position."""
+AFTER_ALL = "~"
+_HASH = re.compile(r"[0-9a-f]{64}")
 
 
 class Game(msgspec.Struct, array_like=True):
@@ -63,7 +77,7 @@ class Around(NamedTuple):
 
 def order_of(position: str) -> str:
     """A position stands in five rows, and half of the id or key that ends it is enough to sort it."""
-    return _HALF_A_HASH.sub("", position)
+    return position[:-32] if _HASH.fullmatch(position[-64:]) else position
 
 
 def holder_of(ladder: str, name: str) -> bytes:
@@ -139,7 +153,7 @@ def latest(
         query = query.where(steps.c.holder == holder_of(ladder, player))
     else:
         table, query = results, _GAMES.where(results.c.ladder == ladder)
-    query = query.where(table.c.is_rated, table.c.position < order_of(before or _AFTER_ALL))
+    query = query.where(table.c.is_rated, table.c.position < order_of(before or AFTER_ALL))
     query = query.where(_HOST_IS_SHOWN) if shown_only else query
     return _games(store, query.order_by(table.c.position.desc()).limit(limit))
 
@@ -186,43 +200,77 @@ def distrust(store: Store, after: int, limit: int) -> int | None:
     return max(numbers, default=None)
 
 
-def _nearest(column: ColumnElement[Any], where: ColumnElement[bool], *order: Any) -> ColumnElement[Any]:
-    query = select(column).where(steps.c.holder == bindparam("holder"), where)
-    return query.order_by(*order).limit(1).scalar_subquery()
+def _wanted(row: int) -> Select[Any, Any]:
+    return select(
+        *(bindparam(f"{key.name}{row}", type_=key.type).label(key.name) for key in steps.primary_key)
+    )
 
 
-_HERE = bindparam("position", type_=steps.c.position.type)
+# A table of parameters. Its size is fixed so that it is compiled once.
+_AT_ONCE = 30
+WANTED = union_all(*map(_wanted, range(_AT_ONCE))).subquery()
+
+
+def nearest(column: ColumnElement[Any], side: Literal["before", "here", "after"]) -> ColumnElement[Any]:
+    """Of the step of the `WANTED` holder that is on this side of the wanted position."""
+    own, wanted = steps.c.position, WANTED.c.position
+    is_on_side = {"before": own < wanted, "here": own == wanted, "after": own > wanted}[side]
+    query = select(column).where(steps.c.holder == WANTED.c.holder, is_on_side)
+    return query.order_by(own.desc() if side == "before" else own).limit(1).scalar_subquery()
+
+
+def look_up(store: Store, query: Select[*tuple[Any, ...]], keys: Iterable[StepKey]) -> dict[StepKey, Any]:
+    """The query's first columns are those of `WANTED`. Gives the others, by key."""
+    found: dict[StepKey, Any] = {}
+    for batch in in_batches(keys, _AT_ONCE):
+        values: dict[str, object] = {}
+        for row, (holder, position) in enumerate(batch + batch[:1] * (_AT_ONCE - len(batch))):
+            values |= {f"holder{row}": holder, f"position{row}": position}
+        found |= {(holder, position): rest for holder, position, *rest in store.rows(query, **values)}
+    return found
+
+
 _AROUND = select(
-    _nearest(steps.c.position, steps.c.position < _HERE, steps.c.position.desc()),
-    _nearest(steps.c.standing, steps.c.position < _HERE, steps.c.position.desc()),
-    _nearest(steps.c.standing, steps.c.position == _HERE),
-    _nearest(steps.c.result, steps.c.position > _HERE, steps.c.position),
+    WANTED,
+    nearest(steps.c.position, "before"),
+    nearest(steps.c.standing, "before"),
+    nearest(steps.c.standing, "here"),
+    nearest(steps.c.result, "after"),
 )
-_FORGET_STEP = delete(steps).where(steps.c.holder == bindparam("holder"), steps.c.position == _HERE)
+_FORGET_STEP = delete(steps).where(*(key == bindparam(key.name) for key in steps.primary_key))
 
 
-def around(store: Store, result: Result, holder: str) -> Around:
-    [(before_at, before, here, next_game)] = store.rows(_AROUND, **_step_key(result, holder))
-    return Around(before_at or "", before and standing_of(before), here and standing_of(here), next_game)
+def around(store: Store, wanted: Iterable[Result]) -> list[dict[str, Around]]:
+    """For each result, by holder."""
+    keys = [_step_keys(result) for result in wanted]
+    found = {
+        key: Around(before_at or "", before and standing_of(before), here and standing_of(here), next_game)
+        for key, (before_at, before, here, next_game) in look_up(
+            store, _AROUND, (key for each in keys for key in each.values())
+        ).items()
+    }
+    return [{holder: found[key] for holder, key in each.items()} for each in keys]
 
 
 def forget_steps(store: Store, taken_off: Iterable[Result]) -> None:
-    store.write(_FORGET_STEP, [_step_key(each, holder) for each in taken_off for holder in each.holders])
+    keys = [key for result in taken_off for key in _step_keys(result).values()]
+    store.write(_FORGET_STEP, [{"holder": holder, "position": position} for holder, position in keys])
 
 
 def add_steps(store: Store, rated: Iterable[tuple[Game, Result, Mapping[str, Standing]]]) -> None:
     """Each game with its holders' standings after it."""
     rows = [
-        _step_key(result, holder)
-        | {"result": game.number, "is_rated": bool(game.steps), "standing": msgspec.msgpack.encode(standing)}
+        {"holder": holder, "position": position, "result": game.number, "is_rated": bool(game.steps)}
+        | {"standing": msgspec.msgpack.encode(after[name])}
         for game, result, after in rated
-        for holder, standing in after.items()
+        for name, (holder, position) in _step_keys(result).items()
     ]
     store.write(insert(steps), rows)
 
 
-def _step_key(result: Result, holder: str) -> dict[str, Any]:
-    return {"holder": holder_of(result.game_type, holder), "position": order_of(result.position)}
+def _step_keys(result: Result) -> dict[str, StepKey]:
+    position = order_of(result.position)
+    return {name: (holder_of(result.game_type, name), position) for name in result.holders}
 
 
 def _row(game: Game) -> dict[str, Any]:

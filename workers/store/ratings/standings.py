@@ -21,7 +21,7 @@ from engine.ratings import proven
 from engine.ratings.results import Result
 from engine.ratings.standing import MIN_OPPONENTS, Rating, row, sort_text
 from workers.store.database import in_batches
-from workers.store.ratings.results import holder_of, standing_of
+from workers.store.ratings.results import AFTER_ALL, WANTED, holder_of, look_up, nearest, standing_of
 from workers.store.schema import hidden_keys, meetings, standings, steps
 from workers.store.store import Store
 
@@ -46,7 +46,7 @@ def ranking(store: Store, ladder: str, limit: int, after: str | None, order: Ord
     if order == "proven":
         by_proof = standings.c.by_proof
         parts = [(by_proof, [by_proof.is_not(None)]), (standings.c.by_elo, [by_proof.is_(None)])]
-    found: list[Row[Any]] = []
+    found: list[Row[*tuple[Any, ...]]] = []
     for column, conditions in parts:
         query = select(standings, column.label("place")).where(standings.c.ladder == ladder, *conditions)
         query = query.where(_IS_SHOWN, tuple_(column, standings.c.pubkey) > start)
@@ -63,7 +63,7 @@ def rows(store: Store, ladder: str, pubkeys: Iterable[str]) -> list[Rating]:
     return _with_ranks(store, ladder, [found[holder] for holder in holders if holder in found])
 
 
-def _with_ranks(store: Store, ladder: str, found: list[Row[Any]]) -> list[Rating]:
+def _with_ranks(store: Store, ladder: str, found: list[Row[*tuple[Any, ...]]]) -> list[Rating]:
     ranked = {each.pubkey: each.by_elo for each in found if each.by_elo < _PROVISIONAL}
     ranks = _ranks(store, ladder, standings.c.by_elo, ranked)
     placed = {each.pubkey: each.by_proof for each in found if each.by_proof}
@@ -93,24 +93,19 @@ def opponent_counts(store: Store, ladder: str, pubkeys: Iterable[str]) -> dict[s
     return {holders[holder]: count for holder, count in counts}
 
 
-_LAST_STANDING = select(steps.c.standing).where(steps.c.holder == bindparam("holder"))
-_OPPONENTS = select(meetings.c.opponent).distinct().where(meetings.c.holder == bindparam("holder"))
-_NOW = select(
-    _LAST_STANDING.order_by(steps.c.position.desc()).limit(1).scalar_subquery(),
-    select(func.count()).select_from(_OPPONENTS.limit(MIN_OPPONENTS).subquery()).scalar_subquery(),
-)
+_OPPONENTS = select(meetings.c.opponent).distinct().where(meetings.c.holder == WANTED.c.holder)
+_HAS_MET_ENOUGH = _OPPONENTS.offset(MIN_OPPONENTS - 1).limit(1).scalar_subquery().is_not(None)
+_NOW = select(WANTED, nearest(steps.c.standing, "before"), _HAS_MET_ENOUGH)
 
 
 def refresh(store: Store, ladder: str, pubkeys: Iterable[str]) -> None:
     """Make each one's row from its last step. A player who is left with no games leaves the ladder."""
-    kept, gone = [], []
-    for holder, pubkey in _holders(ladder, pubkeys).items():
-        [(packed, opponents)] = store.rows(_NOW, holder=holder)
-        if opponents:
-            place = sort_text(standing_of(packed), opponents)
-            kept.append(
-                {"holder": holder, "ladder": ladder, "pubkey": pubkey, "standing": packed, "by_elo": place}
-            )
+    holders, kept, gone = _holders(ladder, pubkeys), [], []
+    found = look_up(store, _NOW, ((holder, AFTER_ALL) for holder in holders))
+    for (holder, _), (packed, has_met_enough) in found.items():
+        if packed and (standing := standing_of(packed)).games:
+            who = {"holder": holder, "ladder": ladder, "pubkey": holders[holder]}
+            kept.append({"standing": packed, "by_elo": sort_text(standing, has_met_enough), **who})
         else:
             gone.append({"gone": holder})
     upsert = store.insert(standings)
@@ -148,7 +143,7 @@ def provable_records(store: Store, ladder: str, anchors: Collection[str]) -> lis
     keys = select(standings.c.holder, standings.c.pubkey).join(
         reached, reached.c.holder == standings.c.holder
     )
-    pubkeys = dict(store.rows(keys))
+    pubkeys: dict[bytes, str] = dict(store.rows(keys))
     pair = meetings.c.opponent, meetings.c.holder
     sums = select(*pair, func.count(), func.sum(meetings.c.half_points))
     sums = sums.where(meetings.c.holder.in_(_AMONG), counts).group_by(*reversed(pair))
@@ -162,7 +157,7 @@ def provable_records(store: Store, ladder: str, anchors: Collection[str]) -> lis
 
 def records_against_proven(
     store: Store, ladder: str, pubkey: str, anchors: Collection[str]
-) -> list[Row[Any]]:
+) -> list[Row[*tuple[Any, ...]]]:
     """Each proven opponent's key, rating and place, the games that count, and its half points in them."""
     opponent = standings.c.pubkey, standings.c.proven, standings.c.by_proof
     query = select(*opponent, func.count(), func.sum(meetings.c.half_points))
