@@ -176,9 +176,8 @@ class Rater:
         standings.replace_meetings(self._store, before, after)
         if changed and self._rules.has_anchors and anchors.ratings(self._store):
             self._store.count(anchors.CHANGES)
-        played = _rated(new for _, new in updates)
-        players = {player for result in [*before.values(), *played.values()] for player in result.players}
-        standings.refresh(self._store, self._ladder, players)
+        touched = [game.on_ladder for update in updates for game in update if game.on_ladder]
+        standings.refresh(self._store, self._ladder, {player for each in touched for player in each.players})
 
 
 def _if_rated(game: Game) -> Result | None:

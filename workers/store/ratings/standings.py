@@ -93,7 +93,9 @@ def opponent_counts(store: Store, ladder: str, pubkeys: Iterable[str]) -> dict[s
     return {holders[holder]: count for holder, count in counts}
 
 
-_OPPONENTS = select(meetings.c.opponent).distinct().where(meetings.c.holder == WANTED.c.holder)
+_OPPONENTS = (
+    select(meetings.c.opponent).where(meetings.c.holder == WANTED.c.holder).group_by(meetings.c.opponent)
+)
 _HAS_MET_ENOUGH = _OPPONENTS.offset(MIN_OPPONENTS - 1).limit(1).scalar_subquery().is_not(None)
 _NOW = select(WANTED, nearest(steps.c.standing, "before"), _HAS_MET_ENOUGH)
 
