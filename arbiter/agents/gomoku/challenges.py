@@ -11,6 +11,8 @@ from engine.gomoku.protocol import invitee, is_challenge
 
 CHALLENGE_LIFE_S = 3 * DAY_S
 MAX_REMEMBERED = 10_000
+ASK_FOR_RETURN = ["return", "1"]
+"""A tag of ours on an invitation: when this match is over, invite me back."""
 
 
 class Challenge(NamedTuple):
@@ -21,11 +23,12 @@ class Challenge(NamedTuple):
     date: int
     ready_at: float
     """From when we may accept it."""
+    asks_for_return: bool
 
 
 class ChallengeQueue:
-    def __init__(self, pubkey: str, open_wait_s: float) -> None:
-        self._me, self._open_wait_s = pubkey, open_wait_s
+    def __init__(self, pubkey: str, open_wait_s: float, room: int = MAX_REMEMBERED) -> None:
+        self._me, self._open_wait_s, self._room = pubkey, open_wait_s, room
         self._waiting: dict[str, Challenge] = {}
         self._taken: dict[str, float] = {}
         """When each match was taken up, oldest first. To forget one early costs only another read of it."""
@@ -44,8 +47,10 @@ class ChallengeQueue:
             return False
         is_open = invitee(event) is None and event.pubkey != self._me
         ready_at = event.created_at + self._open_wait_s if is_open and self._open_wait_s else 0
-        self._waiting[event.id] = Challenge(event.id, event.pubkey, is_open, event.created_at, ready_at)
-        if len(self._waiting) > MAX_REMEMBERED:
+        self._waiting[event.id] = Challenge(
+            event.id, event.pubkey, is_open, event.created_at, ready_at, ASK_FOR_RETURN in event.tags
+        )
+        if len(self._waiting) > self._room:
             self._keep_a_fair_half()
         return True
 
@@ -53,7 +58,7 @@ class ChallengeQueue:
         if self._waiting.pop(match_id, None):
             self._is_newests_turn = not self._is_newests_turn
         self._taken[match_id] = now
-        if len(self._taken) > MAX_REMEMBERED:
+        if len(self._taken) > self._room:
             del self._taken[next(iter(self._taken))]
 
     def give_back(self, match_id: str) -> None:
@@ -86,7 +91,7 @@ class ChallengeQueue:
             counts[challenge.challenger] += 1
             ranked.append((counts[challenge.challenger], challenge.is_open, challenge))
         ranked.sort(key=lambda row: row[:2])
-        self._waiting = {challenge.id: challenge for _, _, challenge in ranked[: MAX_REMEMBERED // 2]}
+        self._waiting = {challenge.id: challenge for _, _, challenge in ranked[: self._room // 2]}
 
 
 def _from_both_ends(challenges: list[Challenge]) -> Iterator[Challenge]:

@@ -5,16 +5,13 @@ move may take. Only in the last hour does a failure bring in the built-in search
 """
 
 import asyncio
-import inspect
 import logging
 import reprlib
-import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
-from copy import deepcopy
 from dataclasses import dataclass
+from typing import Literal
 
-from arbiter.errors import ArbiterError
+from arbiter.agents.authors import NoAnswer, ask
 from arbiter.text import printable
 from engine.gomoku.protocol import POINT_NUMBERS
 from engine.gomoku.verdict import Verdict
@@ -26,10 +23,15 @@ LAST_RESORT_S = 3600
 _LEAST_TIMEOUT_S = 5
 
 Choose = Callable[[Verdict], str | Awaitable[str]]
+Fault = Literal["crash", "illegal-move", "overrun"]
 
 
-class NoMove(ArbiterError):
+class NoMove(NoAnswer):
     """An attempt to choose a move has failed."""
+
+    def __init__(self, message: str, fault: Fault = "crash", trace: str | None = None) -> None:
+        super().__init__(message)
+        self.fault, self.trace = fault, trace
 
 
 @dataclass(frozen=True)
@@ -57,43 +59,17 @@ class MoveChooser:
 
 
 async def _attempt(choose: Choose, verdict: Verdict, timeout_s: float) -> str:
-    limit = asyncio.timeout(timeout_s)
     try:
-        async with limit:
-            answer = await _in_own_thread(choose, deepcopy(verdict))
-            if inspect.isawaitable(answer):
-                answer = await answer
-    except NoMove:
-        raise
-    except asyncio.CancelledError:
-        task = asyncio.current_task()
-        if task and task.cancelling():
-            raise
-        raise NoMove("`choose` awaited something that was cancelled") from None
-    except (Exception, SystemExit) as error:
-        if limit.expired():
-            raise NoMove(f"`choose` gave no answer in {timeout_s:g} s") from None
-        raise NoMove(f"`choose` raised {type(error).__name__}: {error}") from error
+        answer = await ask(choose, verdict, timeout_s, "choose")
+    except NoAnswer as failure:
+        raise NoMove(str(failure)) from failure.__cause__
+    return legal_point(answer, verdict.moves)
+
+
+def legal_point(answer: object, moves: list[str]) -> str:
     point = answer.strip().lower() if isinstance(answer, str) else None
     if point is None or point not in POINT_NUMBERS:
-        raise NoMove(f"illegal move: {reprlib.repr(answer)} is not a point from a1 to o15")
-    if point in verdict.moves:
-        raise NoMove(f"illegal move: {point} already has a stone")
+        raise NoMove(f"illegal move: {reprlib.repr(answer)} is not a point from a1 to o15", "illegal-move")
+    if point in moves:
+        raise NoMove(f"illegal move: {point} already has a stone", "illegal-move")
     return point
-
-
-async def _in_own_thread(choose: Choose, verdict: Verdict) -> object:
-    """Not in asyncio's pool, where calls that hang would use up the threads and keep us from exiting."""
-    answer: Future[object] = Future()
-
-    def call() -> None:
-        if answer.set_running_or_notify_cancel():
-            try:
-                answer.set_result(choose(verdict))
-            except StopIteration:  # From `next` on an empty iterator. No future can carry it.
-                answer.set_exception(NoMove("`choose` raised StopIteration"))
-            except (Exception, SystemExit) as error:
-                answer.set_exception(error)
-
-    threading.Thread(target=call, name="choose", daemon=True).start()
-    return await asyncio.wrap_future(answer)

@@ -13,14 +13,15 @@ import logging
 import math
 import random
 from collections import Counter
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from typing import NamedTuple
 
 from arbiter.agents.gomoku import strategy
-from arbiter.agents.gomoku.challenges import ChallengeQueue
+from arbiter.agents.gomoku.challenges import CHALLENGE_LIFE_S, Challenge, ChallengeQueue
 from arbiter.agents.gomoku.choosing import CHOOSE_TIMEOUT_S, Choose, MoveChooser, NoMove
 from arbiter.agents.gomoku.client import Client
 from arbiter.agents.gomoku.fetching import (
@@ -30,6 +31,7 @@ from arbiter.agents.gomoku.fetching import (
     matches_named,
     read_own_events,
 )
+from arbiter.agents.gomoku.levels import DEPTH, Strength
 from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import Sent
 from arbiter.agents.refusal import Refusal
@@ -39,23 +41,29 @@ from arbiter.retry import backoff_s
 from arbiter.text import printable
 from engine.events import Event
 from engine.gomoku.inbox import is_turn_of, last_activity
-from engine.gomoku.protocol import CHALLENGE, MATCH_KINDS
-from engine.gomoku.search import DEPTH
+from engine.gomoku.protocol import CHALLENGE
+from engine.gomoku.rating import MIN_PLIES
 from engine.gomoku.verdict import Verdict
 
 log = logging.getLogger(__name__)
 
 MAX_MATCHES = 8
 OPEN_WAIT_S = 30 * 60
-FIRST_MOVE_HOLD_S = 10
-MOVE_HOLD_S = 600
-"""How long a place is held for an opponent's first move, and for each later one."""
-MAX_UNSTARTED = 500
-"""Of the matches whose opponent has never moved, only the newest are followed closely."""
 _TIME_TO_ACCEPT_S = 600
 _READS_AT_ONCE = 16
 _SLOWEST_POLL = 10  # Times `poll_s`.
 _OLD_TURNS_POLL = 60  # Likewise.
+
+
+@dataclass(frozen=True)
+class Places:
+    count: int
+    for_one_key: int
+    first_move_hold_s: float = 10
+    move_hold_s: float = 600
+    """How long a place is held for an opponent's first move, and for each later one."""
+    max_unstarted: int = 500
+    """Of the matches whose opponent has never moved, only the newest are followed closely."""
 
 
 class _Choice(NamedTuple):
@@ -71,9 +79,12 @@ class _HouseMatch:
     """Until when it holds one of the places."""
     give_up_at: float
     may_accept: bool = False
+    owes_return: bool = False
+    invited_at: float = -math.inf
+    """The date of our invitation, until it is accepted."""
     is_in_play: bool = True
     unstarted_since: int | None = None
-    """When it was accepted, for as long as the opponent owes a first move."""
+    """When it was offered or accepted, for as long as we wait for the opponent to begin."""
     progress: tuple[str, int] | None = None
     next_duty_at: int | None = None
     move_by: float = math.inf
@@ -101,8 +112,9 @@ class HousePlayer:
         seed: int | None = None,
     ) -> None:
         self._client, self._me = client, client.pubkey
-        self._max_matches, self._open_wait_s, self._poll_s = max_matches, open_wait_s, poll_s
-        built_in = partial(strategy.choose_move, depth=depth, chance=random.Random(seed))
+        self._places = Places(max_matches, max(max_matches // 2, 1))
+        self._open_wait_s, self._poll_s = open_wait_s, poll_s
+        built_in = partial(Strength(depth).move, chance=random.Random(seed))
         self._chooser = MoveChooser(choose, choose_timeout_s, built_in, client.clock)
         self._matches: dict[str, _HouseMatch] = {}
         self._challenges = ChallengeQueue(self._me, open_wait_s)
@@ -110,19 +122,21 @@ class HousePlayer:
         self._reads = asyncio.Semaphore(_READS_AT_ONCE)
         self._places_changed = asyncio.Event()
         self._subscribed = asyncio.Event()
+        self._resumed = asyncio.Event()
 
     async def run(self) -> None:
-        """Play until cancelled."""
+        """Play until cancelled. An engine that cannot start raises its reason before anything is accepted."""
         self._matches, self._tasks = {}, asyncio.TaskGroup()
         self._challenges = ChallengeQueue(self._me, self._open_wait_s)
-        async with self._tasks:
-            game_events = [{"kinds": [CHALLENGE, *MATCH_KINDS]}]
-            self._tasks.create_task(
-                self._client.relays.follow(game_events, self._on_event, self._on_subscribed)
-            )
-            resumed = asyncio.Event()
-            self._tasks.create_task(self._resume(resumed))
-            await resumed.wait()  # Matches under way have the first call on the places.
+        self._resumed.clear()
+        choose = self._chooser.choose
+        async with AsyncExitStack() as stack:
+            if isinstance(choose, AbstractAsyncContextManager):
+                await stack.enter_async_context(choose)
+            await stack.enter_async_context(self._tasks)
+            stack.enter_context(self._client.hearing(self._on_event, self._on_subscribed))
+            self._tasks.create_task(self._resume())
+            await self._resumed.wait()  # Matches under way have the first call on the places.
             self._tasks.create_task(self._read_challenges())
             self._tasks.create_task(self._take_up_old_turns())
             while True:
@@ -130,6 +144,22 @@ class HousePlayer:
                 wake_at = self._fill_places()
                 await asyncio.sleep(self._least_rest_s / 4)  # Junk must not set our pace.
                 await self._rest(self._places_changed, self._poll_s, wake_at)
+
+    def _wants_another_match(self) -> bool:
+        return True
+
+    def _is_welcome(self, challenge: Challenge) -> bool:
+        return self._wants_another_match()
+
+    def _on_read(self, seat: Seat) -> None:
+        """Called with each of our matches, whenever it has been read or we have acted in it."""
+
+    async def _invite(self, opponent: str, rated: bool = True, tags: Sequence[list[str]] = ()) -> str:
+        sent = await self._client.challenge(opponent, rated=rated, tags=tags)
+        log.info("%s: %s", sent.match, sent.summary)
+        now = self._client.clock()
+        self._start(_HouseMatch(sent.match, opponent, 0, now + MATCH_LIFE_S, invited_at=now))
+        return sent.match
 
     def _on_subscribed(self) -> None:
         self._subscribed.set()
@@ -146,7 +176,7 @@ class HousePlayer:
                 if match and match.opponent in (None, event.pubkey):
                     match.news.set()
 
-    async def _resume(self, resumed: asyncio.Event) -> None:
+    async def _resume(self) -> None:
         """Take up the matches that we have played in, trying until every relay has been read."""
         known: set[str] = set()
         for attempts in count(1):
@@ -160,10 +190,10 @@ class HousePlayer:
                     if match_id not in known:
                         self._start(_HouseMatch(match_id, None, now + _TIME_TO_ACCEPT_S, now + MATCH_LIFE_S))
                         known.add(match_id)
-                resumed.set()
+                self._resumed.set()
                 if not failures:
                     return
-            most_s = self._poll_s * (_SLOWEST_POLL if resumed.is_set() else 1)
+            most_s = self._poll_s * (_SLOWEST_POLL if self._resumed.is_set() else 1)
             await asyncio.sleep(backoff_s(attempts, self._least_rest_s, most_s))
 
     async def _take_up_old_turns(self) -> None:
@@ -197,14 +227,20 @@ class HousePlayer:
         now = self._client.clock()
         self._challenges.expire(now)
         self._drop_oldest_unstarted()
-        free = self._max_matches - sum(now < match.place_until for match in self._matches.values())
+        free = self._places.count - sum(now < match.place_until for match in self._matches.values())
         in_play = Counter(match.opponent for match in self._matches.values() if match.is_in_play)
         for challenge in self._challenges.ready(now):
             if challenge.challenger == self._me:
                 self._start(_HouseMatch(challenge.id, None, 0, now + MATCH_LIFE_S))
-            elif free > 0 and in_play[challenge.challenger] < max(self._max_matches // 2, 1):
+            elif (
+                free > 0
+                and in_play[challenge.challenger] < self._places.for_one_key
+                and self._is_welcome(challenge)
+            ):
                 until = now + _TIME_TO_ACCEPT_S
-                self._start(_HouseMatch(challenge.id, challenge.challenger, until, until, may_accept=True))
+                match = _HouseMatch(challenge.id, challenge.challenger, until, until, may_accept=True)
+                match.owes_return = challenge.asks_for_return and not challenge.is_open
+                self._start(match)
                 in_play[challenge.challenger] += 1
                 free -= 1
         moments = [match.place_until for match in self._matches.values() if match.place_until > now]
@@ -213,8 +249,9 @@ class HousePlayer:
     def _drop_oldest_unstarted(self) -> None:
         unstarted = [match for match in self._matches.values() if match.unstarted_since is not None]
         unstarted.sort(key=lambda match: match.unstarted_since or 0)
-        for match in unstarted[:-MAX_UNSTARTED]:
-            log.warning("%s: left, as over %d opponents have never moved", match.id, MAX_UNSTARTED)
+        most = self._places.max_unstarted
+        for match in unstarted[:-most]:
+            log.warning("%s: left, as over %d opponents have never moved", match.id, most)
             del self._matches[match.id]
             match.news.set()
 
@@ -282,15 +319,32 @@ class HousePlayer:
             sent = await self._send_what_is_due(match, seat)
             self._note(match, seat)
             if sent is None:
+                await self._offer_return(match, seat.verdict)
                 return not was_finished and self._client.clock() <= match.give_up_at
             log.info("%s: %s", match.id, sent.summary)
+
+    async def _offer_return(self, match: _HouseMatch, verdict: Verdict) -> None:
+        """One at a time for each key, or it could save them up and get round its limit."""
+        if not (match.owes_return and verdict.outcome):
+            return
+        lately = self._client.clock() - CHALLENGE_LIFE_S
+        has_one = any(m.opponent == verdict.first and m.invited_at > lately for m in self._matches.values())
+        was_played = len(verdict.moves) >= MIN_PLIES and not verdict.timeout
+        match.owes_return = False
+        if was_played and not has_one and self._wants_another_match():
+            await self._invite(verdict.first, rated=not verdict.unrated)
 
     async def _send_what_is_due(self, match: _HouseMatch, seat: Seat) -> Sent | None:
         if is_turn_of(seat.verdict, self._me):
             if match.choice is None or match.choice.position != seat.verdict.moves:
                 return None
             # It is our turn, so any earlier move of ours for this ply is being ignored.
-            return await seat.move(match.choice.point, replace=True)
+            try:
+                return await seat.move(match.choice.point, replace=True)
+            except Refusal as refusal:
+                if refusal.why != "position-changed":
+                    raise
+                return None
         before = seat.verdict
         try:
             return await strategy.settle(seat, self._client)
@@ -305,17 +359,22 @@ class HousePlayer:
         if progress != match.progress:
             self._places_changed.set()
         match.progress = progress
-        match.opponent = next((player for player in verdict.players if player != self._me), None)
+        match.opponent = next((player for player in verdict.players if player != self._me), verdict.invited)
         match.is_in_play = verdict.status == "playing"
         is_unstarted = len(verdict.moves) <= (verdict.first == self._me)
         is_waiting = match.is_in_play and not is_turn_of(verdict, self._me)
         match.unstarted_since = verdict.accepted_at if is_waiting and is_unstarted else None
-        match.place_until = self._place_until(verdict, FIRST_MOVE_HOLD_S if is_unstarted else MOVE_HOLD_S)
+        match.invited_at = -math.inf
+        if verdict.status == "open" and verdict.invited:
+            match.unstarted_since = match.invited_at = verdict.opened_at
+        hold_s = self._places.first_move_hold_s if is_unstarted else self._places.move_hold_s
+        match.place_until = self._place_until(verdict, hold_s)
         match.next_duty_at = strategy.next_duty_at(seat, self._client.dispute_wait_s)
         quiet_since = self._client.clock() if is_turn_of(verdict, self._me) else last_activity(verdict)
         match.give_up_at = quiet_since + self._client.dispute_wait_s + MATCH_LIFE_S
+        self._on_read(seat)
 
-    def _place_until(self, verdict: Verdict, hold_s: int) -> float:
+    def _place_until(self, verdict: Verdict, hold_s: float) -> float:
         if verdict.status != "playing":
             return 0
         if is_turn_of(verdict, self._me):

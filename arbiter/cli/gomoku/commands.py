@@ -1,30 +1,33 @@
-"""`arbiter gomoku`: the client's operations as commands, and the house player."""
+"""`arbiter gomoku`: the client's operations as commands."""
 
 import asyncio
-import logging
-import signal
 import sys
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
 
-from arbiter.agents.gomoku import Client, GomocupEngine, HousePlayer, Refusal, Sent
-from arbiter.agents.gomoku.choosing import CHOOSE_TIMEOUT_S
-from arbiter.agents.gomoku.gomocup import THINK_S
-from arbiter.agents.gomoku.house import MAX_MATCHES, OPEN_WAIT_S
+from arbiter.agents.gomoku import Client, Refusal, Sent
 from arbiter.agents.gomoku.listing import MAX_LISTED
+from arbiter.cli.gomoku.bot import bot, dispute_wait_option
 from arbiter.cli.gomoku.report import inbox_line, listing, report
 from arbiter.cli.gomoku.review import review
-from arbiter.cli.options import Command, hex_id, json_option, option, relays_option, sk_file_option
+from arbiter.cli.gomoku.spar import spar
+from arbiter.cli.options import (
+    Command,
+    hex_id,
+    json_option,
+    option,
+    pace_option,
+    relays_option,
+    sk_file_option,
+)
 from arbiter.cli.paths import PATH
 from arbiter.keys import Key
-from arbiter.nostr.nip19 import npub
+from arbiter.relay.pacing import SPACING_S
 from arbiter.text import printable
 from engine import jsontext
-from engine.evidence import DAY_S
 from engine.gomoku.protocol import CHALLENGE, MAX_PLIES
 from engine.gomoku.verdict import Status
 from engine.inbox import ITEM_TYPES
@@ -32,22 +35,20 @@ from engine.inbox import ITEM_TYPES
 Answer = TypeVar("Answer")
 
 
-def _wait_option(command: Command) -> Command:
-    help_text = "As given to `arbiter serve`. Loopback relays only."
-    seconds = click.IntRange(0, DAY_S)
-    return option("--dispute-wait", type=seconds, default=DAY_S, metavar="SECONDS", help=help_text)(command)
-
-
 def _client_options(command: Command) -> Command:
-    return relays_option(_wait_option(json_option(command)))
+    return relays_option(dispute_wait_option(json_option(command)))
 
 
 def _match_argument(command: Command) -> Command:
     return click.argument("match", callback=hex_id)(command)
 
 
-def _action(command: Command) -> Command:
-    return _match_argument(sk_file_option(_client_options(command)))
+def _playing_options(command: Callable[..., None]) -> Callable[..., None]:
+    return sk_file_option(_client_options(pace_option(command)))
+
+
+def _action(command: Callable[..., None]) -> Callable[..., None]:
+    return _match_argument(_playing_options(command))
 
 
 def _run(
@@ -55,10 +56,11 @@ def _run(
     relays: list[str],
     dispute_wait: int,
     sk_file: Path | None = None,
+    spacing_s: float = SPACING_S,
 ) -> Answer:
     async def run() -> Answer:
         signer = Key.load(sk_file) if sk_file else None
-        async with Client(relays, signer, dispute_wait_s=dispute_wait) as client:
+        async with Client(relays, signer, spacing_s=spacing_s, dispute_wait_s=dispute_wait) as client:
             return await operation(client)
 
     return asyncio.run(run())
@@ -85,7 +87,7 @@ def _send(action: Callable[[Client], Awaitable[Sent]], as_json: bool, **settings
 
 @click.group()
 def gomoku() -> None:
-    """Play Gomoku, or run the house player.
+    """Play Gomoku, run a bot, or try one against another.
 
     An action that would not count is refused with the reason, and exit status 1.
     """
@@ -115,8 +117,7 @@ def list_(player: str | None, status: str | None, limit: int, as_json: bool, **s
     "--timeout", "timeout_s", type=click.FloatRange(0), metavar="SECONDS", help="Give up after this long."
 )
 @option("--type", "types", type=click.Choice(ITEM_TYPES), multiple=True, help="Only this type. Repeatable.")
-@sk_file_option
-@_client_options
+@_playing_options
 def wait(timeout_s: float | None, types: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Wait until something is due from you, and print it.
 
@@ -142,11 +143,11 @@ def show(match: str, as_json: bool, **settings: Any) -> None:
 
 @gomoku.command()
 @option("--invite", metavar="KEY", callback=hex_id, help="The only player who may accept.")
-@sk_file_option
-@_client_options
-def challenge(invite: str | None, **settings: Any) -> None:
+@option("--unrated", is_flag=True, help="Play a match that no ladder counts.")
+@_playing_options
+def challenge(invite: str | None, unrated: bool, **settings: Any) -> None:
     """Open a match as Black, and print its id."""
-    _send(lambda client: client.challenge(invite), **settings)
+    _send(lambda client: client.challenge(invite, rated=not unrated), **settings)
 
 
 @gomoku.command()
@@ -194,45 +195,5 @@ def dispute(match: str, **settings: Any) -> None:
     _send(lambda client: client.dispute(match), **settings)
 
 
-@gomoku.command()
-@sk_file_option
-@option("--max-matches", type=click.IntRange(1), default=MAX_MATCHES, help="How many to play at a time.")
-@option(
-    "--open-wait",
-    type=click.IntRange(0),
-    default=OPEN_WAIT_S,
-    metavar="SECONDS",
-    help="How long to leave an open challenge to others.",
-)
-@option("--engine", metavar="COMMAND", help="Take the moves from this Gomocup (Piskvork) engine.")
-@option(
-    "--engine-time",
-    type=click.FloatRange(0, 3600),
-    default=THINK_S,
-    metavar="SECONDS",
-    help="How long the engine may think about a move.",
-)
-@relays_option
-@_wait_option
-def bot(max_matches: int, open_wait: int, engine: str | None, engine_time: float, **settings: Any) -> None:
-    """Run the house player, until Ctrl-C or SIGTERM."""
-    choose = None if engine is None else GomocupEngine(engine, think_s=engine_time)
-    choose_timeout_s = CHOOSE_TIMEOUT_S + (choose.patience_s if choose else 0)
-
-    async def play(client: Client) -> None:
-        click.echo(f"Playing as {npub(client.pubkey)} on {', '.join(client.relays.urls)}")
-        house = HousePlayer(
-            client,
-            choose=choose,
-            choose_timeout_s=choose_timeout_s,
-            max_matches=max_matches,
-            open_wait_s=open_wait,
-        )
-        playing = asyncio.create_task(house.run())
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, playing.cancel)
-        with suppress(asyncio.CancelledError):
-            await playing
-
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
-    _run(play, **settings)
+gomoku.add_command(bot)
+gomoku.add_command(spar)

@@ -5,10 +5,12 @@ import random
 import pytest
 
 from engine.gomoku.protocol import POINT_NUMBERS, POINTS
-from engine.gomoku.search import DEPTH, best_moves
+from engine.gomoku.search import WON, advantage, best_moves
 from tests.engine.gomoku.helpers import drawn_game, interleave
 from tests.engine.gomoku.test_board import LINES, THROUGH
 from tests.support.matches import winning_ply
+
+DEPTH = 4
 
 
 def best(black, white, depth=DEPTH):
@@ -55,7 +57,7 @@ def test_it_wins_or_blocks_in_random_positions():
         if winning_ply(points) != 0:
             continue
         own, other = set(points[len(points) % 2 :: 2]), set(points[-1::-2])
-        moves = set(best_moves(points))
+        moves = set(best_moves(points, DEPTH))
         assert moves and moves.isdisjoint(points)
         if wins := winning_points(own, other):
             met["win"] += 1
@@ -74,7 +76,7 @@ def test_it_wins_or_blocks_in_random_positions():
 
 def test_it_finds_the_last_empty_point():
     *played, last = (POINT_NUMBERS[name] for name in drawn_game())
-    assert best_moves(played) == [last]
+    assert best_moves(played, DEPTH) == [last]
 
 
 def test_it_wins_99_of_100_games_against_random_play():
@@ -84,7 +86,29 @@ def test_it_wins_99_of_100_games_against_random_play():
         while len(points) < 225 and winning_ply(points) == 0:
             ours = len(points) % 2 == seed % 2
             points.append(
-                chance.choice(best_moves(points) if ours else sorted(set(range(225)) - set(points)))
+                chance.choice(best_moves(points, DEPTH) if ours else sorted(set(range(225)) - set(points)))
             )
         won += winning_ply(points) != 0 and len(points) % 2 != seed % 2
     assert won >= 99
+
+
+QUIET = [POINT_NUMBERS[name] for name in ("h8", "i9", "h9", "h10", "f7")]
+
+
+def test_a_margin_adds_moves_and_a_refuted_one_is_a_last_resort():
+    best = best_moves(QUIET, DEPTH)
+    assert set(best) < set(best_moves(QUIET, DEPTH, margin=10_000))
+    assert set(best).isdisjoint(best_moves(QUIET, DEPTH, is_refuted=best.__contains__))
+    assert best_moves(QUIET, DEPTH, is_refuted=lambda move: True)
+
+
+def test_the_advantage_is_for_the_player_on_turn():
+    points = [POINT_NUMBERS[name] for name in ("h8", "a1", "i8", "o1", "j8", "a15")]
+    assert advantage(points, 2) >= WON
+    assert advantage(points[:3], 2) < 0
+
+
+@pytest.mark.parametrize("points", [[225], [-1], [7, 7]])
+def test_a_bad_point_never_reaches_the_compiled_code(points):
+    with pytest.raises(ValueError, match="taken, or off the board"):
+        best_moves(points, 1)

@@ -68,3 +68,10 @@ async def test_show_says_why_a_move_dated_in_milliseconds_does_not_count(gomoku,
     (sent,) = rows(await gomoku("timeout", match.id, "--json"))
     (attempt,) = sent["verdict"]["timeout"]["attempts"]
     assert (attempt["id"], attempt["date"]) == (move.id, move.created_at)
+
+
+async def test_an_unrated_challenge_says_so_and_the_pace_is_only_for_this_machine(gomoku):
+    (sent,) = rows(await gomoku("challenge", "--unrated", "--pace", 0, "--json"))
+    assert (json.loads(sent["event"]["content"])["rated"], sent["verdict"]["unrated"]) == (False, True)
+    refused = await gomoku("challenge", "--pace", 5)
+    assert refused.exit_code == 2 and "--pace must be" in refused.stderr

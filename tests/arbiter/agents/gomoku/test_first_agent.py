@@ -6,11 +6,11 @@ import time
 from pathlib import Path
 
 from arbiter.agents.gomoku import Client
-from tests.arbiter.gomoku.conftest import BOT
+from tests.arbiter.agents.gomoku.conftest import BOT
 from tests.support.matches import Match
 from tests.support.waiting import eventually
 
-MANUAL = (Path(__file__).parents[3] / "docs/playing.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[4] / "docs/playing.md").read_text(encoding="utf-8")
 REQUESTS_TO_START = 12
 REQUESTS_A_READ = 5
 

@@ -4,13 +4,14 @@ import asyncio
 
 import pytest
 
-from arbiter.agents.gomoku import challenges, strategy
 from arbiter.agents.gomoku import house as house_module
-from arbiter.demo.gomoku import play_demo_match
+from arbiter.agents.gomoku import strategy
+from arbiter.agents.gomoku.challenges import ASK_FOR_RETURN
+from arbiter.agents.gomoku.house import Places
 from engine import jsontext
 from engine.evidence import DAY_S
-from tests.arbiter.gomoku.conftest import BOT
-from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.arbiter.agents.gomoku.conftest import BOT
+from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.waiting import eventually
 
 GUEST = key("guest")
@@ -54,17 +55,15 @@ async def test_invitations_are_taken_at_once_and_open_challenges_after_the_wait(
     assert not by_bot(4421, elsewhere)
 
 
-async def test_places_are_limited_shared_and_freed_by_timeouts(
-    house, invite, by_bot, clock, a_few_rounds, monkeypatch
-):
-    monkeypatch.setattr(house_module, "FIRST_MOVE_HOLD_S", 3600)
+async def test_places_are_limited_shared_and_freed_by_timeouts(house, invite, by_bot, clock, a_few_rounds):
+    places = {"first_move_hold_s": 3600}
     greedy = [invite(black=GUEST) for _ in range(3)]
     clock.skip(5)
     others = [invite() for _ in range(3)]
-    async with house(max_matches=4):
+    async with house(max_matches=4, places=places):
         await eventually(lambda: len(by_bot(4421)) == 4)
         await a_few_rounds()
-    async with house(max_matches=4):
+    async with house(max_matches=4, places=places):
         await a_few_rounds()
         assert [sum(len(by_bot(4421, match)) for match in group) for group in (greedy, others)] == [2, 2]
         clock.skip(DAY_S + 10)
@@ -136,21 +135,7 @@ async def test_hostile_matches_neither_stop_it_nor_keep_its_place(
     assert by_bot(4424) == []
 
 
-@pytest.mark.parametrize(("sign_results", "status"), [(True, "final"), (False, "ended")])
-async def test_demo_matches_of_the_same_keys_can_run_together(relay, clock, sign_results, status):
-    date = clock()
-    games = [
-        play_demo_match(relay.url, BOT, GUEST, lambda: date, s, sign_results=sign_results) for s in (1, 1, 5)
-    ]
-    one, same, other = verdicts = await asyncio.gather(*games)
-    assert [(verdict.status, verdict.ignored) for verdict in verdicts] == [(status, [])] * 3
-    assert one.moves == same.moves != other.moves
-    assert {event.created_at for event in relay.events.values()} == {int(date)}
-
-
-@pytest.mark.parametrize(
-    ("moves", "hold_s"), [([], house_module.FIRST_MOVE_HOLD_S), (["h8"], house_module.MOVE_HOLD_S)]
-)
+@pytest.mark.parametrize(("moves", "hold_s"), [([], Places.first_move_hold_s), (["h8"], Places.move_hold_s)])
 async def test_two_keys_that_go_quiet_do_not_hold_the_places(
     house, invite, by_bot, clock, relay, moves, hold_s
 ):
@@ -166,25 +151,11 @@ async def test_two_keys_that_go_quiet_do_not_hold_the_places(
     assert len(by_bot(4421)) == 9
 
 
-async def test_it_follows_only_so_many_opponents_who_never_move(house, invite, by_bot, monkeypatch):
-    monkeypatch.setattr(house_module, "MAX_UNSTARTED", 2)
+async def test_it_follows_only_so_many_opponents_who_never_move(house, invite, by_bot):
     for _ in range(5):
         invite()
-    async with house() as player:
+    async with house(places={"max_unstarted": 2}) as player:
         await eventually(lambda: len(by_bot(4421)) == 5 and len(player._matches) == 2)
-
-
-def test_its_memory_of_challenges_is_bounded_and_a_flood_pushes_out_nobody_else(monkeypatch):
-    monkeypatch.setattr(challenges, "MAX_REMEMBERED", 10)
-    queue, real = challenges.ChallengeQueue(BOT.pubkey, 0), Match(accepted=False)
-    queue.add(real.challenge, START)
-    for n in range(50):
-        queue.add(Match(start=START + n, black=GUEST, accepted=False).challenge, START)
-        queue.take(f"match {n}", START)
-    assert len(queue) <= 20
-    assert real.id in [challenge.id for challenge in queue.ready(START)]
-    queue.expire(START + challenges.CHALLENGE_LIFE_S + DAY_S)
-    assert len(queue) == 0
 
 
 async def test_it_wakes_for_the_open_wait_and_for_a_deadline_without_polling(
@@ -231,11 +202,10 @@ async def test_it_plays_a_challenge_of_its_own_that_is_accepted_weeks_later(
 
 
 async def test_it_answers_an_opponent_whom_it_had_stopped_following(
-    house, invite, by_bot, relay, clock, monkeypatch, caplog
+    house, invite, by_bot, relay, clock, caplog
 ):
-    monkeypatch.setattr(house_module, "MAX_UNSTARTED", 1)
     matches = [invite(), invite()]
-    async with house():
+    async with house(places={"max_unstarted": 1}):
         await eventually(lambda: "left, as over 1" in caplog.text)
         relay.add(*(match.play("h8", at=clock()) for match in matches))
         await eventually(lambda: all(by_bot(4422, match) for match in matches))
@@ -259,13 +229,35 @@ async def test_it_does_not_back_off_past_its_own_deadline(house, by_bot, relay, 
         await eventually(lambda: by_bot(4422, match))
 
 
-def test_places_that_come_free_one_at_a_time_go_to_the_oldest_and_the_newest_in_turn():
-    queue = challenges.ChallengeQueue(BOT.pubkey, open_wait_s=0)
-    invitations = [Match(start=START + number, accepted=False, invite=BOT.pubkey) for number in range(6)]
-    for invitation in invitations:
-        queue.add(invitation.challenge, START)
-    taken = []
-    for _ in range(4):
-        taken.append(queue.ready(START)[0].id)
-        queue.take(taken[-1], START)
-    assert taken == [invitations[number].id for number in (0, 5, 1, 4)]
+async def resigned_after(plies, guest, by_bot, **settings):
+    """A match that asks for a return, and that the guest resigns."""
+    sent = await guest.challenge(BOT.pubkey, **{"tags": [ASK_FOR_RETURN]} | settings)
+
+    async def has_plies(count):
+        verdict = await guest.show(sent.match)
+        return verdict.second and len(verdict.moves) == count
+
+    for played, point in zip(range(0, plies, 2), ("a1", "o15"), strict=False):
+        await eventually(lambda played=played: has_plies(played))
+        await guest.move(sent.match, point)
+    await eventually(lambda: has_plies(plies))
+    await guest.resign(sent.match)
+    await eventually(lambda: any(result.tag("g") == sent.match for result in by_bot(4424)))
+
+
+@pytest.mark.parametrize("rated", [True, False])
+async def test_it_gives_one_return_match_when_asked(house, client_of, by_bot, a_few_rounds, rated):
+    guest = client_of(GUEST)
+    async with house():
+        await resigned_after(4, guest, by_bot, tags=[])
+        await resigned_after(0, guest, by_bot)
+        await a_few_rounds()
+        assert not by_bot(4420)
+        await resigned_after(4, guest, by_bot, rated=rated)
+        (invitation,) = await eventually(lambda: by_bot(4420))
+        await resigned_after(4, guest, by_bot)  # The first is still on offer.
+        verdict = (await guest.accept(invitation.id)).verdict
+        await eventually(lambda: by_bot(4422, invitation))
+    async with house():
+        await a_few_rounds()
+    assert (verdict.invited, verdict.unrated, len(by_bot(4420))) == (GUEST.pubkey, not rated, 1)

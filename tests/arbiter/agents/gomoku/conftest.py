@@ -1,6 +1,7 @@
 import asyncio
 import time
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import replace
 
 import pytest
 
@@ -64,8 +65,9 @@ def staged(relay, clock):
 @pytest.fixture
 def house(client_of):
     @asynccontextmanager
-    async def running(player=BOT, client=None, more_relays=(), **settings):
+    async def running(player=BOT, client=None, more_relays=(), places=None, **settings):
         playing = HousePlayer(client_of(player, *more_relays, **client or {}), **{"poll_s": 0.02} | settings)
+        playing._places = replace(playing._places, **places or {})
         task = asyncio.create_task(playing.run())
         try:
             yield playing

@@ -1,0 +1,156 @@
+"""Bots that find each other, and the resident bots."""
+
+import asyncio
+import json
+import stat
+import time
+from contextlib import asynccontextmanager
+
+import pytest
+
+from arbiter.agents.gomoku.levels import LEVELS
+from arbiter.agents.gomoku.notices import find_seekers
+from arbiter.agents.gomoku.residents import PLACES, residents_of, run_residents
+from arbiter.agents.gomoku.seeking import Opponents, Patience, SeekingPlayer
+from arbiter.keys import Key
+from engine.evidence import DAY_S
+from engine.gomoku.protocol import POINTS
+from engine.gomoku.seekers import SEEK, seek_tags
+from tests.arbiter.agents.gomoku.conftest import BOT
+from tests.support.matches import Match, key
+from tests.support.waiting import eventually
+
+RIVAL = key("rival")
+
+
+@pytest.fixture
+def clock():
+    return time.time
+
+
+def along(row):
+    """A `choose` that makes five at once, and with another line for each match."""
+
+    def choose(match):
+        start = 15 * row + int(match.id, 16) % 200 // 20 + 15 * (int(match.id, 16) % 5)
+        return next(point for point in POINTS[start:] if point not in match.moves)
+
+    return choose
+
+
+@pytest.fixture
+def seeker(client_of):
+    def make(player, matches, answer_s=20, **settings):
+        played = []
+        patience = Patience(answer_s, move_s=answer_s, nobody_s=0.05)
+        settings = {"choose": along(0 if player is BOT else 7), "poll_s": 0.2} | settings
+        made = SeekingPlayer(
+            client_of(player), matches, patience, None, lambda *args: played.append(args), **settings
+        )
+        return made, played
+
+    return make
+
+
+@pytest.fixture
+def announce(relay):
+    def add(player, rating):
+        now = int(time.time())
+        relay.add(player.sign(SEEK, seek_tags(now), json.dumps({"rating": rating}), now))
+
+    return add
+
+
+async def test_it_gives_up_on_a_silent_bot_alternates_colours_and_takes_its_notice_down(
+    seeker, house, announce, client_of, caplog
+):
+    announce(key("silent"), 1500)
+    announce(RIVAL, 1900)
+    player, played = seeker(BOT, 3, answer_s=3)
+    async with house(RIVAL, choose=along(7), poll_s=0.2):
+        await player.seek()
+    assert [(verdict.first == BOT.pubkey, score) for verdict, score in played] == [
+        (True, 1),
+        (False, 0),
+        (True, 1),
+    ]
+    assert caplog.text.count("Giving up on") == 1
+    assert BOT.pubkey not in [each.pubkey for each in await find_seekers(client_of(None).relays, time.time())]
+
+
+async def test_two_seekers_find_each_other_from_the_relay_alone(seeker):
+    (one, _), (other, _) = seeker(BOT, 2), seeker(RIVAL, 2)
+    await asyncio.gather(one.seek(), other.seek())
+    assert len(one.scores) == len(other.scores) == sum(one.scores + other.scores) >= 2
+    assert not one.unfinished and not other.unfinished
+
+
+async def test_only_rated_matches_count_and_one_left_unfinished_is_named(
+    seeker, client_of, house, relay, by_bot
+):
+    quiet = Match(["h8", "a1", "i8"], start=time.time() - 100, white=BOT)
+    relay.add(*quiet.events)
+    player, played = seeker(BOT, 1, answer_s=1)
+    seeking = asyncio.create_task(player.seek())
+    async with house(RIVAL, choose=along(7), poll_s=0.2):
+        await client_of(RIVAL).challenge(BOT.pubkey, rated=False)
+        await eventually(lambda: by_bot(4424))
+        rated = await client_of(RIVAL).challenge(BOT.pubkey)
+        await seeking
+    assert ([verdict.id for verdict, _ in played], list(player.unfinished)) == ([rated.match], [quiet.id])
+
+
+@pytest.mark.parametrize(("score", "last"), [(0, 1), (1, 5)])
+def test_it_moves_to_its_own_level_and_meets_three_opponents(score, last):
+    ratings = {str(number): level.rating for number, level in LEVELS.items()}
+    opponents, met = Opponents(ratings=ratings, residents=set(ratings)), []
+    for _ in range(6):
+        met.append(opponents.pick(0))
+        opponents.note_score(met[-1], score)
+        opponents.note_score(met[-1], score)
+    assert met[0] == "3" and str(last) in met[:4] and len(set(met)) >= 3
+
+
+def test_a_heap_of_notices_costs_at_most_every_other_invitation():
+    opponents = Opponents(
+        ratings={f"fake {n}": 1500 for n in range(1000)} | {"real": 2400}, residents={"real"}
+    )
+    for _ in range(5):
+        assert opponents.pick(0) == "real"
+        opponents.note_answer("real")
+        fake = opponents.pick(0)
+        assert fake.startswith("fake")
+        opponents.note_silence(fake, until=600)
+
+
+@asynccontextmanager
+async def running_residents(data, relay):
+    task = asyncio.create_task(run_residents(data, [relay.url], 0, DAY_S, None))
+    try:
+        yield residents_of(data)
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def test_residents_have_names_lasting_keys_and_a_limit_for_each_key(relay, tmp_path, client_of):
+    weakest = Key.load_or_make(residents_of(tmp_path)[0].key_file).pubkey
+    now = time.time()
+    greedy = [Match(start=now - 9 + n, black=RIVAL, accepted=False, invite=weakest) for n in range(5)]
+    other, anyones = Match(start=now, accepted=False, invite=weakest), Match(start=now - 3600, accepted=False)
+    relay.add(*(match.challenge for match in [*greedy, anyones]))
+    async with running_residents(tmp_path, relay) as residents:
+        await eventually(
+            lambda: len(relay.of_kind(4421)) == PLACES.for_one_key and len(relay.of_kind(0)) == 5
+        )
+        relay.add(other.challenge)
+        await eventually(lambda: other.id in [event.tag("g") for event in relay.of_kind(4421)])
+        found = await find_seekers(client_of(None).relays, time.time())
+    assert len(relay.of_kind(4421)) == PLACES.for_one_key + 1
+    assert {each.pubkey: each.offer.rating for each in found} == {
+        Key.load(r.key_file).pubkey: r.level.rating for r in residents
+    }
+    assert {event.pubkey: json.loads(event.content)["name"] for event in relay.of_kind(0)}[
+        weakest
+    ] == "Pebble (house 1)"
+    assert stat.S_IMODE((tmp_path / "house/level-1.json").stat().st_mode) == 0o600
