@@ -100,7 +100,7 @@ def usage(store: Store) -> Usage:
     chosen = int(store.meta("max_bytes") or 0)
     sizes = store.file_sizes()
     if sizes is None:
-        return Usage(store.counter("estimated bytes") // _STEP_BYTES * _STEP_BYTES, chosen or None)
+        return Usage((store.counter("estimated bytes") // _STEP_BYTES + 1) * _STEP_BYTES, chosen or None)
     used, free, disk = sizes
     return Usage(used, min(chosen or int(disk * _SHARE_OF_DISK), max(used + free - _SPARE_DISK_BYTES, 1)))
 
