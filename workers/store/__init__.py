@@ -1,6 +1,6 @@
 """The store: the record and all that is derived from it, in SQL. Every query is in this package.
 
-schema, database  the tables; connections and transactions
+schema, database  the tables; connections and transactions; `prepared` makes SQLite's statements quick
 store             opening it, whose it is, and the settings that all processes share
 archive           appending events, and getting them out
 selecting         the events that a judge needs
@@ -15,6 +15,7 @@ search_index      players' names, and the ids and keys that pages show in short
 hidden            the keys whose words the operator has hidden
 room              the budget on disk, shedding and pruning
 ratings           the ladders and the feed
+copying           backups
 """
 
 from workers.store.database import StoreError, StoreLost, sqlite_url

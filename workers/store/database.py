@@ -14,7 +14,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
@@ -26,7 +26,6 @@ from sqlalchemy import (
     URL,
     ColumnElement,
     Connection,
-    CursorResult,
     Executable,
     NullPool,
     Row,
@@ -36,6 +35,8 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DataError, DBAPIError, IntegrityError
+
+from workers.store.prepared import Outcome, Values, prepared
 
 PATIENCE_S = 10
 """How long we wait for another writer."""
@@ -53,6 +54,7 @@ _SQLITE_SETTINGS = (
     "PRAGMA wal_autocheckpoint = 4000",  # `flush` gets there first, off the ruling's path.
     f"PRAGMA journal_size_limit = {8 * 2**20}",
 )
+_OUR_FAULTS = IntegrityError, DataError, sqlite3.IntegrityError, sqlite3.DataError, sqlite3.ProgrammingError
 _LOCKED = "is locked by another process: stop that process, or wait for it"
 _DAMAGED = "is damaged, or is not a database: restore a backup"
 _READ_ONLY = "cannot be written: make it and its folder writable"
@@ -74,7 +76,6 @@ _FAULTS = {
 
 Item = TypeVar("Item")
 AnyRow = Row[*tuple[Any, ...]]
-Values = Mapping[str, Any]
 
 
 class StoreLost(Exception):
@@ -101,7 +102,7 @@ class Database:
             self.path or URL.create("postgresql", None, None, parsed.host, parsed.port, parsed.database)
         )
         """For messages. It has no password."""
-        # SQLite's own waits grow to 100 ms, so a ruling would lose every turn to a backfill. See `_retrying`.
+        # SQLite's own waits grow to 100 ms, so a ruling would lose every turn to a backfill. See `execute`.
         options = {"timeout": 0.001, "check_same_thread": False} if self.path else {"connect_timeout": 3}
         try:
             self._engine = sqlalchemy.create_engine(
@@ -124,21 +125,21 @@ class Database:
 
     def execute(
         self, statement: Executable | str, values: Values | Sequence[Values] | None = None
-    ) -> CursorResult[Any]:
+    ) -> Outcome:
         """Outside `writing`, this is for reading only. Given a list of values, it runs once for each."""
-        try:
-            return self._retrying(statement, values)
-        except (IntegrityError, DataError):  # These are faults of ours, and not of the database.
-            raise
-        except DBAPIError as error:
-            raise self._lost(error) from None
+        give_up_at = time.monotonic() + PATIENCE_S
+        while True:
+            try:
+                return self._run(statement, values or {})
+            except _OUR_FAULTS:
+                raise
+            except (DBAPIError, sqlite3.Error) as error:
+                cause = getattr(error, "orig", error)
+                if not _code_of(cause).startswith("SQLITE_BUSY") or time.monotonic() > give_up_at:
+                    raise self._lost(cause) from None
 
     def rows(self, query: Executable | str, **values: Any) -> Sequence[AnyRow]:
-        result = self.execute(query, values or None)
-        try:
-            return result.all()
-        except DBAPIError as error:  # SQLite meets a damaged page only when it gets there.
-            raise self._lost(error) from None
+        return self.execute(query, values).rows
 
     def rows_among(self, query: Executable, name: str, items: Iterable[Any], **values: Any) -> list[AnyRow]:
         """For a query that uses `among`, with any number of items."""
@@ -160,7 +161,7 @@ class Database:
         if values is not None and not values:
             return 0
         with self.writing():
-            return self.execute(statement, values).rowcount
+            return self.execute(statement, values).changed
 
     def insert(self, table: Table) -> sqlite.Insert | postgresql.Insert:
         """One that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
@@ -243,34 +244,35 @@ class Database:
         finally:
             self._thread.transaction = None
 
-    def _retrying(
-        self, statement: Executable | str, values: Values | Sequence[Values] | None
-    ) -> CursorResult[Any]:
-        give_up_at = time.monotonic() + PATIENCE_S
-        while True:
-            try:
-                if isinstance(statement, str):
-                    return self.connection().exec_driver_sql(statement)
-                return self.connection().execute(statement, values)
-            except DBAPIError as error:
-                if not _code_of(error).startswith("SQLITE_BUSY") or time.monotonic() > give_up_at:
-                    raise
+    def _run(self, statement: Executable | str, values: Values | Sequence[Values]) -> Outcome:
+        connection = self.connection()
+        if self.path:
+            driver: Any = connection.connection.dbapi_connection
+            if isinstance(statement, str):
+                return Outcome(driver.execute(statement).fetchall(), 0)
+            if quick := prepared(statement, values):
+                return quick.run(driver, values)
+        if isinstance(statement, str):
+            result = connection.exec_driver_sql(statement)
+        else:
+            result = connection.execute(statement, values or None)
+        return Outcome(result.all() if result.returns_rows else (), result.rowcount)
 
-    def _lost(self, error: DBAPIError) -> StoreLost:
+    def _lost(self, error: Exception) -> StoreLost:
         """The connection is given up, so that the next call starts afresh."""
         if self._thread.connection:
             self._thread.connection.invalidate()
             self._thread.connection.close()
-        code, cause = _code_of(error), str(error.orig).partition("\n")[0]
+        code, cause = _code_of(error), str(error).partition("\n")[0]
         words = next(
             (words for start, words in _FAULTS.items() if code.startswith(start)), f"failed: {cause}"
         )
         return StoreLost(f"the database {self.name} {words}")
 
 
-def _code_of(error: DBAPIError) -> str:
-    field = "sqlite_errorname" if isinstance(error.orig, sqlite3.Error) else "sqlstate"
-    return getattr(error.orig, field, None) or ""
+def _code_of(error: Exception) -> str:
+    field = "sqlite_errorname" if isinstance(error, sqlite3.Error) else "sqlstate"
+    return getattr(error, field, None) or ""
 
 
 def _parse(url: str) -> URL:
