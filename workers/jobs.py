@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from engine import games, jsontext
+from engine.dates import utc
 from workers.store import Store, StoreLost, inboxes, judging, selecting
 from workers.store.judging import JudgedGame, News
 
@@ -38,6 +39,10 @@ def _write(store: Store, judged: list[JudgedGame], now: float, news: News) -> No
         written = judging.write_verdicts(store, judged, now)
         news.due += written.due
         news.to_read += written.to_read
+        for game_ref, due in written.disputed.items():
+            log.info(
+                "a dispute has arrived", extra={"game": game_ref, "ruling_due": utc(due) if due else "no"}
+            )
 
 
 @contextmanager

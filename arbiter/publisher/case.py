@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from engine.evidence import Evidence
 from engine.gomoku import ruling
 from engine.gomoku.judge import judge
@@ -16,6 +18,10 @@ class Case(NamedTuple):
     version: int
     evidence: Evidence
     verdict: Verdict
+    """See `reopened`."""
+    further_topics: list[str]
+    rival_id: str | None
+    """Of a correct ruling that is dated in the running second. Ours must have a lower one."""
     earlier_rulings: int = 0
     """How many we had signed on the match before its evidence was read."""
 
@@ -39,6 +45,13 @@ def decision_of(verdict: Verdict) -> str | None:
     return " ".join(map(str, (*verdict.outcome.statement, verdict.ruling_due)))
 
 
+def reopened(verdict: Verdict, second: int) -> Verdict:
+    """With its ruling still due, if one of ours dated `second` could come before the one that settled it."""
+    if verdict.dispute and ruling.rival_to_beat(verdict, second):
+        return replace(verdict, ruling_due=verdict.dispute.due)
+    return verdict
+
+
 def is_heavy(store: Store, game_ref: str) -> bool:
     """Judging it would hold up the publisher's loop, which also renews its lock."""
     return selecting.size(store, game_ref).events > HEAVY_EVENTS
@@ -53,7 +66,8 @@ class Cases:
 
     def open(self, game: str, now: float) -> Case | None:
         last = self._last
-        is_recent = last and (last.game, last.evidence.now) == (game, int(now))
+        # An event of a further topic may have come without raising the version.
+        is_recent = last and not last.further_topics and (last.game, last.evidence.now) == (game, int(now))
         if not (last and is_recent and last.version == selecting.size(self._store, game).version):
             self._last = self._judge(game, now)
         return self._last
@@ -62,4 +76,16 @@ class Cases:
         name, _, match_id = game.partition("/")
         loaded = selecting.load(self._store, game, now) if name == NAME else None
         verdict = judge(match_id, loaded.evidence) if loaded else None
-        return Case(game, loaded.version, loaded.evidence, verdict) if loaded and verdict else None
+        if loaded is None or verdict is None:
+            return None
+        rival = ruling.rival_to_beat(verdict, int(now))
+        if rival and rival.author != self._store.meta("pubkey"):
+            return Case(
+                game,
+                loaded.version,
+                loaded.evidence,
+                reopened(verdict, int(now)),
+                loaded.further_topics,
+                rival.id,
+            )
+        return Case(game, loaded.version, loaded.evidence, verdict, loaded.further_topics, None)

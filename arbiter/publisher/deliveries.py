@@ -16,7 +16,7 @@ from functools import partial
 
 from arbiter.keys import Key
 from arbiter.publisher import miner
-from arbiter.publisher.case import Cases, decision_of, is_heavy
+from arbiter.publisher.case import Cases, decision_of, is_heavy, reopened
 from arbiter.publisher.relay_memory import RelayMemory, demanded_bits, first_with_work
 from arbiter.publisher.relay_sender import RelaySender
 from arbiter.relay.connection import Receipt
@@ -27,6 +27,7 @@ from engine.gomoku.verdict import Verdict
 from engine.selection import Held
 from workers.store import Store, StoreLost, archive, outbox, verdicts
 from workers.store.archive import Occasion
+from workers.store.coverage import floor_ms
 from workers.store.outbox import Delivery, Signed
 
 log = logging.getLogger(__name__)
@@ -148,8 +149,15 @@ class Deliveries:
         verdict = self._latest_verdict(ruling.game, now)
         if verdict is None:
             return False
-        has_settled_it = any(event.id == verdict.ruling for event in ruling.events)
-        return has_settled_it or decision_of(verdict) == ruling.decision
+        settling = next((each for each in verdict.rulings if each.id == verdict.ruling), None)
+        if settling is None:
+            return decision_of(verdict) == ruling.decision
+        if any(event.id == settling.id for event in ruling.events):
+            return True
+        comes_first = any(
+            (event.created_at, event.id) < (settling.time, settling.id) for event in ruling.events
+        )
+        return comes_first and decision_of(reopened(verdict, settling.time)) == ruling.decision
 
     def _latest_verdict(self, game_ref: str, now: float) -> Verdict | None:
         """For a heavy match, the workers' will do: we judged it ourselves before we signed."""
@@ -210,7 +218,7 @@ class Deliveries:
         if is_there:
             delivery.state = "accepted"
             now = self._clock()
-            archive.append(self._store, [Held(event, None, round(now, 3))], now, Occasion())
+            archive.append(self._store, [Held(event, None, floor_ms(now))], now, Occasion())
         elif is_there is None:  # It becomes evidence when the watcher finds it.
             delivery.state, delivery.message = "accepted", "it answered OK, but would not be read"
             log.warning("cannot read a ruling back", extra=_context(ruling, url))

@@ -3,6 +3,9 @@
 A ruling is signed only when a slot is free for it, so it is judged from the latest evidence and is
 never dated before it could be sent. Its date is taken before it is judged and mined, and kept if the
 second rolls over meanwhile: a later date would lose to any rival who had been a little quicker.
+
+A match that a rival has settled leaves the queue. But until that ruling's second ends, ours can still win
+with a lower id (see `ties`). So the loop also follows the few matches for which it has just been woken.
 """
 
 import asyncio
@@ -13,7 +16,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 
 from arbiter.keys import Key, nonce_search
-from arbiter.publisher import miner, race_log
+from arbiter.publisher import miner, reporting
 from arbiter.publisher.case import Case, Cases, Draft, decision_of, draft_of, is_heavy
 from arbiter.publisher.deliveries import Deliveries
 from arbiter.publisher.heavy_matches import HeavyMatches
@@ -23,20 +26,25 @@ from arbiter.publisher.readiness import Readiness
 from arbiter.publisher.relay_memory import RelayMemory
 from arbiter.publisher.relay_sender import RelaySender
 from arbiter.publisher.ruling_queue import QueueTurn, RulingQueue
+from arbiter.publisher.ties import Ties
 from arbiter.relay.socket import Dial, dial_websocket
 from arbiter.settings import Settings
+from engine.events import Event
 from engine.gomoku.protocol import RULING
 from workers.bus import ReadRequest
 from workers.health import LATE_AFTER_S
 from workers.store import Store, StoreLost, outbox, ruling_schedule
 from workers.store.judging import HEAVY_REST_S
 from workers.store.outbox import Signed
-from workers.store.ruling_schedule import Hold
+from workers.store.ruling_schedule import Due, Hold
 
 log = logging.getLogger(__name__)
 
 _CASES_A_PASS = 20
 _IDLE_S = 1
+_MAX_FOLLOWED, _FOLLOW_FOR_S, _FOLLOW_EVERY_S = 3, 1, 0.02
+_LOG_A_WAIT_AFTER_S = 2  # Nearly every ruling waits a moment for a worker or a read.
+_MAX_LOGGED_WAITS = 10_000
 _EXAMINE_AGAIN_MUCH_LATER_S = 60
 
 
@@ -60,7 +68,10 @@ class Publisher:
         ]
         self._queue = RulingQueue(store)
         self._cases = Cases(store)
-        self._last_woken_for: str | None = None
+        self._followed: dict[str, float] = {}
+        """By match, when we were woken for it."""
+        self._logged_waits: dict[str, str] = {}
+        self._ties = Ties(signer.pubkey, clock, self._woken.set)
         self._last_pass_at = self._started_at = clock()
         self._renew_readiness()
         self._heavy = HeavyMatches(settings.spacing_s)
@@ -75,16 +86,22 @@ class Publisher:
     def wake(self, game: str) -> None:
         """Something has changed for this match."""
         self._queue.reopen(game)
-        self._last_woken_for = game
+        self._follow(game)
         self._woken.set()
 
     async def run(self) -> None:
         self._deliveries.resume_all()
+        try:
+            await self._keep_publishing()
+        finally:
+            self._ties.stop()
+
+    async def _keep_publishing(self) -> None:
         async with self._tasks as tasks:
             for sender in self._senders:
                 tasks.create_task(sender.run())
             tasks.create_task(self._heavy.run(self._rule_on_heavy))
-            tasks.create_task(race_log.keep_logging(self._store, self._clock))
+            tasks.create_task(reporting.keep_reporting(self._store, self._clock, self._ties.note_race))
             if self._senders:
                 tasks.create_task(self._preparation.run())
                 tasks.create_task(self._notices.keep_signing())
@@ -96,7 +113,7 @@ class Publisher:
                 were_free = self._free()
                 self._use_slots(began_at)
                 await asyncio.sleep(0)  # The senders go first, even if the wake-ups never stop.
-                self._judge_ahead(began_at)
+                self._judge_followed()
                 await self._rest(began_at, were_free)
 
     def _renew_readiness(self) -> None:
@@ -113,6 +130,11 @@ class Publisher:
         self._last_pass_at = now
 
     def _use_slots(self, now: float) -> None:
+        sprint = self._ties.take_finished()
+        if sprint:  # It keeps its date, unless the helpers were kept waiting for a core.
+            self._rule_on(sprint.turn, min(now, sprint.second + 0.999) if now < sprint.second + 2 else now)
+        if self._ties.keeps_slot:
+            return
         self._deliveries.drop_expired(now)
         for sender in self._free():
             self._deliveries.send_next(sender, now)
@@ -123,22 +145,42 @@ class Publisher:
         # With no relay to send to, cases are still examined, so that each says what it waits for.
         if self._free() or not self._is_connected():
             self._rule_on_next(now)
-        for sender in self._free():
+        for sender in [] if self._ties.keeps_slot else self._free():
             if self._notices.has_one_for(sender.url) and not self._ruling_needs(sender, now):
                 self._notices.send_next(sender)
 
-    def _judge_ahead(self, now: float) -> None:
-        """A dispute wakes us as it arrives, so that we judge it beside its worker and not after."""
-        game, self._last_woken_for = self._last_woken_for, None
-        if game and self._free() and not self._woken.is_set() and not is_heavy(self._store, game):
-            with suppress(Exception):  # If it matters, it fails again when the ruling is due.
-                self._cases.open(game, now)
+    def _follow(self, game: str) -> None:
+        self._followed.pop(game, None)
+        self._followed[game] = self._clock()
+        if len(self._followed) > _MAX_FOLLOWED:
+            del self._followed[next(iter(self._followed))]
+
+    def _judge_followed(self) -> None:
+        """A dispute wakes us as it arrives, so this also judges it beside its worker and not after."""
+        for game, woken_at in reversed(list(self._followed.items())):
+            now = self._clock()
+            if not 0 <= now - woken_at < _FOLLOW_FOR_S:
+                del self._followed[game]
+            elif self._free() and not (
+                self._woken.is_set() or self._ties.is_sprinting or self._heavy.has_claim
+            ):
+                due, has_rival = None, False
+                with suppress(Exception):  # If it matters, it fails again when the ruling is due.
+                    case = None if is_heavy(self._store, game) else self._cases.open(game, now)
+                    if case and case.verdict.dispute and (case.verdict.ruling_due or math.inf) <= now:
+                        due, has_rival = Due(game, case.verdict.dispute.by, int(now)), bool(case.rival_id)
+                if due is None:
+                    del self._followed[game]
+                elif has_rival:
+                    self._rule_on(QueueTurn(due, is_for_waiting_longest=False), now)
 
     async def _rest(self, since: float, were_free: list[RelaySender]) -> None:
         """Until a wake-up, the next slot or the next due time."""
         next_due = ruling_schedule.next_due(self._store, since) or math.inf
         waits_s = [_IDLE_S, next_due - self._clock()]
         waits_s += [sender.free_in_s() for sender in self._senders if sender.free_in_s() > 0]
+        if self._followed and self._free():
+            waits_s.append(_FOLLOW_EVERY_S)
         if any(sender not in were_free for sender in self._free()):
             waits_s.append(0)
         with suppress(TimeoutError):
@@ -149,12 +191,19 @@ class Publisher:
         for turn in islice(self._queue.walk(now, self._preparation.ready_at(now)), _CASES_A_PASS):
             if is_heavy(self._store, turn.due.game):
                 self._heavy.add(turn)
-            else:
-                with self._containing_faults(turn):
-                    draft = self._signable(turn, self._examine(self._readiness, turn.due.game, self._clock()))
-                    if draft and self._sign_and_send(turn, draft):
-                        return
+            elif self._rule_on(turn, self._clock()):
+                return
             self._woken.set()  # The walk goes on in the next pass, if it has not ended.
+
+    def _rule_on(self, turn: QueueTurn, now: float) -> bool:
+        """Whether the slot is used, or kept for this ruling."""
+        with self._containing_faults(turn):
+            draft = self._signable(turn, self._examine(self._readiness, turn.due.game, now))
+            if draft and self._sign_and_send(turn, draft, may_sprint=True):
+                return True
+            if draft is None and now - turn.due.at < _FOLLOW_FOR_S:  # A rival may rule while it waits.
+                self._followed.setdefault(turn.due.game, now)
+        return self._ties.keeps_slot
 
     async def _rule_on_heavy(self, turn: QueueTurn) -> bool:
         was_signed = False
@@ -163,7 +212,7 @@ class Publisher:
             if draft and not self._free() and self._is_connected():
                 await self._heavy.claim_slot()
                 draft = await self._examine_heavy(turn)
-            was_signed = draft is not None and self._sign_and_send(turn, draft)
+            was_signed = draft is not None and self._sign_and_send(turn, draft, may_sprint=False)
         self._heavy.has_claim = False
         self._woken.set()
         return was_signed
@@ -197,8 +246,22 @@ class Publisher:
             found = obstacle
             self._queue.postpone(turn.due.game, _EXAMINE_AGAIN_MUCH_LATER_S)
         if found:
-            ruling_schedule.hold(self._store, turn.due.game, found)
+            self._hold(turn.due, found)
         return None
+
+    def _hold(self, due: Due, why: Hold) -> None:
+        ruling_schedule.hold(self._store, due.game, why)
+        if self._logged_waits.get(due.game) == why.reason:
+            return
+        if (
+            why.is_withheld
+            or ruling_schedule.waited_s(self._store, due, self._clock()) >= _LOG_A_WAIT_AFTER_S
+        ):
+            what = "a ruling is withheld" if why.is_withheld else "a ruling waits"
+            log.info(what, extra={"game": due.game, "reason" if why.is_withheld else "for": why.reason})
+            if len(self._logged_waits) >= _MAX_LOGGED_WAITS:
+                self._logged_waits.clear()
+            self._logged_waits[due.game] = why.reason
 
     def _obstacle(self, case: Case) -> Hold | None:
         """Why a case that is ready gets no new signature."""
@@ -215,17 +278,18 @@ class Publisher:
         refusals = "; ".join(f"{url}: {answer.message}" for url, answer in answers.items() if answer.message)
         return Hold(f"a relay to take our ruling ({refusals or 'no answer yet'})")
 
-    def _sign_and_send(self, turn: QueueTurn, draft: Draft) -> bool:
-        case, tags, content = draft
+    def _sign_and_send(self, turn: QueueTurn, draft: Draft, *, may_sprint: bool) -> bool:
+        case = draft.case
         if not self._free():
-            ruling_schedule.hold(self._store, case.game, Hold("a connection to a relay"))
+            self._hold(turn.due, Hold("a connection to a relay"))
             return False
         decision, second = decision_of(case.verdict), case.evidence.now
         assert decision and case.verdict.ruling_due and case.verdict.ruling_due <= second
         if self._clock() < second:  # The clock was set back while the match was judged.
             return False
-        nonce_tag = self._preparation.nonce_tag(draft, second) or self._quick_nonce_tag(draft, second)
-        event = self._signer.sign(RULING, [*tags, nonce_tag], content, second)
+        event = self._mined(turn, draft, may_sprint=may_sprint)
+        if event is None:
+            return False
         signed = Signed(case.game, decision, case.verdict.ruling_due, event, {})
         self._confirm_lock()
         if not self._deliveries.add(signed, case.earlier_rulings):
@@ -233,14 +297,25 @@ class Publisher:
         for sender in self._free():
             self._deliveries.send(signed, sender)
         self._queue.note_served(turn)
+        self._followed.pop(case.game, None)
+        self._logged_waits.pop(case.game, None)
         return True
 
-    def _quick_nonce_tag(self, draft: Draft, second: int) -> list[str]:
-        """It also meets the small demands for work, so those relays need no copy."""
+    def _mined(self, turn: QueueTurn, draft: Draft, *, may_sprint: bool) -> Event | None:
+        """The ruling, signed. None if it has to be mined for longer, or would not come first."""
+        case, tags, content = draft
+        second = case.evidence.now
+        prepared = self._preparation.nonce_tag(draft, second)
+        if prepared:
+            event = self._signer.sign(RULING, [*tags, prepared], content, second)
+            if case.rival_id is None or event.id < case.rival_id:
+                return event
+        # The search also meets the small demands for work, so those relays need no copy.
         demands = (self._memory.bits_for(sender.url) for sender in self._senders)
         bits = max([miner.LEAST_BITS, *(bits for bits in demands if bits <= miner.MAX_QUICK_BITS)])
-        search = nonce_search(self._signer.pubkey, RULING, draft.tags, draft.content, second, bits)
-        return miner.quick_nonce_tag(search)
+        search = nonce_search(self._signer.pubkey, RULING, tags, content, second, bits)
+        nonce_tag = self._ties.nonce_tag(turn, search, second, case.rival_id, may_sprint=may_sprint)
+        return self._signer.sign(RULING, [*tags, nonce_tag], content, second) if nonce_tag else None
 
     def _is_connected(self) -> bool:
         return any(sender.connected for sender in self._senders)

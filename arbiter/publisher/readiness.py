@@ -4,12 +4,16 @@ A player can put more of its own events in one second than a relay will return, 
 from us. That must not save it from defeat. So the rest of the record is enough if the *other* player has
 signed the outcome that it gives: whatever is hidden, that is the game which this player saw. Only a win that
 the flooder claims alone is withheld.
+
+A player who signed two versions of a ply may have deleted one (W5), so its deletions are read too. They are
+pushed to us only for some keys, so that read must be fresh.
 """
 
 import logging
 from collections.abc import Callable
+from typing import NamedTuple
 
-from arbiter.publisher.case import Case, Cases, decision_of
+from arbiter.publisher.case import Case, Cases, decision_of, reopened
 from arbiter.publisher.relay_waits import RelayWaits, cannot_change_the_board
 from engine import jsontext
 from engine.evidence import DAY_S
@@ -32,6 +36,16 @@ MAX_RULINGS = 3
 _FRESH_FOR_S = 120
 
 
+class _FreshRead(NamedTuple):
+    """What a decision on one match has asked of the relays."""
+
+    decision: str | None
+    further_topics: list[str]
+    asked_at: float
+    after: float
+    """By the watcher's clock."""
+
+
 class Readiness:
     def __init__(
         self, store: Store, cases: Cases, request_read: Callable[[ReadRequest], None], started_at: float
@@ -42,8 +56,7 @@ class Readiness:
             request_read,
             started_at,
         )
-        self._asked: dict[str, tuple[str | None, float]] = {}
-        """By match, the decision that needs a fresh read, and since when."""
+        self._asked: dict[str, _FreshRead] = {}
         self._waits = RelayWaits(store)
 
     def examine(self, game: str, now: float) -> Case | Hold | None:
@@ -51,6 +64,10 @@ class Readiness:
         # The evidence is read last: it then has every event behind the proof, and behind our earlier rulings.
         relays = coverage.states(self._store)
         topic = coverage.topic_infos(self._store, [game])[game]
+        asked = self._asked.get(game)
+        further = (
+            coverage.topic_infos(self._store, asked.further_topics) if asked and asked.further_topics else {}
+        )
         ours = outbox.signed(self._store, game)
         case = self._cases.open(game, now)
         if case is None:
@@ -59,12 +76,15 @@ class Readiness:
         if hold or case.verdict.ruling_due is None or case.verdict.ruling_due > now:
             return hold
         hold = _lasting_hold(case, topic, ours, now) or self._passing_hold(case, topic, relays, now)
+        hold = hold or self._deletions_hold(case, further, relays, now)
         return hold or case._replace(earlier_rulings=len(ours))
 
     def _without_second_opinion(self, case: Case, now: float) -> Hold | None:
         """A worker must have come to the same decision, with the other detector."""
         stored = verdicts.get(self._store, case.game)
         workers = jsontext.loads_as(stored.json, Verdict) if stored else None
+        if workers and case.rival_id:
+            workers = reopened(workers, case.evidence.now)
         try:
             if workers and workers.ruling_due:
                 confirm_five(workers.moves, ends_in_five=workers.winning_line is not None)
@@ -90,7 +110,7 @@ class Readiness:
 
         # A store that was restored from a backup may lack a ruling of ours. A read would find it.
         was_due_before_us = max(verdict.ruling_due, judged.due_since) <= self._started_at
-        read_after = self._fresh_read_after(case, now) if _rests_on_absence(case) else 0
+        read_after = self._fresh_read(case, relays, now).after if _rests_on_absence(case) else 0
         read_after = max(read_after, self._started_at if was_due_before_us else 0)
         excused = _outsigned(verdict)
         covering = set()
@@ -119,20 +139,54 @@ class Readiness:
         names = (url if relays[url].is_live(now) else f"{url} (not connected)" for url in awaited)
         return Hold(f"a complete read of the match from {', '.join(names) or 'the relays'}")
 
-    def _fresh_read_after(self, case: Case, now: float) -> float:
-        decision = decision_of(case.verdict)
-        self._asked = {game: asked for game, asked in self._asked.items() if now - asked[1] < _FRESH_FOR_S}
-        if self._asked.get(case.game, (None, 0))[0] != decision:
-            self._asked[case.game] = decision, now
-        return self._asked[case.game][1]
+    def _deletions_hold(
+        self, case: Case, topics_read: dict[str, TopicInfo], relays: dict[str, RelayState], now: float
+    ) -> Hold | None:
+        """A relay that will not finish this read holds up no ruling for long, and no flood saves a defeat."""
+        verdict = case.verdict
+        for player in verdict.players:
+            name = pipeline.deletions_topic(player)
+            if name not in case.further_topics:
+                continue
+            assert verdict.outcome
+            asked, topic = self._fresh_read(case, relays, now), topics_read.get(name, TopicInfo(0))
+            gains_nothing = player in _outsigned(verdict) or _has_lost(verdict, player)
+            excused = [player] if gains_nothing else []
+            read = {
+                url
+                for url, state in relays.items()
+                if "deletions" in state.withheld
+                or coverage.is_covered(topic.own_read_at(url, [player], excused), state, now, asked.after)
+            }
+            unread = sorted(relays.keys() - read - coverage.left_out(relays, now))
+            has_waited = now - asked.asked_at >= coverage.STALLED_AFTER_S
+            if unread and not (has_waited and (gains_nothing or 2 * len(read) >= len(relays))):
+                self._request_read(ReadRequest(name, asked.after, urgent=True))
+                if has_waited and any(topic.dense_signers(url, [player]) for url in unread):
+                    reason = "a player who signed two versions of a ply has more deletions than can be read"
+                    return Hold(f"{reason}, and its opponent has not signed this outcome", is_withheld=True)
+                return Hold(f"a complete read of a player's deletions from {', '.join(unread)}")
+        return None
+
+    def _fresh_read(self, case: Case, relays: dict[str, RelayState], now: float) -> _FreshRead:
+        self._asked = {game: each for game, each in self._asked.items() if now - each.asked_at < _FRESH_FOR_S}
+        wanted = decision_of(case.verdict), case.further_topics
+        asked = self._asked.get(case.game)
+        if asked is None or (asked.decision, asked.further_topics) != wanted:
+            # If the system's clock has been set back, the watcher's is ahead of it.
+            after = max([now, *(state.saved_at + 0.001 for state in relays.values() if state.saved_at > now)])
+            asked = self._asked[case.game] = _FreshRead(*wanted, now, after)
+        return asked
 
 
 def _lasting_hold(case: Case, topic: TopicInfo, ours: list[Signed], now: float) -> Hold | None:
     verdict = case.verdict
     assert verdict.outcome and verdict.ruling_due
     lost_from = set(verdict.players if topics.ANYBODY in topic.lost_from else topic.lost_from)
-    if now - verdict.ruling_due > STALE_AFTER_S and verdict.rulings and not ours:
-        reason = "it was due over 7 days ago and already has a ruling, so it is left alone"
+    evidence = case.evidence
+    found_at = evidence.arrived.get(verdict.id) or evidence.seen.get(verdict.id) or now
+    if found_at - verdict.ruling_due > STALE_AFTER_S and verdict.rulings and not ours:
+        reason = "it was due over 7 days before we found it, and already has a ruling, so it is left alone"
     elif len(ours) >= MAX_RULINGS and all(one.decision != decision_of(verdict) for one in ours):
         reason = f"we have signed {MAX_RULINGS} rulings on this match, which is our limit"
     elif lost_from.intersection(verdict.players) - _outsigned(verdict):
@@ -148,6 +202,10 @@ def _outsigned(verdict: Verdict) -> set[str]:
     if verdict.timeout:
         signers |= set(verdict.players) - {verdict.timeout.player}
     return {player for player in verdict.players if signers - {player}}
+
+
+def _has_lost(verdict: Verdict, player: str) -> bool:
+    return verdict.outcome is not None and verdict.outcome.winner(verdict.players) not in (None, player)
 
 
 def _rests_on_absence(case: Case) -> bool:

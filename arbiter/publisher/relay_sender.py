@@ -12,12 +12,11 @@ from arbiter.relay.connection import ANSWER_TIMEOUT_S, Connection, Receipt, Refu
 from arbiter.relay.pacing import Slot
 from arbiter.relay.socket import Dial, RelayError
 from arbiter.retry import Restarts, backoff_s, keep_restarting
-from engine.events import Event, Filter
+from engine.events import Event
 from engine.relay_urls import public_name
 
 log = logging.getLogger(__name__)
 
-_PROBE: Filter = {"ids": ["0" * 64]}
 _PROBE_EVERY_S = 20  # So that a dead connection is found before a ruling needs it.
 _RECONNECTS = Restarts(first_wait_s=0.5, longest_wait_s=16, steady_after_s=30)
 _READ_BACK_AFTER_S = (1, 2, 4, 8)
@@ -75,7 +74,7 @@ class RelaySender:
             await asyncio.sleep(wait_s)
             if self._connection:
                 with suppress(RelayError, TimeoutError):
-                    return await _serves(self._connection, event)
+                    return await asyncio.wait_for(self._connection.serves(event), ANSWER_TIMEOUT_S)
         return None
 
     async def run(self) -> None:
@@ -127,19 +126,8 @@ class RelaySender:
 
 
 async def _keep_probing(connection: Connection) -> None:
+    """The first probe also signs in, if the relay offers that, so that a ruling need not."""
     while True:
-        await asyncio.sleep(_PROBE_EVERY_S)
         with suppress(Refused):  # A refusal is an answer too.
-            await connection.query(_PROBE)
-
-
-async def _serves(connection: Connection, event: Event) -> bool:
-    found = False
-
-    async def look_through(served: list[Event]) -> None:
-        nonlocal found
-        found = found or event in served
-
-    async with asyncio.timeout(ANSWER_TIMEOUT_S):
-        await connection.query({"ids": [event.id]}, look_through)
-    return found
+            await connection.probe()
+        await asyncio.sleep(_PROBE_EVERY_S)

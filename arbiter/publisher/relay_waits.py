@@ -8,7 +8,6 @@ A loser gains from having an honest relay left out, and can make disputed matche
 match does not excuse a dense second in another, and time in line behind other large matches is not idle.
 """
 
-import logging
 from collections import Counter
 from collections.abc import Mapping
 
@@ -19,8 +18,6 @@ from engine.evidence import BEFORE_ALL, TOLERANCE_S
 from engine.gomoku.protocol import ACCEPT, MOVE
 from workers.store import Store, coverage
 from workers.store.coverage import LEFT_OUT_AFTER_S, STALLED_AFTER_S, RelayState, Stall, TopicInfo
-
-log = logging.getLogger(__name__)
 
 _LONGEST_STEP_S = 5  # Each examination asks for the read again, so a long pause between two is our fault.
 _A_STRANGER = "0" * 64
@@ -77,7 +74,6 @@ class RelayWaits:
         ):
             state.stall = Stall(now, f"it did not finish a read of {case.game} in {wait.total_s:.0f} s")
             coverage.note_stall(self._store, url, state.stall)
-            log.warning("a relay keeps a ruling waiting", extra={"relay": url, "game": case.game})
 
     def _prune(self, now: float) -> None:
         if abs(now - self._pruned_at) > LEFT_OUT_AFTER_S:
@@ -92,10 +88,11 @@ def cannot_change_the_board(case: Case, topic: TopicInfo, url: str, state: Relay
 
     Say that the five was played at 1,000, and we read the match on this relay at 1,700. Anything new
     from it gets a `seen` of at least 1,700. If it is dated before 1,100, W1 times it at that `seen`.
-    Either way it comes after the five. This holds only with witnessing on.
+    Either way it comes after the five. This holds only with witnessing on, and not in a forked match, where
+    a late result can decide which reading stands.
     """
     verdict = case.verdict
-    if verdict.outcome is None or verdict.outcome.reason not in ("five", "full-board"):
+    if verdict.fork or verdict.outcome is None or verdict.outcome.reason not in ("five", "full-board"):
         return False
     latest = max(
         *verdict.move_times, verdict.accepted_at or 0, case.evidence.seen.get(verdict.id, BEFORE_ALL)

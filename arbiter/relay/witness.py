@@ -17,6 +17,7 @@ that we have heard what was stored some time before it was sent.
 
 import asyncio
 import math
+import threading
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -51,15 +52,17 @@ class SteadyClock:
     """
 
     def __init__(self, clock: Callable[[], float], not_before: float = 0) -> None:
-        self._clock, self._last = clock, not_before
+        self.system, self._last = clock, not_before
         self._last_reading = clock()
+        self._lock = threading.Lock()
 
     def __call__(self) -> float:
-        reading = self._clock()
-        crawled = self._last + _RATE_WHILE_AHEAD * (reading - self._last_reading)
-        self._last = max(reading, crawled, math.nextafter(self._last, math.inf))
-        self._last_reading = reading
-        return self._last
+        with self._lock:
+            reading = self.system()
+            crawled = self._last + _RATE_WHILE_AHEAD * (reading - self._last_reading)
+            self._last = max(reading, crawled, math.nextafter(self._last, math.inf))
+            self._last_reading = reading
+            return self._last
 
 
 async def _nothing_to_flush() -> None:

@@ -45,6 +45,7 @@ async def read_by_kind(link: RelayLink) -> Round:
         return Round(backfill.began_at, gap, in_doubt + topics.requested(link.store))
 
     began_at, gaps = link.clock(), []
+    previous = min(previous, link.clock.system())  # If the clock was set back, the players' may be right.
     deep_read_at = link.state.deep_read_at or 0
     is_deep = deep_read_at < max(link.state.live_since or 0, began_at - _DEEP_EVERY_S)
     opening, joining, rest = games.STAGES
@@ -103,7 +104,7 @@ async def _backfill(link: RelayLink) -> Backfill:
         if backfill.until is None:
             backfill.stage += 1
         link.save()
-    judging.hasten_backlog(link.store, link.clock())
+    judging.hasten_backlog(link.store, link.clock.system())
     return backfill
 
 

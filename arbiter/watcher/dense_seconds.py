@@ -18,12 +18,11 @@ import asyncio
 from contextlib import suppress
 from typing import Literal
 
-from arbiter.relay.paging import SMALLEST_USUAL_PAGE
+from arbiter.relay.paging import SMALLEST_HONEST_PAGE, SMALLEST_USUAL_PAGE
 from arbiter.relay.socket import RelayError
+from arbiter.relay.subscription import matches
 from arbiter.watcher.relay_link import RelayLink
 from engine.events import Event, Filter, is_genuine
-
-_SMALLEST_HONEST_PAGE = 5
 
 Finding = Literal["harmless", "cut-off", "dense"]
 
@@ -42,7 +41,7 @@ async def examine(link: RelayLink, second: Filter) -> Finding:
         return "harmless"
     if await _is_whole_elsewhere(link, second, genuine):
         return "harmless"
-    return "dense" if len(genuine) >= _SMALLEST_HONEST_PAGE else "cut-off"
+    return "dense" if len(genuine) >= SMALLEST_HONEST_PAGE else "cut-off"
 
 
 async def _is_whole_elsewhere(link: RelayLink, second: Filter, must_have: set[str]) -> bool:
@@ -71,11 +70,4 @@ async def _returns_whole(link: RelayLink, second: Filter, must_have: set[str]) -
 
 
 def _genuine_ids(events: list[Event], second: Filter) -> list[str]:
-    return [event.id for event in events if _was_asked_for(event, second) and is_genuine(event)]
-
-
-def _was_asked_for(event: Event, second: Filter) -> bool:
-    has: Filter = {"kinds": [event.kind], "authors": [event.pubkey]}
-    has |= {field: event.tag_values(field[1:]) for field in second if field.startswith("#")}
-    fits = all(not set(second[field]).isdisjoint(values) for field, values in has.items() if field in second)
-    return fits and event.created_at == second["until"]
+    return [event.id for event in events if matches(second, event) and is_genuine(event)]

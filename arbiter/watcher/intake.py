@@ -8,8 +8,9 @@ other copy may have been forged (E1).
 import asyncio
 import logging
 from collections import OrderedDict
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 
+from arbiter.relay.witness import Sighting, SteadyClock
 from arbiter.watcher.housekeeper import Housekeeper
 from engine import games
 from engine.events import Event, is_genuine
@@ -24,18 +25,17 @@ _INLINE = 8  # So few signatures cost less than the trip to a thread.
 _CHUNK, _CHUNK_TAGS = 250, 4000
 _GIVE_WAY_S = 0.05  # A backfill leaves the cores to a dispute for about as long as its ruling takes.
 _REPORT_EVERY_S = 60
-_STALLED_AFTER_S = 10
+_MAX_BACKLOG_BYTES = 1024 * 1024
 _MAX_RECENT_IDS = 100_000  # About 20 MB.
 _HEAD_START_S = 0.5  # For an urgent job, so that the sweep does not queue a second one beside it.
 
 JudgeAtOnce = Callable[[list[str], float], None]
-Sighted = tuple[Event, float | None]
-"""An event and, if it was pushed, its `seen`."""
+Sighted = tuple[Event, Sighting]
 
 
 class Intake:
-    def __init__(self, store: Store, judge_at_once: JudgeAtOnce, clock: Callable[[], float]) -> None:
-        self._store, self._judge_at_once, self._clock = store, judge_at_once, clock
+    def __init__(self, store: Store, judge_at_once: JudgeAtOnce, clock: SteadyClock) -> None:
+        self._store, self._judge_at_once, self._clock = store, judge_at_once, clock.system
         self._verifying: dict[str, asyncio.Event] = {}
         self._recent_ids: OrderedDict[str, None] = OrderedDict()
         self.housekeeper = Housekeeper(store, clock)
@@ -73,7 +73,7 @@ class Intake:
     async def _take(self, sighted: list[Sighted], occasion: Occasion) -> Appended:
         appended = Appended()
         while sighted:
-            if len(sighted) >= _CHUNK and self._clock() - self._urgent_at < _GIVE_WAY_S:
+            if len(sighted) >= _CHUNK and 0 <= self._clock() - self._urgent_at < _GIVE_WAY_S:
                 await asyncio.sleep(_GIVE_WAY_S)
             chunk: dict[str, Sighted] = {}
             later, tags = [], 0
@@ -109,7 +109,7 @@ class Intake:
             self._report_forgeries(len(new) - len(genuine), now)
             if occasion.wakes:
                 self._remember(genuine)
-            return archive.append(self._store, [_held(*pair, now) for pair in genuine], now, occasion)
+            return archive.append(self._store, [_held(*pair) for pair in genuine], now, occasion)
         finally:
             for event_id in chunk:
                 del self._verifying[event_id]
@@ -123,9 +123,48 @@ class Intake:
     def _report_forgeries(self, count: int, now: float) -> None:
         """Summed up, so that a relay cannot fill the log with them."""
         self._unreported_forgeries += count
-        if self._unreported_forgeries and now - self._reported_at >= _REPORT_EVERY_S:
+        if self._unreported_forgeries and abs(now - self._reported_at) >= _REPORT_EVERY_S:
             log.warning("dropped forged or oversized events", extra={"count": self._unreported_forgeries})
             self._unreported_forgeries, self._reported_at = 0, now
+
+
+class LiveQueue:
+    """One relay's pushed events on their way in, in order. Each has its own, so a flood holds up only it."""
+
+    def __init__(self, take: Callable[[list[Sighted]], Awaitable[None]]) -> None:
+        self._take = take
+        self._waiting: list[Sighted] = []
+        self._has_work = asyncio.Event()
+        self._progress = asyncio.Condition()
+        self._put = self._stored = 0
+        self._backlog_bytes = 0
+
+    def put(self, push: Sighted) -> None:
+        self._waiting.append(push)
+        self._put += 1
+        self._has_work.set()
+
+    async def flush(self) -> None:
+        """Wait until everything put so far is stored."""
+        target = self._put
+        async with self._progress:
+            await self._progress.wait_for(lambda: self._stored >= target)
+
+    async def make_room(self, frame_bytes: int) -> None:
+        """Call it after each frame. A flood then waits in the relay's socket, and not in our memory."""
+        self._backlog_bytes = self._backlog_bytes + frame_bytes if self._waiting else 0
+        if self._backlog_bytes >= _MAX_BACKLOG_BYTES:
+            await self.flush()
+
+    async def run(self) -> None:
+        while True:
+            await self._has_work.wait()
+            self._has_work.clear()
+            batch, self._waiting, self._backlog_bytes = self._waiting, [], 0
+            await self._take(batch)
+            self._stored += len(batch)
+            async with self._progress:
+                self._progress.notify_all()
 
 
 def awaited_games(sighted: list[Sighted]) -> set[str]:
@@ -136,10 +175,9 @@ def awaited_games(sighted: list[Sighted]) -> set[str]:
     }
 
 
-def _held(event: Event, seen: float | None, now: float) -> Held:
-    """A push that waited out a stall has only a lower bound for its `seen`, as a read's events do."""
-    is_bound = seen is None or now - seen > _STALLED_AFTER_S
-    return Held(event, seen and floor_ms(seen), round(now, 3) if is_bound else None)
+def _held(event: Event, sighting: Sighting) -> Held:
+    seen, arrived = sighting
+    return Held(event, seen and floor_ms(seen), arrived and floor_ms(arrived))
 
 
 def _genuine(sighted: list[Sighted]) -> list[Sighted]:

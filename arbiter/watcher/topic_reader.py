@@ -26,6 +26,7 @@ from arbiter.relay.crowded import only_by
 from arbiter.watcher import dense_seconds
 from arbiter.watcher.read_requests import WaitingTopics
 from arbiter.watcher.relay_link import RelayLink
+from arbiter.watcher.requested import note_refusal
 from engine import games
 from engine.events import Filter
 from engine.game import NarrowRead, TopicType
@@ -113,8 +114,8 @@ class TopicReader:
         return verdicts.members(store, game_refs)[:_MAX_MEMBERS]
 
     async def _read_type(self, prefix: str, infos: dict[str, TopicInfo]) -> None:
-        topic_type, state = games.TOPIC_TYPES[prefix], self._link.state
-        if topic_type.pushed and prefix in state.withheld:
+        topic_type = games.TOPIC_TYPES[prefix]
+        if prefix in self._link.refused:
             return
         try:
             await self._read_batch(
@@ -126,7 +127,7 @@ class TopicReader:
         except Refused as refusal:
             if topic_type.broadcast:
                 raise
-            state.withheld[prefix] = str(refusal)  # No ruling depends on these.
+            note_refusal(self._link, prefix, refusal)
 
     async def _read_batch(self, topic_type: TopicType, batch: list[str]) -> None:
         if not batch:
@@ -145,7 +146,11 @@ class TopicReader:
 
     def _mark(self, began_at: float, batch: list[str], scopes: list[str]) -> None:
         link = self._link
-        coverage.mark(link.store, link.url, began_at, batch, scopes)
+        if batch[0].partition("/")[0] in link.state.withheld:  # Its silence proves nothing.
+            return
+        with link.store.writing():
+            coverage.mark(link.store, link.url, began_at, batch, scopes)
+            link.save()  # A later watcher's clock starts after this read, whatever the system's says.
         for game_ref in ruling_schedule.scheduled(link.store, batch):
             link.wake_publisher(game_ref)
 
@@ -160,8 +165,11 @@ class TopicReader:
         )
         if plan.entry_filters and joined_read_at <= plan.entry_closes_at:
             entries = await self._read_around_gaps(plan.entry_filters, _NARROW_PAGES)
-            scopes, was_cut_off = [] if entries.dense else [coverage.JOINING], entries.was_cut_off
-            plan = await self._narrow_plan(topic)
+            scopes = [] if entries.dense or entries.was_cut_off else [coverage.JOINING]
+            asked, plan = plan.entry_filters, await self._narrow_plan(topic)
+            # If all those pages left the seat alone, they came too late, and so would the rest. If not, the
+            # next read goes on below the new holder.
+            was_cut_off = entries.was_cut_off and plan.entry_filters != asked
 
         authors = [*plan.members, *filter(None, [link.store.meta("pubkey")])]
         filters = only_by(authors, topic_type.filters(_names([topic])))
@@ -186,7 +194,7 @@ class TopicReader:
         link = self._link
         if not unread.dense and not unread.was_cut_off:
             return set()
-        await link.hear_pushes(stored_before=began_at)
+        await link.witness.hear_pushes(stored_before=began_at)
         if coverage.was_heard_whole(
             coverage.topic_infos(link.store, [topic])[topic], link.url, link.state, members
         ):

@@ -14,17 +14,17 @@ from arbiter.errors import first_of
 from arbiter.keys import Key
 from arbiter.relay.connection import Stalling, connect
 from arbiter.relay.socket import Dial, RelayError, dial_websocket
+from arbiter.relay.witness import SteadyClock
 from arbiter.retry import Restarts, keep_restarting
 from arbiter.settings import Settings
 from arbiter.watcher.housekeeper import StoreFull
-from arbiter.watcher.intake import Intake, JudgeAtOnce, Sighted, awaited_games
-from arbiter.watcher.live import LiveQueue, Push
+from arbiter.watcher.intake import Intake, JudgeAtOnce, LiveQueue, Sighted, awaited_games
 from arbiter.watcher.read_requests import ReadRequests
-from arbiter.watcher.relay_link import RelayLink
+from arbiter.watcher.relay_link import RelayLink, Shared
 from arbiter.watcher.session import Session
 from engine import games
 from workers.bus import ReadRequest
-from workers.store import Store, StoreLost, coverage
+from workers.store import Store, StoreLost, archive, coverage
 from workers.store.archive import Appended, Occasion
 from workers.store.coverage import STALLED_AFTER_S, RelayState, Stall
 
@@ -48,12 +48,13 @@ class Watcher:
         signer: Key | None = None,
     ) -> None:
         """`signer` answers NIP-42 challenges. Without it, each connection has a throwaway key."""
-        self._signer, self._wake_publisher = signer, wake_publisher
-        self._store, self._settings, self._clock, self._dial = store, settings, clock, dial
-        self._intake = Intake(store, judge_at_once, clock)
+        self._store, self._settings, self._signer = store, settings, signer
+        self._clock, self._dial = clock, dial
+        steady = SteadyClock(clock, not_before=_latest_time(store))
+        self._intake = Intake(store, judge_at_once, steady)
+        self._shared = Shared(store, self._intake, steady, self.request_read, wake_publisher, open_links=[])
         self._states: dict[str, RelayState] = {}
         self._live = {url: LiveQueue(partial(self._take_live, url)) for url in settings.relays}
-        self._open_links: list[RelayLink] = []
         self._broken_at: dict[str, list[float]] = {url: [] for url in settings.relays}
         """When the latest sessions in a row broke, of those that had subscribed."""
         self._requests = {url: ReadRequests() for url in settings.relays}
@@ -75,18 +76,7 @@ class Watcher:
         try:
             dialled_url = self._settings.dialled_url(url)
             async with connect(dialled_url, self._signer, dial=self._dial, clock=self._clock) as connection:
-                link = RelayLink(
-                    connection,
-                    state,
-                    self._store,
-                    self._intake,
-                    self._live[url],
-                    self._open_links,
-                    self._clock,
-                    self.request_read,
-                    self._wake_publisher,
-                )
-                await self._run_session(link)
+                await self._run_session(RelayLink(connection, state, self._live[url], self._shared))
         except* StoreLost:
             raise
         except* StoreFull as errors:
@@ -99,13 +89,13 @@ class Watcher:
     async def _run_session(self, link: RelayLink) -> None:
         state = link.state
         checkpoint = astuple(state.backfill) if state.backfill else None
-        self._open_links.append(link)
+        self._shared.open_links.append(link)
         try:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._intake.housekeeper.fail_when_full())
                 await Session(link, self._requests[link.url], self._settings.round_s).run()
         finally:  # Before the socket is closed, which may take a while.
-            self._open_links.remove(link)
+            self._shared.open_links.remove(link)
             if checkpoint and state.backfill and astuple(state.backfill) != checkpoint:
                 self._broken_at[link.url].clear()  # Some relays cut every long backfill.
             elif state.live_since is not None:
@@ -115,7 +105,7 @@ class Watcher:
 
     def _note_break(self, url: str) -> None:
         now, times = self._clock(), self._broken_at[url]
-        if times and now - times[-1] > _IN_A_ROW_S:
+        if times and not 0 <= now - times[-1] <= _IN_A_ROW_S:
             times.clear()
         times.append(now)
 
@@ -133,20 +123,20 @@ class Watcher:
                 "lost the relay; reconnecting", extra=context, exc_info=None if is_expected else error
             )
         state.error = reason
+        state.read_at = state.read_at and min(state.read_at, self._clock())  # It may have been set back.
         coverage.save(self._store, url, state)
         if isinstance(error, Stalling) or self._keeps_breaking(url):
             self._broken_at[url].clear()
             coverage.note_stall(self._store, url, Stall(self._clock(), reason))
 
-    async def _take_live(self, url: str, pushes: list[Push]) -> None:
-        sighted: list[Sighted] = list(pushes)
+    async def _take_live(self, url: str, sighted: list[Sighted]) -> None:
         awaited = awaited_games(sighted)
         if awaited:
             appended = await self._intake.take_urgently(sighted, Occasion(), awaited)
             self._read_ahead(awaited, appended)
         else:
             appended = await self._intake.take(sighted, Occasion())
-        self._note_openings(url, pushes, set(appended.games))
+        self._note_openings(url, sighted, set(appended.games))
         for topic in appended.orphans:  # Its game may be on the relay, and we missed or shed it.
             self.request_read(ReadRequest(topic, 0, urgent=False))
 
@@ -157,14 +147,20 @@ class Watcher:
             for topic in awaited.intersection(unread):
                 self._requests[url].urgent.add(topic, 0)
 
-    def _note_openings(self, url: str, pushes: list[Push], changed: set[str]) -> None:
+    def _note_openings(self, url: str, pushes: list[Sighted], changed: set[str]) -> None:
         """A game's other events may have come before its opening, so it is read."""
         opened: dict[str, float] = {}
-        for event, seen in pushes:
+        for event, (seen, _) in pushes:
             filings = games.filings(event) if event.kind in games.STAGES[0] else []
             for game_ref in (filing.topic for filing in filings if filing.opens):
-                opened.setdefault(game_ref, seen)
+                opened.setdefault(game_ref, seen or 0)
                 if game_ref in changed:
                     self.request_read(ReadRequest(game_ref, 0, urgent=False))
         if opened:
             coverage.mark(self._store, url, min(opened.values()), opened, [coverage.PUSHED])
+
+
+def _latest_time(store: Store) -> float:
+    """That an earlier watcher gave out."""
+    states = coverage.all_states(store).values()
+    return max([archive.latest_sighting(store), *(max(state.heard_at, state.saved_at) for state in states)])

@@ -36,7 +36,7 @@ from engine.profiles import profile_topic
 NAME = "gomoku"
 RATING = rating
 STAGES = ((CHALLENGE,), (ACCEPT,), (MOVE, RESULT, DISPUTE, RULING))
-ALERT_KINDS = (DISPUTE, RESULT)
+ALERT_KINDS = (DISPUTE, RESULT, RULING)
 MAX_IGNORED, MAX_GRADED = 200, 50
 
 _STRANGERS_REASONS = ("not-a-player", "not-invited")

@@ -200,6 +200,7 @@ class World:
                 task.result()
 
     def _judge_at_once(self, game_refs, at):
+        self._wake_ups += game_refs[-1:]
         self._judge(judging.light_games(self.store, game_refs))
 
     def _judge(self, games):

@@ -11,6 +11,7 @@ from workers.health.state import Health, Level, RelayHealth, ServiceProblem
 from workers.store.relay_problems import RelayProblem
 
 _WORST_FIRST: tuple[Level, ...] = ("failing", "warning", "ok")
+_WITHHELD = {"dm": "DMs", "profile": "profiles", "work": "proofs of work"}
 _CHECK_RELAY = "The operator can test it with `arbiter doctor`, and drop it from `--relay` if it is gone."
 _START_PART = "`arbiter serve` starts it again by itself. If this lasts, the operator should read the log."
 _MAKE_ROOM = "The operator can free some disk, raise `--max-store`, or run `arbiter prune`."
@@ -104,6 +105,16 @@ def _of_reading(relays: list[RelayHealth], now: float) -> Iterator[ServiceProble
     for relay in relays:
         if relay.problem and relay.problem.kind != "gap":  # Anyone can make a gap, and it delays little.
             yield _of_one_relay(relay.url, relay.problem, now)
+        for what, refusal in relay.withheld.items():
+            yield ServiceProblem(
+                level="ok" if "auth-required" in refusal else "warning",  # Every strfry does that with DMs.
+                what=f"{relay.url} withholds {_WITHHELD.get(what, what)}, and is being asked again.",
+                quote=refusal,
+                effect="Those that no other relay serves are missed.",
+                advice="A Werewolf host can hand them in with `arbiter werewolf submit`."
+                if what == "dm"
+                else _CHECK_RELAY,
+            )
 
 
 def _of_one_relay(url: str, problem: RelayProblem, now: float) -> ServiceProblem:

@@ -216,6 +216,12 @@ def known_topics_of(store: Store, event_id: str) -> list[str]:
     return store.column(_KNOWN_TOPICS, id=bytes.fromhex(event_id))
 
 
+def latest_sighting(store: Store) -> float:
+    """Of the newest events in the log, or else 0."""
+    newest = select(events.c.seen, events.c.arrived).order_by(events.c.number.desc()).limit(1000)
+    return max((moment or 0 for row in store.rows(newest) for moment in row), default=0)
+
+
 def count(store: Store) -> int:
     return store.counter(room.EVENTS)
 

@@ -36,7 +36,6 @@ from workers.store.schema import reads
 from workers.store.store import Store
 from workers.store.topics import ACTIVE_S
 
-PROBE_EVERY_S = 10
 TRUST_S = 25
 """A subscription counts as unbroken for this long after the relay last answered behind it."""
 LEFT_OUT_AFTER_S = 300
@@ -83,6 +82,12 @@ class RelayState(msgspec.Struct):
     live_since: float | None = None
     heard_at: float = 0
     """Everything that the relay took before this, and pushes at all, is stored."""
+    saved_at: float = 0
+    ahead_s: float = 0
+    """How far the watcher's clock then was ahead of the system's, after that had been set back.
+
+    Proof of reading goes by the watcher's clock, which never goes back. Patience goes by the system's.
+    """
     read_at: float | None = None
     readable_since: float = 0
     """The start of the present run of completed reads."""
@@ -107,12 +112,17 @@ class RelayState(msgspec.Struct):
     """Of the watcher that may save this state."""
 
     def is_live(self, now: float) -> bool:
-        return self.live_since is not None and now - self.heard_at <= TRUST_S
+        return self.live_since is not None and abs(now + self.ahead_s - self.heard_at) <= TRUST_S
 
     def is_caught_up(self, now: float) -> bool:
         return self.is_live(now) and (self.caught_up_at or 0) >= (self.live_since or 0)
 
     def note_read(self, now: float, others_live_since: float | None) -> None:
+        self.read_at, self.readable_since = (
+            self.read_at and min(self.read_at, now),
+            min(self.readable_since, now),
+        )
+        others_live_since = others_live_since and min(others_live_since, now)
         if self.read_at is not None and now - self.read_at <= TRUST_S:
             self.missed_s = max(self.missed_s - _PATIENCE_REGAINED * (now - self.read_at), 0)
         elif self.read_at is not None and others_live_since is not None:
@@ -250,12 +260,12 @@ def left_out(relays: Mapping[str, RelayState], now: float, covering: Collection[
         for url, state in relays.items()
         if url not in covering and (now > state.waited_for_until or state.is_stalled(now))
     }
-    steady = [
-        url
-        for url, state in relays.items()
-        if url not in lost and state.is_live(now) and now - state.readable_since >= GRACE_S
-    ]
-    return lost if 2 * len(steady) >= len(relays) else set()
+    live = [state for url, state in relays.items() if url not in lost and state.is_live(now)]
+    steady = [state for state in live if now - state.readable_since >= GRACE_S]
+    if 2 * len(steady) >= len(relays):
+        return lost
+    # A relay that stalls does answer, so the fault is not in our network.
+    return {url for url in lost if relays[url].is_stalled(now)} if 2 * len(live) >= len(relays) else set()
 
 
 def is_covered(read_at: float, state: RelayState, now: float, read_after: float = 0) -> bool:

@@ -87,6 +87,8 @@ class News(msgspec.Struct):
     """Games with a ruling that is due, or will be."""
     to_read: list[str] = []
     """Topics that have become known."""
+    disputed: dict[str, int | None] = {}
+    """Games that are newly in dispute, with when a ruling is due."""
 
 
 def add_games(store: Store, numbers: Collection[int]) -> None:
@@ -258,6 +260,8 @@ def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: A
     )
     if outline.ruling_due:
         news.due.append(judged.game)
+    if outline.disputer and not outline.settled and outline.status != before.status:
+        news.disputed[judged.game] = outline.ruling_due
 
 
 def _follow_topics(store: Store, judged: JudgedGame, outline: Outline, before: AnyRow, news: News) -> bool:
