@@ -37,8 +37,6 @@ MAX_REFUSALS = 10
 MAX_SWALLOWED = 3
 SWALLOWED = "it answered OK, and then did not have the ruling"
 GIVE_UP_AFTER_S = 7 * 86_400
-MAX_UNSENT = 1000
-"""Each pass and each start goes through them all, so a flood and one dead relay must not pile them up."""
 _LONGEST_WAIT_S = 300
 
 
@@ -130,10 +128,10 @@ class Deliveries:
         else:
             self._start_mining(ruling, sender)
 
-    def drop_expired(self, now: float) -> None:
+    def drop_expired(self, now: float, max_unsent: int) -> None:
         """Give up on the oldest of the rulings that some relay has, and another still lacks."""
         for ruling in sorted(self._unsent.values(), key=lambda ruling: ruling.event.created_at):
-            if len(self._unsent) <= MAX_UNSENT and now - ruling.event.created_at <= GIVE_UP_AFTER_S:
+            if len(self._unsent) <= max_unsent and now - ruling.event.created_at <= GIVE_UP_AFTER_S:
                 return
             if _was_accepted(ruling):
                 self._drop(ruling)

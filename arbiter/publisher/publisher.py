@@ -135,7 +135,7 @@ class Publisher:
             self._rule_on(sprint.turn, min(now, sprint.second + 0.999) if now < sprint.second + 2 else now)
         if self._ties.keeps_slot:
             return
-        self._deliveries.drop_expired(now)
+        self._deliveries.drop_expired(now, self._settings.max_unsent)
         for sender in self._free():
             self._deliveries.send_next(sender, now)
         if self._heavy.has_claim:

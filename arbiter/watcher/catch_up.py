@@ -68,12 +68,12 @@ class _UnknownGames:
         """By whether somebody may be waiting for a ruling."""
 
     async def keep(self, events: list[Event]) -> None:
-        await self._link.keep_new(events)
+        kept = await self._link.keep_new(events)
         named = {
             (event.kind in games.ALERT_KINDS, filing.topic)
-            for event in events
+            for event in [*kept, *(each for each in events if each.kind in games.ALERT_KINDS)]
             for filing in games.filings(event)[: archive.MAX_ORPHANS_AN_EVENT]
-            if games.is_game_ref(filing.topic)
+            if games.is_game_ref(filing.topic) and not filing.opens
         }
         known = topics.known(self._link.store, (topic for _, topic in named))
         for is_awaited, topic in sorted(named):

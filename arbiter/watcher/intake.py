@@ -35,7 +35,7 @@ Sighted = tuple[Event, Sighting]
 
 class Intake:
     def __init__(self, store: Store, judge_at_once: JudgeAtOnce, clock: SteadyClock) -> None:
-        self._store, self._judge_at_once, self._clock = store, judge_at_once, clock.system
+        self._store, self._judge_at_once, self._clock = store, judge_at_once, clock
         self._verifying: dict[str, asyncio.Event] = {}
         self._recent_ids: OrderedDict[str, None] = OrderedDict()
         self.housekeeper = Housekeeper(store, clock)
@@ -49,7 +49,9 @@ class Intake:
         self._urgent_at = self._clock()
         appended = await self._take(sighted, occasion._replace(judge_in_s=_HEAD_START_S))
         changed = dict.fromkeys(appended.games)
-        self._judge_at_once([game for game in changed if awaited is None or game in awaited], self._clock())
+        self._judge_at_once(
+            [game for game in changed if awaited is None or game in awaited], self._clock.system()
+        )
         await self._tidy_after(appended)
         return appended
 
@@ -73,7 +75,7 @@ class Intake:
     async def _take(self, sighted: list[Sighted], occasion: Occasion) -> Appended:
         appended = Appended()
         while sighted:
-            if len(sighted) >= _CHUNK and 0 <= self._clock() - self._urgent_at < _GIVE_WAY_S:
+            if len(sighted) >= _CHUNK and self._clock() - self._urgent_at < _GIVE_WAY_S:
                 await asyncio.sleep(_GIVE_WAY_S)
             chunk: dict[str, Sighted] = {}
             later, tags = [], 0
@@ -105,7 +107,7 @@ class Intake:
             wanted = archive.worth_verifying(self._store, [event for event, _ in chunk.values()])
             new = [pair for event_id, pair in chunk.items() if event_id in wanted]
             genuine = await asyncio.to_thread(_genuine, new) if len(new) > _INLINE else _genuine(new)
-            now = self._clock()
+            now = self._clock.system()
             self._report_forgeries(len(new) - len(genuine), now)
             if occasion.wakes:
                 self._remember(genuine)

@@ -82,6 +82,12 @@ class RelayLink:
         for topic in dict.fromkeys(unread):
             self._shared.request_read(ReadRequest(topic, 0, urgent=False))
 
+    async def keep_new(self, events: list[Event]) -> list[Event]:
+        """For a read by kind. Gives those that have not lately been shed."""
+        kept = self._shared.intake.not_lately_shed(events)
+        await self.keep(kept)
+        return kept
+
     def _note_served(self, events: Iterable[Event]) -> None:
         withheld = self.state.withheld
         if withheld.keys() - self.refused:

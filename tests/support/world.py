@@ -41,6 +41,8 @@ class _SkippingSelector(selectors.DefaultSelector):
 
 
 class _SkippingLoop(asyncio.SelectorEventLoop):
+    clock_error_s = 0
+
     def __init__(self):
         super().__init__(_SkippingSelector())
 
@@ -68,7 +70,13 @@ def run(main):
 
 
 def now():
-    return EPOCH + asyncio.get_running_loop().time()
+    loop = asyncio.get_running_loop()
+    return EPOCH + loop.time() + getattr(loop, "clock_error_s", 0)
+
+
+def step_clock(by_s):
+    """Set the time of day. Waits are not affected."""
+    asyncio.get_running_loop().clock_error_s += by_s
 
 
 class _ProcessStore(Store):

@@ -1,16 +1,16 @@
-"""Complete reading: what is asked of the relays, and when a ruling may rely on it."""
+"""What is read from a relay, in what order, and again after an outage."""
 
 import asyncio
 
 from arbiter.watcher import intake
 from engine.evidence import DAY_S
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RULING
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE
+from engine.profiles import PROFILE, name_in, profile_topic
 from tests.support.matches import BLACK_WINS, WHITE_WINS, Match
 from tests.support.relay import FaultyRelay
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
-from workers import health, jobs
-from workers.queue import Queues
-from workers.store import archive, outbox, verdicts
+from workers import jobs
+from workers.store import archive, lists, selecting, topics
 
 
 def all_events(matches):
@@ -100,7 +100,7 @@ async def test_a_backfill_judges_no_match_before_its_moves_and_leaves_none_waiti
         world.relay.handle = serve_moves_slowly
         began_at = now()
         world.start()
-        await world.until(lambda: verdicts.list_size(store, "matches/status/ended") == 3)
+        await world.until(lambda: lists.size(store, "matches/status/ended") == 3)
         await world.until(lambda: len(set(judged)) == 4)
         assert len(judged) == 4
         assert now() - began_at < 30
@@ -161,87 +161,20 @@ async def test_a_relay_that_demands_nip_42_is_read_and_written(store):
 
 
 @on_skipping_clock
-async def test_with_one_of_three_relays_never_up_rulings_go_out_after_30_s(store):
-    async with World(store, relays=3) as world:
-        match = disputed_match()
-        world.relay.add(*match.events)
-        await world.relays[2].stop()
-        started_at = now()
-        world.start()
-        await world.until(lambda: world.verdict(match).get("waiting_for"))
-        assert f"{world.relays[2].url} (not connected)" in world.verdict(match)["waiting_for"]
-        await world.ruling_on(match)
-        assert 30 <= world.rulings()[0].created_at - started_at < 35
-
-        await world.relays[2].listen()
-        await world.until(lambda: world.relays[2].of_kind(RULING) == world.rulings(), 30)
-
-
-@on_skipping_clock
-async def test_a_relay_that_goes_down_is_waited_for_5_minutes_and_two_of_three_for_ever(store):
-    async with World(store, relays=3) as world:
+async def test_a_first_profile_is_picked_up_a_minute_after_the_keys_last_game(store):
+    async with World(store, round_s=20) as world:
         await world.start_and_catch_up()
-        await world.relays[2].stop()
-        stopped_at, first, second = now(), disputed_match(), disputed_match()
-        world.relay.add(*first.events)
-        await world.ruling_on(first)
-        assert 290 <= world.rulings()[0].created_at - stopped_at < 305
-
-        await world.relays[1].stop()
-        await asyncio.sleep(1)
-        world.relay.add(*second.events)
-        await asyncio.sleep(400)
-        assert world.rulings(second) == []
-        assert world.relays[1].url in world.verdict(second)["waiting_for"]
-
-
-@on_skipping_clock
-async def test_after_our_own_outage_the_slowest_relay_is_not_left_out(store):
-    async with World(store, relays=3) as world:
-        await world.start_and_catch_up()
-        await world.kill()
-        await asyncio.sleep(400)
-        match, slow = old_match(WHITE_WINS), world.relays[2]
-        slow.add(match.events.pop())
-        match.dispute(at=now())
+        match = Match(BLACK_WINS, now() - 200)
+        for player in (match.black, match.white):
+            match.result(player, "first")
         world.relay.add(*match.events)
-        await slow.stop()
-        world.start()
-        await asyncio.sleep(14)
-        await slow.listen()
-        assert (await world.ruling_on(match))["result"] == "second"
+        await world.until(lambda: world.verdict(match).get("status") == "final")
+        await asyncio.sleep(60)
 
+        world.relay.add(match.black.sign(PROFILE, [], '{"name":"Late"}', int(now())))
 
-@on_skipping_clock
-async def test_a_gap_blocks_only_its_own_match(store):
-    async with World(store, [FaultyRelay(now, page_size=50)]) as world:
-        dense, other = disputed_match(), disputed_match()
-        for number in range(60):
-            dense.move(2, f"junk {number}", at=dense.time)
-        world.relay.add(*dense.events, *other.events)
-        world.start()
-        await world.ruling_on(other, 30)
-        await world.until(lambda: not outbox.unsent_count(store), 5)  # It is read back.
-        await asyncio.sleep(10)  # The catch-up and the urgent read each meet the gap once.
-        world.relay.requests.clear()
-        await asyncio.sleep(40)
-        assert world.rulings(dense) == []
-        assert f"more events than {world.relay.url} will return" in world.verdict(dense)["waiting_for"]
-        assert len(world.relay.requests) < 10
-
-
-@on_skipping_clock
-async def test_a_second_that_fills_a_page_is_withheld_and_not_late_until_it_can_be_read(store):
-    async with World(store, [FaultyRelay(now, page_size=50)]) as world:
-        match = disputed_match()
-        for number in range(60):
-            match.move(2, f"junk {number}", at=match.time)
-        world.relay.add(*match.events)
-        world.start()
-        await asyncio.sleep(700)
-        state = health.check(store, Queues(store), now())
-        assert (state.on_time, state.rulings_due, state.rulings_withheld) == (True, 0, 1)
-
-        world.relay.page_size = 500
-        assert (await world.ruling_on(match, 300))["result"] == "first"
-        await world.until(lambda: not health.check(store, Queues(store), now()).rulings_withheld, 30)
+        await world.until(
+            lambda: name_in(selecting.topic_evidence(store, profile_topic(match.black.pubkey), now()).events),
+            30,
+        )
+        assert profile_topic(match.white.pubkey) in topics.active(store, now() + 2 * DAY_S)

@@ -7,7 +7,7 @@ from tests.support.matches import WHITE_WINS
 from tests.support.network import world_in_memory
 from tests.support.relay import STRFRY_PUSH_DELAY_S, FaultyRelay
 from tests.support.world import now, old_match, on_skipping_clock
-from workers.store import archive
+from workers.store import selecting
 
 
 def strfry(store, **how):
@@ -29,7 +29,7 @@ def add_just_before(relay, is_the_request, *events):
 
 
 def seen(store, match, event):
-    return archive.load(store, match_ref(match.id), now()).evidence.seen.get(event.id)
+    return selecting.load(store, match_ref(match.id), now()).evidence.seen.get(event.id)
 
 
 @on_skipping_clock
@@ -37,7 +37,7 @@ async def test_a_probe_does_not_prove_a_push_that_it_overtook(store):
     async with strfry(store) as world:
         await world.start_and_catch_up()
         match = old_match()
-        add_just_before(world.relay, lambda text: "probe" in text, match.challenge)
+        add_just_before(world.relay, lambda text: "0" * 64 in text, match.challenge)
         await world.until(lambda: match.id in world.relay.events, 11)
         await asyncio.sleep(0.1)
         assert (
@@ -61,9 +61,7 @@ async def test_no_push_is_lost_when_the_subscription_is_replaced(store):
         match = old_match()
         world.relay.add(*match.events[:-1])
         await world.start_and_catch_up()
-        add_just_before(
-            world.relay, lambda text: '"limit":1' in text and "probe" not in text, match.events[-1]
-        )
+        add_just_before(world.relay, lambda text: '"limit":1' in text and "kinds" in text, match.events[-1])
         await world.until(lambda: world.verdict(match).get("status") == "ended", 130)
         assert seen(store, match, match.events[-1]) > now() - 2
 

@@ -6,37 +6,11 @@ import logging
 import pytest
 from msgspec.structs import replace
 
-from engine.gomoku.protocol import ACCEPT
 from tests.support import lies
-from tests.support.matches import BLACK_WINS, Match, key
-from tests.support.network import take_down, world_in_memory
-from tests.support.relay import FaultyRelay
+from tests.support.matches import BLACK_WINS, Match
+from tests.support.refereeing import problem, resigned_match, three_relays, time_to_rule
 from tests.support.world import disputed_match, now, old_match, on_skipping_clock
-from workers.store import coverage, relay_problems
-
-PAGE = 20
-
-
-def three_relays(store, **settings):
-    return world_in_memory(store, [FaultyRelay(now, page_size=PAGE) for _ in range(3)], **settings)
-
-
-def resigned_match():
-    """Its ruling needs a fresh read from every relay."""
-    match = old_match(["h8", "a1", "i8"])
-    match.resign(match.white)
-    return match
-
-
-async def time_to_rule(world, match):
-    disputed_at = now()
-    world.relay.add(match.dispute(at=now()))
-    assert (await world.ruling_on(match))["result"] == "first"
-    return world.rulings(match)[0].created_at - disputed_at
-
-
-def problem(world, relay):
-    return relay_problems.by_relay(coverage.states(world.store), now()).get(relay.url)
+from workers.store import coverage
 
 
 def last_second(make_page):
@@ -50,6 +24,8 @@ STALLING = {
     "ignoring until": lambda match: lies.ignoring_until,
     "refusing one match": lambda match: lies.refusing(match.id),
 }
+
+
 FUTILE = {
     "pages of one": lambda match: lies.pages_of_one,
     "a second of forgeries": last_second(lies.forged),
@@ -113,77 +89,6 @@ async def test_a_long_honest_backfill_is_not_left_out(store):
         assert problem(world, slow).kind == "catching-up"
         await world.until(lambda: world.states()[2].is_caught_up(now()))
         assert world.states()[2].stall is None
-
-
-@on_skipping_clock
-async def test_a_relay_that_fails_just_often_enough_to_stay_in_uses_up_our_patience(store):
-    async with three_relays(store) as world:
-        flapping = world.relays[2]
-        await world.start_and_catch_up()
-        take_down(flapping)
-        await asyncio.sleep(20)
-        assert problem(world, flapping).waited_for_until == pytest.approx(now() + 280, abs=11)
-        await world.idle(250)
-        flapping.down = False
-        await world.until(lambda: world.states()[2].is_caught_up(now()))
-        take_down(flapping)
-        match = resigned_match()
-        world.relay.add(*match.events)
-        assert await time_to_rule(world, match) < 35
-
-        take_down(world.relays[1])
-        await asyncio.sleep(1)
-        assert problem(world, flapping).is_indispensable
-
-
-def with_dense_second(events=PAGE + 5):
-    match = resigned_match()
-    for number in range(events):
-        match.move(2, f"junk {number}", at=match.time - 1)
-    return match
-
-
-@pytest.mark.parametrize(
-    ("other_relay", "is_ruled"), [("lacks it", False), ("cuts it", False), ("has it", True)]
-)
-@on_skipping_clock
-async def test_a_players_dense_second_withholds_unless_another_relay_returns_it_whole(
-    store, other_relay, is_ruled
-):
-    async with three_relays(store) as world:
-        match, other = with_dense_second(), world.relays[1]
-        world.relays[2].add(*match.events)
-        other.page_size = 500 if other_relay == "has it" else PAGE
-        other.add(*(match.events[:6] if other_relay == "lacks it" else match.events))
-        world.relay.add(match.dispute(at=now()))
-        world.start()
-        await asyncio.sleep(10 if is_ruled else 90)
-        assert bool(world.rulings()) == is_ruled
-        assert [state.stall for state in world.states()] == [None] * 3
-
-
-@on_skipping_clock
-async def test_strangers_acceptances_that_fill_a_second_on_one_relay_hold_up_nothing(store):
-    async with three_relays(store) as world:
-        match = resigned_match()
-        world.relay.add(*match.events)
-        real = match.acceptance
-        bids = (key(number).sign(ACCEPT, real.tags, "", real.created_at) for number in range(10**4))
-        later_bids = (bid for bid in bids if bid.id > real.id)
-        world.relays[2].add(*(next(later_bids) for _ in range(PAGE + 5)))
-        world.start()
-        assert await time_to_rule(world, match) < 10
-
-
-@on_skipping_clock
-async def test_events_that_we_cannot_verify_hold_up_nothing_even_on_the_only_relay(store):
-    async with world_in_memory(store, [FaultyRelay(now, page_size=PAGE)]) as world:
-        match = with_dense_second()
-        world.relay.add(
-            *match.events[:6], *(replace(junk, tags=[*junk.tags, [[]]]) for junk in match.events[6:])
-        )
-        world.start()
-        assert await time_to_rule(world, match) < 10
 
 
 @on_skipping_clock
