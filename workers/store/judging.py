@@ -244,7 +244,7 @@ def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: A
         "quota": quota,
     }
     if judged.verdict != before.json:
-        row |= {"json": judged.verdict, "number": store.count("verdicts")}
+        row |= {"json": judged.verdict, "size": len(judged.verdict), "number": store.count("verdicts")}
         if outline.race and outline.race != before.race:
             row |= {"race": outline.race, "race_number": row["number"]}
     if before.json is None:

@@ -11,8 +11,10 @@ from operator import itemgetter
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from sqlalchemy import Boolean, Executable
+from sqlalchemy import Boolean, Executable, TypeDecorator
 from sqlalchemy.dialects import sqlite
+
+_DIALECT = sqlite.dialect(dbapi=sqlite3)
 
 Values = Mapping[str, Any]
 
@@ -24,26 +26,38 @@ class Outcome(NamedTuple):
 
 class Prepared:
     def __init__(self, statement: Any, given: Sequence[str]) -> None:
-        compiled = statement.compile(dialect=sqlite.dialect(), column_keys=given)
+        compiled = statement.compile(dialect=_DIALECT, column_keys=given)
         self._text: str = compiled.string
         self._names: list[str] = compiled.positiontup
         self._lists = {name for name in self._names if f"POSTCOMPILE_{name}]" in self._text}
         needed = {name for bind, name in compiled.bind_names.items() if bind.required}
         self._fixed = {name: value for name, value in compiled.params.items() if name not in needed}
         self._fixed |= {column.key: column.default.arg for column in compiled.insert_prefetch}
-        types = [column.type for column in statement.exported_columns]
-        self._flags = [place for place, type_ in enumerate(types) if isinstance(type_, Boolean)]
+        self._writers: dict[str, Any] = {
+            name: bind.type.bind_processor(_DIALECT)
+            for bind, name in compiled.bind_names.items()
+            if isinstance(bind.type, TypeDecorator)
+        }
+        self._readers: dict[int, Any] = {
+            place: column.type.result_processor(_DIALECT, None)
+            for place, column in enumerate(statement.exported_columns)
+            if isinstance(column.type, Boolean | TypeDecorator)
+        }
         self._row: Any = None
 
     def run(self, connection: sqlite3.Connection, values: Values | Sequence[Values]) -> Outcome:
         if isinstance(values, Mapping):
-            cursor = connection.execute(*self._bound(self._fixed | dict(values)))
+            cursor = connection.execute(*self._bound(self._whole(values)))
             return Outcome(self._rows(cursor) if cursor.description else (), cursor.rowcount)
         in_order = itemgetter(*self._names, self._names[0])  # With one more, it always gives a tuple.
-        cursor = connection.executemany(
-            self._text, [in_order({**self._fixed, **each})[:-1] for each in values]
-        )
+        cursor = connection.executemany(self._text, [in_order(self._whole(each))[:-1] for each in values])
         return Outcome((), cursor.rowcount)
+
+    def _whole(self, values: Values) -> Values:
+        whole = {**self._fixed, **values}
+        for name, write in self._writers.items():
+            whole[name] = write(whole[name])
+        return whole
 
     def _bound(self, values: Values) -> tuple[str, list[Any]]:
         text, in_order = self._text, list[Any]()
@@ -59,11 +73,8 @@ class Prepared:
         if self._row is None:
             self._row = namedtuple("Row", [column[0] for column in cursor.description], rename=True)  # type: ignore[misc]
         rows = cursor.fetchall()
-        for place in self._flags:  # SQLite gives 0 and 1.
-            rows = [
-                (*row[:place], None if row[place] is None else bool(row[place]), *row[place + 1 :])
-                for row in rows
-            ]
+        for place, read in self._readers.items():
+            rows = [(*row[:place], read(row[place]), *row[place + 1 :]) for row in rows]
         return list(map(self._row._make, rows))
 
 

@@ -191,7 +191,7 @@ def _prunable(old: Old) -> Select[str, int]:
     )
     is_later = verdicts.c.number > old.last_verdict
     may_be_rated = select(verdicts.c.game).where(verdicts.c.game == games.c.number, is_later).exists()
-    is_rated = games.c.number.in_(RATED_GAMES)
+    is_rated = RATED_GAMES.where(RATED_GAMES.selected_columns[0] == games.c.number).exists()
     return (
         select(topic_rows.c.name, games.c.number)
         .join(games)

@@ -8,6 +8,7 @@ do not know yet, with no row for that game and nothing to look up.
 """
 
 import hashlib
+import zlib
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,7 @@ from sqlalchemy import (
     Boolean,
     Column,
     Connection,
+    Dialect,
     Double,
     ForeignKey,
     Index,
@@ -24,6 +26,7 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    TypeDecorator,
     UniqueConstraint,
     true,
 )
@@ -38,6 +41,17 @@ metadata = MetaData()
 
 Number = BigInteger().with_variant(Integer, "sqlite")  # Only INTEGER makes a primary key SQLite's row id.
 SortedText = Text().with_variant(Text(collation="C"), "postgresql")  # By bytes, as SQLite sorts.
+
+
+class Compressed(TypeDecorator[str]):
+    impl = LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> bytes | None:
+        return None if value is None else zlib.compress(value.encode(), 1)
+
+    def process_result_value(self, value: bytes | None, dialect: Dialect) -> str | None:
+        return None if value is None else zlib.decompress(value).decode()
 
 
 def key_of(name: str) -> bytes:
@@ -200,7 +214,8 @@ verdicts = Table(
     Column("quota", Text),
     Column("race", Text),
     Column("race_number", BigInteger),  # The `number` at which `race` last changed.
-    Column("json", Text, nullable=False),
+    Column("size", Integer, nullable=False),  # Of the JSON.
+    Column("json", Compressed, nullable=False),
 )
 index_where_set(verdicts.c.race_number)
 

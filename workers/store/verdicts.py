@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from engine import games, jsontext
 from workers.store import hidden
@@ -25,11 +25,7 @@ _STORED = (
     .select_from(_WITH_NAMES.outerjoin(due_rulings, due_rulings.c.game == verdicts.c.game))
     .where(among(topics.c.key, "keys"))
 )
-_SIZES = (
-    select(topics.c.name, func.length(verdicts.c.json))
-    .select_from(_WITH_NAMES)
-    .where(among(topics.c.key, "keys"))
-)
+_SIZES = select(topics.c.name, verdicts.c.size).select_from(_WITH_NAMES).where(among(topics.c.key, "keys"))
 
 
 class Stored(NamedTuple):

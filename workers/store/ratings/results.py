@@ -89,7 +89,7 @@ def standing_of(packed: bytes) -> Standing:
 
 
 _NEW_VERDICTS = verdicts.c.number > bindparam("after")
-_SIZES = select(verdicts.c.number, func.length(verdicts.c.json)).where(_NEW_VERDICTS)
+_SIZES = select(verdicts.c.number, verdicts.c.size).where(_NEW_VERDICTS)
 _CHANGES = (
     select(verdicts.c.number, verdicts.c.game, topics.c.name, verdicts.c.json)
     .join(topics, topics.c.number == verdicts.c.game)
