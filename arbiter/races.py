@@ -6,11 +6,12 @@ for the API, the page and the log alike.
 
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from engine.gomoku import race_lists
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.verdict import Grade, Graded, Verdict
+from engine.jsontext import means
 from engine.selection import Held
 from workers.store import Store, archive, lists, outbox, races
 
@@ -18,12 +19,13 @@ SUSPECT_AFTER_S = 5
 """Well above a relay's delay, and the error of a clock that is looked after."""
 
 WonBy = Literal["only-correct", "earliest", "lowest-id"]
-OurPart = Literal["won", "lost", "sent-nothing", "undecided"]
+OurPart = Literal["won", "lost", "sent-nothing", "before-us", "undecided"]
 
 _OUR_PARTS: dict[OurPart, str] = {
     "won": "We won",
     "lost": "We lost",
     "sent-nothing": "We sent nothing, because a rival was first",
+    "before-us": "It was settled before this arbiter watched",
 }
 _WINS: dict[WonBy, str] = {
     "only-correct": "was the only correct one",
@@ -35,42 +37,43 @@ _WINS: dict[WonBy, str] = {
 class ArbiterRecord(Struct):
     """How one key has ruled, over all the disputed matches that this arbiter holds."""
 
-    pubkey: Annotated[str, Meta(description="The key that signed.")]
-    right: Annotated[int, Meta(description="The matches on which it signed a correct ruling.")]
-    wrong: Annotated[int, Meta(description="The matches on which it signed one that the replay refutes.")]
+    pubkey: Annotated[str, means("The key that signed.")]
+    right: Annotated[int, means("The matches on which it signed a correct ruling.")]
+    wrong: Annotated[int, means("The matches on which it signed one that the replay refutes.")]
 
 
 class RaceEntry(Struct):
     """One ruling in a race."""
 
-    id: Annotated[str, Meta(description="The ruling's event id. In a tie, the lowest wins.")]
-    arbiter: Annotated[ArbiterRecord, Meta(description="Who signed it.")]
-    is_ours: Annotated[bool, Meta(description="This arbiter signed it.")]
-    date: Annotated[int, Meta(description="Its `created_at`, which its signer chose.")]
-    time: Annotated[int, Meta(description="The second that it counts from: its date, unless W1 applies.")]
+    id: Annotated[str, means("The ruling's event id. In a tie, the lowest wins.")]
+    arbiter: Annotated[ArbiterRecord, means("Who signed it.")]
+    is_ours: Annotated[bool, means("This arbiter signed it.")]
+    date: Annotated[int, means("Its `created_at`, which its signer chose.")]
+    time: Annotated[int, means("The second that it counts from: its date, unless W1 applies.")]
     seen: Annotated[
         float | None,
-        Meta(description="The last moment at which the relay was known not to have it. Null if unknown."),
+        means("The last moment at which the relay was known not to have it. Null if unknown."),
     ]
-    looks_backdated: Annotated[
-        bool, Meta(description=f"It is dated over {SUSPECT_AFTER_S} seconds before its `seen`.")
-    ]
-    grade: Annotated[Grade, Meta(description="`right`, or why it does not count.")]
+    looks_backdated: Annotated[bool, means(f"It is dated over {SUSPECT_AFTER_S} seconds before its `seen`.")]
+    grade: Annotated[Grade, means("`right`, or why it does not count.")]
 
 
 class Race(Struct):
     """The rulings on one disputed Gomoku match."""
 
-    match: Annotated[str, Meta(description="The match id.")]
-    due: Annotated[int | None, Meta(description="When a ruling fell due. Null if the match has no outcome.")]
-    rulings: Annotated[list[RaceEntry], Meta(description="The rulings, the earliest first. At most 50.")]
-    winner: Annotated[str | None, Meta(description="The id of the ruling that settled the match, if any.")]
-    won_by: Annotated[WonBy | None, Meta(description="What put the winner ahead of the other rulings.")]
+    match: Annotated[str, means("The match id.")]
+    due: Annotated[int | None, means("When a ruling fell due. Null if the match has no outcome.")]
+    rulings: Annotated[list[RaceEntry], means("The rulings, the earliest first. At most 50.")]
+    winner: Annotated[str | None, means("The id of the ruling that settled the match, if any.")]
+    won_by: Annotated[WonBy | None, means("What put the winner ahead of the other rulings.")]
     our_part: Annotated[
         OurPart,
-        Meta(description="`sent-nothing` means that a rival was first, and `undecided` that nobody has won."),
+        means(
+            "`sent-nothing` means that a rival was first, `before-us` that it ruled before this arbiter "
+            "watched, which counts as no race of ours, and `undecided` that nobody has won."
+        ),
     ]
-    summary: Annotated[str, Meta(description="Who won and why, in a sentence.")]
+    summary: Annotated[str, means("Who won and why, in a sentence.")]
 
 
 def race_of(store: Store, verdict: Verdict) -> Race:
@@ -116,7 +119,9 @@ def _our_part(store: Store, verdict: Verdict) -> OurPart:
     if races.is_won(store, game_ref):
         return "won"
     was_sent = any(ruling.was_sent for ruling in outbox.signed(store, game_ref))
-    return "lost" if was_sent else "sent-nothing"
+    if was_sent:
+        return "lost"
+    return "sent-nothing" if races.is_lost(store, game_ref) else "before-us"
 
 
 def _summary(verdict: Verdict, won_by: WonBy | None, our_part: OurPart) -> str:

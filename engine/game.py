@@ -100,6 +100,8 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     quota: Quota | None = None
     listed_at: int
     """Its place in those lists, newest first."""
+    listed_apart: dict[str, int] = {}
+    """Its place in those of them that go by another date."""
     inbox_places: list[InboxPlace] = []
     lookups: list[str] = []
     """Topics to read after each change of status, such as the players' profiles."""
@@ -111,7 +113,9 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     disputer: str | None = None
     race: str | None = None
     """Changes with the number of rulings on a dispute, and with the winner."""
+    ruling: str | None = None
     ruled_by: str | None = None
+    """The id of the ruling that settled it, and that ruling's signer."""
 
 
 class GameType(Protocol):

@@ -1,7 +1,7 @@
 """Verdicts for the busiest route.
 
-Waiting for Redis costs more than all the rest of a lookup, so the requests of one turn of the event loop
-share one round trip. Nothing is cached: every answer is as fresh as the store.
+A query costs more than all the rest of a lookup, so the requests of one turn of the event loop share one.
+Nothing is cached: every answer is as fresh as the store.
 """
 
 import asyncio

@@ -83,11 +83,11 @@ class GameViews:
         return []
 
     def naming_list(self, pubkey: str) -> str | None:
-        """The list of this player's games, if players give their names in games of this type."""
+        """The list of the games in which this player gave a name, if players do in this type."""
         return None
 
-    def player_name(self, store: Store, pubkey: str) -> str | None:
-        """It is asked again only when the length of `naming_list` has changed."""
+    def player_name(self, stored: Stored, pubkey: str) -> str | None:
+        """The name that it gave in one of those games."""
         return None
 
 

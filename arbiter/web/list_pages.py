@@ -64,8 +64,10 @@ class ListQuery(Struct, kw_only=True):
 
 
 class DatedQuery(ListQuery, kw_only=True):
-    since: Annotated[Moment, means("Only games opened at or after this Unix time.")] = 0
-    until: Annotated[Moment, means("Only games opened at or before this Unix time.")] = MAX_DATE
+    since: Annotated[Moment, means("Only games opened, or disputes raised, at or after this Unix time.")] = 0
+    until: Annotated[Moment, means("Only games opened, or disputes raised, at or before this Unix time.")] = (
+        MAX_DATE
+    )
 
 
 class PlayerQuery(DatedQuery, kw_only=True):

@@ -14,7 +14,7 @@ from arbiter.web.list_pages import ListPage, ListQuery, cursor_at
 from engine.games import topic_name
 from engine.jsontext import means
 from engine.profiles import name_in, profile_topic, searchable
-from workers.store import Store, hidden, lists, search_index, selecting, topics
+from workers.store import Store, hidden, lists, search_index, selecting, topics, verdicts
 
 
 class Person(Struct, kw_only=True):
@@ -74,29 +74,25 @@ def _profile_names(store: Store, pubkeys: list[str]) -> dict[str, str | None]:
 
 
 def _names_in_games(store: Store, views: GameViews, pubkeys: list[str]) -> dict[str, str | None]:
-    list_names = {}
+    """Each from the latest game in which the key gave one."""
+    names = {}
     for pubkey in pubkeys:
         list_name = views.naming_list(pubkey)
-        if list_name:
-            list_names[pubkey] = list_name
-    stamp = hidden.stamp(store) if list_names else None
-    game_counts = lists.sizes(store, list(list_names.values()))
-    return {
-        pubkey: _name_in_games(store, views, pubkey, (game_count, stamp))
-        for pubkey, game_count in zip(list_names, game_counts, strict=True)
-        if game_count
-    }
+        for game_ref in lists.listing(store, list_name, 1).games if list_name else ():
+            names[pubkey] = _name_in_game(store, views, game_ref, pubkey)
+    return names
 
 
-# The last argument of these two is there for the cache: when it changes, the name is looked up again.
 @lru_cache(maxsize=4096)
 def _profile_name(store: Store, topic: str, _version: object) -> str | None:
+    """When `_version` changes, the name is looked up again."""
     return name_in(selecting.topic_evidence(store, topic, 0).events)
 
 
 @lru_cache(maxsize=4096)
-def _name_in_games(store: Store, views: GameViews, pubkey: str, _version: object) -> str | None:
-    return views.player_name(store, pubkey)
+def _name_in_game(store: Store, views: GameViews, game_ref: str, pubkey: str) -> str | None:
+    stored = verdicts.get(store, game_ref)
+    return views.player_name(stored, pubkey) if stored else None
 
 
 def people_named(context: RequestContext, text: str, asked: ListQuery) -> ListPage[Person]:

@@ -132,6 +132,7 @@ def outline(verdict: Verdict) -> Outline:
         lists += [f"matches/invited/{pubkey}" for pubkey in invited]
         quota = Quota(f"matches/player/{verdict.first}/status/open", _SHARED_LISTS)
         lists = [name for name in lists if name not in _SHARED_LISTS]
+    of_disputes = [name for name in lists if name.startswith(("disputes", race_lists.RACES))]
     return Outline(
         status=verdict.status,
         progress=progress(verdict),
@@ -142,12 +143,14 @@ def outline(verdict: Verdict) -> Outline:
         lists=lists,
         quota=quota,
         listed_at=verdict.opened_at,
+        listed_apart=dict.fromkeys(of_disputes, _disputed_at(verdict)),
         inbox_places=_inbox_places(verdict),
-        lookups=[profile_topic(player) for player in verdict.players],
+        lookups=list(map(profile_topic, dict.fromkeys(verdict.players + race_lists.named_arbiters(verdict)))),
         shown_pubkeys=[*verdict.players, *invited, *(each.author for each in graded)],
         ruling_due=verdict.ruling_due,
         disputer=verdict.dispute.by if verdict.dispute else None,
         race=f"{len(verdict.rulings)} {verdict.ruling}" if race_lists.RACES in lists else None,
+        ruling=verdict.ruling,
         ruled_by=next((ruling.author for ruling in verdict.rulings if ruling.id == verdict.ruling), None),
     )
 
@@ -176,6 +179,15 @@ def _inbox_places(verdict: Verdict) -> list[InboxPlace]:
     if is_hex32(verdict.invited):
         return [InboxPlace(verdict.invited, verdict.first, verdict.opened_at, rank=-verdict.opened_at)]
     return []
+
+
+def _disputed_at(verdict: Verdict) -> int:
+    """The time of the dispute, or else of the latest timeout claim."""
+    if verdict.dispute:
+        return verdict.dispute.since
+    if verdict.timeout:
+        return verdict.timeout.claimed_at
+    return max((claim.time for claim in verdict.failed_claims), default=verdict.opened_at)
 
 
 def _lists(verdict: Verdict) -> list[str]:

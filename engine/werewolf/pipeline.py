@@ -44,6 +44,7 @@ ALERT_KINDS: tuple[int, ...] = ()
 WORK_PAGES = 4
 
 _SHARED_LISTS = [NAME, f"{NAME}/status/open"]
+_MAX_NAMED = 20
 _MAX_DM_KEYS = 3  # A second one already fails the game.
 
 
@@ -145,6 +146,10 @@ def outline(verdict: Verdict) -> Outline:
         quota = Quota(f"{NAME}-host/{verdict.host}/status/open", _SHARED_LISTS)
         lists = [quota.owner_list, *(name for name in lists if name not in _SHARED_LISTS)]
     signed_up = {entry.pubkey for entry in verdict.signups}
+    named = [pubkey for pubkey in dict.fromkeys([*seated, *verdict.names]) if verdict.names.get(pubkey)][
+        :_MAX_NAMED
+    ]
+    lists += map(naming_list, named)
     return Outline(
         status=verdict.status,
         progress=f"{len(seated)}-{len(verdict.timeline)}-{closed}",
@@ -155,11 +160,8 @@ def outline(verdict: Verdict) -> Outline:
         quota=quota,
         listed_at=verdict.opened_at,
         inbox_places=_inbox_places(verdict),
-        lookups=[profile_topic(pubkey) for pubkey in dict.fromkeys([verdict.host, *seated[:MAX_PLAYERS]])],
-        names={
-            profile_topic(pubkey): searchable(verdict.names.get(pubkey))
-            for pubkey in (verdict.players if verdict.listed else ())
-        },
+        lookups=list(map(profile_topic, dict.fromkeys([verdict.host, *seated[:MAX_PLAYERS], *named]))),
+        names={profile_topic(pubkey): searchable(verdict.names[pubkey]) for pubkey in named},
         shown_pubkeys=[verdict.host, *verdict.players, *(entry.pubkey for entry in verdict.signups)],
     )
 
@@ -181,6 +183,11 @@ def _inbox_places(verdict: Verdict) -> list[InboxPlace]:
 
 def opener(verdict: Verdict) -> str:
     return verdict.host
+
+
+def naming_list(pubkey: str) -> str:
+    """The games for which this key signed up under a name."""
+    return f"{NAME}-named/{pubkey}"
 
 
 def _lists(verdict: Verdict) -> list[str]:

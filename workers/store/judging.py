@@ -252,8 +252,9 @@ def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: A
     else:
         store.write(_CHANGE_VERDICT, {"of": judged.number, **row})
 
-    names = [*outline.lists, *races.lists_for(store, judged.game, outline.ruled_by)]
-    lists.relist(store, judged.number, dict.fromkeys(names, outline.listed_at), {before.quota, quota})
+    names = [*outline.lists, *races.lists_for(store, judged.game, outline)]
+    listed_at = dict.fromkeys(names, outline.listed_at) | outline.listed_apart
+    lists.relist(store, judged.number, listed_at, {before.quota, quota})
     inboxes.replace_entries(store, judged.number, judged.inbox_entries)
     ruling_schedule.schedule(
         store, judged.number, outline, progress_at + judged.dispute_wait_s / 2, judged.now

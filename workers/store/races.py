@@ -5,21 +5,28 @@ from collections.abc import Iterable
 from sqlalchemy import func, select
 
 from engine.events import Event
+from engine.game import Outline
 from workers.store import lists, outbox
-from workers.store.schema import topics, verdicts
+from workers.store.schema import events, topics, verdicts
 from workers.store.store import Store
 
 WON, LOST = "races/won", "races/lost"
 
 
-def lists_for(store: Store, game_ref: str, ruled_by: str | None) -> list[str]:
-    """A former key may have leaked, so it counts only in a match that we did rule on."""
-    if ruled_by is None:
+def lists_for(store: Store, game_ref: str, outline: Outline) -> list[str]:
+    """A former key may have leaked, so it counts only in a match that we did rule on.
+
+    A ruling with no `seen` was there before we watched, so unless we signed one too, we lost no race to it.
+    """
+    if outline.ruling is None:
         return []
-    is_ours = ruled_by == store.meta("pubkey") or (
-        ruled_by in store.former_pubkeys() and (is_won(store, game_ref) or outbox.signed(store, game_ref))
-    )
-    return [WON if is_ours else LOST]
+    if outline.ruled_by == store.meta("pubkey"):
+        return [WON]
+    have_signed = bool(outbox.signed(store, game_ref))
+    if outline.ruled_by in store.former_pubkeys() and (have_signed or is_won(store, game_ref)):
+        return [WON]
+    seen = store.value(select(events.c.seen).where(events.c.id == bytes.fromhex(outline.ruling)))
+    return [LOST] if have_signed or seen is not None else []
 
 
 def won_and_lost(store: Store) -> tuple[int, int]:
@@ -32,10 +39,14 @@ def is_won(store: Store, game_ref: str) -> bool:
     return lists.has(store, WON, game_ref)
 
 
-def our_event_ids(store: Store, game_ref: str, events: Iterable[Event]) -> set[str]:
+def is_lost(store: Store, game_ref: str) -> bool:
+    return lists.has(store, LOST, game_ref)
+
+
+def our_event_ids(store: Store, game_ref: str, rulings: Iterable[Event]) -> set[str]:
     """The ids of those by the store's key. A former key's are ours only if the outbox has them."""
     pubkey, signed_ids = store.meta("pubkey"), outbox.event_ids(store, game_ref)
-    return {event.id for event in events if event.pubkey == pubkey or event.id in signed_ids}
+    return {event.id for event in rulings if event.pubkey == pubkey or event.id in signed_ids}
 
 
 def latest_change(store: Store) -> int:

@@ -121,7 +121,7 @@ def get_match_rating(context: RequestContext, asked: OneMatch) -> GameRating:
 
 @routes.get("/api/v1/disputes")
 def list_disputes(context: RequestContext, asked: MatchFilter) -> ListPage[DisputeReport]:
-    """Matches that a player has disputed or claimed on time, the most recently opened first."""
+    """Matches that a player has disputed or claimed on time, the latest dispute or claim first."""
     page = verdict_page(context, asked.list_name("disputes"), asked)
     return ListPage([disputes.report(context, stored) for stored in page.items], page.next)
 

@@ -12,6 +12,7 @@ from aiohttp import web
 from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool
 from arbiter.relay.socket import RelayError
+from arbiter.web.api.ratings import get_house
 from arbiter.web.context import RequestContext
 from arbiter.web.gomoku.views import open_to_anyone
 from arbiter.web.lanes import LANES
@@ -70,8 +71,12 @@ def _page(context: RequestContext, notices: list[Event]) -> web.Response:
     options = [word for url in relays for word in ("--relay", url)] + ["--arbiter", context.url("")]
     if context.settings.spacing_s < SPACING_S:
         options += ["--pace", f"{context.settings.spacing_s:g}"]
-    seekers = _seekers(context, notices)
-    opponent = next((each.pubkey for each in seekers), None)
+    house = get_house(context).items
+    seekers = _seekers(
+        context, [each for each in notices if each.pubkey not in {bot.pubkey for bot in house}]
+    )
+    opponents = [bot.pubkey for bot in house] + [each.pubkey for each in seekers]
+    opponent = opponents[0] if opponents else None
     invitation = [["p", opponent]] if opponent else []
     challenge = {"kind": CHALLENGE, "tags": [["t", HASHTAG], *invitation], "content": '{"game":"gomoku"}'}
     move = {"kind": MOVE, "tags": [["t", HASHTAG], ["g", "MATCH"], ["ply", "1"]], "content": "h8"}
@@ -82,6 +87,7 @@ def _page(context: RequestContext, notices: list[Event]) -> web.Response:
         relays=relays,
         is_cut=is_cut,
         signer=context.store.meta("pubkey"),
+        house=house,
         seekers=seekers,
         challenges=open_to_anyone(context),
         opponent=opponent,

@@ -18,7 +18,7 @@ page_routes = Routes()
 
 @api_routes.get("/api/v1/races")
 def list_races(context: RequestContext, asked: DatedQuery) -> ListPage[Race]:
-    """Who ruled on each disputed match and who won, the most recently opened match first.
+    """Who ruled on each disputed match and who won, the latest dispute first.
 
     Each ruling comes with its signer's counts of right and wrong rulings.
     """

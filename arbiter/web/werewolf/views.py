@@ -16,7 +16,7 @@ from arbiter.web.list_pages import (
 from arbiter.web.site import Site
 from arbiter.web.werewolf import api
 from engine import jsontext
-from engine.werewolf.pipeline import werewolf_ref
+from engine.werewolf.pipeline import naming_list, werewolf_ref
 from engine.werewolf.protocol import is_game_id
 from engine.werewolf.verdict import Verdict
 from workers.store import Store, lists, verdicts
@@ -48,9 +48,9 @@ class WerewolfViews(GameViews):
         failed = _latest(site, api.failed_games_list(pubkey), ON_PLAYER_PAGE)
         if failed:
             previews.append(Preview("Hosted games that failed verification", failed))
-        total = lists.size(site.store, self.naming_list(pubkey))
+        total = lists.size(site.store, f"werewolf/player/{pubkey}")
         if total:
-            games = _latest(site, self.naming_list(pubkey), ON_PLAYER_PAGE)
+            games = _latest(site, f"werewolf/player/{pubkey}", ON_PLAYER_PAGE)
             more = Link(f"All {total}", f"/werewolf?player={npub(pubkey)}") if total > len(games) else None
             previews.append(Preview("Latest Werewolf games", games, more))
         for heading, list_name in (
@@ -81,13 +81,10 @@ class WerewolfViews(GameViews):
         return self.games_called(store, name) if topic_type == "table" else []
 
     def naming_list(self, pubkey: str) -> str:
-        return f"werewolf/player/{pubkey}"
+        return naming_list(pubkey)
 
-    def player_name(self, store: Store, pubkey: str) -> str | None:
-        """From its sign-up for its latest game."""
-        latest = lists.listing(store, self.naming_list(pubkey), 1).games
-        stored = verdicts.get(store, latest[0]) if latest else None
-        return jsontext.loads_as(stored.json, Verdict).names.get(pubkey) if stored else None
+    def player_name(self, stored: verdicts.Stored, pubkey: str) -> str | None:
+        return jsontext.loads_as(stored.json, Verdict).names.get(pubkey)
 
 
 def _on_time(site: Site, list_name: str) -> list[api.ListedGame]:

@@ -1,9 +1,10 @@
 import pytest
+from playwright.async_api import expect
 
 from engine.evidence import DAY_S
 from engine.gomoku import race_lists
 from engine.gomoku.pipeline import match_ref
-from tests.arbiter.web.commons import NOW
+from tests.arbiter.web.commons import NOW, profile
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill, judge_all
 from workers import backup
@@ -115,3 +116,22 @@ async def test_every_field_of_a_race_is_described(get):
     schemas = (await get("/openapi.json"))["components"]["schemas"]
     for name in ("Race", "RaceEntry", "ArbiterRecord"):
         assert all(field.get("description") for field in schemas[name]["properties"].values())
+
+
+async def test_races_and_disputes_go_by_the_disputes_date_and_count_only_since_we_watched(store, page):
+    before_us, lost = Match(BLACK_WINS, NOW - 3 * DAY_S), Match(BLACK_WINS, NOW - 9 * DAY_S)
+    before_us.ruling(RIVAL, "first", at=before_us.dispute(at=NOW - DAY_S).created_at)
+    witnessed = lost.ruling(RIVAL, "first", at=lost.dispute(at=DUE).created_at)
+    fill(store, [*before_us.events, *lost.events, profile(RIVAL, "Umpire")], NOW, {witnessed.id: DUE})
+
+    await page.goto("/races")
+    await expect(page.locator(".lede")).to_contain_text("won 0 of 1 race")
+    await expect(page.locator("section h2")).to_contain_text([lost.id[:8], before_us.id[:8]])
+    await expect(page.locator("section > p")).to_contain_text(
+        ["a rival was first", "before this arbiter watched"]
+    )
+    await expect(page.locator(".person bdi")).to_have_text(["Umpire", "Umpire"])
+    for path, rows in (("/disputes", "li"), ("/", "section:has-text('Latest disputes') li")):
+        await page.goto(path)
+        keys = await page.locator(f"main {rows}").evaluate_all("all => all.map((row) => row.dataset.key)")
+        assert keys == [lost.id, before_us.id]

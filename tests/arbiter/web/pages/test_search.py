@@ -7,9 +7,11 @@ from playwright.async_api import expect
 
 from arbiter.nostr.nip19 import npub, short_npub
 from engine.profiles import PROFILE
+from engine.werewolf.protocol import SIGN_UP, game_tags
 from tests.arbiter.web.commons import NOW, page_of, play, profile, resigned
 from tests.support.matches import START, Match, key
 from tests.support.stores import fill
+from tests.support.werewolf import Game
 
 
 async def search(client, text):
@@ -182,3 +184,15 @@ async def test_mend_a_search_find_a_player_and_follow_its_chart_to_a_game(world,
     await page.go_back(wait_until="commit")  # The browser kept the page, so it does not load again.
     await page.locator(".chart rect").last.click()
     await expect(page).to_have_url(re.compile(f"/matches/{world.ruled.id}$"))
+
+
+async def test_a_sign_ups_name_and_both_names_of_a_profile_are_found(store, page):
+    """The game's host is not listed, and has seated nobody yet."""
+    game, both = Game(start=NOW - 60), key("both")
+    entrant = next(iter(game.keys.values()))
+    sign_up = entrant.sign(SIGN_UP, game_tags(game.id), '{"name":"Marigold"}', NOW - 50)
+    names = both.sign(PROFILE, [], '{"name":"plover","display_name":"Golden Bird"}', NOW)
+    fill(store, [game.announced("open"), sign_up, *Match(black=both).events, names], NOW)
+    for text, shown in (("marig", "Marigold"), ("plover", "Golden Bird"), ("golden", "Golden Bird")):
+        await page.goto(f"/search?q={text}")
+        await expect(page.locator(".person bdi")).to_have_text([shown])
