@@ -27,8 +27,8 @@ def is_withdrawn(complaint):
     return any(re.match(line, complaint.partition(": ")[2]) for line in WITHDRAWN)
 
 
-def test_a_program_written_for_any_release_keeps_working(store):
-    current = describe(store.url, with_imported_names=True)
+def test_a_program_written_for_any_release_keeps_working(redis_url):
+    current = describe(redis_url, with_imported_names=True)
     assert "1.0.0" in RELEASES
     for version, released in RELEASES.items():
         found = [each for each in breaks(renamed(released), current) if not is_withdrawn(each)]

@@ -6,6 +6,8 @@ import random
 import re
 from types import SimpleNamespace
 
+from arbiter.files import Contents
+from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_ref
 from engine.profiles import PROFILE
@@ -13,8 +15,8 @@ from engine.werewolf.protocol import SIGN_UP
 from tests.support.matches import BLACK_WINS, START, WHITE_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers import ratings
-from workers.store import Policy, outbox, redis_keys
+from workers import backup
+from workers.store import Policy, judging, outbox
 
 NOW = START + 10 * DAY_S
 ATOM = "{http://www.w3.org/2005/Atom}"
@@ -35,8 +37,7 @@ def page_of(game):
 
 
 def rate(store):
-    while store._redis.exists(redis_keys.CHANGED):
-        ratings.catch_up(store, NOW)
+    backup.rate_waiting(store, lambda: NOW)
 
 
 def play(store, *games, seen=None):
@@ -71,7 +72,9 @@ def populate(store, hostile=HOSTILE, league_size=12):
     events = [*(event for game in games for event in game.events), *profiles]
 
     store.claim_for(us.pubkey)
-    store.set_policy(Policy(listed_hosts=[game.host.pubkey for game in games if isinstance(game, Game)]), NOW)
+    judging.set_policy(
+        store, Policy(listed_hosts=[game.host.pubkey for game in games if isinstance(game, Game)]), NOW
+    )
     fill(store, events, NOW, {event.id: event.created_at + 0.25 for event in world.timed_out.events})
     answers = {
         "ws://127.0.0.1:7001": outbox.Delivery("accepted"),
@@ -122,3 +125,23 @@ async def next_block(response):
     lines = (await asyncio.wait_for(response.content.readuntil(b"\n\n"), 60)).decode().strip().splitlines()
     block = dict(line.split(": ", 1) for line in lines)
     return await next_block(response) if "" in block else block
+
+
+def offline(bundle):
+    contents = Contents()
+    contents.read("bundle", json.dumps(bundle))
+    contents.verify()
+    [verdict] = contents.bundles[0].verdicts(None, 0)
+    return json.loads(jsontext.dumps(verdict))
+
+
+def disputed(**settings):
+    match = Match(BLACK_WINS, **settings)
+    match.claim = match.dispute()
+    return match
+
+
+async def walk(get, path, **query):
+    page = await get(path, **query)
+    rest = await walk(get, path, **query | {"cursor": page["next"]}) if page["next"] else []
+    return [item["id"] for item in page["items"]] + rest

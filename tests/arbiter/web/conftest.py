@@ -23,12 +23,14 @@ def limits():
 
 
 @pytest.fixture
-async def serve(store, limits):
+async def serve(store, redis_url, limits):
     """Starts the site on loopback, and gives a client for it."""
     async with AsyncExitStack() as stack:
 
         async def start(clock=lambda: NOW, store=store, limits=limits, views=VIEWS, **settings):
-            app = create_app(store, Settings(**{"rate_limit": 0, **settings}), clock, limits, views)
+            app = create_app(
+                store, Settings(**{"rate_limit": 0, "redis": redis_url, **settings}), clock, limits, views
+            )
             return await stack.enter_async_context(TestClient(TestServer(app)))
 
         yield start

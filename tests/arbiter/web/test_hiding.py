@@ -17,13 +17,13 @@ from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers.store import Policy, hidden
+from workers.store import Policy, hidden, judging, open_store, sqlite_url
 
 WORDS = {"vile-name", "vile-sign-up", "vile-speech", "vile-note", "vile-reason", "vile-invitee"}
 
 
 def run(store, *arguments):
-    result = arbiter(*arguments, "--redis", store.url)
+    result = arbiter(*arguments, "--database", store.url)
     assert result.exit_code == 0, result.output
     return result.stdout
 
@@ -54,7 +54,7 @@ def abuse(store):
     challenges = [
         Match((), NOW - 9, speaker, accepted=False, invite=to) for to in (None, "vile-invitee", ann.pubkey)
     ]
-    store.set_policy(Policy(listed_hosts=[played.host.pubkey]), NOW)
+    judging.set_policy(store, Policy(listed_hosts=[played.host.pubkey]), NOW)
     play(store, played, *matches[1:], ruled, *challenges)
     fill(store, [*matches[0].events, *announcements, profile(speaker, "vile-name")], NOW)
     rate(store)
@@ -142,7 +142,7 @@ async def test_a_hidden_name_goes_from_the_speeches_of_a_page_that_is_open(store
     await expect(speech).to_have_text("kind-speech: I suspect ************, ************!")
 
 
-async def test_a_hidden_key_has_no_rank_and_moves_no_rating(store, abuse, get, tmp_path):
+async def test_a_hidden_key_has_no_rank_and_moves_no_rating(store, abuse, serve, get, tmp_path):
     async def ladder():
         rows, cursor = [], ""
         while cursor is not None:
@@ -172,16 +172,18 @@ async def test_a_hidden_key_has_no_rank_and_moves_no_rating(store, abuse, get, t
     assert [(row["pubkey"], row["rank"]) for row in offline] == [
         (row["pubkey"], row["rank"]) for row in expected
     ]
-    store._redis.flushall()
-    run(store, "import", export)
-    assert (run(store, "hide"), await ladder()) == (listed, expected)
+    with open_store(sqlite_url(tmp_path / "restored.db")) as restored:
+        run(restored, "import", export)
+        rows = (await (await (await serve(store=restored)).get("/api/v1/ratings/gomoku")).json())["items"]
+        assert run(restored, "hide") == listed
+    assert [row | {"url": ""} for row in rows] == [row | {"url": ""} for row in expected]
 
 
 def test_another_arbiters_export_hides_nobody_here(store, tmp_path):
-    store.claim_for(key("them").pubkey)
-    run(store, "hide", key("a").pubkey)
-    (export := tmp_path / "export").write_text(run(store, "export"))
-    store._redis.flushall()
+    with open_store(sqlite_url(tmp_path / "theirs.db")) as theirs:
+        theirs.claim_for(key("them").pubkey)
+        run(theirs, "hide", key("a").pubkey)
+        (export := tmp_path / "export").write_text(run(theirs, "export"))
     store.claim_for(key("us").pubkey)
 
     run(store, "import", export)
@@ -189,8 +191,8 @@ def test_another_arbiters_export_hides_nobody_here(store, tmp_path):
     assert run(store, "hide") == ""
 
 
-def test_the_commands_refuse_what_is_no_pubkey_and_say_when_nothing_changes(store, monkeypatch):
-    monkeypatch.setattr(hidden, "MAX_HIDDEN", 1)
+def test_the_commands_refuse_what_is_no_pubkey_and_say_when_nothing_changes(store):
+    hidden.hide(store, {f"{number + 1:064x}": NOW for number in range(hidden.MAX_HIDDEN - 1)})
     pubkey = key("a").pubkey
     for bad, why in [
         ("Heron", "not an id"),
@@ -198,7 +200,7 @@ def test_the_commands_refuse_what_is_no_pubkey_and_say_when_nothing_changes(stor
         ("note1qqq", "event"),
         ("0" * 64, "at most"),
     ]:
-        result = arbiter("hide", pubkey, bad, "--redis", store.url)
+        result = arbiter("hide", pubkey, bad, "--database", store.url)
         assert (result.exit_code, why in result.stderr, bad in result.output) == (2, True, False)
     assert "was not hidden" in run(store, "unhide", pubkey)
     assert "in no game here" in run(store, "hide", pubkey)

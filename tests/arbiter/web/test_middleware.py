@@ -3,10 +3,11 @@ import asyncio
 import pytest
 
 from arbiter.web import ratelimit
+from arbiter.web.game_views import GameViews
 from tests.arbiter.web.commons import NOW
 from tests.support.matches import Match
 from tests.support.stores import fill
-from workers.store import Store
+from workers.store import Store, sqlite_url
 
 
 async def test_an_unchanged_answer_is_not_sent_again(store, client):
@@ -67,8 +68,8 @@ def test_the_quietest_client_is_forgotten_first():
     assert [limit.wait_s(client, 0) for client in "abacab"] == [0, 0, 60, 0, 60, 0]
 
 
-async def test_without_redis_it_answers_503_and_lives(serve, tmp_path):
-    client = await serve(store=Store(f"unix://{tmp_path}/none"))
+async def test_without_its_store_it_answers_503_and_lives(serve, tmp_path):
+    client = await serve(store=Store(sqlite_url(tmp_path / "none" / "arbiter.db")))
     for path in (f"/api/v1/matches/{'0' * 64}", "/api/v1/feed/stream", "/readyz", "/metrics", "/"):
         response = await client.get(path)
         assert (response.status, response.content_type) == (503, "application/problem+json")
@@ -77,9 +78,13 @@ async def test_without_redis_it_answers_503_and_lives(serve, tmp_path):
     assert (await client.get("/healthz")).status == 200
 
 
-async def test_our_own_fault_is_a_500_that_tells_nothing(client, get, monkeypatch):
-    monkeypatch.setattr("workers.store.verdicts.listing", lambda *_: {}["secret"])
-    assert "secret" not in str(await get("/api/v1/matches", 500))
+async def test_our_own_fault_is_a_500_that_tells_nothing(serve):
+    class Broken(GameViews):
+        def home_previews(self, site):
+            raise KeyError("secret")
+
+    response = await (await serve(views=[Broken("gomoku")])).get("/")
+    assert response.status == 500 and "secret" not in await response.text()
 
 
 async def test_a_malformed_request_is_refused_without_a_traceback(client, caplog):

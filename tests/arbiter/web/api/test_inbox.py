@@ -2,6 +2,7 @@ import asyncio
 import json
 
 import pytest
+from sqlalchemy import text
 
 from arbiter.nostr.nip19 import npub
 from arbiter.web.api.inbox import WAITERS
@@ -9,7 +10,6 @@ from arbiter.web.site import Limits
 from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku.inbox import GomokuItem, inbox
-from engine.gomoku.pipeline import match_ref
 from engine.werewolf.inbox import WerewolfItem
 from engine.werewolf.protocol import ANNOUNCEMENT, SIGN_UP
 from tests.arbiter.web.commons import NOW
@@ -17,7 +17,7 @@ from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.waiting import eventually
 from tests.support.werewolf import Game
-from workers.store import StoreLost, budget, inboxes, recount, redis_keys, shedding
+from workers.store import inboxes
 
 ME = key("me")
 
@@ -142,8 +142,7 @@ async def test_invitations_hide_neither_a_turn_nor_another_keys_invitation(store
     assert [item["type"] for item in await due(client)] == ["turn"] + ["invitation"] * 20
 
 
-async def test_hosts_who_copy_a_game_or_seat_a_stranger_hide_nothing(store, serve, monkeypatch):
-    monkeypatch.setattr(inboxes, "_LIMITS", inboxes._LIMITS | {"joined": (1, inboxes.MAX_GAMES_A_SOURCE)})
+async def test_hosts_who_copy_a_game_or_seat_a_stranger_hide_nothing(store, serve):
     game = Game(5, 1, NOW).night()
     player = game.table.alive[0]
     announced = [event for event in game.events if event.kind == ANNOUNCEMENT]
@@ -163,20 +162,18 @@ async def test_hosts_who_copy_a_game_or_seat_a_stranger_hide_nothing(store, serv
     assert await due(client, unasked.table.alive[0]) == []
 
 
-async def test_waiting_clients_are_limited_and_share_redis_connections(store, serve):
+async def test_waiting_clients_are_limited(store, serve):
     client = await serve(limits=Limits(waiting=12, waiting_a_client=10), rate_limit=600, proxy_hops=1)
 
     def ask(address, wait=60):
         return client.get(path_of(ME.pubkey), params={"wait": wait}, headers={"X-Forwarded-For": address})
 
-    before = store._redis.info()["connected_clients"]
     held = [await waiting(client, ask("192.0.2.1")) for _ in range(10)]
     assert (await ask("192.0.2.1")).status == 429
     held += [await waiting(client, ask("192.0.2.2")) for _ in range(2)]
     refused = await ask("192.0.2.3")
     assert (refused.status, refused.headers["Retry-After"]) == (503, "5")
     assert (await ask("192.0.2.1", wait=0)).status == 200
-    assert store._redis.info()["connected_clients"] <= before + 4
 
     await client.app[WAITERS].dismiss(client.app)
     assert {response.status for response in await asyncio.gather(*held)} == {200}
@@ -192,32 +189,22 @@ async def test_it_waits_past_an_etag_that_a_proxy_has_changed(store, client, cha
     assert len((await (await answer).json())["items"]) == 2
 
 
-async def test_a_waiting_client_is_told_when_redis_is_lost(client, monkeypatch):
-    def lost(*_):
-        raise StoreLost
-
+async def test_a_waiting_client_is_told_when_the_store_is_lost(store, client):
     answer = await waiting(client, client.get(path_of(ME.pubkey), params={"wait": 60}))
-    monkeypatch.setattr(inboxes, "stamps", lost)
+    store.write(text("DROP TABLE inbox_stamps"))
     assert (await answer).status == 503
 
 
-async def test_a_finished_or_shed_game_leaves_nothing_in_the_inboxes(store, client):
+async def test_a_finished_game_leaves_nothing_in_the_inboxes(store, client):
     match, invited = Match((), NOW - 500, white=ME, accepted=False, invite=ME.pubkey), invitation("friend")
     fill(store, match.events + invited.events, NOW)
     match.accept(ME)
     match.play(*BLACK_WINS)
     fill(store, match.events, NOW)
     assert [item["type"] for item in await due(client)] == ["sign-result", "invitation"]
-    assert budget.usage(store).used_bytes == recount.recount(store)
 
     fill(store, [match.result(player, "first") for player in (match.black, ME)], NOW)
-    game_ref = match_ref(invited.id)
-    shedding.shed(store, games={game_ref: int(store._redis.hget(redis_keys.GAME + game_ref, "version"))})
-    assert list(store._redis.scan_iter("arbiter:inbox*")) == []
-    assert not [
-        field for field in store._redis.hkeys(redis_keys.GAME + match_ref(match.id)) if "inbox" in field
-    ]
-    assert budget.usage(store).used_bytes == recount.recount(store)
+    assert [item["type"] for item in await due(client)] == ["invitation"]
 
 
 @pytest.mark.parametrize("item", [GomokuItem, WerewolfItem])

@@ -3,19 +3,17 @@ import re
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.arbiter.web.commons import NOW
+from tests.support.parts import show_every_part_running
 from tests.support.service import ROOT
-from workers.queue import Queues
-from workers.store import budget, coverage
+from workers.store import coverage
 
 
-async def test_it_is_ready_once_the_relays_that_answer_are_read_and_stays_so_when_they_drop(
-    store, get, monkeypatch
-):
+async def test_it_is_ready_once_the_relays_that_answer_are_read_and_stays_so_when_they_drop(store, bus, get):
     coverage.watch(store, ["ws://relay", "ws://dead"])
     detail = (await get("/readyz", 503))["detail"]
     assert "ws://relay is down" in detail and "no worker is running" in detail
     coverage.save(store, "ws://relay", coverage.RelayState(NOW - 9, NOW, NOW, caught_up_at=NOW - 5))
-    monkeypatch.setattr(Queues, "live_workers", lambda _: ["one"])
+    show_every_part_running(store, bus)
     assert await get("/readyz") == {"ok": True}
     coverage.save(store, "ws://relay", coverage.RelayState())
     assert await get("/readyz") == {"ok": True}
@@ -47,12 +45,9 @@ async def test_metrics(store, world, serve):
         "relay_left_out ws://relay",
         *(f"role_running {role}" for role in ("watcher", "sweep", "publisher")),
     ]
-    usage = budget.usage(store)
+    assert found.pop("store_used_bytes") > 0
     assert found == dict.fromkeys(zeros, 0) | {
-        "store_used_bytes": usage.used_bytes,
-        "store_played_bytes": usage.played_bytes,
         "store_max_bytes": float("inf"),
-        "store_refused_games": 0,
         "oldest_due_ruling_age_seconds": 90,
         "rulings_due": 1,
         "races won": 1,

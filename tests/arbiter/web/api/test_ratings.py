@@ -10,7 +10,7 @@ from tests.arbiter.web.commons import NOW, play, profile, rate
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers.store import Policy
+from workers.store import Policy, judging
 
 
 async def test_provisional_players_show_when_nobody_is_ranked_and_names_follow_profiles(store, client, get):
@@ -66,7 +66,7 @@ async def test_an_unrated_game_says_why(store, get):
 
 async def test_a_rival_open_that_was_seen_earlier_unrates_a_game(store, get):
     game, rival = Game().finish(), key("rival host")
-    store.set_policy(Policy(listed_hosts=[game.host.pubkey, rival.pubkey]), NOW)
+    judging.set_policy(store, Policy(listed_hosts=[game.host.pubkey, rival.pubkey]), NOW)
     opening, path = game.announced("open"), f"/api/v1/werewolf/{game.host.pubkey}/{game.id}/rating"
     play(store, game, seen={opening.id: START + 1})
     assert (await get(path))["rated"]
@@ -86,7 +86,7 @@ async def test_an_export_gives_the_services_ladder(store, world, get, tmp_path, 
         assert result.exit_code == 0, result.output
         return result.stdout
 
-    (file := tmp_path / "export").write_text(arbiter("export", "--redis", store.url))
+    (file := tmp_path / "export").write_text(arbiter("export", "--database", store.url))
     offline = list(map(json.loads, arbiter("ratings", "--json", "--game", game, str(file)).splitlines()))
 
     served = (await get(f"/api/v1/ratings/{game}"))["items"]

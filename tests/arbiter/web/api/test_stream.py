@@ -10,7 +10,6 @@ from arbiter.web.site import Limits
 from tests.arbiter.web.commons import next_block, play, resigned
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.waiting import eventually
-from workers.ratings import feed
 
 
 async def test_the_stream_brings_news_and_resumes(store, client):
@@ -29,12 +28,9 @@ async def test_the_stream_brings_news_and_resumes(store, client):
                 assert (await next_block(resumed))["id"] == f"rating:gomoku:{match.id}"
 
 
-async def test_a_stream_that_cannot_resume_is_told_to_reset(store, client, monkeypatch):
-    monkeypatch.setattr(feed, "MAX_NEWS", 2)
-    matches = [Match(BLACK_WINS, START + n) for n in range(3)]
-    for match in matches:
-        play(store, match)
-    for last_id in ("beginning", f"rating:gomoku:{matches[0].id}", "é"):
+async def test_a_stream_that_cannot_resume_is_told_to_reset(store, client):
+    play(store, Match(BLACK_WINS))
+    for last_id in (f"rating:gomoku:{'0' * 64}", "é"):
         async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": last_id}) as response:
             assert (await next_block(response))["event"] == "reset"
 

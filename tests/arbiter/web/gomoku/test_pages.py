@@ -9,6 +9,7 @@ from playwright.async_api import expect
 from arbiter.nostr.nip19 import npub, short_npub
 from engine.events import Event
 from engine.evidence import DAY_S
+from engine.gomoku.pipeline import MAX_IGNORED
 from engine.gomoku.protocol import RESULT
 from tests.arbiter.web.commons import LONG_GAME, NOW, page_of
 from tests.conformance import run
@@ -83,10 +84,9 @@ async def test_a_mangled_link_to_a_ply_still_opens(show, ply, caption):
     assert f"‹ {caption}" in await show(Match(BLACK_WINS), f"?ply={ply}")  # noqa: RUF001
 
 
-async def test_a_verdict_that_was_cut_says_so(show, monkeypatch):
-    monkeypatch.setattr("engine.gomoku.pipeline.MAX_IGNORED", 1)
+async def test_a_verdict_that_was_cut_says_so(show):
     match = Match(["h8"])
-    for _ in range(3):
+    for _ in range(MAX_IGNORED + 2):
         match.move(2, "h8")
     assert "leaves out 2 more" in await show(match)
 

@@ -8,7 +8,7 @@ from tests.arbiter.web.commons import NOW, profile
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill, judge_all
 from workers import backup
-from workers.store import budget, lists, outbox, races, recount
+from workers.store import lists, outbox, races
 
 US, RIVAL, BUNGLER = key("arbiter"), key("rival"), key("bungler")
 DUE = NOW - 100
@@ -95,7 +95,7 @@ async def test_a_ruling_that_is_refuted_later_moves_to_the_wrong_count_and_wins_
     assert races.won_and_lost(store) == (0, 0)
 
 
-async def test_many_keys_add_few_counts_which_are_in_the_budget_and_remade_by_a_rebuild(store, get):
+async def test_many_keys_add_few_counts_which_are_remade_by_a_rebuild(store, get):
     match = disputed()
     junk = [match.ruling(key(number), "second", at=DUE) for number in range(100)]
     match.ruling(RIVAL, "first", at=DUE + 1)
@@ -103,7 +103,6 @@ async def test_many_keys_add_few_counts_which_are_in_the_budget_and_remade_by_a_
     wrong_lists = [race_lists.ruled_wrongly_by(ruling.pubkey) for ruling in junk]
     assert sum(lists.sizes(store, wrong_lists)) == race_lists.MAX_COUNTED - 1
     assert lists.size(store, race_lists.ruled_rightly_by(RIVAL.pubkey)) == 1
-    assert budget.usage(store).used_bytes == recount.recount(store)
 
     before = await get("/api/v1/races")
     backup.forget_verdicts(store, NOW)

@@ -1,10 +1,15 @@
 import re
 
 from engine.evidence import DAY_S
+from engine.gomoku.pipeline import match_ref
 from tests.arbiter.web.commons import NOW, page_of, play
 from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.parts import show_every_part_running, watch_one_good_relay
+from tests.support.stores import fill, judge_all
 from tests.support.werewolf import Game
-from workers.store import Policy, judging
+from workers.store import Policy, judging, relay_answers, ruling_schedule
+from workers.store.relay_answers import RelayAnswers
+from workers.store.ruling_schedule import Hold
 
 
 def ruled(start):
@@ -30,3 +35,27 @@ async def test_backdated_games_that_have_just_come_lead_no_list_of_the_latest(st
         *(f"/matches/{recent.id}",) * 3,
         page_of(table),
     ]
+
+
+async def test_the_page_says_what_the_api_says_in_a_visitors_words(store, bus, get, read, client):
+    show_every_part_running(store, bus)
+    watch_one_good_relay(store, NOW)
+    match = Match(BLACK_WINS, start=NOW - 3 * DAY_S)
+    match.dispute(at=NOW - DAY_S)
+    fill(store, match.events, NOW - 18345)
+    for hold in Hold("a dry run", is_withheld=True), Hold("a relay to take our ruling"):
+        ruling_schedule.hold(store, match_ref(match.id), hold)
+    relay_answers.save(store, "ws://relay", RelayAnswers("blocked: <b>no</b>", NOW - 120, is_refusing=True))
+    judge_all(store, NOW)
+
+    found, text = await get("/api/v1/status"), await read("/status")
+    assert text.startswith(found["summary"])
+    assert len(found["problems"]) == 3
+    for problem in found["problems"]:
+        for part in "what", "effect", "advice":
+            assert problem[part].replace("`", "") in text
+    assert "has waited 5 hours 5 minutes" in text
+    assert "It waits for a relay to take our ruling." in text
+    assert not any(word in text for word in ("Warm", "Sweep", "18345", "Outbox"))
+    html = await (await client.get("/status")).text()
+    assert ("data-live" in html, "&lt;b&gt;no" in html) == (True, True)

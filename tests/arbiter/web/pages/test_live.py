@@ -158,10 +158,12 @@ async def test_the_latest_items_begin_with_a_new_win_on_time(store, world, get):
 
 
 async def test_a_page_and_the_documented_embed_outlast_a_restart_behind_nginx(
-    store, world, page, limits, tmp_path
+    store, world, page, redis_url, limits, tmp_path
 ):
     def site(port=None):
-        return TestServer(create_app(store, Settings(proxy_hops=1), lambda: NOW, limits), port=port)
+        return TestServer(
+            create_app(store, Settings(redis=redis_url, proxy_hops=1), lambda: NOW, limits), port=port
+        )
 
     async def other_site(_request):
         manual = (ROOT / "docs/api.md").read_text()

@@ -1,16 +1,20 @@
-"""Who sends a DM at night gives the roles away, so nothing that we serve depends on a running game's DMs."""
+"""Werewolf in the API.
+
+Who sends a DM at night gives the roles away, so nothing that we serve depends on a running game's DMs.
+"""
 
 import json
 
 import pytest
 
+from arbiter.nostr.nip19 import npub
 from engine.nip04 import DM, conversation_key
 from engine.werewolf.protocol import ANNOUNCEMENT, game_tags
-from tests.arbiter.web.commons import NOW
+from tests.arbiter.web.commons import NOW, offline, walk
 from tests.support.matches import START, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers.store import Policy
+from workers.store import Policy, judging
 
 STRANGER = key("stranger")
 
@@ -77,7 +81,7 @@ def made_up_games(live):
 async def test_no_answer_changes_when_the_players_act_at_night(store, serve):
     now, live = [NOW], Game(7, start=NOW - 100)
     client, made_up = await serve(lambda: now[0]), made_up_games(live)
-    store.set_policy(Policy(listed_hosts=[live.host.pubkey]), NOW)
+    judging.set_policy(store, Policy(listed_hosts=[live.host.pubkey]), NOW)
     fill(store, [*live.events, *made_up], NOW)
     actions = [live.act(player, live.who("villager")[0]) for player in live.table.owing(live.phase)]
 
@@ -101,3 +105,33 @@ async def test_no_answer_changes_when_the_players_act_at_night(store, serve):
     assert await answers() == before
     dms = {event.id for event in live.events if event.kind == DM}
     assert {dm for dm in dms if dm in str(before.values())} == {live.told(live.who("villager")[0])[0].id}
+
+
+@pytest.mark.parametrize("revealed", [False, True])
+async def test_a_werewolf_bundle_gives_the_same_verdict_and_hides_dms_until_the_reveal(store, get, revealed):
+    game = Game().finish() if revealed else Game().night()
+    judging.set_policy(store, Policy(listed_hosts=[game.host.pubkey]), NOW)
+    fill(store, game.events, NOW, {event.id: event.created_at for event in game.events})
+    path = f"/api/v1/werewolf/{npub(game.host.pubkey)}/{game.id}"
+
+    bundle = await get(f"{path}/evidence")
+
+    assert offline(bundle) == await get(path)
+    shown = {event.id for event in game.events if revealed or event.kind != DM}
+    assert {event["id"] for event in bundle["events"]} == set(bundle["seen"]) == shown
+
+
+async def test_werewolf_lists_show_listed_hosts_and_flag_cheats(store, get):
+    honest, cheat, unlisted = Game(seed=1), Game(seed=2).finish(), Game(seed=3)
+    judging.set_policy(store, Policy(listed_hosts=[honest.host.pubkey, cheat.host.pubkey]), NOW)
+    lie = cheat.variant(cheat.announced("end"), winner="wolves")
+    fill(store, [*honest.events, *cheat.events, lie, *unlisted.events], NOW)
+
+    items = (await get("/api/v1/werewolf"))["items"]
+
+    assert {item["id"]: item["host_flagged"] for item in items} == {honest.id: False, cheat.id: True}
+    assert await walk(get, "/api/v1/werewolf", status="failed") == [cheat.id]
+    player = next(iter(honest.keys))
+    assert await walk(get, "/api/v1/werewolf", player=player, status="playing") == [honest.id]
+    assert await walk(get, "/api/v1/werewolf", player=player, status="failed") == []
+    assert (await get(f"/api/v1/werewolf/{unlisted.host.pubkey}/{unlisted.id}"))["listed"] is False

@@ -17,13 +17,13 @@ from engine.werewolf.protocol import ANNOUNCEMENT, game_tags
 from tests.arbiter.web.commons import AS_TEXT, HOSTILE, NOW, page_of
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers.store import Policy, coverage
+from workers.store import Policy, coverage, judging
 
 
 @pytest.fixture
 def show(store, read):
     async def text_of(game, events=None, element="main"):
-        store.set_policy(Policy(listed_hosts=[game.host.pubkey]), NOW)
+        judging.set_policy(store, Policy(listed_hosts=[game.host.pubkey]), NOW)
         fill(store, game.events if events is None else events, NOW)
         return await read(page_of(game), element)
 
@@ -133,14 +133,16 @@ async def test_the_timeline_explains_a_save_a_tie_and_strikes(show):
     assert text.count("The record has no") == 1
 
 
-async def test_a_verdict_that_was_cut_says_so(show, monkeypatch):
-    monkeypatch.setattr("engine.werewolf.timeline.MAX_BYTES_OF_PERIODS", 1500)
-    monkeypatch.setattr("engine.werewolf.judge._MAX_PROBLEMS", 1)
+async def test_a_verdict_that_was_cut_says_so(show):
     game = Game(5).finish()
-    game.sent.append(game.variant(game.announced("end"), winner="wolves"))
-    game.sent.append(game.variant(game.announced("open"), test=True))
+    for n in range(2, 200):
+        for victim in list(game.keys)[:2]:
+            game.sent.append(
+                game.variant(game.announced("result", "day-1"), phase=f"day-{n}", eliminated=victim)
+            )
     text = await show(game)
-    assert "leaves out its earliest 1 day or night" in text and re.search(r"leaves out \d more problem", text)
+    assert re.search(r"leaves out its earliest \d+ days and nights", text)
+    assert re.search(r"leaves out \d+ more problems", text)
 
 
 @pytest.mark.shared
@@ -171,7 +173,9 @@ async def test_the_list_leads_to_a_game_that_can_be_joined_and_its_page_to_the_e
     joinable, full, late, running = (
         Game(7, seed, NOW - age_s) for seed, age_s in enumerate([60, 60, 650, 100], start=1)
     )
-    store.set_policy(Policy(listed_hosts=[each.host.pubkey for each in (joinable, full, late, running)]), NOW)
+    judging.set_policy(
+        store, Policy(listed_hosts=[each.host.pubkey for each in (joinable, full, late, running)]), NOW
+    )
     for game, sign_ups in ((joinable, 2), (full, 7), (late, 2)):
         fill(store, [game.announced("open"), *game.sent[:sign_ups]], NOW)
     fill(store, running.events, NOW)

@@ -4,13 +4,13 @@ import json
 import pytest
 
 from arbiter.nostr import nip98
-from arbiter.web.api.verify import MAX_GAMES
 from arbiter.web.site import Limits
 from engine import jsontext
 from engine.gomoku.protocol import MOVE
 from engine.nip04 import DM
+from engine.werewolf.protocol import proves_l1
 from tests.arbiter.web.commons import NOW
-from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.matches import Match, key
 from tests.support.stores import fill, judge_all
 from tests.support.werewolf import Game
 from workers.store import archive
@@ -67,10 +67,10 @@ async def test_only_the_games_own_events_are_kept(store, client):
     assert archive.count(store) == len(game.events)
 
 
-async def test_proof_of_work_does_not_carry_a_gomoku_move_in(store, client, monkeypatch):
-    game, match = Game(), Match()
-    move = game.host.sign(MOVE, [["g", match.id], ["ply", "1"]], "h8", NOW)
-    monkeypatch.setattr("engine.werewolf.pipeline.proves_l1", lambda event: event == move)
+async def test_proof_of_work_does_not_carry_a_gomoku_move_in(store, client):
+    game = Game()
+    move = game.host.sign(MOVE, [["g", "0" * 64], ["ply", "1"], ["nonce", "2323314", "20"]], "h8", NOW)
+    assert proves_l1(move)
     await hand_in(client, game, [*game.events, move])
     assert archive.get(store, move.id) is None
 
@@ -99,25 +99,3 @@ async def test_the_host_may_sign_for_the_public_url(serve):
 async def test_a_bad_hand_in_is_refused(client, body, status):
     response = await hand_in(client, Game(), [], body=body)
     assert (response.status, response.content_type) == (status, "application/problem+json")
-
-
-async def test_verify_judges_a_file_and_stores_nothing(store, client):
-    match, game = Match(BLACK_WINS), Game().finish()
-    lines = "\r\n".join(map(jsontext.dumps, [*match.events, *game.events, {"sig": "x"}]))
-
-    judged = await (await client.post("/api/v1/verify", data=lines.encode("utf-8-sig"))).json()
-
-    assert {item["id"]: item["status"] for item in judged["items"]} == {
-        match.id: "ended",
-        game.id: "verified",
-    }
-    assert (judged["skipped"], archive.count(store)) == (1, 0)
-
-
-async def test_verify_refuses_what_holds_no_game_or_too_many(client):
-    async def status(events):
-        return (await client.post("/api/v1/verify", data=jsontext.dumps(events))).status
-
-    assert await status([]) == 400
-    assert await status(Match(["h8"]).events[1:]) == 422
-    assert await status([Match(accepted=False).challenge for _ in range(MAX_GAMES + 1)]) == 413
