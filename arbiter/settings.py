@@ -28,6 +28,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     sk_file: str = ""
     watcher_sk_file: str = ""
     workers: int = 2
+    house: bool = False
+    """Whether to run the resident bots."""
     policy: Policy = Policy()
     max_store_bytes: int | None = None
     """By default, a quarter of the disk."""

@@ -30,7 +30,8 @@ def demo(context: click.Context, port: int) -> None:
     if context.invoked_subcommand is None:
         with TemporaryDirectory(prefix="arbiter-demo-") as data:
             public_url = Settings(port=port).local_url if port else None
-            supervisor.serve(Settings(data=data, port=port, public_url=public_url), perform)
+            settings = Settings(data=data, port=port, public_url=public_url, house=True, spacing_s=0)
+            supervisor.serve(settings, perform)
 
 
 @demo.command()

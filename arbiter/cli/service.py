@@ -8,7 +8,7 @@ import click
 from msgspec.structs import replace
 
 from arbiter.cli import service_options as shared
-from arbiter.cli.options import option, relays_option
+from arbiter.cli.options import option, pace_option, relays_option
 from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.keys import Key
 from arbiter.service import logs, record, roles, startup, supervisor
@@ -39,9 +39,13 @@ from workers.store import open_store
 @shared.max_store
 @shared.judging
 @shared.publishing
+@option("--house", is_flag=True, help="Run the resident Gomoku bots, against which ratings are proven.")
 @shared.log_format
+@pace_option
 def serve(**options: Any) -> None:
     """Watch the relays, rule on disputes and serve the pages."""
+    if options["house"] and options["dry_run"]:
+        raise click.UsageError("the resident bots publish, so --house cannot go with --dry-run")
     supervisor.serve(shared.settings_from(options))
 
 

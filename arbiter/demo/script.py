@@ -32,6 +32,9 @@ async def perform(settings: Settings) -> None:
     invitation = (
         f"\nOpen {settings.local_url}, or paste this into another terminal to dispute your own match:\n\n"
         f"    {program} demo dispute --moves {_EXAMPLE_MOVES} --claim second{elsewhere}\n"
+        "\nOr get a rank, by playing the resident bots:\n\n"
+        f"    {program} keygen --sk-file me.json\n"
+        f"    {program} gomoku bot --sk-file me.json --seek 12{elsewhere}\n"
     )
     click.echo(invitation)
     async with RelayPool([relay_url], spacing_s=0) as relays:

@@ -1,9 +1,9 @@
 """The supervisor's children: `python -m arbiter.service.child relay`, and `… roles LISTENER_FD`.
 
-The second is the *warm parent*. It loads the code once, and forks the watcher, the publisher, the API and
-the workers, which so share most of their memory, and start again at once if they die. It loads the numba
-detector just before the first worker, so that nothing else waits for that. It has no thread, connection or
-secret key that a fork could inherit.
+The second is the *warm parent*. It loads the code once, and forks the watcher, the publisher, the API, the
+workers and the resident bots, which so share most of their memory, and start again at once if they die. It
+loads the numba detector just before the first worker, so that nothing else waits for that. It has no thread,
+connection or secret key that a fork could inherit.
 
 The settings come as one line on standard input, where other users cannot see a password. The supervisor
 then holds that pipe open. When it closes, even by kill -9, every process stops.
@@ -79,6 +79,8 @@ def _fork_roles(settings: Settings, listener: socket.socket, lifeline: int) -> N
                 roles.run_publisher(settings)
             case "api":
                 roles.run_api(settings, listener)
+            case "house":
+                roles.run_house(settings)
             case _:
                 roles.run_worker(settings, disputes_only=role == "disputes")
 
@@ -90,6 +92,8 @@ def _fork_roles(settings: Settings, listener: socket.socket, lifeline: int) -> N
         fork.keep_alive()
     jobs.warm_up()
     forks += [_Fork(role, run) for role in ("disputes", *["worker"] * max(settings.workers - 1, 1))]
+    if settings.house:
+        forks.append(_Fork("house", run))
 
     ready: list[object] = []
     while lifeline not in ready:

@@ -21,6 +21,7 @@ from urllib.parse import urlsplit
 
 from arbiter.errors import ArbiterError, first_of
 from arbiter.keys import Key
+from arbiter.relay.urls import is_loopback
 from arbiter.retry import Restarts
 from arbiter.service import startup
 from arbiter.service.lease import Lease
@@ -138,6 +139,17 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
             await runner.cleanup()
 
     _run_until_stopped(serve)
+
+
+def run_house(settings: Settings) -> None:
+    """The resident bots. They have their own keys and connections, and get the CPU that rulings leave."""
+    from arbiter.agents.gomoku.residents import run_residents
+
+    os.nice(10)
+    logging.getLogger("arbiter.agents").setLevel(logging.WARNING)  # Their moves would drown the rulings.
+    data, wait_s = Path(settings.data), settings.policy.dispute_wait_s
+    url = settings.local_url if all(map(is_loopback, settings.relays)) else settings.public_url
+    _run_until_stopped(partial(run_residents, data, settings.dialled_urls, settings.spacing_s, wait_s, url))
 
 
 def run_relay(settings: Settings) -> None:

@@ -25,6 +25,7 @@ from arbiter.service import key_process, logs, private_redis, record, roles, sta
 from arbiter.settings import Settings
 from workers.bus import Bus
 from workers.store import open_store
+from workers.store.ratings import anchors
 
 log = logging.getLogger(__name__)
 
@@ -106,7 +107,7 @@ async def running(settings: Settings) -> AsyncIterator[Settings]:
     data, has_own_relay = Path(settings.data), not settings.relays
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(startup.listen(settings.host, settings.port))
-        if has_own_relay or not settings.redis:
+        if has_own_relay or settings.house or not settings.redis:
             stack.enter_context(startup.data_folder(data))
         elif not settings.sk_file:
             startup.make_data_folder(data)
@@ -142,12 +143,24 @@ def _claim_store(settings: Settings) -> str:
         public_key = key_process.load_or_make(Path(settings.sk_file))
         store.claim_for(public_key.pubkey)
         startup.share_settings(store, settings)
+        anchors.set_house(store, _house_bots(Path(settings.data)) if settings.house else [])
         if settings.watcher_sk_file:
             watcher_sk_file = Path(settings.watcher_sk_file)
             if not watcher_sk_file.exists():
                 raise ArbiterError(f"there is no {watcher_sk_file}: make it with `arbiter keygen`")
             startup.check_watcher_key(store, key_process.load_or_make(watcher_sk_file).pubkey)
     return public_key.npub
+
+
+def _house_bots(data: Path) -> list[anchors.HouseBot]:
+    from arbiter.agents.gomoku.residents import residents_of
+
+    return [
+        anchors.HouseBot(
+            key_process.load_or_make(bot.key_file).pubkey, bot.name, bot.number, bot.level.rating
+        )
+        for bot in residents_of(data)
+    ]
 
 
 async def _await_start(child: _Child, is_up: Callable[[], bool], failure: ArbiterError) -> None:

@@ -131,13 +131,15 @@ class SeekingPlayer(HousePlayer):
     async def standing(self) -> Standing | None:
         """Our row on the arbiter's ladder, once that has our matches or we have waited long enough."""
         assert self._arbiter
-        deadline = self._client.clock() + _LADDER_WAIT_S
+        deadline, before = self._client.clock() + _LADDER_WAIT_S, None
         while True:
             standing = await self._arbiter.standing(self._me)
-            games = standing.games if standing else 0
-            if games >= self._games_before + len(self.scores) or self._client.clock() > deadline:
+            has_all = standing is not None and standing.games >= self._games_before + len(self.scores)
+            # The proven rating follows Elo a moment later, so the row must also have stopped changing.
+            if (has_all and standing == before) or self._client.clock() > deadline:
                 return standing
-            await asyncio.sleep(0.5)
+            before = standing
+            await asyncio.sleep(1.5)
 
     async def _start_from_standing(self) -> None:
         try:

@@ -32,6 +32,7 @@ async def test_the_demo_rules_on_its_bots_and_on_the_line_that_it_prints(tmp_pat
         (cheat,) = (await demo.get("/api/v1/werewolf?status=failed"))["items"]
         verdict = await demo.get(f"/api/v1/werewolf/{cheat['host']}/{cheat['id']}")
         assert "winner" in [problem["code"] for problem in verdict["problems"]]
+        assert len((await demo.get("/api/v1/house"))["items"]) == 5
         children = demo.children()
     assert not any(map(is_running, children.values()))
     assert "Traceback" not in demo.log
