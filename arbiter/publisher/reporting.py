@@ -14,7 +14,7 @@ from workers.store import Store, coverage, races, verdicts
 
 log = logging.getLogger(__name__)
 
-_EVERY_S = 1
+_EVERY_S = 2
 _AT_ONCE = 1000
 _CHANGES_RECALLED = 200
 _MAX_RULINGS_SHOWN = 10

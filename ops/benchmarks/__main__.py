@@ -8,6 +8,7 @@ from ops.benchmarks import answers, inboxes, junk, ladder, limits, lookups, race
 
 NAMES = (
     "race",
+    "ties",
     "backfill",
     "verify",
     "detector",
@@ -30,7 +31,7 @@ NAMES = (
     type=click.IntRange(2),
     default=100,
     show_default=True,
-    help="Disputes in each part of `race`. A lap of them all takes about 9 s.",
+    help="Disputes in each part of `race` and `ties`. A lap takes about 9 s, and 4 s.",
 )
 @click.option(
     "--games",
@@ -69,6 +70,7 @@ def main(
     """Run the named benchmarks, or all. Keep the machine otherwise idle."""
     benchmarks: dict[str, Callable[[], None]] = {
         "race": lambda: asyncio.run(race.run(laps)),
+        "ties": lambda: asyncio.run(race.ties(laps)),
         "backfill": lambda: asyncio.run(throughput.backfill(against, runs)),
         "verify": lambda: throughput.verify(games),
         "detector": throughput.detector,

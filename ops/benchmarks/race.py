@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
+from arbiter.keys import Key
 from arbiter.relay.connection import Connection, connect
 from arbiter.relay.pacing import SPACING_S
 from engine.events import Event, committed_work
@@ -25,7 +26,7 @@ from ops.benchmarks.bench import (
     store_of,
     won_game,
 )
-from tests.support.matches import Match, hash_of
+from tests.support.matches import Match, hash_of, key
 from tests.support.relay import STRFRY_PUSH_DELAY_S, FaultyRelay
 from tests.support.service import ROOT
 from tests.support.waiting import eventually
@@ -38,6 +39,7 @@ _NOTICE_S = 15
 """How long before its ruling is due an early dispute reaches the relay."""
 _BACKFILL_EVENTS = 100_000
 _BACKFILL_SPACING_S = 0.1  # The slot is still idle at each dispute, and one backfill gives many samples.
+_TIES_SPACING_S = 0.1
 _chance = random.Random(0)
 
 
@@ -62,7 +64,7 @@ class Track:
 async def track_on(relay: Any) -> AsyncIterator[Track]:
     async with connect(relay.url) as connection:
         track = Track(relay, connection)
-        wanted = [{"kinds": [RULING], "limit": 0}]
+        wanted = [{"kinds": [RULING]}]
         await connection.subscribe(
             wanted, lambda event: track.rulings.put_nowait((time.perf_counter(), event))
         )
@@ -70,9 +72,9 @@ async def track_on(relay: Any) -> AsyncIterator[Track]:
 
 
 @asynccontextmanager
-async def _rival(url: str, mode: str) -> AsyncIterator[None]:
+async def _rival(url: str, *mode: str) -> AsyncIterator[None]:
     script = ROOT / "tests/interop/rival.mjs"
-    process = await asyncio.create_subprocess_exec("node", script, url, mode, stdout=asyncio.subprocess.PIPE)
+    process = await asyncio.create_subprocess_exec("node", script, url, *mode, stdout=asyncio.subprocess.PIPE)
     try:
         assert process.stdout and await process.stdout.readline() == b"ready\n"
         yield
@@ -81,13 +83,20 @@ async def _rival(url: str, mode: str) -> AsyncIterator[None]:
         await process.wait()
 
 
-async def _disputes_on_the_spot(relay: Any, laps: int) -> list[Any]:
-    """Each comes at a random moment within a second, so some races cross into the next."""
+async def _disputes_on_the_spot(
+    relay: Any, laps: int, spacing_s: float = SPACING_S, rival: Key | None = None
+) -> list[Any]:
+    """Each comes at a random moment within a second, so some races cross into the next.
+
+    The `rival`'s ruling comes in the same instant, and so is always there before ours.
+    """
     matches = [match_from(days_ago=2) for _ in range(laps)]
     for match in matches:
         relay.add(*match.events)
-        await asyncio.sleep(SPACING_S + 0.2 + _chance.random())
-        relay.add(match.dispute(at=time.time()))
+        await asyncio.sleep(spacing_s + 0.2 + _chance.random())
+        relay.add(dispute := match.dispute(at=time.time()))
+        if rival:
+            relay.add(match.ruling(rival, "first" if len(match.moves) % 2 else "second", dispute.created_at))
     await asyncio.sleep(SPACING_S)
     return matches
 
@@ -109,8 +118,8 @@ async def _early_disputes(relay: Any, laps: int) -> list[Any]:
 class Results:
     """What a relay holds after the races, judged here and not by the arbiter."""
 
-    def __init__(self, relay: Any, pubkey: str) -> None:
-        self._pubkey = pubkey
+    def __init__(self, relay: Any, pubkey: str, rivals: int = len(_HONEST_RIVALS)) -> None:
+        self._pubkey, self._rivals = pubkey, rivals
         self._rulings: dict[str | None, list[Event]] = defaultdict(list)
         for ruling in relay.of_kind(RULING):
             self._rulings[ruling.tag("g")].append(ruling)
@@ -121,7 +130,7 @@ class Results:
     def outcome(self, match: Any) -> str:
         rulings, ours = self._rulings[match.id], self.ours(match)
         assert all(json.loads(ruling.content)["final_hash"] == hash_of(match.moves) for ruling in rulings)
-        assert len(rulings) - bool(ours) == len(_HONEST_RIVALS), "a rival did not rule"
+        assert len(rulings) - bool(ours) == self._rivals, "a rival did not rule"
         winner = min(rulings, key=lambda ruling: (ruling.created_at, ruling.id))
         if ours is None:
             return "not sent, as a rival was first"
@@ -155,6 +164,34 @@ async def _shared_races(laps: int, push_delay_s: float) -> None:
         bits = min(committed_work(ruling) for _, ruling in sent)
         figures = f"reached the relay {late_ms[0]:.1f} to {late_ms[-1]:.1f} ms late, with {bits} bits or more"
         report(f"our rulings due at a known second, {setting}", figures)
+
+
+async def _tied_races(what: str, laps: int, mining: tuple[str, ...] | None) -> None:
+    """Against one rival: a miner, or else one that is always first. The first race counts too."""
+    async with AsyncExitStack() as stack:
+        relay = await stack.enter_async_context(FaultyRelay())
+        service = await stack.enter_async_context(service_on(relay, spacing_s=_TIES_SPACING_S))
+        if mining:
+            await stack.enter_async_context(_rival(relay.url, "wasm", *mining))
+        matches = await _disputes_on_the_spot(
+            relay, laps, 1 if mining else 0.3, None if mining else key("rival")
+        )
+        await eventually(
+            lambda: sum(each.pubkey != service.pubkey for each in relay.of_kind(RULING)) == laps, 120, 0.5
+        )
+        results = Results(relay, service.pubkey, rivals=1)
+    ours = [(match.events, ruling) for match in matches for ruling in [results.ours(match)] if ruling]
+    assert all(ruling.created_at >= events[-1].created_at for events, ruling in ours), "a ruling is backdated"
+    age_s = max(relay.stored_at[ruling.id] - ruling.created_at for _, ruling in ours)
+    report(
+        f"races against {what}", f"{results.describe(matches)}; ours came within {age_s:.2f} s of their dates"
+    )
+
+
+async def ties(laps: int) -> None:
+    await _tied_races("a rival whose ruling is there first", laps, None)
+    await _tied_races("a rival that mines 16 bits", laps, ("16",))
+    await _tied_races("a rival that mines 16 bits and keeps its date", laps, ("16", "keep-date"))
 
 
 async def _idle_laps(samples: int) -> dict[str, list[float]]:

@@ -29,6 +29,13 @@ def endless_pages(request):
     return _answer(request, [_made_up(request.wanted, until), _made_up(request.wanted, until - 1)])
 
 
+def full_pages(request):
+    """The same, with pages as large as an honest relay's."""
+    until = request.wanted.get("until", int(request.relay.clock()))
+    ages_s = range(request.relay.page_size)
+    return _answer(request, [_made_up(request.wanted, until - age_s) for age_s in ages_s])
+
+
 def endless_acceptances(request):
     """The same, and one of the two accepts a match that was asked for, each time with a new key."""
     until = request.wanted.get("until", int(request.relay.clock()))

@@ -12,7 +12,8 @@ from engine.events import committed_work
 from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_ref
 from tests.support.matches import Match, key
-from tests.support.refereeing import deliveries, heavy, ready, start_with
+from tests.support.network import take_down
+from tests.support.refereeing import deliveries, heavy, ready, start_with, three_relays
 from tests.support.stores import fill
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock, step_clock
 
@@ -86,3 +87,21 @@ async def test_a_heavy_match_is_dated_at_its_judging_and_not_sent_before(store, 
         world.relay.add(*heavy(store, disputed_match()).events)
         await asyncio.sleep(20)
         assert [ruling.created_at for ruling in world.rulings()] == (judged_at[:1] if step_s > 0 else [])
+
+
+@on_skipping_clock
+async def test_the_log_says_once_that_a_dispute_came_that_it_waits_and_that_a_relay_is_left_out(
+    store, caplog
+):
+    caplog.set_level("INFO")
+    async with three_relays(store) as world:
+        match, down = disputed_match(), world.relays[2]
+        take_down(down)
+        world.relay.add(*match.events)
+        world.start()
+        await world.ruling_on(match)
+        await asyncio.sleep(3)
+    wanted = ["a dispute has arrived", "a ruling waits", "a relay is left out of rulings"]
+    arrived, waits, left_out = (line for line in caplog.records if line.message in wanted)
+    assert (arrived.game, waits.game, left_out.relay) == (match_ref(match.id), match_ref(match.id), down.url)
+    assert down.url in getattr(waits, "for")

@@ -3,9 +3,14 @@
 import asyncio
 import json
 
-from tests.support.matches import BLACK_WINS, key
+import pytest
+
+from engine.events import DELETION
+from tests.support import lies
+from tests.support.matches import BLACK_WINS, WHITE_WINS, key
 from tests.support.refereeing import ruled_matches, start_with
-from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
+from tests.support.relay import FaultyRelay
+from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock, step_clock
 from workers.store import ruling_schedule
 
 
@@ -77,3 +82,82 @@ async def test_a_ruling_that_a_restored_backup_lacks_is_found_on_the_relay_and_n
         await world.until(lambda: world.verdict(match)["status"] == "final", 10)
         await asyncio.sleep(10)
         assert world.relay.published == []
+
+
+async def with_two_versions(world, deletions=0):
+    """White wins. It signed a second ply 8, and its requests to delete the first are not pushed."""
+    match = old_match(WHITE_WINS)
+    first = match.events[9]
+    match.move(8, "o1", at=first.created_at + 1)
+    for event in match.events:
+        world.relay.add(event)
+        await asyncio.sleep(0.2)
+    await asyncio.sleep(5)
+    requests = (match.white.sign(DELETION, [["e", first.id]], str(n), int(now())) for n in range(deletions))
+    world.relay.add(*requests, push=False)
+    return match
+
+
+@pytest.mark.parametrize("deletions", [0, 1])
+@on_skipping_clock
+async def test_a_players_deletions_are_read_before_a_ruling(store, deletions):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = await with_two_versions(world, deletions)
+        world.relay.add(match.dispute(match.white, at=now()))
+        await asyncio.sleep(5)
+        assert (world.verdict(match)["contested"], len(world.rulings())) == (bool(deletions), 1 - deletions)
+
+
+@pytest.mark.parametrize("trouble", ["a flood", "a refusal", "endless pages"])
+@on_skipping_clock
+async def test_deletions_that_cannot_be_read_do_not_save_a_defeat(store, trouble):
+    def lie(request):
+        if request.wanted.get("kinds") != [DELETION] or trouble == "a flood":
+            return False
+        if trouble == "a refusal":
+            request.say("CLOSED", "blocked: not that kind")
+            return True
+        return lies.full_pages(request)
+
+    async with World(store, [FaultyRelay(now, page_size=20, lie=lie)]) as world:
+        await world.start_and_catch_up()
+        match = old_match()
+        match.move(8, "o1", at=match.time - 9)
+        match.result(match.black, "first")
+        world.relay.add(*match.events)
+        world.relay.add(*(match.white.sign(DELETION, [], str(n), match.time) for n in range(25)), push=False)
+        await asyncio.sleep(3)
+        world.relay.add(match.dispute(at=now()))
+        assert (await world.ruling_on(match, 35))["result"] == "first"
+
+
+@on_skipping_clock
+async def test_a_contested_match_holds_up_nothing_and_is_ruled_on_once_the_winner_signs(store):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        forked, other = old_match(days=10), disputed_match()
+        world.relay.add(*forked.events[:-1])
+        await asyncio.sleep(1)
+        world.relay.add(forked.move(8, "l8", at=forked.time - 11))
+        await asyncio.sleep(1)
+        world.relay.add(forked.events[10], forked.dispute(forked.white, at=now()), *other.events)
+        await world.ruling_on(other, 5)
+        assert world.verdict(forked)["contested"]
+        assert (world.rulings(forked), ruling_schedule.overdue(store, now())) == ([], (0, 0))
+        world.relay.add(forked.result(forked.black, "first", at=now()))
+        assert (await world.ruling_on(forked, 10))["result"] == "first"
+
+
+@on_skipping_clock
+async def test_a_wrong_ruling_does_not_make_a_dispute_that_we_knew_of_stale(store):
+    async with World(store) as world:
+        match = disputed_match()
+        match.ruling(match.white, "second", at=now())
+        world.relay.add(*match.events)
+        world.start("watcher")
+        await asyncio.sleep(2)
+        await world.kill()
+        step_clock(8 * 86_400)
+        world.start()
+        await world.until(lambda: world.verdict(match)["ruling"], 20)

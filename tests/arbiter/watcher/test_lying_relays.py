@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support import lies
-from tests.support.matches import BLACK_WINS, Match
+from tests.support.matches import BLACK_WINS, WHITE_WINS, Match
 from tests.support.refereeing import problem, resigned_match, three_relays, time_to_rule
 from tests.support.world import disputed_match, now, old_match, on_skipping_clock
 from workers.store import coverage
@@ -20,6 +20,7 @@ def last_second(make_page):
 STALLING = {
     "a drip": lambda match: lies.drip,
     "endless pages": lambda match: lies.endless_pages,
+    "endless full pages": lambda match: lies.full_pages,
     "endless forgeries": lambda match: lies.endless_forgeries,
     "ignoring until": lambda match: lies.ignoring_until,
     "refusing one match": lambda match: lies.refusing(match.id),
@@ -139,3 +140,19 @@ async def test_an_absurd_date_does_not_reach_the_stored_state(store):
         world.relays[2].lie = lie
         await world.start_and_catch_up()
         assert problem(world, world.relays[2]).kind == "gap"
+
+
+@pytest.mark.parametrize("is_watched", [True, False])
+@on_skipping_clock
+async def test_made_up_acceptances_take_no_seat_and_their_relay_is_left_out_within_30_s(store, is_watched):
+    async with three_relays(store) as world:
+        liar, match = world.relays[2], Match(WHITE_WINS, start=now() - 2 * 86_400)
+        if is_watched:
+            await world.start_and_catch_up()
+        liar.lie, began_at = lies.endless_acceptances, now()
+        world.relay.add(*match.events, match.dispute(at=now()))
+        if not is_watched:
+            world.start()
+        assert (await world.ruling_on(match))["result"] == "second"
+        assert problem(world, liar).is_left_out and now() - began_at < 30
+        assert world.verdict(match)["second"] == match.white.pubkey

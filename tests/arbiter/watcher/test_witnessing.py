@@ -11,10 +11,12 @@ from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import match_ref
 from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import VOTE
-from tests.support.matches import Match, key
+from tests.support.matches import WHITE_WINS, Match, key
+from tests.support.network import take_down
+from tests.support.refereeing import three_relays
 from tests.support.werewolf import Game
-from tests.support.world import World, now, old_match, on_skipping_clock
-from workers.store import Policy, selecting, verdicts
+from tests.support.world import World, now, old_match, on_skipping_clock, step_clock
+from workers.store import Policy, archive, selecting, verdicts
 
 
 async def arrive(world, *events):
@@ -188,3 +190,82 @@ async def test_a_restart_while_a_werewolf_day_closes_loses_no_vote(store):
         await publish(result.created_at + 1, game.now)
         await world.until(lambda: verdict()["status"] == "verified", 120)
         assert len(verdict()["timeline"][1]["votes"]) == len(votes) == 7
+
+
+@on_skipping_clock
+async def test_all_that_a_read_brings_has_arrived_and_what_is_pushed_has_only_seen(store):
+    async with World(store) as world:
+        match, began_at = old_match(), now()
+        world.relay.add(*match.events[:-1])
+        await world.start_and_catch_up()
+        await arrive(world, match.events[-1])
+        held = archive.held_by_id(store, (event.id for event in match.events))
+        pushed = held.pop(match.events[-1].id)
+        assert len(held) == 10
+        assert all(
+            each.seen is None and began_at <= each.arrived <= pushed.seen + 0.1 for each in held.values()
+        )
+        assert pushed.arrived is None
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+@on_skipping_clock
+async def test_setting_the_clock_back_lets_no_rewrite_pass(store, restarts):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = old_match()
+        await arrive(world, *match.events)
+        step_clock(-3600)
+        if restarts:
+            await world.kill()
+            await world.start_and_catch_up()
+        await asyncio.sleep(15)
+        await arrive(world, match.move(8, "l8", at=match.time - 11), match.result(match.black, "first"))
+        seen = selecting.load(store, match_ref(match.id), now()).evidence.seen
+        assert [seen[event.id] for event in match.events] == sorted(set(seen.values()))
+        await arrive(world, match.dispute(match.white, at=now()))
+        step_clock(3700)
+        assert (await world.ruling_on(match, 30))["result"] == "first"
+
+
+@on_skipping_clock
+async def test_a_read_from_before_the_clock_was_set_back_proves_nothing_after_a_reconnection(store):
+    async with World(store) as world:
+        match = old_match(WHITE_WINS)
+        winning_move = match.events.pop()
+        match.dispute(at=now() - 600)
+        world.relay.add(*match.events)
+        world.start("watcher")
+        await asyncio.sleep(15)
+        await world.kill()
+        step_clock(-300)
+        world.relay.add(winning_move)
+        world.start()
+        assert (await world.ruling_on(match, 60))["result"] == "second"
+
+
+@pytest.mark.parametrize("was_read", [True, False])
+@pytest.mark.parametrize("cheat", ["an earlier ply 8", "an earlier acceptance"])
+@on_skipping_clock
+async def test_what_a_relay_brings_when_it_comes_back_does_not_undo_a_signed_five(store, cheat, was_read):
+    async with three_relays(store) as world:
+        down, match = world.relays[2], old_match()
+        if was_read:
+            await world.start_and_catch_up()
+        take_down(down)
+        if not was_read:
+            world.start()
+        await asyncio.sleep(2)
+        match.result(match.black, "first")
+        await arrive(world, *match.events)
+        is_move = cheat == "an earlier ply 8"
+        down.add(
+            match.move(8, "l8", at=match.time - 21)
+            if is_move
+            else match.accept(key("sybil"), match.challenge.created_at)
+        )
+        down.down = False
+        await world.until(lambda: world.states()[2].is_caught_up(now()))
+        await arrive(world, match.dispute(match.white, at=now()))
+        ruling = await world.ruling_on(match, 30)
+        assert (ruling["result"], ruling["reason"], ruling["plies"]) == ("first", "five", 9)
