@@ -8,7 +8,7 @@ from engine.evidence import Evidence
 from engine.gomoku import ruling
 from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import NAME
-from engine.gomoku.verdict import Verdict
+from engine.gomoku.verdict import Graded, Verdict
 from workers.store import Store, selecting
 from workers.store.judging import HEAVY_EVENTS
 
@@ -45,9 +45,14 @@ def decision_of(verdict: Verdict) -> str | None:
     return " ".join(map(str, (*verdict.outcome.statement, verdict.ruling_due)))
 
 
+def settling_ruling(verdict: Verdict) -> Graded | None:
+    return next((each for each in verdict.rulings if each.id == verdict.ruling), None)
+
+
 def reopened(verdict: Verdict, second: int) -> Verdict:
     """With its ruling still due, if one of ours dated `second` could come before the one that settled it."""
-    if verdict.dispute and ruling.rival_to_beat(verdict, second):
+    settling = settling_ruling(verdict)
+    if verdict.dispute and settling and ruling.rival_to_beat(verdict, max(second, settling.time)):
         return replace(verdict, ruling_due=verdict.dispute.due)
     return verdict
 
@@ -79,13 +84,6 @@ class Cases:
         if loaded is None or verdict is None:
             return None
         rival = ruling.rival_to_beat(verdict, int(now))
-        if rival and rival.author != self._store.meta("pubkey"):
-            return Case(
-                game,
-                loaded.version,
-                loaded.evidence,
-                reopened(verdict, int(now)),
-                loaded.further_topics,
-                rival.id,
-            )
-        return Case(game, loaded.version, loaded.evidence, verdict, loaded.further_topics, None)
+        rival_id = rival.id if rival and rival.author != self._store.meta("pubkey") else None
+        verdict = reopened(verdict, int(now)) if rival_id else verdict
+        return Case(game, loaded.version, loaded.evidence, verdict, loaded.further_topics, rival_id)

@@ -16,7 +16,7 @@ from functools import partial
 
 from arbiter.keys import Key
 from arbiter.publisher import miner
-from arbiter.publisher.case import Cases, decision_of, is_heavy, reopened
+from arbiter.publisher.case import Cases, decision_of, is_heavy, reopened, settling_ruling
 from arbiter.publisher.relay_memory import RelayMemory, demanded_bits, first_with_work
 from arbiter.publisher.relay_sender import RelaySender
 from arbiter.relay.connection import Receipt
@@ -147,7 +147,7 @@ class Deliveries:
         verdict = self._latest_verdict(ruling.game, now)
         if verdict is None:
             return False
-        settling = next((each for each in verdict.rulings if each.id == verdict.ruling), None)
+        settling = settling_ruling(verdict)
         if settling is None:
             return decision_of(verdict) == ruling.decision
         if any(event.id == settling.id for event in ruling.events):

@@ -201,8 +201,9 @@ class Publisher:
             draft = self._signable(turn, self._examine(self._readiness, turn.due.game, now))
             if draft and self._sign_and_send(turn, draft, may_sprint=True):
                 return True
-            if draft is None and now - turn.due.at < _FOLLOW_FOR_S:  # A rival may rule while it waits.
-                self._followed.setdefault(turn.due.game, now)
+            is_new = now - turn.due.at < _FOLLOW_FOR_S and turn.due.game not in self._followed
+            if draft is None and is_new:  # A rival may rule while it waits.
+                self._follow(turn.due.game)
         return self._ties.keeps_slot
 
     async def _rule_on_heavy(self, turn: QueueTurn) -> bool:

@@ -83,7 +83,7 @@ class Readiness:
         """A worker must have come to the same decision, with the other detector."""
         stored = verdicts.get(self._store, case.game)
         workers = jsontext.loads_as(stored.json, Verdict) if stored else None
-        if workers and case.rival_id:
+        if workers and case.verdict.ruling_due:
             workers = reopened(workers, case.evidence.now)
         try:
             if workers and workers.ruling_due:

@@ -8,9 +8,10 @@ import pytest
 from arbiter.keys import nonce_search
 from arbiter.mining import id_bound
 from arbiter.publisher import miner
+from arbiter.publisher.case import reopened
 from engine.events import committed_work
 from engine.gomoku.protocol import RULING
-from tests.support.matches import BLACK_WINS, key
+from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.refereeing import ready
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
 
@@ -100,3 +101,10 @@ async def test_after_a_race_against_a_miner_we_mine_before_sending_even_after_a_
         world.relay.add(match.events[-1])
         (ours,) = await world.until(world.rulings, 5)
         assert ours.id < id_bound(16) and ours.created_at == second
+
+
+def test_a_settled_match_is_open_to_a_ruling_of_its_rulings_second_or_an_earlier_one():
+    match = Match(BLACK_WINS)
+    due = match.dispute().created_at
+    match.ruling(key("rival"), "first", at=due + 1)
+    assert [reopened(match.verdict(), due + later_s).ruling_due for later_s in range(3)] == [due, due, None]
