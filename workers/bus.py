@@ -19,7 +19,6 @@ from redis.lock import Lock
 
 from workers.store import StoreError
 
-OLDEST_REDIS = (6, 2)
 _STORE_FAULT, _STORE_FAULT_LASTS_S = "arbiter2:store-fault", 30
 MAX_MESSAGES = 10_000
 _POP_TIMEOUT_S = 5
@@ -82,12 +81,14 @@ class Bus:
         )
 
     def check_usable(self) -> None:
-        """Raises if it is too old, or refuses writes. `XX` on a key that is never made writes nothing."""
+        """Raises if it is too old, or refuses writes. The key is never made, so nothing is written."""
         with self.text_client() as client:
-            version = str(client.info("server")["redis_version"])
-        if tuple(map(int, version.split(".")[:2])) < OLDEST_REDIS:
-            raise StoreError(f"this Redis has version {version}: install 6.2 or later")
-        self.redis.set(_lock_key("never-made"), "", xx=True)
+            client.set(_lock_key("never-made"), "", xx=True)
+            try:  # The newest command that we use. Servers that only speak Redis's protocol give any version.
+                client.rpop(_lock_key("never-made"), 1)
+            except redis.ResponseError:
+                version = client.info("server")["redis_version"]
+                raise StoreError(f"this Redis has version {version}: install 6.2 or later") from None
 
     def is_up(self) -> bool:
         """False also while it loads its data."""

@@ -65,13 +65,18 @@ def test_a_short_dispute_wait_needs_every_relay_on_loopback(refusal):
 
 
 def test_a_redis_that_is_too_old(refusal):
-    """The stand-in answers every command as Redis 6.0 answers INFO."""
+    answers = {
+        b"CLIENT": b"-ERR unknown subcommand",
+        b"SET": b"$-1",
+        b"RPOP": b"-ERR wrong number of arguments for 'rpop' command",
+        b"INFO": b"$20\r\nredis_version:6.0.16",
+    }
 
     class OldRedis(socketserver.StreamRequestHandler):
         def handle(self):
             for line in self.rfile:
-                if line.startswith(b"*"):
-                    self.wfile.write(b"$20\r\nredis_version:6.0.16\r\n")
+                if line.strip() in answers:
+                    self.wfile.write(answers[line.strip()] + b"\r\n")
 
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), OldRedis) as server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
