@@ -4,6 +4,7 @@ Nothing here need last. Whoever needs an answer asks again, and the store knows 
 message that Redis does not take is simply lost.
 """
 
+import asyncio
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -125,12 +126,18 @@ class Bus:
 
     async def listen(self, channel: Channel[Message], on_message: Callable[[Message], None]) -> NoReturn:
         """As this is always waiting on Redis, it is also what notices that Redis has restarted."""
+        # Given a timeout, redis-py sends through `wait_for`, which before Python 3.12 can swallow a
+        # cancellation. A role that has lost its lock would then never start again.
         client = redis.asyncio.Redis.from_url(
-            self.url, socket_timeout=3 * _POP_TIMEOUT_S, retry=redis.asyncio.retry.Retry(NoBackoff(), 0)
+            self.url, socket_timeout=None, retry=redis.asyncio.retry.Retry(NoBackoff(), 0)
         )
         async with client:
             while True:
-                popped = await client.brpop([channel.redis_key], _POP_TIMEOUT_S)
+                try:
+                    async with asyncio.timeout(3 * _POP_TIMEOUT_S):
+                        popped = await client.brpop([channel.redis_key], _POP_TIMEOUT_S)
+                except TimeoutError:
+                    raise redis.TimeoutError("Redis does not answer") from None
                 if popped:
                     more = self.redis.rpop(channel.redis_key, _TAKEN_AT_ONCE)
                     for text in [popped[1], *(more if isinstance(more, list) else ())]:

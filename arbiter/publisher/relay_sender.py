@@ -74,7 +74,8 @@ class RelaySender:
             await asyncio.sleep(wait_s)
             if self._connection:
                 with suppress(RelayError, TimeoutError):
-                    return await asyncio.wait_for(self._connection.serves(event), ANSWER_TIMEOUT_S)
+                    async with asyncio.timeout(ANSWER_TIMEOUT_S):
+                        return await self._connection.serves(event)
         return None
 
     async def run(self) -> None:

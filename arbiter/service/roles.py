@@ -183,7 +183,8 @@ async def _alone(role: str, settings: Settings, work: Callable[[Lease], Awaitabl
                 with open_store(settings.database) as store:
                     await Lease(store, bus, role).hold_for(work)
             except* _FAULTS as errors:
-                error = first_of(errors)
+                # A long wait for the database also costs the lock, which would hide the cause.
+                error = first_of(errors.subgroup(StoreLost) or errors)
                 reason = str(error).rpartition("caused error: ")[2]  # Not the command that Redis refused.
                 if isinstance(error, StoreLost) and reason.startswith("the database"):
                     bus.note_store_fault(reason)

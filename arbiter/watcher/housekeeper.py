@@ -75,6 +75,7 @@ class Housekeeper:
     async def _rest(self) -> None:
         for _ in range(_IDLE_ROUNDS):
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._is_short_of_room.wait(), _FLUSH_EVERY_S)
+                async with asyncio.timeout(_FLUSH_EVERY_S):
+                    await self._is_short_of_room.wait()
             if self._has_appended or self._is_full.is_set():
                 return
