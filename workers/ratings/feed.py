@@ -114,7 +114,7 @@ def news(store: Store, after: int, limit: int) -> tuple[list[Item], int]:
     return (_with_ids(store, [mark.id for mark in marks]), marks[-1].place) if marks else ([], after)
 
 
-def tell(store: Store, updates: Iterable[tuple[Game, Game]]) -> None:
+def tell(store: Store, updates: Iterable[tuple[Game, Game]], now: float) -> None:
     """Follow these games from what they were to what they are."""
     happened_at: dict[str, int] = {}
     rulings = []
@@ -126,8 +126,8 @@ def tell(store: Store, updates: Iterable[tuple[Game, Game]]) -> None:
             happened_at |= {item.id: item.time} if item else {}
     stored.replace_items(store, [old for old, _ in rulings if old], [new for _, new in rulings if new])
     if happened_at:
-        freshest = max(store.counter("freshest news"), *happened_at.values())
-        store.count("freshest news", freshest - store.counter("freshest news"))
+        known = store.counter("freshest news")
+        freshest = store.count("freshest news", max(min(max(happened_at.values()), int(now)) - known, 0))
         fresh = {item_id: at for item_id, at in happened_at.items() if at >= freshest - NEWS_FOR_S}
         stored.add_news(store, fresh, MAX_NEWS)
 

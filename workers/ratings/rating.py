@@ -170,9 +170,7 @@ class Rater:
 
     def _update_players(self, updates: list[Update]) -> None:
         changed = [each for each in updates if _if_rated(each.old) != _if_rated(each.new)]
-        before, after = (
-            _rated(games) for games in ([old for old, _ in changed], [new for _, new in changed])
-        )
+        before, after = _rated(old for old, _ in changed), _rated(new for _, new in changed)
         standings.replace_meetings(self._store, before, after)
         if changed and self._rules.has_anchors and anchors.ratings(self._store):
             self._store.count(anchors.CHANGES)

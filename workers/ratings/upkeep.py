@@ -28,8 +28,8 @@ from workers.store.ratings.feed import Cause
 
 BATCH = 40
 """Games in one transaction."""
-MAX_BYTES = 1024 * 1024
-"""Of verdicts, in one transaction."""
+MAX_BYTES = 128 * 1024
+"""Of verdicts, in one transaction. Games of many players come fewer at a time."""
 RECENT = 100
 """So many games at the end of a ladder never wait for a sweep."""
 REST_PER_GAME_S = 0.005
@@ -153,6 +153,8 @@ def _revise(store: Store, ladder: str, now: float, hurry: bool) -> None:
             return
         start, is_sweep = found
         games = results.starting_at(store, ladder, start, BATCH)
+        most_players = max((len(game.result.players) for game in games if game.result), default=2)
+        games = games[: 1 + 2 * BATCH // most_players]
         _carry_out(store, ladder, state, [Update(game, replace(game)) for game in games], now)
         if is_sweep:
             state.sweep_from, state.swept = start, state.swept + len(games)
@@ -164,7 +166,7 @@ def _revise(store: Store, ladder: str, now: float, hurry: bool) -> None:
 def _carry_out(store: Store, ladder: str, state: _Ladder, updates: list[Update], now: float) -> None:
     rater = Rater(store, ladder, now)
     rater.carry_out(updates)
-    feed.tell(store, updates)
+    feed.tell(store, updates, now)
     standings.note_change(store, ladder)
     state.owes_notice |= rater.has_revised
     state.cause = feed.earliest([state.cause, *rater.causes])
