@@ -23,8 +23,8 @@ from workers.store.ratings.feed import Cause, Item, ItemType, Mark
 from workers.store.ratings.results import Game
 
 MAX_NEWS = 10_000
-NEWS_FOR_S = DAY_S
-"""An item is no news if it is older than the freshest news by more than this."""
+NEWS_FOR_S = 7 * DAY_S
+"""An item is no news if it is older than the freshest news by more than this, which outlasts an outage."""
 MAX_NOTICES = 100
 """Kept for each ladder."""
 TYPES: tuple[ItemType, ...] = get_args(ItemType)

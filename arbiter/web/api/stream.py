@@ -103,7 +103,7 @@ def get_latest_items(context: RequestContext, asked: LatestQuery) -> LatestItems
 async def stream_feed(context: RequestContext, asked: Selection) -> web.StreamResponse:
     """New feed items as server-sent events, in the order in which the arbiter learns of them.
 
-    It leaves out items that are over a day older than the newest.
+    It leaves out items that are over a week older than the newest.
     It resumes after `Last-Event-ID`. If that is no longer among the latest 10,000 items, the first
     event is a `reset`: read the feed afresh.
     """

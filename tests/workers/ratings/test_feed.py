@@ -83,7 +83,7 @@ def test_backdated_games_fill_neither_the_feed_nor_the_latest_items_nor_the_news
     settle(store, *honest)
     place = feed.latest_news(store).place
 
-    settle(store, *(match(n, f"x{n}", f"y{n}", at=START - 2 * DAY_S) for n in range(10, 60)))
+    settle(store, *(match(n, f"x{n}", f"y{n}", at=START - 8 * DAY_S) for n in range(10, 60)))
     settle(store, just_read := match(99, "c", "d", at=START - 3600))
 
     expected = [id_of(verdict) for verdict in [*reversed(honest), just_read]]
