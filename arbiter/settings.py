@@ -33,6 +33,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     policy: Policy = Policy()
     max_store_bytes: int | None = None
     """By default, a quarter of the disk."""
+    anchors: dict[str, int] | None = None
+    """By pubkey, its fixed rating. None leaves the stored ones."""
 
     host: str = "127.0.0.1"
     port: int = DEFAULT_PORT

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import click
 
-from arbiter.cli.options import Command, hex_id, option, relay_option
+from arbiter.cli.options import Command, anchor_option, hex_id, option, relay_option
 from arbiter.cli.paths import PATH_AS_TEXT
 from arbiter.settings import DEFAULT_PORT, Settings, default_data
 from engine.evidence import DAY_S
@@ -152,6 +152,7 @@ judging = group(
         callback=hex_id,
         help="List this Werewolf host without proof of work. Repeatable.",
     ),
+    anchor_option,
 )
 publishing = group(
     option("--dry-run", is_flag=True, help="Judge, and publish nothing."),

@@ -17,6 +17,7 @@ from arbiter.settings import Settings
 from engine.evidence import DAY_S
 from workers.bus import BusLost
 from workers.store import Store, StoreError, StoreLost, judging, room
+from workers.store.ratings import anchors
 
 _PORT_TRIES = 10  # The children of a supervisor that was just killed need a moment to let go.
 
@@ -124,3 +125,5 @@ def share_settings(store: Store, settings: Settings) -> None:
     note_sources(store, settings)
     judging.set_policy(store, settings.policy, time.time())
     room.set_max_bytes(store, settings.max_store_bytes)
+    if settings.anchors is not None:
+        anchors.set_named(store, settings.anchors)

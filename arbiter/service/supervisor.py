@@ -142,8 +142,8 @@ def _claim_store(settings: Settings) -> str:
         startup.check_key_is_not_missing(store, settings)
         public_key = key_process.load_or_make(Path(settings.sk_file))
         store.claim_for(public_key.pubkey)
-        startup.share_settings(store, settings)
         anchors.set_house(store, _house_bots(Path(settings.data)) if settings.house else [])
+        startup.share_settings(store, settings)
         if settings.watcher_sk_file:
             watcher_sk_file = Path(settings.watcher_sk_file)
             if not watcher_sk_file.exists():

@@ -54,7 +54,7 @@ class ListQuery(Struct, kw_only=True):
         except ValueError:
             text = ""
         entry, _, tag = text.partition("\n")
-        if not tag:
+        if not tag or "\0" in entry:  # PostgreSQL takes no such text.
             raise HttpError(400, "bad cursor: give the `next` of the page before, unchanged")
         if tag != _tag_of(list_name):
             raise HttpError(

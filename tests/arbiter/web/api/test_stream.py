@@ -47,7 +47,7 @@ async def test_streams_are_limited_and_end_at_shutdown(serve):
 @pytest.mark.parametrize("limits", [Limits(stream_send_s=0.2)])
 async def test_streams_that_nobody_reads_are_dropped(store, client):
     players = [key(f"player {number}") for number in range(40)]
-    play(store, *(resigned(players[n % 40], players[(n + 1 + n // 40) % 40], n) for n in range(200)))
+    play(store, *(resigned(players[n % 40], players[(n + 1 + n // 40) % 40], n % 80) for n in range(200)))
     listeners, unread = client.app[LISTENERS], []
     async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": "beginning"}) as reading:
         told = asyncio.ensure_future(reading.read())
