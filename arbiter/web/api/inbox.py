@@ -160,7 +160,7 @@ def _read(context: RequestContext, pubkey: str, only_type: str) -> _Read:
     return _Read(response, is_news, stored.stamp, inbox.changes_at or math.inf, len(stored.games))
 
 
-_OTHER_FILES = 500  # For the requests that do not wait, the streams and Redis.
+_OTHER_FILES = 500  # For the requests that do not wait, the streams and the store.
 
 
 class _Sleeper(NamedTuple):

@@ -3,7 +3,7 @@ import time
 
 from tests.support.cli import arbiter
 from tests.support.parts import show_every_part_running, watch_one_good_relay
-from workers.store import relay_answers
+from workers.store import open_store, relay_answers, sqlite_url
 from workers.store.relay_answers import RelayAnswers
 
 
@@ -22,6 +22,7 @@ def test_the_command_exits_with_1_unless_all_is_well(store, bus):
 
 def test_the_command_tells_a_stopped_service_from_a_wrong_folder(tmp_path):
     assert arbiter("status", "--data", tmp_path).exit_code == 2
-    (tmp_path / "appendonlydir").mkdir()
+    with open_store(sqlite_url(tmp_path / "arbiter.db")):
+        pass
     stopped = arbiter("status", "--data", tmp_path, "--json")
     assert (stopped.exit_code, json.loads(stopped.stdout)["summary"]) == (1, "The arbiter is not running.")

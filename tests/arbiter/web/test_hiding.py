@@ -8,6 +8,7 @@ import pytest
 from playwright.async_api import expect
 
 from arbiter.nostr.nip19 import npub
+from arbiter.web.context import SITE
 from arbiter.web.pages import live
 from arbiter.web.site import Limits
 from engine import jsontext
@@ -17,6 +18,7 @@ from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
+from workers.ratings import feed
 from workers.store import Policy, hidden, judging, open_store, sqlite_url
 
 WORDS = {"vile-name", "vile-sign-up", "vile-speech", "vile-note", "vile-reason", "vile-invitee"}
@@ -88,12 +90,13 @@ async def crawl(client, abuse):
             path = template.format(**dict(zip(names, chosen, strict=True))) + query
             response = await client.get(path, headers={live.HEADER: "1"})
             assert response.status == 200 or query.startswith("?q="), path
-            answers[path] = await response.text()
+            answers[path] = await response.text(errors="replace")
     answers["posted"] = await (
         await client.post("/api/v1/verify", data=jsontext.dumps(abuse.played.events))
     ).text()
+    news, _ = feed.news(client.app[SITE].store, 0, 50)
     async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": "beginning"}) as stream:
-        answers["stream"] = str([await next_block(stream) for _ in range(12)])
+        answers["stream"] = str([await next_block(stream) for _ in range(1 + len(news))])
     return answers
 
 

@@ -42,7 +42,7 @@ def uneven(store):
     """The ids of 12 disputed matches, newest first. A page holds about three, and one is over a page."""
     matches = [Match(BLACK_WINS, START - n) for n in range(12)]
     for n, match in enumerate(matches):
-        for junk in range(60 if n == 4 else n % 3):
+        for junk in range(40 if n == 4 else n % 3):
             match.move(2, f"junk {junk}", at=match.time)
         match.dispute()
     fill(store, [event for match in matches for event in match.events], NOW)

@@ -42,12 +42,11 @@ async def test_metrics(store, world, serve):
     zeros = ["rulings_unsent", "queue_jobs", "games_waiting", "games_set_aside", "workers", "races lost"]
     zeros += [
         *("rulings_withheld", "store_refuses_writes", "relay_refusing ws://relay"),
-        "relay_left_out ws://relay",
+        *("relay_left_out ws://relay", "detectors_differ", "store_filling_up", "store_full"),
         *(f"role_running {role}" for role in ("watcher", "sweep", "publisher")),
     ]
-    assert found.pop("store_used_bytes") > 0
+    assert found.pop("store_max_bytes") > found.pop("store_used_bytes") > 0
     assert found == dict.fromkeys(zeros, 0) | {
-        "store_max_bytes": float("inf"),
         "oldest_due_ruling_age_seconds": 90,
         "rulings_due": 1,
         "races won": 1,

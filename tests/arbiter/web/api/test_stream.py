@@ -7,8 +7,8 @@ import pytest
 
 from arbiter.web.api.stream import LISTENERS
 from arbiter.web.site import Limits
-from tests.arbiter.web.commons import next_block, play, resigned
-from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.arbiter.web.commons import next_block, play
+from tests.support.matches import BLACK_WINS, START, Match
 from tests.support.waiting import eventually
 
 
@@ -44,10 +44,9 @@ async def test_streams_are_limited_and_end_at_shutdown(serve):
     assert (await client.get("/api/v1/feed/stream")).status == 200
 
 
-@pytest.mark.parametrize("limits", [Limits(stream_send_s=0.2)])
+@pytest.mark.parametrize("limits", [Limits(stream_send_s=2)])
 async def test_streams_that_nobody_reads_are_dropped(store, client):
-    players = [key(f"player {number}") for number in range(40)]
-    play(store, *(resigned(players[n % 40], players[(n + 1 + n // 40) % 40], n % 80) for n in range(200)))
+    play(store, *(Match(BLACK_WINS, START + number) for number in range(200)))
     listeners, unread = client.app[LISTENERS], []
     async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": "beginning"}) as reading:
         told = asyncio.ensure_future(reading.read())

@@ -7,8 +7,7 @@ from engine.gomoku.pipeline import match_ref
 from tests.arbiter.web.commons import NOW, profile
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill, judge_all
-from workers import backup
-from workers.store import lists, outbox, races
+from workers.store import judging, lists, outbox, races
 
 US, RIVAL, BUNGLER = key("arbiter"), key("rival"), key("bungler")
 DUE = NOW - 100
@@ -21,7 +20,7 @@ def _ours(store):
 
 def disputed(days=2):
     match = Match(BLACK_WINS, NOW - days * DAY_S, name=days)
-    match.dispute(at=DUE)
+    match.dispute(at=DUE + 2 - days)
     return match
 
 
@@ -68,9 +67,9 @@ async def test_races_are_paged_and_each_gives_our_part(store, get):
     alone, tied, beaten, unsettled, unruled = matches = [disputed(days) for days in range(2, 7)]
     send_ours(store, alone, DUE)
     lowest = min(send_ours(store, tied, DUE).id, tied.ruling(RIVAL, "first", at=DUE).id)
-    beaten.ruling(RIVAL, "first", at=DUE)
+    seen = {beaten.ruling(RIVAL, "first", at=DUE).id: DUE}
     unsettled.ruling(RIVAL, "second", at=DUE)
-    fill(store, [event for match in matches for event in match.events], NOW)
+    fill(store, [event for match in matches for event in match.events], NOW, seen)
 
     first = await get("/api/v1/races", limit=3)
     rest = await get("/api/v1/races", limit=3, cursor=first["next"])
@@ -95,7 +94,7 @@ async def test_a_ruling_that_is_refuted_later_moves_to_the_wrong_count_and_wins_
     assert races.won_and_lost(store) == (0, 0)
 
 
-async def test_many_keys_add_few_counts_which_are_remade_by_a_rebuild(store, get):
+async def test_many_keys_add_few_counts_which_are_the_same_when_judged_again(store, get):
     match = disputed()
     junk = [match.ruling(key(number), "second", at=DUE) for number in range(100)]
     match.ruling(RIVAL, "first", at=DUE + 1)
@@ -105,8 +104,7 @@ async def test_many_keys_add_few_counts_which_are_remade_by_a_rebuild(store, get
     assert lists.size(store, race_lists.ruled_rightly_by(RIVAL.pubkey)) == 1
 
     before = await get("/api/v1/races")
-    backup.forget_verdicts(store, NOW)
-    assert (await get("/api/v1/races"))["items"] == []
+    judging.judge_all_again(store, NOW)
     judge_all(store, NOW)
     assert await get("/api/v1/races") == before
 

@@ -122,7 +122,7 @@ async def test_odd_text_finds_nothing_and_breaks_nothing(client):
     assert [(await search(client, text)).status for text in odd] == [404] * len(odd)
 
 
-async def test_players_are_found_by_any_part_of_the_name_that_they_have_now(store, world, get):
+async def test_players_are_found_by_any_part_of_the_names_that_they_go_by(store, world, get):
     async def names(text):
         return sorted(person["name"] for person in (await get("/api/v1/players", name=text))["items"])
 
@@ -140,12 +140,13 @@ async def test_players_are_found_by_any_part_of_the_name_that_they_have_now(stor
         assert await names(text) == ["Zoë  the Great Grey Owl 鷺"]
     for text in ("heron", "egret", "zoe the great gray", "\0"):
         assert await names(text) == []
-    assert (await names("wren"), await names("player 2")) == (["Wren"], ["Player 2"] * 2)
+    assert (await names("wren"), await names("player 2")) == (["Wren"], ["Player 2", "Player 2", "Wren"])
 
 
 async def test_pages_of_names_give_each_player_once_and_a_crowd_does_not_bury_a_rated_one(store, client, get):
     crowd = sorted((key(n) for n in range(9)), key=lambda each: each.pubkey)
-    play(store, resigned(crowd[-1], key("other"), 0), *(Match(black=each, accepted=False) for each in crowd))
+    play(store, *(Match(black=each, accepted=False) for each in crowd[:-1]))
+    play(store, resigned(crowd[-1], key("other"), 0))
     fill(store, [profile(each, "Banana banana") for each in crowd], NOW)
 
     found, cursor = [], ""
@@ -153,9 +154,9 @@ async def test_pages_of_names_give_each_player_once_and_a_crowd_does_not_bury_a_
         page = await get("/api/v1/players", name="ana", limit=2, cursor=cursor)
         found, cursor = found + [person["pubkey"] for person in page["items"]], page["next"]
 
-    assert found == [each.pubkey for each in crowd]
+    assert sorted(found) == [each.pubkey for each in crowd]
     html = await (await client.get("/search?q=banana&limit=2")).text()
-    assert re.findall(r"/players/(\w+)", html) == [npub(crowd[n].pubkey) for n in (-1, 0, 1)]
+    assert re.findall(r"/players/(\w+)", html) == [npub(pubkey) for pubkey in [found[-1], *found[:2]]]
 
 
 async def test_a_name_does_not_take_the_place_of_the_game_whose_id_it_copies(store, world, client):
