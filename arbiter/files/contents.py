@@ -123,8 +123,11 @@ class Contents:
         terms = self.loose.terms
         for name, moments in ("seen", terms.seen), ("arrived", terms.arrived):
             moment = line.get(name)
-            if moments is not None and isinstance(moment, int | float) and 0 <= moment <= MAX_DATE:
-                moments[event.id] = moment
+            if moments is None or moment is None:
+                continue
+            if type(moment) not in (int, float) or not 0 <= moment <= MAX_DATE:
+                raise ArbiterError(f"the `{name}` of event {event.id} is not a time in seconds")
+            moments[event.id] = moment
 
     def _parse_all(self, values: list[Any]) -> list[Event]:
         events = []

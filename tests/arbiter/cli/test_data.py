@@ -109,6 +109,7 @@ def test_an_import_says_when_it_comes_too_late_to_restore_what_was_witnessed(sto
         (lambda text: text.replace('"arbiter_export":1', '"arbiter_export":"1"'), "without quotes"),
         (lambda text: json.dumps(list(map(json.loads, text.splitlines()[:-1]))), "cut short"),
         (lambda text: text.replace('\\"first\\"', '\\"draw\\"'), "did not sign"),
+        (lambda text: text.replace('"seen":', '"seen":"n/a","was":'), "not a time in seconds"),
         (lambda text: text.replace("\n", '\n{"losses": {"chess/1": {}}}\n', 1), "names no game"),
     ],
 )
