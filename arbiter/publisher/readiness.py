@@ -104,7 +104,7 @@ class Readiness:
         verdict, judged = case.verdict, ruling_schedule.last_judged(self._store, case.game)
         assert verdict.outcome and verdict.ruling_due
         if verdict.outcome.reason == "timeout" and (
-            judged.progress != pipeline.progress(verdict) or now - judged.progress_at < QUIET_S
+            judged.progress != pipeline.progress(verdict) or abs(now - judged.progress_at) < QUIET_S
         ):
             return Hold(f"{QUIET_S} s without a new move, as the ruling is a timeout")
 

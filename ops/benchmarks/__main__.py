@@ -31,7 +31,7 @@ NAMES = (
     type=click.IntRange(2),
     default=100,
     show_default=True,
-    help="Disputes in each part of `race` and `ties`. A lap takes about 9 s, and 4 s.",
+    help="Disputes in each part of `race` and `ties`. A lap takes about 9 s, and 7 s.",
 )
 @click.option(
     "--games",

@@ -8,9 +8,9 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from typing import Any
 
-from arbiter.keys import Key
 from arbiter.relay.connection import Connection, connect
 from arbiter.relay.pacing import SPACING_S
 from engine.events import Event, committed_work
@@ -83,20 +83,13 @@ async def _rival(url: str, *mode: str) -> AsyncIterator[None]:
         await process.wait()
 
 
-async def _disputes_on_the_spot(
-    relay: Any, laps: int, spacing_s: float = SPACING_S, rival: Key | None = None
-) -> list[Any]:
-    """Each comes at a random moment within a second, so some races cross into the next.
-
-    The `rival`'s ruling comes in the same instant, and so is always there before ours.
-    """
+async def _disputes_on_the_spot(relay: Any, laps: int) -> list[Any]:
+    """Each comes at a random moment within a second, so some races cross into the next."""
     matches = [match_from(days_ago=2) for _ in range(laps)]
     for match in matches:
         relay.add(*match.events)
-        await asyncio.sleep(spacing_s + 0.2 + _chance.random())
-        relay.add(dispute := match.dispute(at=time.time()))
-        if rival:
-            relay.add(match.ruling(rival, "first" if len(match.moves) % 2 else "second", dispute.created_at))
+        await asyncio.sleep(SPACING_S + 0.2 + _chance.random())
+        relay.add(match.dispute(at=time.time()))
     await asyncio.sleep(SPACING_S)
     return matches
 
@@ -166,6 +159,10 @@ async def _shared_races(laps: int, push_delay_s: float) -> None:
         report(f"our rulings due at a known second, {setting}", figures)
 
 
+def _rival_has_ruled(relay: Any, match: Any, pubkey: str) -> bool:
+    return any(each.pubkey != pubkey and each.tag("g") == match.id for each in relay.of_kind(RULING))
+
+
 async def _tied_races(what: str, laps: int, mining: tuple[str, ...] | None) -> None:
     """Against one rival: a miner, or else one that is always first. The first race counts too."""
     async with AsyncExitStack() as stack:
@@ -173,12 +170,18 @@ async def _tied_races(what: str, laps: int, mining: tuple[str, ...] | None) -> N
         service = await stack.enter_async_context(service_on(relay, spacing_s=_TIES_SPACING_S))
         if mining:
             await stack.enter_async_context(_rival(relay.url, "wasm", *mining))
-        matches = await _disputes_on_the_spot(
-            relay, laps, 1 if mining else 0.3, None if mining else key("rival")
-        )
-        await eventually(
-            lambda: sum(each.pubkey != service.pubkey for each in relay.of_kind(RULING)) == laps, 120, 0.5
-        )
+        matches = [match_from(days_ago=2) for _ in range(laps)]
+        for match in matches:
+            relay.add(*match.events)
+            await service.match(match.id, status="ended")
+            await asyncio.sleep(_chance.random())
+            relay.add(dispute := match.dispute(at=time.time()))
+            if mining is None:
+                winner = "first" if len(match.moves) % 2 else "second"
+                relay.add(match.ruling(key("rival"), winner, dispute.created_at))
+            await eventually(partial(_rival_has_ruled, relay, match, service.pubkey), 60)
+            await asyncio.sleep(dispute.created_at + 1.4 - time.time())  # Until we have stopped mining.
+        await asyncio.sleep(2)
         results = Results(relay, service.pubkey, rivals=1)
     ours = [(match.events, ruling) for match in matches for ruling in [results.ours(match)] if ruling]
     assert all(ruling.created_at >= events[-1].created_at for events, ruling in ours), "a ruling is backdated"

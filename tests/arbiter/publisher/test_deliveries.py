@@ -61,14 +61,14 @@ async def test_a_restart_sends_the_same_bytes_and_keeps_the_spacing(store):
 
 @on_skipping_clock
 async def test_a_refusal_without_a_prefix_is_retried_with_backoff_and_then_given_up(store):
-    async with World(store) as world:
+    async with World(store, spacing_s=0.3) as world:
         match = disputed_match()
         world.relay.refuse = lambda _: "we do not know you"
         await start_with(world, match)
         await world.until(lambda: deliveries(world, match) == [{world.relay.url: "refused"}], 2000)
         waits_s = [later - earlier for (earlier, _), (later, _) in pairwise(world.relay.published)]
         assert len(waits_s) == MAX_REFUSALS - 1
-        assert waits_s[4] > 1.9 * waits_s[3] > 40
+        assert waits_s[7] > 1.9 * waits_s[6] > 35
         assert "we do not know you" in world.verdict(match)["waiting_for"]
 
 

@@ -9,7 +9,7 @@ from engine.gomoku.protocol import RULING
 from engine.profiles import PROFILE
 from tests.support.matches import key
 from tests.support.refereeing import sent, start_with
-from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
+from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock, step_clock
 from workers import ratings
 from workers.store import hidden
 
@@ -33,7 +33,10 @@ async def test_the_profile_and_leaderboard_wait_for_the_rulings_and_are_not_repe
         ratings.catch_up(store, now())
         await world.kill()
         world.start("publisher")
-        await world.until(lambda: len(world.relay.published) == 6, 4000)
+        await asyncio.sleep(70)
+        assert len(world.relay.published) == 5
+        step_clock(3600)
+        await world.until(lambda: len(world.relay.published) == 6, 70)
         assert world.relay.of_kind(APP_DATA)[1].created_at - first_board.created_at >= 3600
 
 

@@ -21,7 +21,9 @@ class Refusing(FaultyRelay):
 
 
 def problems(store, bus):
-    found = health.check(store, Queues(store, bus), now()).problems
+    state = health.check(store, Queues(store, bus), now())
+    state.roles["watcher"] = True  # The world's watcher holds no lock.
+    found = health.diagnosis.problems(state, None, now())
     return [(problem.level, problem.quote) for problem in found if "withholds DMs" in problem.what]
 
 

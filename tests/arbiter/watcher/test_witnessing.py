@@ -233,14 +233,15 @@ async def test_a_read_from_before_the_clock_was_set_back_proves_nothing_after_a_
     async with World(store) as world:
         match = old_match(WHITE_WINS)
         winning_move = match.events.pop()
-        match.dispute(at=now() - 600)
+        await world.start_and_catch_up()
         world.relay.add(*match.events)
-        world.start("watcher")
         await asyncio.sleep(15)
         await world.kill()
         step_clock(-300)
         world.relay.add(winning_move)
-        world.start()
+        await world.start_and_catch_up()
+        await world.until(lambda: world.verdict(match)["status"] == "ended", 5)
+        world.relay.add(match.dispute(at=now()))
         assert (await world.ruling_on(match, 60))["result"] == "second"
 
 
