@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from ops.benchmarks import answers, inboxes, junk, ladder, limits, lookups, race, scale, throughput
+from ops.benchmarks import answers, inboxes, junk, ladder, levels, limits, lookups, race, scale, throughput
 
 NAMES = (
     "race",
@@ -13,6 +13,7 @@ NAMES = (
     "verify",
     "detector",
     "review",
+    "levels",
     "mcp",
     "lookup",
     "inboxes",
@@ -75,6 +76,7 @@ def main(
         "verify": lambda: throughput.verify(games),
         "detector": throughput.detector,
         "mcp": lambda: asyncio.run(answers.run()),
+        "levels": levels.run,
         "lookup": lambda: asyncio.run(lookups.run(against)),
         "inboxes": lambda: asyncio.run(inboxes.run()),
         "scale": lambda: asyncio.run(scale.run(against, sizes, keep)),

@@ -26,12 +26,6 @@ def blocks(language):
     return re.findall(rf"^```{language}\n(.*?)^```", MANUAL, re.M | re.S)
 
 
-def arguments_after(command):
-    """Of a command that the manual leaves running."""
-    line = next(block for block in blocks("console") if block.startswith(f"$ {command} "))
-    return line.removeprefix(f"$ {command} ").split()
-
-
 @pytest.fixture
 async def relay_url():
     async with sdk_relay() as url:
@@ -40,7 +34,7 @@ async def relay_url():
 
 @pytest.fixture
 async def service(relay_url, tmp_path):
-    async with Service(tmp_path, "--relay", relay_url, *arguments_after("arbiter serve")) as running:
+    async with Service(tmp_path, "--relay", relay_url, "--dispute-wait", 0) as running:
         yield running
 
 
@@ -101,9 +95,9 @@ async def test_the_manuals_examples_print_what_it_says(service, relay_url, start
     assert '"our_rulings":[{' in printed
 
 
-async def test_the_manuals_bot_accepts_an_invitation_and_stops_on_sigterm(relay_url, started, tmp_path):
+async def test_the_bot_accepts_an_invitation_and_stops_on_sigterm(relay_url, started, tmp_path):
     BOT.save(tmp_path / "bot.json")
-    command = ["arbiter", "gomoku", "bot", *arguments_after("arbiter gomoku bot")]
+    command = ["arbiter", "gomoku", "bot", "--sk-file", "bot.json"]
     async with started(*command) as bot, Client([relay_url], key("guest")) as guest:
         match = (await guest.challenge(BOT.pubkey)).match
 

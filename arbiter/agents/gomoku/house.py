@@ -51,6 +51,7 @@ MAX_MATCHES = 8
 OPEN_WAIT_S = 30 * 60
 _TIME_TO_ACCEPT_S = 600
 _READS_AT_ONCE = 16
+_AT_ONCE_S = 0.25
 _SLOWEST_POLL = 10  # Times `poll_s`.
 _OLD_TURNS_POLL = 60  # Likewise.
 
@@ -291,18 +292,31 @@ class HousePlayer:
     async def _play(self, match: _HouseMatch) -> bool:
         """Do what a match needs now. Tell whether it is worth reading again.
 
-        The match is not locked while a move is chosen, which may take minutes. It is read again afterwards,
-        and the move is played only in the position that it was chosen for.
+        A move that is chosen at once is played from the same read. One that takes longer, perhaps minutes,
+        holds no lock: the match is read again, and the move is played only in the position that it was for.
         """
         while True:
-            async with self._reads:
-                match.news.clear()
-                async with self._client.seat(match.id) as seat:
-                    goes_on = await self._act(match, seat)
-                    verdict = seat.verdict
-            if not (goes_on and is_turn_of(verdict, self._me)):
-                return goes_on
-            match.choice = _Choice(verdict.moves, await self._chooser.point_for(verdict))
+            choosing = None
+            try:
+                async with self._reads:
+                    match.news.clear()
+                    async with self._client.seat(match.id) as seat:
+                        goes_on = await self._act(match, seat)
+                        if goes_on and is_turn_of(seat.verdict, self._me):
+                            choosing = asyncio.create_task(self._choose(match, seat.verdict))
+                            await asyncio.wait([choosing], timeout=_AT_ONCE_S)
+                            if choosing.done():
+                                choosing.result()
+                                goes_on = await self._act(match, seat)
+                        if not (choosing and goes_on and is_turn_of(seat.verdict, self._me)):
+                            return goes_on
+                await choosing
+            finally:
+                if choosing:
+                    choosing.cancel()
+
+    async def _choose(self, match: _HouseMatch, verdict: Verdict) -> None:
+        match.choice = _Choice(verdict.moves, await self._chooser.point_for(verdict))
 
     async def _act(self, match: _HouseMatch, seat: Seat) -> bool:
         if match.may_accept and seat.verdict.status == "open":

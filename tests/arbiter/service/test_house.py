@@ -7,22 +7,24 @@ import aiohttp
 from arbiter.agents.gomoku.levels import LEVELS
 from arbiter.keys import Key
 from tests.support.cli import arbiter
-from tests.support.service import Service, run_arbiter
+from tests.support.service import ROOT, Service, run_arbiter
 
 
-async def test_one_command_gives_a_newcomer_a_proven_rank_that_outlasts_the_bots(tmp_path):
+async def test_one_command_gives_a_newcomer_a_proven_rank_that_outlasts_the_bots(tmp_path, monkeypatch):
+    """With the manual's commands, and a player that is all but sure to score."""
+    manual = (ROOT / "docs/playing.md").read_text(encoding="utf-8")
+    serve, _keygen, bot = (line.split() for line in re.findall(r"^\$ arbiter (.*)", manual, re.M)[:3])
+    monkeypatch.chdir(tmp_path)
     me = Key.generate()
     me.save(tmp_path / "me.json")
-    async with Service(tmp_path, "--house", "--pace", 0) as service:
+    async with Service(tmp_path, *serve[1:]) as service:
         relay = re.search(r"^Relays +(\S+)", service.log, re.M)[1]
         bots = (await service.get("/api/v1/house"))["items"]
         assert [(bot["level"], bot["rating"]) for bot in bots] == [
             (n, each.rating) for n, each in LEVELS.items()
         ]
 
-        played = await run_arbiter(
-            "gomoku", "bot", "--sk-file", tmp_path / "me.json", "--relay", relay, "--seek", 12
-        )
+        played = await run_arbiter(*bot, "--relay", relay, "--player", "house:2")
         assert re.findall(r" as (\w+) against", played.stdout) == ["Black", "White"] * 6
         row = (await service.get(f"/api/v1/players/{me.pubkey}"))["ratings"]["gomoku"]
         assert row["games"] == 12 and row["rank"] and row["proven_rank"]
