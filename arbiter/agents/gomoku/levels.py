@@ -70,11 +70,11 @@ class Level:
 
 
 LEVELS = {
-    1: Level("Pebble", 900, Strength(depth=1, slips=0.6)),
-    2: Level("Cobble", 1200, Strength(depth=1, slips=0.2)),
+    1: Level("Pebble", 850, Strength(depth=1, slips=0.6)),
+    2: Level("Cobble", 1220, Strength(depth=1, slips=0.2)),
     3: Level("Flint", 1500, Strength(depth=1)),
-    4: Level("Granite", 1800, Strength()),
-    5: Level("Obsidian", 2100, Strength(depth=6, width=10, threat_nodes=8000)),
+    4: Level("Granite", 1870, Strength()),
+    5: Level("Obsidian", 2270, Strength(depth=6, width=10, threat_nodes=8000)),
 }
 
 

@@ -10,6 +10,7 @@ import msgspec
 from arbiter.agents.gomoku.client import Client
 from arbiter.errors import ArbiterError
 from arbiter.relay.pool import RelayPool
+from arbiter.retry import backoff_s
 from arbiter.text import printable
 from engine.gomoku.seekers import (
     SEEK,
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 
 _MAX_PAGES = 4
 _MAX_BYTES = 4 * 1024 * 1024
-_RETRY_S = 10
+_SLOWEST_RETRY_S = 1800
 _WITHDRAW_S = 5
 
 
@@ -51,14 +52,16 @@ async def on_offer(client: Client, offer: Callable[[], Offer]) -> AsyncIterator[
             last_second = int(client.clock())
 
     async def keep_up() -> None:
+        failures = 0
         while True:
             try:
                 await publish(msgspec.json.encode(offer()).decode())
+                failures = 0
             except ArbiterError as error:
+                failures += 1
                 log.warning("Cannot say that we are ready to play: %s", printable(str(error)))
-                await asyncio.sleep(_RETRY_S)
-            else:
-                await asyncio.sleep(SEEK_LIFE_S / 2)
+            # Relays ban a client that keeps trying.
+            await asyncio.sleep(backoff_s(failures, 2, _SLOWEST_RETRY_S) if failures else SEEK_LIFE_S / 2)
 
     keeping_up = asyncio.create_task(keep_up())
     try:

@@ -1,6 +1,7 @@
 """The house player on a relay."""
 
 import asyncio
+import random
 
 import pytest
 
@@ -8,6 +9,7 @@ from arbiter.agents.gomoku import house as house_module
 from arbiter.agents.gomoku import strategy
 from arbiter.agents.gomoku.challenges import ASK_FOR_RETURN
 from arbiter.agents.gomoku.house import Places
+from arbiter.agents.gomoku.players import HouseLevel
 from engine import jsontext
 from engine.evidence import DAY_S
 from tests.arbiter.agents.gomoku.conftest import BOT
@@ -33,7 +35,8 @@ def a_few_rounds(relay):
 
 async def test_two_house_players_play_to_agreement(house, client_of, relay):
     match = (await client_of(GUEST).challenge(BOT.pubkey)).match
-    async with house(poll_s=600, seed=1), house(GUEST, poll_s=600, seed=2, depth=1):
+    weakest = HouseLevel(1).load(random.Random(2))
+    async with house(poll_s=600, seed=1), house(GUEST, poll_s=600, choose=weakest):
         await eventually(lambda: len(relay.of_kind(4424)) == 2, timeout_s=90)
     verdict = await client_of(None).show(match)
     assert (verdict.settled_by, verdict.outcome.reason, verdict.ignored) == ("agreement", "five", [])
