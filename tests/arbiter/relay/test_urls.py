@@ -74,3 +74,20 @@ async def test_a_refused_handshake_does_not_quote_the_secrets():
             with pytest.raises(RelayError, match="404") as raised:
                 await relays.read([{"kinds": [1]}])
     assert "Secret" not in str(raised.value) and "PassWord" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("url", "is_local"),
+    [
+        ("ws://[::1]:1", True),
+        ("ws://127.8.0.1", True),
+        ("ws://localhost.example", False),
+        ("ws://127.0.0.1@a.example", False),
+    ],
+)
+def test_what_counts_as_loopback(url, is_local):
+    assert urls.is_loopback(url) is is_local
+
+
+def test_commons_stands_for_three_relays():
+    assert len(urls.resolve(["commons"])) == 3
