@@ -12,6 +12,7 @@ from tests.support.cli import arbiter
 from tests.support.matches import key
 from tests.support.waiting import free_port
 from workers.store import StoreError, open_store, sqlite_url
+from workers.store.ratings import anchors
 from workers.store.schema import FORMAT_VERSION
 
 NOWHERE = "wss://relay.invalid"
@@ -139,3 +140,14 @@ def test_a_store_filled_from_loopback_refuses_public_relays(store):
     startup.note_sources(store, Settings(relays=["ws://localhost:1"]))
     with pytest.raises(StoreError, match="filled from loopback"):
         startup.note_sources(store, Settings(relays=[NOWHERE]))
+
+
+def test_anchors_that_are_named_replace_the_stored_ones_and_otherwise_stay(store):
+    def start_with(**given):
+        startup.share_settings(store, Settings(relays=[NOWHERE], **given))
+        return anchors.ratings(store)
+
+    first, second = {key(1).pubkey: 1500}, {key(2).pubkey: 900}
+    assert start_with(anchors=first) == start_with() == first
+    assert start_with(anchors=second) == second
+    assert start_with(anchors={}) == {}
