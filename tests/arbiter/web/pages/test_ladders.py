@@ -72,7 +72,7 @@ async def test_the_api_gives_the_house_and_both_orders_and_an_export_gives_the_s
 async def test_the_feed_carries_proven_ratings(league, get, read, client):
     [item, *_] = (await get("/api/v1/feed/latest", player=BOB.pubkey, type="rating"))["items"]
     assert [(each["proven"], each["proven_rank"]) for each in item["changes"]] == [(1670, 1), (1534, 2)]
-    assert "proven 1670" in await read("/feed")
+    assert "Black is proven at 1670. White is proven at 1534." in await read("/feed")
     assert "proven 1670" in await (await client.get("/api/v1/feed.atom")).text()
 
 
