@@ -73,7 +73,8 @@ class _League:
                 topics.append({"number": number, "is_broadcast": False, **topic})
                 games.append({"number": number, "version": 0})
                 blank = {"status": "final", "judged_at": 0, "progress": "", "progress_at": 0}
-                rows.append({"game": number, "number": number, "json": jsontext.dumps(verdict), **blank})
+                text = jsontext.dumps(verdict)
+                rows.append({"game": number, "number": number, "json": text, "size": len(text), **blank})
             for table, values in (schema.topics, topics), (schema.games, games), (schema.verdicts, rows):
                 self._store.write(insert(table), values)
 

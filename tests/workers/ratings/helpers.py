@@ -27,7 +27,7 @@ def put_text(store, game_ref, text):
         number = store.value(insert(schema.topics).returning(schema.topics.c.number), **topic)
         store.write(insert(schema.games), {"number": number, "version": 0})
     store.write(delete(schema.verdicts).where(schema.verdicts.c.game == number))
-    blank = {"status": "", "judged_at": 0, "progress": "", "progress_at": 0}
+    blank = {"status": "", "judged_at": 0, "progress": "", "progress_at": 0, "size": len(text)}
     store.write(
         insert(schema.verdicts), {"game": number, "number": store.count("verdicts"), "json": text} | blank
     )
