@@ -59,6 +59,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     """Mined ahead for a ruling that is due at a known second. Not an option: only tests lower it."""
     max_unsent: int = 1000
     """Signed rulings that may wait for one dead relay, as each pass goes through them. Not an option."""
+    max_pages: int = 1000
+    """Of one read of a crowded game. Not an option: only tests lower it."""
     round_s: float = 120
     """Between catch-up reads of a relay."""
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from arbiter.relay.connection import ANSWER_TIMEOUT_S
 from arbiter.relay.pool import RelayPool
 from arbiter.text import printable
 from engine import games
@@ -26,7 +27,7 @@ def fetch_game(urls: list[str], wanted: str) -> list[Event]:
 
 
 async def _fetch(urls: list[str], wanted: str) -> list[Event]:
-    async with RelayPool(urls) as relays:
+    async with RelayPool(urls, patience_s=ANSWER_TIMEOUT_S) as relays:  # A slow relay may hold a move.
         reader = _Reader(relays)
         game_refs = await _find_games(reader, wanted)
         if len(game_refs) > MAX_GAMES:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from arbiter.relay.connection import Connection
 from arbiter.relay.paging import Pager
 from arbiter.relay.witness import RelayWitness, Sighting, SteadyClock
+from arbiter.settings import Settings
 from arbiter.watcher.intake import Intake, LiveQueue
 from engine import games
 from engine.events import Event
@@ -23,6 +24,7 @@ class Shared(NamedTuple):
     """What the links to all the relays have in common."""
 
     store: Store
+    settings: Settings
     intake: Intake
     clock: SteadyClock
     """For sightings and proof of reading, which must keep their order."""
@@ -35,6 +37,7 @@ class RelayLink:
     def __init__(self, connection: Connection, state: RelayState, live: LiveQueue, shared: Shared) -> None:
         self.url, self.connection, self.state, self.live = connection.url, connection, state, live
         self.store, self.clock, self.wake_publisher = shared.store, shared.clock, shared.wake_publisher
+        self.settings = shared.settings
         self.pager = Pager(connection)
         self.witness = RelayWitness(connection, self.clock, live.flush)
         self.resting: dict[str, float] = {}

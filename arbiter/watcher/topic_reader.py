@@ -36,7 +36,7 @@ from workers.store.coverage import TopicInfo, floor_ms
 log = logging.getLogger(__name__)
 
 BATCH = 100
-_PAGES_A_TOPIC, _SPARE_PAGES, _NARROW_PAGES = 2, 20, 1000
+_PAGES_A_TOPIC, _SPARE_PAGES = 2, 20
 _MAX_MEMBERS = 1000  # A relay takes no larger request.
 _REST_S = 60  # After a gap. Asking again at once would get the same answer, and perhaps a ban.
 _REST_A_SECOND_READ_S, _LONGEST_REST_S = 10, 900
@@ -164,7 +164,7 @@ class TopicReader:
             info.own_read_at(link.url), info.history_at(link.state), info.proof(link.url, coverage.JOINING)
         )
         if plan.entry_filters and joined_read_at <= plan.entry_closes_at:
-            entries = await self._read_around_gaps(plan.entry_filters, _NARROW_PAGES)
+            entries = await self._read_around_gaps(plan.entry_filters, link.settings.max_pages)
             scopes = [] if entries.dense or entries.was_cut_off else [coverage.JOINING]
             asked, plan = plan.entry_filters, await self._narrow_plan(topic)
             # If all those pages left the seat alone, they came too late, and so would the rest. If not, the
@@ -173,7 +173,7 @@ class TopicReader:
 
         authors = [*plan.members, *filter(None, [link.store.meta("pubkey")])]
         filters = only_by(authors, topic_type.filters(_names([topic])))
-        acts = await self._read_around_gaps(filters, topic_type.max_pages or _NARROW_PAGES)
+        acts = await self._read_around_gaps(filters, topic_type.max_pages or link.settings.max_pages)
         former_pubkeys = link.store.former_pubkeys()
         if former_pubkeys:  # One may have leaked, so they get one page, and a gap in it holds up nothing.
             await self._read_all(only_by(former_pubkeys, topic_type.filters(_names([topic]))), 1)

@@ -52,7 +52,9 @@ class Watcher:
         self._clock, self._dial = clock, dial
         steady = SteadyClock(clock, not_before=_latest_time(store))
         self._intake = Intake(store, judge_at_once, steady)
-        self._shared = Shared(store, self._intake, steady, self.request_read, wake_publisher, open_links=[])
+        self._shared = Shared(
+            store, settings, self._intake, steady, self.request_read, wake_publisher, open_links=[]
+        )
         self._states: dict[str, RelayState] = {}
         self._live = {url: LiveQueue(partial(self._take_live, url)) for url in settings.relays}
         self._broken_at: dict[str, list[float]] = {url: [] for url in settings.relays}

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT
-from tests.support.matches import key
+from tests.support.matches import BLACK_WINS, key
 from tests.support.network import world_in_memory
 from tests.support.refereeing import PAGE, answer_after, problem, resigned_match, three_relays, time_to_rule
 from tests.support.relay import FaultyRelay
-from tests.support.world import World, disputed_match, now, on_skipping_clock
+from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
 from workers import health
 from workers.queue import Queues
 from workers.store import coverage, outbox, topics
@@ -139,3 +139,25 @@ async def test_a_line_of_dense_matches_does_not_get_an_honest_relay_left_out(sto
         world.start()
         await asyncio.sleep(70)
         assert (world.states()[2].stall, world.rulings()) == (None, [])
+
+
+@on_skipping_clock
+async def test_more_late_acceptances_than_we_will_page_through_withhold_nothing(store):
+    async with world_in_memory(store, [FaultyRelay(now, page_size=5)], max_pages=10) as world:
+        await world.start_and_catch_up()
+        match = old_match([], days=3, accepted=False)
+        world.relay.add(match.challenge)
+        await asyncio.sleep(3)
+        match.time += 5000
+        match.accept(match.white)
+        match.play(*BLACK_WINS)
+        for event in match.events:
+            world.relay.add(event)
+            await asyncio.sleep(0.01)
+        await asyncio.sleep(1)
+        await world.kill()
+        stranger, opened_at = key("stranger"), match.challenge.created_at
+        world.relay.add(*(stranger.sign(ACCEPT, [["g", match.id]], "", opened_at + n) for n in range(150)))
+        world.relay.add(match.dispute(at=now()))
+        world.start()
+        assert (await world.ruling_on(match, 40))["reason"] == "five"
