@@ -17,7 +17,7 @@ from workers import ratings
 from workers.bus import WAKE_UPS, Bus, BusLost
 from workers.store import Store, judging
 
-DISPUTES, GAMES = "arbiter2-disputes", "arbiter2-games"
+DISPUTES, GAMES, REVIEWS = "arbiter2-disputes", "arbiter2-games", "arbiter2-reviews"
 WORKER_TTL_S = 20
 """An idle RQ worker sends a heartbeat 15 s before this is up."""
 
@@ -37,6 +37,7 @@ class Queues:
         self.connection = bus.redis
         self.disputes = Queue(DISPUTES, self.connection, serializer=JSONSerializer)
         self.games = Queue(GAMES, self.connection, serializer=JSONSerializer)
+        self.reviews = Queue(REVIEWS, self.connection, serializer=JSONSerializer)
 
     def judge_at_once(self, game_refs: list[str], now: float) -> None:
         """For games in which somebody waits for a ruling. The sweep brings the heavy ones, and any lost."""

@@ -8,7 +8,7 @@ import logging
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any, NoReturn
@@ -17,7 +17,7 @@ from rq import Queue, SimpleWorker, worker_registration
 from rq.exceptions import StopRequested
 from rq.serializers import JSONSerializer
 
-from workers import jobs, ratings
+from workers import jobs, ratings, reviews
 from workers.bus import READ_REQUESTS, WAKE_UPS, Bus, BusLost, ReadRequest
 from workers.queue import WORKER_TTL_S, Queues
 from workers.store import Store, StoreLost
@@ -42,6 +42,11 @@ def judge(game_refs: list[str]) -> None:
 def rate() -> None:
     with _logging_failure("rate"):
         ratings.catch_up(_connections.get()[0], time.time())
+
+
+def review(game_ref: str) -> None:
+    with _logging_failure("review"):
+        reviews.make(_connections.get()[0], game_ref)
 
 
 @contextmanager
@@ -86,9 +91,22 @@ def work(store: Store, bus: Bus, *, disputes_only: bool = False) -> None:
     queues = Queues(store, bus)
     _connections.set((store, bus, queues))
     listened = [queues.disputes] if disputes_only else [queues.disputes, queues.games]
+    with nullcontext() if disputes_only else reviews.keeping_reviewer(store, bus, queues.reviews):
+        _take_jobs(listened)
+
+
+def work_on_reviews() -> None:
+    """The whole of a reviewer's process."""
+    store, bus = reviews.connect_reviewer()
+    queues = Queues(store, bus)
+    _connections.set((store, bus, queues))
+    _take_jobs([queues.reviews], reviews.REVIEWER_IDLE_S)
+
+
+def _take_jobs(listened: list[Queue], until_idle_s: int | None = None) -> None:
     worker = _Worker(
         [queue.name for queue in listened],
-        connection=queues.connection,
+        connection=listened[0].connection,
         queue_class=_Queue,
         serializer=JSONSerializer,
         worker_ttl=WORKER_TTL_S,
@@ -96,7 +114,7 @@ def work(store: Store, bus: Bus, *, disputes_only: bool = False) -> None:
     )
     worker.max_connection_wait_time = 2
     try:
-        worker.work(logging_level="WARNING")
+        worker.work(logging_level="WARNING", max_idle_time=until_idle_s)
     finally:
         if worker.pubsub_thread:  # RQ leaves it running if Redis is away when the worker ends.
             worker.pubsub_thread.stop()

@@ -20,7 +20,7 @@ from arbiter.text import printable, progress
 from engine.evidence import DAY_S
 from workers import ratings
 from workers.backup import old_games
-from workers.store import Store, archive, copying, judging, open_store, room, sqlite_url
+from workers.store import Store, archive, copying, judging, open_store, reviews, room, sqlite_url
 
 _OUTPUT = UserPath(dir_okay=False, readable=False, allow_dash=True)
 
@@ -109,6 +109,7 @@ def rebuild(**options: Any) -> None:
     with record.opened(shared.settings_from(options)) as store:
         with progress("Filing", archive.count(store)) as advance:
             archive.refile(store, time.time(), advance)
+        reviews.forget_all(store)
         judging.judge_all_again(store, time.time())
         record.judge_and_rate(store)
         with progress("Rating", None):

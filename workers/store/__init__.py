@@ -8,6 +8,7 @@ topics            which topics are known, and which games read them
 coverage          how far each relay has been read; `relay_problems` says what is wrong with one
 judging           which games are to be judged, and storing their verdicts
 verdicts, lists   reading those
+reviews           the reviews of Gomoku matches that have been asked for
 inboxes           what is due from each player
 ruling_schedule   the rulings that are due; `outbox` has what we signed, and `races` who was first
 relay_answers     which relays refuse or swallow our rulings, and the work that they demand

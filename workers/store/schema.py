@@ -219,6 +219,15 @@ verdicts = Table(
 )
 index_where_set(verdicts.c.race_number)
 
+reviews = Table(
+    "reviews",
+    metadata,
+    owned_by("game", "games", primary_key=True, autoincrement=False),
+    Column("subject", LargeBinary, nullable=False),  # A hash of the moves and the result that were reviewed.
+    Column("findings", Text, nullable=False),
+    Column("json", LargeBinary, nullable=False),  # Compressed.
+)
+
 listings = Table(
     "listings",
     metadata,
