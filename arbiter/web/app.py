@@ -1,5 +1,6 @@
 """The web application. It keeps nothing but its clients' allowances, so any number can share one store."""
 
+import asyncio
 import logging
 import threading
 import time
@@ -18,6 +19,7 @@ from arbiter.web.bundles import DOWNLOADS, Downloads
 from arbiter.web.context import GAME_VIEWS, SITE
 from arbiter.web.game_views import GameViews
 from arbiter.web.gomoku.play import NOTICES, Notices
+from arbiter.web.gomoku.reviews import WAITING_FOR_REVIEWS
 from arbiter.web.lanes import BODIES, LANES, Bodies, Lanes
 from arbiter.web.middleware import middleware
 from arbiter.web.pages import rendering
@@ -46,6 +48,7 @@ def create_app(
     app[NOTICES] = Notices(settings.dialled_urls)
     app[STARTED] = threading.Event()
     app[WAITERS] = Waiters(site, app[LANES])
+    app[WAITING_FOR_REVIEWS] = asyncio.Semaphore(limits.waiting_for_reviews)
     app.on_shutdown.extend([app[LISTENERS].dismiss, app[WAITERS].dismiss])
     app.on_cleanup.extend([app[DOWNLOADS].close, app[LANES].close])
     for route in catalogue.api_routes + catalogue.page_routes:

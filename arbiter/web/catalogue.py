@@ -9,7 +9,7 @@ from arbiter.web.api import feed, inbox, operations, ratings, stream, verify
 from arbiter.web.context import RequestContext
 from arbiter.web.gomoku import api as gomoku_api
 from arbiter.web.gomoku import pages as gomoku_pages
-from arbiter.web.gomoku import play, races, saved_games
+from arbiter.web.gomoku import play, races, review_line, reviews, saved_games
 from arbiter.web.gomoku.views import GomokuViews
 from arbiter.web.pages import browsing, guides, ladders, players, search
 from arbiter.web.pages.rendering import page
@@ -22,12 +22,13 @@ from arbiter.web.werewolf.views import WerewolfViews
 VIEWS = (GomokuViews("gomoku"), WerewolfViews("werewolf"))
 
 api_routes = Routes("catalogue")
-api_routes += gomoku_api.routes + saved_games.routes + races.api_routes
+api_routes += gomoku_api.routes + reviews.routes + saved_games.routes + races.api_routes
 api_routes += werewolf_api.routes + hand_in.routes
 api_routes += verify.routes + ratings.routes + inbox.routes + feed.routes + stream.routes + operations.routes
 
 page_routes = Routes()
-page_routes += gomoku_pages.routes + play.routes + races.page_routes + werewolf_pages.routes
+page_routes += gomoku_pages.routes + review_line.routes + play.routes + races.page_routes
+page_routes += werewolf_pages.routes
 page_routes += browsing.routes + guides.routes + ladders.routes + players.routes + search.routes
 
 

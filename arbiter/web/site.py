@@ -39,6 +39,9 @@ class Limits(NamedTuple):
     wait_s: float = 60
     inbox_poll_s: float = 0.2
 
+    waiting_for_reviews: int = 16
+    review_wait_s: float = 25
+
     live_page_shared_s: float = 1
 
 

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from arbiter.web.api import ratings
 from arbiter.web.context import RequestContext
-from arbiter.web.gomoku import api, disputes
+from arbiter.web.gomoku import api, disputes, reviews
 from arbiter.web.gomoku.api import MatchFilter, MatchQuery, OneMatch
 from arbiter.web.list_pages import ListPage
 from arbiter.web.pages.rendering import list_page, page, redirect
@@ -71,7 +71,8 @@ def match(context: RequestContext, asked: MatchAtPly) -> web.Response:
         "gomoku/match.html",
         match=report,
         ply=asked.ply_among(len(report.moves)),
-        spots=_spots,
+        spots=spots,
+        review=reviews.for_page(context, report),
         readings=_readings_by_game(report),
         to_sign=_to_sign(report),
         results=sorted(report.results, key=lambda result: result.grade == "not-a-player"),
@@ -83,7 +84,7 @@ def match(context: RequestContext, asked: MatchAtPly) -> web.Response:
     )
 
 
-def _spots(points: list[str]) -> list[Spot]:
+def spots(points: list[str]) -> list[Spot]:
     """Row 1 is at the bottom."""
     return [Spot(ord(point[0]) - ord("a") + 1, SIZE + 1 - int(point[1:])) for point in points]
 

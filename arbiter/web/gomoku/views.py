@@ -5,6 +5,7 @@ from pathlib import Path
 
 from arbiter.nostr.nip19 import npub
 from arbiter.web.game_views import GameViews, Link, Preview, Score
+from arbiter.web.gomoku import reviews
 from arbiter.web.list_pages import (
     AMONG_OWNERS,
     ON_HOME_PAGE,
@@ -27,6 +28,7 @@ class GomokuViews(GameViews):
         Link("Races", "/races"),
     )
     templates = Path(__file__).parent / "templates"
+    recent_losses = staticmethod(reviews.recent_losses)  # For `player.html`.
 
     def path(self, game_id: str) -> str:
         return f"/matches/{game_id}"

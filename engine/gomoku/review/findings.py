@@ -80,7 +80,7 @@ def findings(review: Review, moves: Sequence[str]) -> list[Finding]:
         found.append(Finding(moment.ply, moment.type, _sentence(moment), start, line))
     if review.forced_win:
         ply, proof = review.forced_win.ply, review.forced_win.proof
-        sentence = f"{_COLOURS[ply % 2]} had a forced win from here, starting with {proof.move}."
+        sentence = f"{_COLOURS[ply % 2]} had its first forced win that we found, starting with {proof.move}."
         found.append(Finding(ply, "forced-win", sentence, ply - 1, main_line(proof, moves[: ply - 1])))
     return sorted(found, key=lambda finding: (finding.ply, finding.type != "forced-win"))
 

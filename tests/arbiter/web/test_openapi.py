@@ -8,10 +8,12 @@ from arbiter.nostr import nip98
 from arbiter.web import catalogue
 from arbiter.web.site import Limits
 from engine import jsontext
+from engine.gomoku.pipeline import match_ref
 from tests.arbiter.web.commons import NOW, populate
+from workers import reviews
 
 
-async def test_real_answers_fit_the_document(world, client, get):
+async def test_real_answers_fit_the_document(store, world, client, get):
     document = await get("/openapi.json")
     matches = [world.ruled, world.timed_out, world.agreed, world.playing, world.challenge]
     tables = [world.verified, world.failed, world.running]
@@ -26,6 +28,10 @@ async def test_real_answers_fit_the_document(world, client, get):
             content["schema"] | {"components": document["components"]}
         )
         for game in tables if "{host}" in template else matches:
+            if template.endswith("/review"):
+                if not game.verdict(NOW).outcome:
+                    continue
+                reviews.make(store, match_ref(game.id))
             host = getattr(game, "host", world.villain)
             path = template.format(id=game.id, host=host.pubkey, pubkey=world.villain.pubkey, game="gomoku")
             signed = {
@@ -41,7 +47,7 @@ async def test_real_answers_fit_the_document(world, client, get):
     assert len(checked) == len(document["paths"]) - 7
 
 
-@pytest.mark.parametrize("limits", [Limits(wait_s=0.01)])
+@pytest.mark.parametrize("limits", [Limits(wait_s=0.01, review_wait_s=0.01)])
 async def test_schemathesis_finds_no_server_error_or_mismatch(store, client, tmp_path):
     populate(store, hostile="<b>\0")  # Schemathesis itself fails on the lone surrogates in evidence.
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"

@@ -6,7 +6,7 @@
 const step = (name) => document.querySelector(`[data-step="${name}"]`);
 
 function show(link) {
-  const links = [...document.querySelectorAll(".plies a")];
+  const links = [...document.querySelectorAll(".plies a:not(.moment)")];
   const ply = link === step("latest") ? links.length - 1 : links.findIndex((each) => each.href === link.href);
   for (const mark of document.querySelectorAll("#board [data-ply]")) {
     mark.classList.toggle("later", Number(mark.dataset.ply) > ply);
@@ -26,7 +26,7 @@ function follow(link, event) {
   if (link.closest(".plies")) document.querySelector("#replay").scrollIntoView({ block: "nearest" });
 }
 
-document.addEventListener("click", (event) => follow(event.target.closest(".steps a, .plies a"), event));
+document.addEventListener("click", (event) => follow(event.target.closest(".steps a, .plies a:not(.moment)"), event));
 document.addEventListener("keydown", (event) => {
   follow({ ArrowLeft: step("back"), ArrowRight: step("on") }[event.key], event);
 });

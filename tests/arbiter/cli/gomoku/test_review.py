@@ -35,7 +35,7 @@ def test_the_review_in_words():
         "-: Ann\ufffd (Black) against Bo (White), 11 plies, Black won",
         "  Ply 6: White played a15, and Black then had a forced win. We found none on its turn before.",
         "    Main line: k8 g8 l8",
-        "  Ply 7: Black had a forced win from here, starting with k8.",
+        "  Ply 7: Black had its first forced win that we found, starting with k8.",
         "    Main line: k8 g8 l8",
         "  Ply 9: Black played c2, and missed five at l8.",
         "  Ply 10: White played o15, and left Black a five that l8 would have blocked.",
