@@ -4,10 +4,24 @@ from pathlib import Path
 
 import click
 
-from ops.benchmarks import answers, inboxes, junk, ladder, levels, limits, lookups, race, scale, throughput
+from ops.benchmarks import (
+    answers,
+    inboxes,
+    junk,
+    ladder,
+    levels,
+    limits,
+    lookups,
+    race,
+    race_reviews,
+    reviews,
+    scale,
+    throughput,
+)
 
 NAMES = (
     "race",
+    "race-reviews",
     "ties",
     "backfill",
     "verify",
@@ -71,10 +85,12 @@ def main(
     """Run the named benchmarks, or all. Keep the machine otherwise idle."""
     benchmarks: dict[str, Callable[[], None]] = {
         "race": lambda: asyncio.run(race.run(laps)),
+        "race-reviews": lambda: asyncio.run(race_reviews.run(laps)),
         "ties": lambda: asyncio.run(race.ties(laps)),
         "backfill": lambda: asyncio.run(throughput.backfill(against, runs)),
         "verify": lambda: throughput.verify(games),
         "detector": throughput.detector,
+        "review": lambda: reviews.run(games),
         "mcp": lambda: asyncio.run(answers.run()),
         "levels": levels.run,
         "lookup": lambda: asyncio.run(lookups.run(against)),
