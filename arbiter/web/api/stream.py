@@ -8,7 +8,6 @@ send buffer, and is then dropped.
 import asyncio
 import socket
 from collections import Counter
-from contextlib import suppress
 from typing import Annotated, NamedTuple
 
 from aiohttp import web
@@ -63,8 +62,8 @@ class LatestItems(Struct):
 
 
 class _News(NamedTuple):
-    texts: list[tuple[str, str]]
-    """Each item's JSON and id."""
+    events: bytes
+    """Ready to send, so that each further stream costs one write."""
     reached: int
 
 
@@ -122,13 +121,16 @@ async def stream_feed(context: RequestContext, asked: Selection) -> web.StreamRe
             connection = request.transport.get_extra_info("socket")
             connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         async with sse_response(request, headers=CORS, sep="\n", send_timeout=limits.stream_send_s) as stream:
-            with suppress(ConnectionError, TimeoutError, StoreLost):  # The client will come back.
+            try:
                 if lost:
                     await stream.send("{}", mark.id, "reset")
                 else:
                     # An id alone is no event, but a client that is cut off before its first resumes from it.
                     await stream.write(f"id: {mark.id}\n\n".encode())
                 await _tell(context, asked, stream, mark.place)
+            except (ConnectionError, TimeoutError, StoreLost):  # The client will come back.
+                if request.transport:
+                    request.transport.abort()
         return stream
     finally:
         listeners.by_client -= Counter([client])
@@ -144,9 +146,10 @@ def _starting_mark(context: RequestContext) -> tuple[Mark, bool]:
 async def _tell(context: RequestContext, asked: Selection, stream: EventSourceResponse, place: int) -> None:
     listeners = context.request.app[LISTENERS]
     while context.request.transport and not listeners.dismissed:
-        texts, reached = await listeners.news(context, asked, place)
-        for text, item_id in texts:
-            await stream.send(text, item_id)
+        events, reached = await listeners.news(context, asked, place)
+        if events:
+            async with asyncio.timeout(context.limits.stream_send_s):
+                await stream.write(events)
         await asyncio.sleep(_POLL_EVERY_S if reached == place else 0)
         place = reached
 
@@ -154,4 +157,5 @@ async def _tell(context: RequestContext, asked: Selection, stream: EventSourceRe
 def _news(context: RequestContext, asked: Selection, place: int) -> _News:
     items, reached = feed.news(context.store, place, _BATCH)
     described = describe(context, asked.among(context.store, items))
-    return _News([(jsontext.dumps(item), item.id) for item in described], reached)
+    events = "".join(f"id: {item.id}\ndata: {jsontext.dumps(item)}\n\n" for item in described)
+    return _News(events.encode(), reached)
