@@ -95,5 +95,4 @@ def test_every_type_field_and_parameter_is_described():
         for operation in operations.values():
             described.update({f"{path} {each['name']}": each for each in operation["parameters"]})
     assert {"GomokuVerdict.turn", "/api/v1/matches limit"} <= set(described)
-    bare = [name for name, each in described.items() if not each.get("description")]
-    assert [name for name in bare if not name.startswith(("RelayAnswers.", "RelayProblem."))] == []
+    assert [name for name, each in described.items() if not each.get("description")] == []
