@@ -1,10 +1,11 @@
 """What is wrong with each relay, and what that means for rulings. For the status page."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
+from engine.jsontext import means
 from workers.store import coverage
 from workers.store.coverage import RelayState
 
@@ -14,20 +15,26 @@ ProblemKind = Literal["stalled", "down", "failing", "catching-up", "gap"]
 class RelayProblem(Struct):
     """Something that is wrong with a relay."""
 
-    kind: ProblemKind
-    """What is wrong, for programs. `summary` says it in words."""
-    summary: str
-    """A sentence of ours."""
-    detail: str | None
-    """The last error, which may quote the relay."""
-    is_left_out: bool
-    """Rulings no longer wait for the relay."""
-    waited_for_until: float | None
-    """When rulings stop waiting for it, if nothing changes. Null if it is left out, or no end is in sight."""
-    is_indispensable: bool
-    """Too few of the others are readable to leave it out, so rulings wait until it or they are back."""
-    left_out_until: float | None
-    """After a stall. A relay that is down is left out until it is back."""
+    kind: Annotated[ProblemKind, means("What is wrong, for programs. `summary` says it in words.")]
+    summary: Annotated[str, means("A sentence of ours.")]
+    detail: Annotated[str | None, means("The last error, which may quote the relay.")]
+    is_left_out: Annotated[bool, means("Rulings no longer wait for the relay.")]
+    waited_for_until: Annotated[
+        float | None,
+        means(
+            "When rulings stop waiting for it, if nothing changes. Null if it is left out, or no end is in "
+            "sight."
+        ),
+    ]
+    is_indispensable: Annotated[
+        bool,
+        means(
+            "Too few of the others are readable to leave it out, so rulings wait until it or they are back."
+        ),
+    ]
+    left_out_until: Annotated[
+        float | None, means("After a stall. A relay that is down is left out until it is back.")
+    ]
 
 
 _SUMMARIES: dict[ProblemKind, str] = {
