@@ -42,7 +42,6 @@ class Scenario:
         for relay in self.relays:
             relay.push_delay_s = self.chance.choice([0, STRFRY_PUSH_DELAY_S])
         self.links, self.players = [], []
-        self.referee = Referee(self._link(), self.clock)
 
     def clock(self):
         return now() + self._skipped_s
@@ -63,6 +62,7 @@ class Scenario:
 
     async def play(self):
         chance = self.chance
+        self.referee = Referee(self._link(), self.clock)
         black, white = key("black"), key("white")
         invite = white.pubkey if chance.random() < 0.4 else None
         self.match = match = Match((), self.clock(), black, white, False, invite, self.seed)
