@@ -64,7 +64,7 @@ class Witness:
         self, seen: dict[str, float], first_event: Event, arrived: dict[str, float] | None = None
     ) -> None:
         self._seen = seen
-        self._arrived = arrived or {}
+        self._arrived = {} if arrived is None else arrived
         self._game_seen = seen.get(first_event.id, BEFORE_ALL)
 
     def seen(self, event: Event) -> float:

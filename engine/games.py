@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from engine import profiles
-from engine.events import DELETION, Event
+from engine.events import Event
 from engine.game import Filing, GameType, TopicType
 from engine.gomoku import pipeline as gomoku
 from engine.werewolf import pipeline as werewolf
@@ -60,12 +60,7 @@ def group_by_game(events: Iterable[Event]) -> Iterator[tuple[str, list[Event]]]:
     """Each game that these events open, by `game_ref`, with the events that it reads."""
     topics: defaultdict[str, list[Event]] = defaultdict(list)
     game_refs: dict[str, None] = {}
-    deletions: dict[tuple[str, str], Event] = {}
     for event in events:
-        if event.kind == DELETION:  # It names events, and no game (E5).
-            for event_id in event.tag_values("e"):
-                other = deletions.get((event.pubkey, event_id), event)
-                deletions[event.pubkey, event_id] = min(other, event, key=lambda each: each.created_at)
         for filing in filings(event):
             topics[filing.topic].append(event)
             if filing.opens:
@@ -73,6 +68,4 @@ def group_by_game(events: Iterable[Event]) -> Iterator[tuple[str, list[Event]]]:
     for game_ref in game_refs:
         game_type, game_id = split_ref(game_ref)
         further = game_type.further_topics(game_id, topics[game_ref])
-        found = topics[game_ref] + [event for topic in further for event in topics.get(topic, ())]
-        deleting = filter(None, (deletions.get((event.pubkey, event.id)) for event in found))
-        yield game_ref, found + list({event.id: event for event in deleting}.values())
+        yield game_ref, topics[game_ref] + [event for topic in further for event in topics.get(topic, ())]

@@ -19,6 +19,15 @@ from engine.gomoku.record import Record
 _SEAT_SHUTS_AT_PLY = 5
 
 
+def displaces(witness: Witness, acceptance: Event, other: Event, others_replies: Iterable[Event]) -> bool:
+    return (
+        acceptance.pubkey != other.pubkey
+        and witness.came_before(other, acceptance)
+        and witness.order(acceptance) < witness.order(other)
+        and any(witness.came_before(reply, acceptance) for reply in others_replies)
+    )
+
+
 class Acceptances:
     def __init__(self, record: Record) -> None:
         self._record, self._witness = record, record.witness
@@ -30,15 +39,18 @@ class Acceptances:
 
     def displaced_by(self, acceptance: Event) -> list[Event]:
         """In the order in which they reached us."""
-        witness = self._witness
-        displaced = [
+        displaced = (
             other
-            for other in self._valid[self._valid.index(acceptance) + 1 :]
-            if other.pubkey != acceptance.pubkey
-            and witness.came_before(other, acceptance)
-            and any(witness.came_before(reply, acceptance) for reply in self._replies.get(other.pubkey, ()))
+            for other in self._valid
+            if displaces(self._witness, acceptance, other, self._replies.get(other.pubkey, ()))
+        )
+        return sorted(displaced, key=self._witness.reached)
+
+    def moved(self) -> list[tuple[Event, list[Event]]]:
+        """Each valid acceptance whose signer has a ply 2, with the first of those."""
+        return [
+            (event, self._replies[event.pubkey]) for event in self._valid if event.pubkey in self._replies
         ]
-        return sorted(displaced, key=witness.reached)
 
     def rival_who_moved(self) -> Event | None:
         """Another key's acceptance that reached us, with its ply 2, no later than ply 5 did."""
@@ -114,9 +126,8 @@ class Acceptances:
         return max(self._witness.reached(acceptance), replied_at)
 
     def _ids_that_displace(self) -> set[str]:
-        moved = [event for event in self._valid if event.pubkey in self._replies]
-        replies = (reply for event in moved for reply in self._replies[event.pubkey])
-        later, found = _Pairs(self._witness, [*moved, *replies]), set()
+        paired = (event for acceptance, replies in self.moved() for event in (acceptance, *replies))
+        later, found = _Pairs(self._witness, paired), set()
         for event in reversed(self._valid):
             if later.came_before(event):
                 found.add(event.id)

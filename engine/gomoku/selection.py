@@ -2,20 +2,20 @@
 
 *Ignored* is not the same as *never*. A move that is `occupied` today counts tomorrow if an earlier ply
 changes, so all that a player signed is selected. Anyone may accept an open challenge, so first we find the
-*contenders*: the few keys that hold the second seat in some reading, or that decide who does. No ruling
+*contenders*: the few acceptances that count in some reading, or that decide which does. No ruling
 changes an outcome, but the earliest right one settles the match.
 """
 
 import heapq
-from collections.abc import Callable, Iterable, Iterator
-from itertools import groupby, islice
-from typing import Any
+from collections.abc import Iterable
+from itertools import islice
 
 from msgspec.structs import replace
 
 from engine.events import DELETION, Event, Filter, is_hex32
-from engine.evidence import BEFORE_ALL, TOLERANCE_S, Evidence, Witness
+from engine.evidence import TOLERANCE_S, Evidence, Witness
 from engine.game import NarrowRead
+from engine.gomoku.contenders import find_contenders
 from engine.gomoku.judge import judge
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MATCH_KINDS, MOVE, RULING, invitee, ply_of
 from engine.selection import Crowd, Held, Selection, abridged
@@ -30,53 +30,16 @@ def select(crowd: Crowd) -> Selection:
     invited = invitee(challenge.event)
     acts = [kind for kind in MATCH_KINDS if kind != RULING]
     held = [challenge, *crowd.signed_by(challenge.event.pubkey, acts)]
-    seconds = _contenders(crowd, challenge) if invited is None else {invited}
+    if invited is None:
+        contenders, seconds = find_contenders(crowd, challenge, held)
+        held += contenders
+        acts.remove(ACCEPT)  # Any other could take the seat, once whatever makes it a `rewrite` is left out.
+    else:
+        seconds = {invited}
     for pubkey in sorted(filter(is_hex32, seconds - {challenge.event.pubkey})):
         held += crowd.signed_by(pubkey, acts)
     held += _rulings(crowd, held)
-    # A sample of the acceptances could take the seat, once whatever makes it a `rewrite` is left out.
-    sampled = acts if invited else [kind for kind in acts if kind != ACCEPT]
-    return Selection(held + crowd.first(sampled, crowd.samples))
-
-
-def _contenders(crowd: Crowd, challenge: Held) -> set[str]:
-    opened_at, now = challenge.event.created_at, crowd.evidence([]).now
-
-    def entries() -> Iterator[tuple[Held, float]]:
-        """Each valid acceptance, with when it and its signer's ply 2 had both reached us."""
-        for _, signed in groupby(crowd.by_signer([MOVE, ACCEPT]), lambda held: held.event.pubkey):
-            replied_at = float("inf")
-            for held in signed:
-                if held.event.kind == MOVE:
-                    if ply_of(held.event) == 2 and held.event.created_at <= now + TOLERANCE_S:
-                        replied_at = min(replied_at, _reached(held))
-                elif held.event.created_at >= opened_at and held.event.pubkey != challenge.event.pubkey:
-                    yield held, max(_reached(held), replied_at)
-
-    def order(held: Held) -> tuple[int, str]:
-        seen, date = held.seen or BEFORE_ALL, held.event.created_at
-        is_late = seen > max(date, challenge.seen or BEFORE_ALL) + TOLERANCE_S
-        return int(seen) if is_late else date, held.event.id
-
-    closed_at = min((at for held, at in entries() if held.event.created_at <= now + TOLERANCE_S), default=0)
-    rankings: list[Callable[[Held, float], Any]] = [
-        lambda held, _: (held.event.created_at, held.event.id),
-        lambda held, _: (held.event.created_at <= now + TOLERANCE_S, held.event.created_at),
-        lambda held, _: order(held),
-        lambda held, _: ((held.seen or BEFORE_ALL) > closed_at, order(held)),
-        lambda held, _: (_reached(held), order(held)),
-        lambda held, taken_up_at: (taken_up_at, order(held)),
-    ]
-    best: dict[int, tuple[Any, str]] = {}
-    for held, taken_up_at in entries():
-        for place, rank in enumerate(rankings):
-            entry = rank(held, taken_up_at), held.event.pubkey
-            best[place] = min(entry, best.get(place, entry))
-    return {pubkey for _, pubkey in best.values()}
-
-
-def _reached(held: Held) -> float:
-    return held.arrived or held.seen or float("inf")
+    return Selection(held + crowd.first(acts, crowd.samples))
 
 
 def _rulings(crowd: Crowd, play: list[Held]) -> list[Held]:

@@ -5,7 +5,7 @@ that the evidence allows is run. One contradiction fails the game; any other pro
 unverifiable (V6).
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
@@ -14,7 +14,7 @@ from engine.evidence import Evidence
 from engine.werewolf import announcements
 from engine.werewolf.deal import Deal
 from engine.werewolf.messages import Open, ruleset_of
-from engine.werewolf.protocol import RULESET, proves_l1
+from engine.werewolf.protocol import RULESET, SLACK_S, proves_l1
 from engine.werewolf.record import Record
 from engine.werewolf.replay import Finding, WerewolfReplay, best_replay
 from engine.werewolf.timeline import MAX_SEATS, Timeline
@@ -36,6 +36,7 @@ CLAIMS = {
     "seer": "The seer was told the truth",
     "replay": "Every night, vote and strike, and the winner, recompute",
 }
+_RESTING_ON_BALLOTS = {"day-result", "night-result", "strikes", "seer-result"}
 _MAX_PROBLEMS = 20
 _MAX_EVENTS_A_PROBLEM = 20
 _MAX_NOTE_LENGTH = 500
@@ -62,6 +63,31 @@ def judge(host: str, game_id: str, evidence: Evidence) -> Verdict | None:
     verdict.events_alone = status_alone if status_alone != verdict.status else None
     verdict.summary = summarise(verdict)
     return verdict
+
+
+def unconvicted_while_unread(verdict: Verdict, read_until: Callable[[], float]) -> Verdict | None:
+    """V6: a player's changed vote may be on a relay that a running arbiter has yet to read."""
+    convicting = {problem.code for problem in verdict.problems if problem.convicts}
+    if not convicting or not convicting <= _RESTING_ON_BALLOTS:
+        return None
+    closed_at = max((period.result.time for period in verdict.timeline if period.result), default=0)
+    if read_until() > closed_at + SLACK_S:
+        return None
+    excuse = "one of our relays has not been read since, and may hold another vote or action"
+    held_back = replace(
+        verdict,
+        status="unverifiable",
+        problems=[_excused(problem, excuse) for problem in verdict.problems],
+        checks=[
+            replace(each, result="undecided") if each.result == "failed" else each for each in verdict.checks
+        ],
+        events_alone=None,
+    )
+    return replace(held_back, summary=summarise(held_back))
+
+
+def _excused(problem: Problem, excuse: str) -> Problem:
+    return Problem("doubt", doubt(problem.message, excuse), problem.events) if problem.convicts else problem
 
 
 class _Audit:
@@ -122,10 +148,7 @@ class _Audit:
         """V7: when we saw an event is our word, and no proof against a host."""
         excuse = "it rests on when the events reached us"
         for name, problems in self.found.items():
-            self.found[name] = [
-                Problem("doubt", doubt(each.message, excuse), each.events) if each.convicts else each
-                for each in problems
-            ]
+            self.found[name] = [_excused(each, excuse) for each in problems]
 
     @property
     def problems(self) -> list[Problem]:

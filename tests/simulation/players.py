@@ -4,6 +4,7 @@ import asyncio
 import math
 from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
+from pathlib import Path
 
 from arbiter.agents.folder import KeyFolder
 from arbiter.agents.gomoku import ArbiterError, Client, strategy
@@ -52,6 +53,7 @@ class FolderInMemory(KeyFolder):
     """Its spacing goes by the simulation's clock."""
 
     def __init__(self):
+        super().__init__(Path(), "in memory", SPACING_S)
         self._files, self._locks, self._free_at = {}, defaultdict(asyncio.Lock), -math.inf
 
     def read(self, name):
@@ -77,7 +79,9 @@ def next_in_line(moves, rows):
     """A point that brings the player on turn nearer to five along one of these rows."""
     own, other = set(moves[len(moves) % 2 :: 2]), set(moves[1 - len(moves) % 2 :: 2])
     lines = (POINTS[row * 15 + start :][:5] for row in rows for start in (0, 5, 10))
-    best = max((line for line in lines if other.isdisjoint(line)), key=lambda line: len(own.intersection(line)))
+    best = max(
+        (line for line in lines if other.isdisjoint(line)), key=lambda line: len(own.intersection(line))
+    )
     return next(point for point in best if point not in own)
 
 
@@ -92,7 +96,9 @@ class HonestPlayer:
         self.has_signed_a_win = False
 
     def client(self):
-        return Client(self._link.urls, self.signer, clock=self._clock, journal=self._folder, dial=self._link.dial)
+        return Client(
+            self._link.urls, self.signer, clock=self._clock, journal=self._folder, dial=self._link.dial
+        )
 
     async def play(self, match_id):
         if not self.stays_connected:  # As the commands do, which hear nothing between two of them.

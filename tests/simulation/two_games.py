@@ -53,7 +53,9 @@ class Scenario:
     def _honest(self, signer, rows):
         skew_s = self.chance.choice([0, self.chance.uniform(-2, 2), self.chance.uniform(-120, 120)])
         stays_connected = self.chance.random() < 0.8
-        self.players.append(HonestPlayer(signer, self._link(), lambda: self.clock() + skew_s, rows, stays_connected))
+        self.players.append(
+            HonestPlayer(signer, self._link(), lambda: self.clock() + skew_s, rows, stays_connected)
+        )
         return self.players[-1]
 
     def publish(self, event, relays=None):
@@ -210,7 +212,9 @@ class Cheat:
                 deletion = self._keys[0].sign(DELETION, [["e", real.id]], "", date)
                 self._delayed.append(asyncio.create_task(_after(0.3, scenario.publish, deletion)))
             date += 1
-            self._delayed.append(asyncio.create_task(_after(1.2, scenario.publish, self._move(ply, decoy, date))))
+            self._delayed.append(
+                asyncio.create_task(_after(1.2, scenario.publish, self._move(ply, decoy, date)))
+            )
         elif self._tries("swap"):
             self._slip_in(self._move(ply, decoy, date + 1), 0)
             self._slip_in(self._move(ply, harmful, date + chance.choice([0, 1, 2])), chance.uniform(0, 3))
@@ -231,7 +235,11 @@ class Cheat:
         """Play to win in the referee's game, with whichever key is seated there."""
         for _ in range(8):
             verdict = self._scenario.referee.verdict(self._match.id)
-            signer = verdict and verdict.turn and next((k for k in self._keys if k.pubkey == verdict.turn.player), None)
+            signer = (
+                verdict
+                and verdict.turn
+                and next((k for k in self._keys if k.pubkey == verdict.turn.player), None)
+            )
             if not signer or self._owed:
                 return
             point = next_in_line(verdict.moves, _CHEATS_ROWS)
