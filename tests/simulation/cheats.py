@@ -1,28 +1,9 @@
 """What losers and strangers publish about a match. None of it changes the right outcome."""
 
-from contextlib import contextmanager
-from unittest.mock import patch
-
-from engine.admission import KIB, MIB, Allowance
-
-from engine import admission as shared
-from engine.gomoku import admission
 from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE, RESULT
 from tests.support.matches import key
-from workers.store import limits
 
 DENSE = 10
-
-
-@contextmanager
-def small_allowances():
-    """So that a few dozen events make the store sort a match, and drop some."""
-    with (
-        patch.object(limits, "SORT_EVERY_BYTES", 12 * KIB),
-        patch.object(shared, "SAMPLES", Allowance(3, MIB)),
-        patch.multiple(admission, PLAYER=Allowance(60, MIB, 4 * KIB), LATE_RIVALS=Allowance(12, MIB, 0)),
-    ):
-        yield
 
 
 def _junk(match, signer, date, content="junk", tags=(), kind=MOVE):

@@ -88,9 +88,11 @@ def next_in_line(moves, rows):
 class HonestPlayer:
     """It does what the house player does, with a simpler choice of moves."""
 
-    def __init__(self, signer, link, clock, rows, stays_connected):
+    def __init__(self, signer, link, clock, rows, habit):
+        """By `habit` it reads the match at each event as the house player does, keeps it open and goes by the
+        pushes, or runs one command after another and hears nothing in between."""
         self.signer, self._link, self._clock, self._rows = signer, link, clock, rows
-        self._folder, self.stays_connected = FolderInMemory(), stays_connected
+        self._folder, self.habit = FolderInMemory(), habit
         self.news = asyncio.Event()
         self.verdict = None
         self.has_signed_a_win = False
@@ -101,16 +103,16 @@ class HonestPlayer:
         )
 
     async def play(self, match_id):
-        if not self.stays_connected:  # As the commands do, which hear nothing between two of them.
-            while True:
-                await self.news.wait()
-                await asyncio.sleep(2)
-                async with self.client() as client:
-                    await self._act(client, match_id)
+        while self.habit == "commands":
+            await self.news.wait()
+            await asyncio.sleep(2)
+            async with self.client() as client:
+                await self._act(client, match_id)
         async with self.client() as client:
             with client.hearing(self._on_event, self.news.set):
                 while True:
                     await self.news.wait()
+                    await asyncio.sleep(0.5)
                     await self._act(client, match_id)
 
     def _on_event(self, event):
@@ -121,28 +123,33 @@ class HonestPlayer:
         self.news.clear()
         try:
             async with client.seat(match_id) as seat:
-                try:
+                await self._do_what_is_due(client, seat)
+                while self.habit == "pushes":
+                    await self.news.wait()
+                    self.news.clear()
+                    await seat._view.catch_up()
                     await self._do_what_is_due(client, seat)
-                finally:
-                    self._note(seat)
         except ArbiterError:
             await asyncio.sleep(3)
             self.news.set()
 
     async def _do_what_is_due(self, client, seat):
-        await seat.resend_missing()
-        if seat.verdict.status == "open" and seat.verdict.first != client.pubkey:
-            await seat.accept()
-        while client.pubkey in seat.verdict.players:
-            if is_turn_of(seat.verdict, client.pubkey):
-                await seat.move(next_in_line(seat.verdict.moves, self._rows), replace=True)
-            elif not await strategy.settle(seat, client):
-                return
+        try:
+            await seat.resend_missing()
+            if seat.verdict.status == "open" and seat.verdict.first != client.pubkey:
+                await seat.accept()
+            while client.pubkey in seat.verdict.players:
+                if is_turn_of(seat.verdict, client.pubkey):
+                    await seat.move(next_in_line(seat.verdict.moves, self._rows), replace=True)
+                elif not await strategy.settle(seat, client):
+                    return
+        finally:
+            self._note(seat)
 
     def _note(self, seat):
         self.verdict, outcome = seat.verdict, seat.outcome_to_sign
-        if outcome and outcome.winner(self.verdict.players) == self.signer.pubkey and seat.signed_result():
-            self.has_signed_a_win = True
+        has_won = outcome and outcome.winner(self.verdict.players) == self.signer.pubkey
+        self.has_signed_a_win = bool(has_won and seat.signed_result())
 
 
 class Referee:

@@ -192,7 +192,9 @@ class Client:
         journal, listener = self._sender.journal, self._listener
         async with journal.open(match_id) as entry:
             pushes = listener.attend(match_id)
-            view = MatchView(match_id, entry, listener.witness, pushes, self.clock, self.dispute_wait_s)
+            view = MatchView(
+                match_id, self.pubkey, entry, listener.witness, pushes, self.clock, self.dispute_wait_s
+            )
             await view.read()
             if self.pubkey in view.verdict.players:
                 journal.save(match_id, entry)

@@ -77,6 +77,7 @@ class Follower:
         self._pushed: dict[str, dict[str, tuple[Event, Sighting]]] = {}
         """For every match that we follow, read yet or not: the events that its view has still to take in."""
         self._pushed_bytes: dict[str, int] = {}
+        self._check_at: dict[str, int | None] = {}
         self._to_read: set[str] = set()
         self._finished: set[str] = set()
         self._invitations: dict[str, Inbox] = {}
@@ -186,9 +187,10 @@ class Follower:
                 if pushed and _has_versions(view.verdict):  # Only the journal knows which we answered.
                     view.verdict = before
                     self._to_read.add(match_id)
-            renew_at = Seat(view, self._sender).renew_dispute_at()
-            if renew_at is not None and now >= renew_at:
+            check_at = Seat(view, self._sender).next_check_at()
+            if now >= min(filter(None, [check_at, self._check_at.get(match_id)]), default=math.inf):
                 self._to_read.add(match_id)  # Each read sends what is due by itself.
+            self._check_at[match_id] = check_at
             if self._has_unreported_result(view.verdict, now):
                 # The opponent may have signed already, but programs wait for this item to learn of the end.
                 unsigned = replace(view.verdict, status="ended", results=[])
@@ -199,7 +201,7 @@ class Follower:
             else:
                 inboxes.append(inbox(view.verdict, self._me, now, self._dispute_wait_s))
                 inboxes.append(Inbox(changes_at=view.changes_at))
-                inboxes.append(Inbox(changes_at=renew_at if renew_at and renew_at > now else None))
+                inboxes.append(Inbox(changes_at=check_at if check_at and check_at > now else None))
         items, changes_at = merge(inboxes)
         wanted = (item for item in items if not self._types or item.type in self._types)
         return [item for item in wanted if isinstance(item, GomokuItem)], changes_at
@@ -293,6 +295,7 @@ class Follower:
 
     def _forget(self, match_id: str) -> None:
         self._views.pop(match_id, None)
+        self._check_at.pop(match_id, None)
         self._to_read.discard(match_id)
         del self._pushed[match_id], self._pushed_bytes[match_id]
 

@@ -10,13 +10,14 @@ is drafted twice: at once, so that a refusal need not wait, and again just befor
 from collections.abc import Callable
 
 from arbiter.agents.gomoku.sender import Sender, Sent
-from arbiter.agents.gomoku.view import MatchView
+from arbiter.agents.gomoku.view import RULING_WAIT_S, MatchView
 from arbiter.agents.refusal import Refusal
 from arbiter.relay.pool import describe_failures
 from arbiter.relay.socket import RelayError
 from arbiter.relay.witness import Sighting
 from engine import jsontext
 from engine.events import Event
+from engine.evidence import TOLERANCE_S
 from engine.gomoku.protocol import (
     ACCEPT,
     DISPUTE,
@@ -59,8 +60,8 @@ class Seat:
         ahead = self._move_dated_ahead()
         if ahead:  # It will count one day, so only its own point can be played in its place.
             await self._send(lambda: self._draft_move(move_text(ahead), ply_of(ahead), self.verdict.moves))
-        renew_at = self.renew_dispute_at()
-        if renew_at is not None and self._sender.clock() >= renew_at:
+        dispute_at = self._dispute_unasked_at()
+        if dispute_at is not None and self._sender.clock() >= dispute_at:
             await self._send(lambda: self._draft(DISPUTE, "", 0, *self._to_opponent()))
 
     async def accept(self) -> Sent:
@@ -196,9 +197,19 @@ class Seat:
         own = self._own(DISPUTE) if self.verdict.outcome else []
         return max(own, key=lambda event: event.created_at, default=None)
 
-    def renew_dispute_at(self) -> int | None:
+    def next_check_at(self) -> int | None:
+        """When the match has to be read and `resend_missing` called, although all seems done."""
+        dispute_at, claim = self._dispute_unasked_at(), self._view.open_claim(self.verdict)
+        if dispute_at is not None or claim is None:
+            return dispute_at
+        check_at = claim.claimed_at + (RULING_WAIT_S if self._view.is_crossed(self.verdict) else TOLERANCE_S)
+        return check_at if check_at > self._sender.clock() else None
+
+    def _dispute_unasked_at(self) -> int | None:
         """Our arbiter keeps an early dispute (G12), but others may count only one that follows the wait."""
         verdict, own = self.verdict, self.signed_dispute()
+        if own is None and verdict.timeout and self._view.is_crossed(verdict):
+            return verdict.timeout.claimed_at
         due = verdict.dispute.due if verdict.dispute and verdict.status == "disputed" else None
         return due + 1 if own and due is not None and own.created_at < due else None
 

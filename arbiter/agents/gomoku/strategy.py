@@ -27,7 +27,7 @@ def is_finished(seat: Seat) -> bool:
     """Nothing more can be asked of us: the match is settled, or in the arbiters' hands."""
     if seat.verdict.settled_by in ("agreement", "ruling"):
         return True
-    if seat.renew_dispute_at() is not None:
+    if seat.next_check_at() is not None:
         return False
     return bool(seat.signed_result() and (seat.verdict.settled_by or seat.signed_dispute()))
 
@@ -37,8 +37,8 @@ def next_duty_at(seat: Seat, dispute_wait_s: int) -> int | None:
     verdict, result = seat.verdict, seat.signed_result()
     if verdict.turn:
         return verdict.turn.deadline + 1
-    if renew_at := seat.renew_dispute_at():
-        return renew_at
+    if check_at := seat.next_check_at():
+        return check_at
     if result is None or is_finished(seat):
         return None
     return max(last_activity(verdict) + dispute_wait_s, result.created_at + _TIME_TO_COUNTERSIGN_S)

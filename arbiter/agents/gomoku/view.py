@@ -3,20 +3,29 @@
 The player witnesses as an arbiter does, so the judge gives it the verdict that an arbiter has. There is
 one difference. An arbiter has to infer which move we answered, and we know. So a move or an acceptance
 that turns up after we have played past it counts as seen after our move, however it came (W2).
+
+Our clock may be fast, and then a timeout claim is dated later than it was sent. An arbiter counts a move
+that comes in between, while to us it is late. So if a move *crosses* our claim, we ask for a ruling. If none
+has come in half an hour we take the move as made, since playing on is safe whichever of us is right (G7).
 """
 
 import math
 from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
 
 from arbiter.agents.gomoku.fetching import NoSuchMatch, read_match
 from arbiter.agents.gomoku.journal import JournalEntry
 from arbiter.agents.gomoku.listening import Pushes
 from arbiter.relay.witness import Sighting, Witness
 from engine.events import Event
-from engine.evidence import BEFORE_ALL, Evidence
+from engine.evidence import BEFORE_ALL, TOLERANCE_S, Evidence
+from engine.gomoku.inbox import is_turn_of
 from engine.gomoku.judge import judge
-from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE, RESIGN, move_text, ply_of
-from engine.gomoku.verdict import Verdict
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE, RESIGN, claims_timeout, move_text, ply_of
+from engine.gomoku.verdict import Timeout, Verdict
+
+RULING_WAIT_S = 1800
 
 
 class MatchView:
@@ -25,6 +34,7 @@ class MatchView:
     def __init__(
         self,
         match_id: str,
+        me: str,
         entry: JournalEntry,
         witness: Witness,
         pushes: Pushes,
@@ -32,7 +42,7 @@ class MatchView:
         dispute_wait_s: int,
     ) -> None:
         self.match_id, self.entry, self._witness, self._pushes = match_id, entry, witness, pushes
-        self._clock, self._dispute_wait_s = clock, dispute_wait_s
+        self._me, self._clock, self._dispute_wait_s = me, clock, dispute_wait_s
         self.events = {event.id: event for event in entry.counted + entry.signed}
         self.failures: dict[str, str] = {}
         """By URL, why a relay was not read completely."""
@@ -102,6 +112,21 @@ class MatchView:
         """The verdict, were these events published now."""
         return self._judge(events) or self.verdict
 
+    def open_claim(self, verdict: Verdict) -> Timeout | None:
+        """Our win on time, for as long as neither the opponent nor an arbiter has confirmed it."""
+        is_ours = verdict.timeout and verdict.timeout.player != self._me and self._me in verdict.players
+        return verdict.timeout if is_ours and verdict.settled_by in (None, "timeout") else None
+
+    def is_crossed(self, verdict: Verdict) -> bool:
+        """Whether a move that fails only by being late came so soon that it may have beaten our claim."""
+        claim = self.open_claim(verdict)
+        late = (self.events.get(each.id) for each in verdict.ignored if each.why in ("unreached", "rewrite"))
+        return claim is not None and any(
+            (move.pubkey, _ply_played(move)) == (claim.player, claim.ply)
+            and (self.entry.seen.get(move.id) or BEFORE_ALL) <= claim.claimed_at + TOLERANCE_S
+            for move in filter(None, late)
+        )
+
     def forget_strangers(self) -> None:
         """Free the memory that junk takes. The view must not be read or saved afterwards."""
         verdict, entry = self.verdict, self.entry
@@ -164,7 +189,15 @@ class MatchView:
         evidence = Evidence(
             events, int(self._clock()), seen, self._dispute_wait_s, arrived=self.entry.arrived
         )
-        return judge(self.match_id, evidence)
+        verdict = judge(self.match_id, evidence)
+        claim = self.open_claim(verdict) if verdict else None
+        if verdict and claim and now >= claim.claimed_at + RULING_WAIT_S and self.is_crossed(verdict):
+            unclaimed = [
+                event for event in events if not (event.pubkey == self._me and claims_timeout(event))
+            ]
+            played_on = judge(self.match_id, replace(evidence, events=unclaimed))
+            return played_on if played_on and is_turn_of(played_on, self._me) else verdict
+        return verdict
 
 
 def _ply_played(event: Event) -> int | None:

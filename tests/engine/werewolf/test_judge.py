@@ -13,7 +13,8 @@ from arbiter.cli.werewolf.report import report
 from engine import jsontext
 from engine.evidence import BEFORE_ALL, Evidence
 from engine.nip04 import DM
-from engine.werewolf import admission, timeline
+from engine.werewolf import timeline
+from engine.werewolf.ballots import FLOOD
 from engine.werewolf.protocol import ANNOUNCEMENT, VOTE
 from engine.werewolf.record import Record
 from tests.support.matches import key
@@ -179,7 +180,7 @@ def test_a_player_cannot_frame_the_host_by_flooding_a_store_until_it_drops_the_l
     wolf, (first, last, _) = game.who("wolf")[0], game.who("villager")
     game.act(game.who("seer")[0], wolf)
     game.act(wolf, first)
-    for _ in range(admission.FIRST_DMS.events - 1):
+    for _ in range(FLOOD - 1):
         game.act(wolf, "junk")
     dropped = game.act(wolf, last)
     assert game.close().finish().verdict().ok

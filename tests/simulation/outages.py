@@ -16,7 +16,6 @@ import random
 from itertools import pairwise
 
 from msgspec.structs import replace
-from workers.store.messages import READ_REQUESTS, ReadRequest
 
 from arbiter.keys import Key
 from engine.evidence import DAY_S
@@ -30,7 +29,8 @@ from tests.support.network import Network
 from tests.support.relay import STRFRY_PUSH_DELAY_S, FaultyRelay
 from tests.support.werewolf import Game
 from tests.support.world import World, now, run
-from workers.store import archive, budget, coverage, outbox, verdicts
+from workers.bus import ReadRequest
+from workers.store import archive, coverage, outbox, room, selecting, verdicts
 
 MATCHES = 6
 FAULTS_FOR_S = 300
@@ -41,10 +41,8 @@ _HOLDERS_FAULTS_S = 150  # In all. Much more would use up our patience with a re
 
 
 def simulate(store, seed):
-    """Raises AssertionError if a guarantee is broken. Returns the number of rulings."""
-    store._redis.flushall()
-    with cheats.small_allowances():
-        return run(Scenario(store, seed).play())
+    """The store is empty. Raises AssertionError if a guarantee is broken. Returns the number of rulings."""
+    return run(Scenario(store, seed).play())
 
 
 class Scenario:
@@ -214,7 +212,7 @@ class Scenario:
         """They are asked for, as a catch-up may pass over a match that is crowded or settled."""
         unread = [rewrite for rewrite in self.rewrites if not archive.get(self.world.store, rewrite.id)]
         for rewrite in unread:
-            READ_REQUESTS.send(self.world.store, ReadRequest(match_ref(rewrite.tag("g")), now(), urgent=True))
+            self.world._read_requests.append(ReadRequest(match_ref(rewrite.tag("g")), now(), urgent=True))
         return not unread
 
     def rewrite_where_we_did_not_wait(self, match):
@@ -228,7 +226,7 @@ class Scenario:
 
     def check_against_evidence(self, ruling):
         match_id, said = ruling.tag("g"), json.loads(ruling.content)
-        verdict = judge(match_id, archive.load(self.world.store, match_ref(match_id), now()).evidence)
+        verdict = judge(match_id, selecting.load(self.world.store, match_ref(match_id), now()).evidence)
         if verdict.result_content != ruling.content or not verdict.ruling_due <= ruling.created_at <= now():
             self.problems.append(f"a ruling was wrong for the evidence held: {said}")
         elif said != self.truth[match_id]:
@@ -243,7 +241,7 @@ class Scenario:
             assert archive.get(self.world.store, rewrite.id), "a rewrite was never read"
             assert self.world.verdict(match)["outcome"] == self.truth[match.id], f"a ruling {_OVERTURNED}"
         assert self.werewolf_status() == "verified", f"an honest Werewolf game is {self.werewolf_status()}"
-        assert not budget.usage(self.world.store).is_full, "the store is over its budget"
+        assert not room.usage(self.world.store).is_full, "the store is over its budget"
         for match, _ in stories:
             rulings = self.world.rulings(match)
             assert len(rulings) == bool(self.truth[match.id]), (

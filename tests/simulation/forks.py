@@ -4,15 +4,15 @@ The cheat would lose on the board. It reads every relay and the referee's verdic
 event on whichever relays it likes. The client and the referee each have their own delays and outages, and
 the client's clock is wrong. In one run of five both players are honest.
 
-Play is over in minutes, and so are the outages. Two days then pass, in which each side claims what it can.
+Play is over in minutes, and so are the outages. Days then pass, in which each side claims what it can, until
+the referee would rule.
 """
 
 import asyncio
 import random
-from collections import Counter
 
 from engine.events import DELETION
-from engine.evidence import DAY_S
+from engine.evidence import DAY_S, TOLERANCE_S
 from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, POINTS, RESULT, ply_of
 from tests.simulation.players import HonestPlayer, Link, Referee, next_in_line
 from tests.support.matches import Match, key
@@ -31,14 +31,10 @@ def simulate(seed):
     return run(Scenario(seed).play())
 
 
-def tally(seeds):
-    return Counter(map(simulate, seeds))
-
-
 class Scenario:
     def __init__(self, seed):
         self.seed, self.chance, self._skipped_s = seed, random.Random(seed), 0
-        self.relays = [FaultyRelay(self.clock) for _ in range(self.chance.choice([1, 2, 2, 3]))]
+        self.relays = [FaultyRelay(self.clock) for _ in range(self.chance.choice([1, 2, 2, 2, 3]))]
         for relay in self.relays:
             relay.push_delay_s = self.chance.choice([0, STRFRY_PUSH_DELAY_S])
         self.links, self.players = [], []
@@ -52,10 +48,8 @@ class Scenario:
 
     def _honest(self, signer, rows):
         skew_s = self.chance.choice([0, self.chance.uniform(-2, 2), self.chance.uniform(-120, 120)])
-        stays_connected = self.chance.random() < 0.8
-        self.players.append(
-            HonestPlayer(signer, self._link(), lambda: self.clock() + skew_s, rows, stays_connected)
-        )
+        habit = self.chance.choice(["pushes", "pushes", "pushes", "pushes", "reads", "commands"])
+        self.players.append(HonestPlayer(signer, self._link(), lambda: self.clock() + skew_s, rows, habit))
         return self.players[-1]
 
     def publish(self, event, relays=None):
@@ -81,8 +75,7 @@ class Scenario:
             tasks.append(group.create_task(self._tell_those_who_poll()))
             await asyncio.gather(*map(self._trouble, self.links), *([cheat.play()] if cheat else []))
             await self._until_quiet()
-            for _ in range(2):
-                await self._pass_a_day(cheat)
+            await self._pass_the_days(cheat)
             for task in tasks:
                 task.cancel()
         return self._check(client, cheat)
@@ -92,7 +85,7 @@ class Scenario:
         while True:
             held = sum(len(relay.events) for relay in self.relays)
             for player in self.players if held != known else []:
-                if not player.stays_connected:
+                if player.habit == "commands":
                     player.news.set()
             known = held
             await asyncio.sleep(2)
@@ -108,20 +101,24 @@ class Scenario:
     async def _until_quiet(self):
         held = None
         while held != (held := sum(len(relay.events) for relay in self.relays)):
-            await asyncio.sleep(16)
+            await asyncio.sleep(8)
 
-    async def _pass_a_day(self, cheat):
-        if self.referee.verdict(self.match.id).settled_by == "agreement":
-            return
-        self._skipped_s += DAY_S + 700
-        await asyncio.sleep(12)  # For a probe, without which a push would seem to have waited all day.
-        for player in self.players:
-            player.news.set()
-        if cheat:
-            await cheat.claim()
-        await self._until_quiet()
+    async def _pass_the_days(self, cheat):
+        for wait_s in DAY_S + 700, 2 * 3600, DAY_S + 700, DAY_S + 700:
+            verdict = self.referee.verdict(self.match.id)
+            is_ruled = verdict.ruling_due is not None and verdict.ruling_due <= self.clock()
+            if is_ruled or (verdict.settled_by == "agreement" and not verdict.contested):
+                return
+            self._skipped_s += wait_s
+            await asyncio.sleep(12)  # For a probe, without which a push would seem to have waited all day.
+            for player in self.players:
+                player.news.set()
+            if cheat:
+                await cheat.claim()
+            await self._until_quiet()
 
     def _check(self, client, cheat):
+        self._skipped_s += TOLERANCE_S  # A fast clock's claim has then had its time.
         verdict = self.referee.verdict(self.match.id)
         winner = verdict.outcome and verdict.outcome.winner(verdict.players)
         assert verdict.forker != client.signer.pubkey, "the client is held to have forked"

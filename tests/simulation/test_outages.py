@@ -1,6 +1,6 @@
 import pytest
 
-from tests.simulation.scenario import MISREAD, simulate
+from tests.simulation.outages import MISREAD, simulate
 from workers.store import coverage
 
 
