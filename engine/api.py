@@ -1,4 +1,4 @@
-"""The judge for other programs: from events as a relay sends them to verdicts. See docs/implementing.md."""
+"""The judge for other programs: from events as a relay sends them to verdicts. See docs/verifying.md."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple

@@ -58,6 +58,9 @@ class TopicType(NamedTuple):
     """Without it, a narrow read is of the members that the last verdict named."""
     public_part: Callable[[str, Evidence], Evidence] | None = None
     """For a home topic: the evidence, less the events on which nothing that we serve may depend."""
+    hold_back: Callable[[Any, Callable[[], float]], Any] | None = None
+    """For a home topic. It gets the verdict, and can ask up to when every relay has been read. If an unread
+    event could overturn an accusation, it gives the verdict to show meanwhile, and otherwise None."""
     names_in: Callable[[Event], dict[str, str]] | None = None
     """For a topic that stands for a player: the names that an event gives it, as searches compare."""
 

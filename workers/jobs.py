@@ -6,11 +6,12 @@ from contextlib import contextmanager
 
 from engine import games, jsontext
 from engine.dates import utc
-from workers.store import Store, StoreLost, inboxes, judging, selecting
+from workers.store import Store, StoreLost, coverage, inboxes, judging, selecting
 from workers.store.judging import JudgedGame, News
 
 log = logging.getLogger(__name__)
 
+_SOONEST_RECHECK_S, _LATEST_RECHECK_S = 3, 600
 _GAMES_A_TRANSACTION = 10
 """Fewer transactions are quicker, but a ruling may have to wait for one."""
 
@@ -58,17 +59,29 @@ def _containing_faults(store: Store, game_ref: str | None) -> Iterator[None]:
             judging.note_failure(store, game_ref, type(error).__name__)
 
 
+def _recheck_in_s(store: Store, now: float) -> float:
+    """Less often, the longer the relays that we can read have been waiting for the rest."""
+    states = coverage.states(store).values()
+    missed_at = min((state.heard_at for state in states if not state.is_caught_up(now)), default=now)
+    since = max(missed_at, *(state.readable_since for state in states))
+    return min(max((now - since) / 4, _SOONEST_RECHECK_S), _LATEST_RECHECK_S)
+
+
 def judge_game(store: Store, game_ref: str, now: float) -> JudgedGame | None:
     loaded = selecting.load(store, game_ref, now)
     if loaded is None:
         return None
     game_type, game_id = games.split_ref(game_ref)
     verdict = game_type.verdict(game_id, loaded.evidence)
-    outline = None
+    outline = held_back = None
     if verdict:
+        hold_back = games.topic_type(game_ref).hold_back
+        held_back = hold_back(verdict, lambda: coverage.all_read_until(store, now)) if hold_back else None
+        verdict = held_back or verdict
         verdict = game_type.for_store(verdict, is_cut=loaded.is_cut)
         outline = game_type.outline(verdict)
     changes_at = [loaded.evidence.next_change(), outline.judge_at if outline else None]
+    changes_at += [int(now + _recheck_in_s(store, now))] if held_back else []
     places = outline.inbox_places if outline else []
     entries = inboxes.entries(game_type, verdict, places, int(now), loaded.evidence.dispute_wait_s)
     return JudgedGame(

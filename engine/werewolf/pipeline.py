@@ -20,7 +20,7 @@ from engine.profiles import profile_topic, searchable
 from engine.werewolf import rating, selection
 from engine.werewolf.hiding import without_words_of as without_words_of
 from engine.werewolf.inbox import inbox as inbox
-from engine.werewolf.judge import judge
+from engine.werewolf.judge import judge, unconvicted_while_unread
 from engine.werewolf.messages import Open, Reveal, Start, read_announcement
 from engine.werewolf.protocol import (
     ANNOUNCEMENT,
@@ -78,6 +78,7 @@ TOPIC_TYPES = {
         select=selection.select_announcements,
         abridge=selection.abridge,
         public_part=without_secrets,
+        hold_back=unconvicted_while_unread,
     ),
     "table": TopicType(table_filters, select=selection.select_table, abridge=selection.abridge),
     "dm": TopicType(dm_filters, broadcast=False, pushed=True, select=selection.select_dms),

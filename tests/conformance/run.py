@@ -3,7 +3,7 @@
     python3 tests/conformance/run.py -- arbiter verify --json -
 
 The command is started once for each file of cases. It reads one bundle a line from standard input, and
-writes one verdict a line, in the same order. docs/implementing.md has the format.
+writes one verdict a line, in the same order. docs/verifying.md has the format.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The examples in docs/implementing.md, run as they are written."""
+"""The examples in docs/verifying.md, run as they are written."""
 
 import doctest
 import re
@@ -13,13 +13,13 @@ from tests.conformance import run
 from tests.support.rulings import ARBITER, rewritten_match
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/implementing.md").read_text()
+PAGE = (ROOT / "docs/verifying.md").read_text()
 
 
 def test_the_python_session_gives_what_it_shows(monkeypatch):
     monkeypatch.chdir(ROOT)
     session = "\n".join(re.findall(r"```pycon\n(.*?)```", PAGE, re.DOTALL))
-    example = doctest.DocTestParser().get_doctest(session, {}, "implementing.md", None, 0)
+    example = doctest.DocTestParser().get_doctest(session, {}, "verifying.md", None, 0)
     failed, attempted = doctest.DocTestRunner().run(example)
     assert (failed, attempted > 0) == (0, True)
 

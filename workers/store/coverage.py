@@ -19,6 +19,7 @@ So that one relay cannot stop the rulings, it is *left out* when it has been unr
 our patience with it, and for a while after it has *stalled*: it answered, but did not finish a read.
 """
 
+import math
 import uuid
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -235,6 +236,12 @@ def states(store: Store) -> dict[str, RelayState]:
         found[url] = jsontext.loads_as(stored.get(without_last_slash(url), "{}"), RelayState)
         found[url].stall = jsontext.loads_as(stalls[url], Stall) if url in stalls else None
     return found
+
+
+def all_read_until(store: Store, now: float) -> float:
+    """We hold all that the watched relays took before this moment."""
+    behind = (state for state in states(store).values() if not state.is_caught_up(now))
+    return min((state.caught_up_at or 0 for state in behind), default=math.inf)
 
 
 def all_states(store: Store) -> dict[str, RelayState]:

@@ -6,6 +6,7 @@ journal entry has it. The memory for that is bounded. What does not fit is left 
 """
 
 import asyncio
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -50,7 +51,7 @@ class Listener:
         """How often a relay's subscription has started, or started again."""
         self._matches: dict[str, Pushes] = {}
         """The least lately used first."""
-        self._used_bytes = 0
+        self._used_bytes, self._last_seen = 0, -math.inf
         self._audience: list[tuple[OnSighting, Callable[[], None]]] = []
         self._following: asyncio.Task[None] | None = None
 
@@ -111,6 +112,10 @@ class Listener:
             on_subscribed()
 
     def _on_push(self, event: Event, sighting: Sighting) -> None:
+        if sighting.arrived is None and sighting.seen is not None:
+            # Just after a subscription starts, pushes share one `seen`, and their order would be lost.
+            self._last_seen = max(sighting.seen, math.nextafter(self._last_seen, math.inf))
+            sighting = Sighting(self._last_seen, None)
         for match_id in event.tag_values("g"):
             pushes = self._matches.get(match_id)
             if pushes and event.id not in pushes.sighted and pushes.can_matter(event):

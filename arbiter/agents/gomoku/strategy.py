@@ -13,7 +13,8 @@ async def settle(seat: Seat, client: Client) -> Sent | None:
     verdict = seat.verdict
     if verdict.status == "overdue":
         return await seat.claim_timeout()
-    if seat.outcome_to_sign is None or is_finished(seat):
+    # A fork may offer a win in another reading, but an arbiter that missed the fork would have us play on.
+    if verdict.turn or seat.outcome_to_sign is None or is_finished(seat):
         return None
     if seat.signed_result() is None:
         return await seat.result()

@@ -149,3 +149,20 @@ def test_v11_a_seated_players_sign_up_counts_whenever_it_was_sent():
     assert game.verdict().names[real.pubkey] == "Player 0"
     verdict = game.verdict([real])
     assert (verdict.status, verdict.names[old.pubkey]) == ("verified", "Old")
+
+
+@pytest.mark.parametrize(("before_result_s", "status"), [(9, "verified"), (11, "unverifiable")])
+def test_v12_a_check_that_missed_the_tally_shows_as_a_strike_a_night_later(before_result_s, status):
+    game = Game(8, max_strikes=2)
+    seer, began = game.who("seer")[0], game.now
+    game.act(seer, game.who("wolf")[0])
+    missed = game.sent.pop()
+    for _ in range(2):
+        for player in game.who("wolf"):
+            game.act(player, game.who("villager")[0])
+        game.act(*game.who("doctor") * 2)
+        game.close().day()
+    assert seer not in game.table.alive and game.moderator.is_over and missed.created_at == began + 1
+    seen = arrivals(game)
+    seen[missed.id] = seen[game.announced("result", "night-1").id] - before_result_s
+    assert game.verdict(plus=[missed], seen=seen).status == status
