@@ -133,7 +133,8 @@ class Scenario:
         if winner is None:
             return "no outcome"
         assert not client.has_signed_a_win, RULED_WRONGLY
-        return "the cheat won the game that the client saw"
+        is_shown = client.verdict is not None and client.verdict.outcome == verdict.outcome
+        return "the cheat won the client's game" if is_shown else "the cheat won before the client had"
 
 
 class Cheat:
