@@ -51,8 +51,8 @@ def ranking(store: Store, ladder: str, limit: int, after: str | None, order: Ord
         query = select(standings, column.label("place")).where(standings.c.ladder == ladder, *conditions)
         query = query.where(_IS_SHOWN, tuple_(column, standings.c.pubkey) > start)
         found += store.rows(query.order_by(column, standings.c.pubkey).limit(limit + 1 - len(found)))
-    last = found[limit - 1] if len(found) > limit else None
-    return RankingPage(_with_ranks(store, ladder, found[:limit]), last and f"{last.place} {last.pubkey}")
+    following = f"{found[limit - 1].place} {found[limit - 1].pubkey}" if len(found) > limit else None
+    return RankingPage(_with_ranks(store, ladder, found[:limit]), following)
 
 
 def rows(store: Store, ladder: str, pubkeys: Iterable[str]) -> list[Rating]:
