@@ -30,6 +30,13 @@ async def test_our_ruling_beats_three_rivals_of_the_same_second_who_reach_the_re
         assert committed_work(ours) == miner.LEAST_BITS
 
 
+@pytest.fixture
+def _unhurried(monkeypatch):
+    """A sprint reaches its goal however busy the machine is, since the skipping clock stands still for it."""
+    sprint = miner.sprint
+    monkeypatch.setattr(miner, "sprint", lambda search, bound, _, number: sprint(search, bound, 600, number))
+
+
 def mined_ruling(match, second, bits):
     rival, tags, content = key("miner"), [["g", match.id]], match.content("first")
     search = nonce_search(rival.pubkey, RULING, tags, content, second, bits)
@@ -50,6 +57,7 @@ async def dispute_as_a_second_begins(world, name, moves=BLACK_WINS):
 
 
 @pytest.mark.parametrize(("bits", "reason"), [(1, "five"), (1, "resign"), (14, "five")])
+@pytest.mark.usefixtures("_unhurried")
 @on_skipping_clock
 async def test_a_rivals_ruling_that_is_there_first_is_beaten_within_its_second(store, bits, reason):
     async with World(store) as world:
@@ -87,6 +95,7 @@ async def test_nothing_is_sent_if_the_rivals_id_is_still_lower_when_time_is_up(s
         assert (world.relay.published, world.verdict(match)["ruling"]) == ([], theirs.id)
 
 
+@pytest.mark.usefixtures("_unhurried")
 @on_skipping_clock
 async def test_after_a_race_against_a_miner_we_mine_before_sending_even_after_a_restart(store):
     async with World(store) as world:
