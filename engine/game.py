@@ -145,8 +145,11 @@ class GameType(Protocol):
 
     def further_topics(self, game_id: str, home: Sequence[Event]) -> list[str]: ...
 
-    def verdict(self, game_id: str, evidence: Evidence) -> Any:
-        """A struct with a one-sentence `summary`, or None if no such game has been opened."""
+    def verdict(self, game_id: str, evidence: Evidence, *, compiled: bool = False) -> Any:
+        """A struct with a one-sentence `summary`, or None if no such game has been opened.
+
+        The workers ask for it `compiled`, and everyone else gives the second opinion in plain Python.
+        """
 
     def for_store(self, verdict: Any, *, is_cut: bool) -> Any:
         """The verdict as a running arbiter shows it: of a bounded size, and allowing for a cut selection."""

@@ -72,7 +72,7 @@ def judge_game(store: Store, game_ref: str, now: float) -> JudgedGame | None:
     if loaded is None:
         return None
     game_type, game_id = games.split_ref(game_ref)
-    verdict = game_type.verdict(game_id, loaded.evidence)
+    verdict = game_type.verdict(game_id, loaded.evidence, compiled=True)
     outline = held_back = None
     if verdict:
         hold_back = games.topic_type(game_ref).hold_back

@@ -121,7 +121,7 @@ def further_topics(game_id: str, home: Sequence[Event]) -> list[str]:
     return [f"table/{bare_id}", f"work/{host}", *(f"dm/{pubkey}" for pubkey in dm_keys[:_MAX_DM_KEYS])]
 
 
-def verdict(game_id: str, evidence: Evidence) -> Verdict | None:
+def verdict(game_id: str, evidence: Evidence, *, compiled: bool = False) -> Verdict | None:
     host, _, bare_id = game_id.partition("/")
     return judge(host, bare_id, evidence)
 

@@ -33,7 +33,7 @@ def filings(event):
     return [Filing(f"dare/{event.tag('g')}")] if event.kind == ANSWER else []
 
 
-def verdict(game_id, evidence):
+def verdict(game_id, evidence, compiled=False):
     dare, *answers = sorted(evidence.events, key=lambda event: (event.kind, event.created_at))
     return Verdict(game_id, dare.pubkey, answers[0].pubkey if answers else None, dare.created_at)
 

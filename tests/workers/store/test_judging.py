@@ -86,7 +86,7 @@ def test_a_game_whose_job_keeps_failing_is_set_aside_and_blocks_no_other(store, 
     poison, other = Match(), Match()
     real = pipeline.verdict
 
-    def failing(game_id, evidence):
+    def failing(game_id, evidence, compiled):
         if game_id == poison.id:
             raise failure
         return real(game_id, evidence)
