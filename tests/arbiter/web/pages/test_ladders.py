@@ -1,6 +1,7 @@
 """The proven ratings across the site, and the pages of the ladders and the feed."""
 
 import json
+import re
 from itertools import count
 
 import pytest
@@ -12,6 +13,7 @@ from arbiter.nostr.nip19 import npub
 from engine.evidence import DAY_S
 from tests.arbiter.web.commons import NOW, play, profile, rate
 from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.service import ROOT
 from tests.support.stores import fill
 from tests.support.werewolf import Game
 from workers.store import Policy, hidden, judging
@@ -145,3 +147,11 @@ async def test_a_hidden_hosts_game_id_leaves_the_feed(store, page, client):
     await expect(page.locator("main")).to_contain_text("Nothing has happened yet")
     for form in "feed", "feed.atom", "feed/latest":
         assert game.id not in await (await client.get(f"/api/v1/{form}")).text()
+
+
+async def test_the_documented_embed_shows_proven_ratings(league, page):
+    snippet = re.search(r"```html\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S)[1]
+    html = snippet.replace("https://arbiter.example", "").replace("/latest", f"/latest?player={BOB.pubkey}")
+    await page.route("**/blog", lambda route: route.fulfill(body=html, content_type="text/html"))
+    await page.goto("/blog")
+    await expect(page.locator("#arbiter-feed")).to_contain_text("(proven: Ann 1670, Bob 1534)")
