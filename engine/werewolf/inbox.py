@@ -1,10 +1,11 @@
 """What a Werewolf game needs from one player.
 
 Who owes a night action, and who has sent one, would give away the roles. So `inbox`, which anybody may
-be shown, is the same for every player all night: empty, with no `changes_at`. Only a player's own client
+be shown, lists no night action, and has no `changes_at` all night. Only a player's own client
 knows enough to call `own_inbox`.
 
-Neither holds strangers' text. For a player who wants the conversation, `with_speeches` adds it.
+Neither holds strangers' text. `inbox` only counts the others' speeches, in an item that the API keeps from
+those who did not ask for it. For a player who wants the conversation, `with_speeches` gives the words.
 """
 
 from collections.abc import Container, Sequence
@@ -38,6 +39,21 @@ class WerewolfItem(InboxItem, frozen=True, kw_only=True):
 
 def inbox(verdict: Verdict, pubkey: str, now: int, dispute_wait_s: int = DAY_S) -> Inbox:
     """What the public record shows to be due. Werewolf has no disputes to wait for."""
+    vote = _vote_due(verdict, pubkey, now)
+    speeches = [speech for speech in latest_speeches(verdict) if speech.player != pubkey]
+    if not speeches or not _is_playing(verdict, pubkey):
+        return vote
+    summary = f"The others have made {len(speeches)} speeches."
+    talk = _item(verdict, verdict.timeline[-1], "speech", summary, [])
+    return vote._replace(items=(*vote.items, replace(talk, deadline=None, since=speeches[-1].time)))
+
+
+def latest_speeches(verdict: Verdict) -> list[Speech]:
+    """Those of the day under way, or of the one before this night."""
+    return next((period.speeches for period in reversed(verdict.timeline) if period.kind == "day"), [])
+
+
+def _vote_due(verdict: Verdict, pubkey: str, now: int) -> Inbox:
     period = _period_to_play(verdict, pubkey, now)
     if period is None or period.kind == "night" or any(vote.player == pubkey for vote in period.votes):
         return Inbox()
@@ -47,10 +63,10 @@ def inbox(verdict: Verdict, pubkey: str, now: int, dispute_wait_s: int = DAY_S) 
 def own_inbox(
     verdict: Verdict, pubkey: str, now: int, *, role: Role | None, wolves: Sequence[str], has_acted: bool
 ) -> Inbox:
-    """The same, and the night action. `has_acted` says that one of the player's counts tonight."""
+    """The vote, or the night action. `has_acted` says that one of the player's counts tonight."""
     period = _period_to_play(verdict, pubkey, now)
     if period is None or period.kind == "day":
-        return inbox(verdict, pubkey, now)
+        return _vote_due(verdict, pubkey, now)
     if role is None or role not in ACTIONS or has_acted:
         return Inbox()
     known: dict[str, Role] = dict.fromkeys(wolves, "wolf")
@@ -79,11 +95,13 @@ def with_speeches(
     return due and replace(due, names=names, speeches=speeches)
 
 
+def _is_playing(verdict: Verdict, pubkey: str) -> bool:
+    return verdict.status == "playing" and not verdict.announced_winner and pubkey in verdict.alive
+
+
 def _period_to_play(verdict: Verdict, pubkey: str, now: int) -> Period | None:
     """The day or night under way, if this player is alive and there is still time (V3)."""
-    if verdict.status != "playing" or verdict.announced_winner or pubkey not in verdict.alive:
-        return None
-    if verdict.deadline is None or now > verdict.deadline:
+    if not _is_playing(verdict, pubkey) or verdict.deadline is None or now > verdict.deadline:
         return None
     return next((period for period in verdict.timeline if period.phase == verdict.phase), None)
 

@@ -98,7 +98,8 @@ def test_speeches_that_are_new_come_with_what_is_due_or_alone():
     me, other = game.table.alive[:2]
     old, _own, new = game.say(other, "old"), game.say(me, "own"), game.say(other, "new")
     verdict = game.verdict()
-    (due,) = werewolf.inbox(verdict, me, game.now).items
+    due, talk = werewolf.inbox(verdict, me, game.now).items
+    assert (talk.type, talk.speeches) == ("speech", None) and "2 speeches" in talk.summary
     assert (due.speeches, due.names, sorted(due.deck)) == (None, None, sorted(game.table.roles.values()))
     for given, type_ in ((due, "vote"), (None, "speech")):
         item = werewolf.with_speeches(given, verdict, me, game.now, {old.id})

@@ -9,22 +9,25 @@ import asyncio
 import math
 import resource
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Annotated, Literal, NamedTuple
 
 from aiohttp import web
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
+from arbiter.web.api import conversation
 from arbiter.web.context import RequestContext, hex_in_path
 from arbiter.web.lanes import LANES, Lanes
 from arbiter.web.ratelimit import client_of
 from arbiter.web.routes import JSON, Routes, respond
 from arbiter.web.site import HttpError, Limits, Site
+from engine import jsontext
 from engine.gomoku.protocol import Result
 from engine.gomoku.verdict import Outcome
-from engine.inbox import ItemType, merge
+from engine.inbox import Inbox, InboxItem, ItemType, merge
 from engine.jsontext import means
+from engine.werewolf import inbox as werewolf
 from engine.werewolf.protocol import Action, Role
 from engine.werewolf.verdict import Speech
 from workers.store import StoreLost, inboxes
@@ -61,7 +64,7 @@ class GomokuItem(_DueItem, tag="gomoku"):
 
 
 class WerewolfItem(_DueItem, tag="werewolf"):
-    """A vote that is due from one player of a Werewolf game."""
+    """A vote that is due from one player of a Werewolf game, or speeches that it has yet to hear."""
 
     host: Annotated[str, means("The host's key. Check it, as anyone can copy a game's id.")]
     phase: Annotated[str, means("The `phase` tag that the vote needs, such as `day-1`.")]
@@ -85,6 +88,7 @@ class PlayerInbox(Struct):
     """What is due from one player."""
 
     items: Annotated[list[GomokuItem | WerewolfItem], means("The most urgent comes first.")]
+    heard: Annotated[str | UnsetType, means("With `speeches`, the `heard` for the next request.")] = UNSET
 
 
 _REST_A_GAME_S = 0.001
@@ -104,6 +108,13 @@ class InboxQuery(Struct):
             "is empty or has the ETag given in If-None-Match.",
         ),
     ] = 0
+    speeches: Annotated[
+        bool,
+        means("Give Werewolf's new speeches and the players' names too. A new speech then ends a `wait`."),
+    ] = False
+    heard: Annotated[
+        str, means("With `speeches`, the last answer's `heard`. What that answer gave is then not new.")
+    ] = ""
 
 
 class _Read(NamedTuple):
@@ -123,7 +134,7 @@ async def get_inbox(context: RequestContext, asked: InboxQuery) -> web.Response:
     """
     request, pubkey = context.request, hex_in_path(asked.pubkey)
     lanes, waiters = request.app[LANES], request.app[WAITERS]
-    read = await lanes.read(_read, context, pubkey, asked.type)
+    read = await lanes.read(_read, context, pubkey, asked)
     if read.is_news or not asked.wait:
         return read.response
 
@@ -139,25 +150,51 @@ async def get_inbox(context: RequestContext, asked: InboxQuery) -> web.Response:
             while not read.is_news and not is_abandoned():
                 rest = asyncio.sleep(read.games * _REST_A_GAME_S)
                 await asyncio.gather(waiters.sleep(pubkey, read.stamp, must_wake), rest)
-                read = await lanes.read(_read, context, pubkey, asked.type)
+                read = await lanes.read(_read, context, pubkey, asked)
     return read.response
 
 
-def _read(context: RequestContext, pubkey: str, only_type: str) -> _Read:
+def _read(context: RequestContext, pubkey: str, asked: InboxQuery) -> _Read:
+    only_type, now = asked.type, int(context.clock())
     indexes: list[inboxes.Index] = ["joined", "invited"]
     if only_type:
         indexes = ["invited" if only_type == "invitation" else "joined"]
-    stored = inboxes.read(context.store, pubkey, int(context.clock()), indexes)
+    stored = inboxes.read(context.store, pubkey, now, indexes)
     inbox = merge(stored.games)
-    items = [
-        item.json.decode()
-        for item in inbox.items
-        if isinstance(item, inboxes.EncodedItem) and only_type in ("", item.type)
+    due = [
+        item for item in inbox.items if isinstance(item, inboxes.EncodedItem) and only_type in ("", item.type)
     ]
-    # The ETag is a hash of the items alone, so it tells nothing that they do not.
-    response = respond(context, f'{{"items":[{",".join(items)}]}}', JSON)
-    is_news = bool(items) and response.status == 200
+    if asked.speeches or only_type == "speech":
+        body, has_news = _with_speeches(context, pubkey, due, asked.heard)
+    else:
+        items = [item for item in due if item.type != "speech"]
+        body, has_news = f'{{"items":{_as_json(items)}}}', bool(items)
+    # The ETag is a hash of the answer alone, so it tells nothing that the answer does not.
+    response = respond(context, body, JSON)
+    is_news = has_news and response.status == 200
     return _Read(response, is_news, stored.stamp, inbox.changes_at or math.inf, len(stored.games))
+
+
+def _with_speeches(
+    context: RequestContext, pubkey: str, due: list[inboxes.EncodedItem], heard: str
+) -> tuple[str, bool]:
+    tables = [
+        jsontext.loads_as(item.json.decode(), werewolf.WerewolfItem)
+        for item in due
+        if item.game == "werewolf"
+    ]
+    talk = conversation.follow(context.store, pubkey, int(context.clock()), tables, heard)
+    others = [item for item in due if item.game != "werewolf"]
+    items = _as_json(merge([Inbox((*others, *talk.items))]).items)
+    return f'{{"items":{items},"heard":"{talk.cursor}"}}', talk.is_news or bool(others)
+
+
+def _as_json(items: Iterable[InboxItem]) -> str:
+    texts = (
+        item.json.decode() if isinstance(item, inboxes.EncodedItem) else jsontext.dumps(item)
+        for item in items
+    )
+    return f"[{','.join(texts)}]"
 
 
 _OTHER_FILES = 500  # For the requests that do not wait, the streams and the store.
