@@ -5,15 +5,15 @@ operator sets `serviceUrl`, every sign-in fails. Such a relay is fine for the re
 that only it holds is as good as lost. We say that it *withholds* DMs.
 """
 
-import asyncio
 import logging
 import secrets
 from collections.abc import Collection, Mapping, Sequence
 
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
-from arbiter.relay.connection import Receipt, Refused, connect, reason_prefix
+from arbiter.relay.connection import Connection, Receipt, Refused, connect, reason_prefix
 from arbiter.relay.pool import RelayPool, describe_failures, failures_in
+from arbiter.relay.pooled import PooledRelay
 from arbiter.relay.socket import RelayError
 from engine import nip04
 from engine.events import Event
@@ -43,9 +43,13 @@ async def why_withheld(url: str) -> str | None:
     A new key asks for its own DMs, as a game's DM key will. Nothing is published.
     """
     signer = Key.generate()
+    async with connect(url, signer) as connection:
+        return await _why_withheld_on(connection, signer.pubkey)
+
+
+async def _why_withheld_on(connection: Connection, pubkey: str) -> str | None:
     try:
-        async with connect(url, signer) as connection:
-            await connection.query({"kinds": [DM], "#p": [signer.pubkey], "limit": 1})
+        await connection.query({"kinds": [DM], "#p": [pubkey], "limit": 1})
     except Refused as refusal:
         if not is_denial(str(refusal)):
             raise
@@ -81,20 +85,19 @@ class DmAccess:
         if self.serving:
             return
         self.withholding.clear()
-        unreachable: dict[str, str] = {}
+        signer = Key.generate()
 
-        async def ask(url: str) -> None:
-            try:
-                reason = await why_withheld(self._urls[url])
-            except RelayError as error:
-                unreachable[url] = str(error)
-            else:
-                if reason:
-                    self.withholding[url] = reason
-                else:
-                    self.serving.add(url)
+        async def ask(relay: PooledRelay) -> None:
+            async with relay.use() as (connection, _):
+                reason = await _why_withheld_on(connection, signer.pubkey)
+            if reason:  # As a failure, so that a slow relay that serves them is still waited for.
+                self.withholding[relay.url] = reason
+                raise RelayError(reason)
+            self.serving.add(relay.url)
 
-        await asyncio.gather(*map(ask, self._urls))
+        async with RelayPool(list(self._urls.values()), signer) as pool:
+            failures = await pool.ask_each(ask)
+        unreachable = {url: reason for url, reason in failures.items() if url not in self.withholding}
         if not self.serving:
             reasons = describe_failures(self.withholding | unreachable)
             error_type = RelayError if unreachable else ArbiterError

@@ -82,8 +82,9 @@ async def test_a_phase_that_was_signed_long_ago_and_never_sent_gets_its_full_tim
     assert relay.of_kind(ANNOUNCEMENT)[-1].created_at > game.now + 3000
 
 
-async def test_bots_finish_a_game_on_a_relay_that_wants_a_sign_in_and_withholds_dms():
-    async with FaultyRelay(withhold_dms=True, require_auth=True) as relay:
+@pytest.mark.parametrize("ways", [{"withhold_dms": True, "require_auth": True}, {"hides_dms": True}])
+async def test_bots_finish_a_game_on_a_relay_that_serves_dms_only_after_a_sign_in(ways):
+    async with FaultyRelay(**ways) as relay:
         await host_on(relay.url).open(settings(phase_secs=2))
         bots = play_bots("moon", [None] * 5, [relay.url], None, 0)
         events, views = await asyncio.gather(host_on().run(60), bots)
