@@ -255,7 +255,8 @@ class GomokuTools:
             standing |= {"outcome": None}
             more["contested"] = True
         lines = [*lines, *shown.values(), *text.ending(verdict, self._client.pubkey)]
-        return result(standing, lines, self._due_next(verdict), **(more | shown))
+        more.update(shown)
+        return result(standing, lines, self._due_next(verdict), **more)
 
     def _due_next(self, verdict: Verdict) -> str:
         return text.due_next(verdict, self._client, self._directory)

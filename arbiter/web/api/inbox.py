@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from typing import Annotated, Literal, NamedTuple
 
 from aiohttp import web
-from msgspec import UNSET, Meta, Struct, UnsetType
+from msgspec import Meta, Struct
 
 from arbiter.web.api import conversation
 from arbiter.web.context import RequestContext, hex_in_path
@@ -88,7 +88,7 @@ class PlayerInbox(Struct):
     """What is due from one player."""
 
     items: Annotated[list[GomokuItem | WerewolfItem], means("The most urgent comes first.")]
-    heard: Annotated[str | UnsetType, means("With `speeches`, the `heard` for the next request.")] = UNSET
+    heard: Annotated[str | None, means("The `heard` for the next request. Null without `speeches`.")]
 
 
 _REST_A_GAME_S = 0.001
@@ -168,7 +168,7 @@ def _read(context: RequestContext, pubkey: str, asked: InboxQuery) -> _Read:
         body, has_news = _with_speeches(context, pubkey, due, asked.heard)
     else:
         items = [item for item in due if item.type != "speech"]
-        body, has_news = f'{{"items":{_as_json(items)}}}', bool(items)
+        body, has_news = f'{{"items":{_as_json(items)},"heard":null}}', bool(items)
     # The ETag is a hash of the answer alone, so it tells nothing that the answer does not.
     response = respond(context, body, JSON)
     is_news = has_news and response.status == 200

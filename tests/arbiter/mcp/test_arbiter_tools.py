@@ -11,10 +11,10 @@ from tests.arbiter.web.commons import NOW, populate
 from tests.support.matches import BLACK_WINS
 
 
-async def test_disputes_and_ratings_come_from_the_arbiter(relay, store):
+async def test_disputes_and_ratings_come_from_the_arbiter(relay, store, redis_url):
     world = populate(store, hostile=HOSTILE)
     async with (
-        TestServer(create_app(store, Settings(), lambda: NOW)) as site,
+        TestServer(create_app(store, Settings(redis=redis_url), lambda: NOW)) as site,
         tools_on(relay.url, world.villain, str(site.make_url("")).rstrip("/")) as call,
     ):
         text, fields = await call("arbiter_dispute", match=world.ruled.claim.id)
