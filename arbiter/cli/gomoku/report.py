@@ -3,10 +3,9 @@
 from arbiter.nostr.nip19 import npub, short_npub
 from engine.dates import utc
 from engine.events import is_hex32
-from engine.gomoku.diagram import diagram
 from engine.gomoku.inbox import GomokuItem
 from engine.gomoku.verdict import EventsAlone, Verdict
-from engine.gomoku.wording import describe
+from engine.gomoku.wording import describe, diagram
 
 MAX_IGNORED_SHOWN = 20
 
@@ -66,7 +65,11 @@ def _ignored(verdict: Verdict) -> list[str]:
         return []
     # Anyone can add a stranger's events, and they must not push the players' own out of view.
     ignored = sorted(verdict.ignored, key=lambda entry: entry.why in ("not-a-player", "not-invited"))
-    lines = [f"  {entry.id}  {entry.why}: {entry.detail}" for entry in ignored[:MAX_IGNORED_SHOWN]]
+    colours = {verdict.first: "Black", verdict.second: "White"}
+    lines = [
+        f"  {entry.id}  {entry.why}: {entry.detail} ({colours.get(entry.author) or short_npub(entry.author)})"
+        for entry in ignored[:MAX_IGNORED_SHOWN]
+    ]
     rest = len(ignored) - MAX_IGNORED_SHOWN
     if rest > 0:
         lines.append(f"  and {rest:,} more, which --json lists")

@@ -20,8 +20,8 @@ from arbiter.cli.paths import PATH
 from arbiter.errors import ArbiterError
 from arbiter.text import printable, progress
 from engine import jsontext
-from engine.gomoku.diagram import diagram
 from engine.gomoku.saved import SavedGame, psq, sgf
+from engine.gomoku.wording import diagram
 
 _GAMES, _SPRT_GAMES, _MAX_GAMES = 200, 20_000, 1_000_000
 _INTERRUPTED = 130

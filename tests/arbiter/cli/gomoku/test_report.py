@@ -19,7 +19,7 @@ def test_ignored_events_are_capped_with_the_players_own_first():
         match.move(2, "a1", key(number))
     own = match.move(2, "h8")
     lines = report(match.verdict()).partition("Ignored events:\n")[2].splitlines()
-    assert lines[0] == f"  {own.id}  occupied: h8 already has a stone"
+    assert lines[0] == f"  {own.id}  occupied: h8 already has a stone (White)"
     assert (len(lines), lines[-1]) == (21, "  and 11 more, which --json lists")
 
 
