@@ -61,9 +61,9 @@ async def test_strangers_padded_games_lose_their_padding_and_old_and_new_dispute
 
 @on_skipping_clock
 async def test_a_shed_challenge_that_is_taken_up_is_read_again_and_ruled_on(store):
-    async with World(store) as world:
+    async with World(store, policy=Policy(dispute_wait_s=0)) as world:
         await world.start_and_catch_up()
-        match = old_match()
+        match = Match(BLACK_WINS, start=now() - 200)
         world.relay.add(match.challenge, match.events[2])
         await world.until(lambda: world.verdict(match))
         leave_room(store, 150 * KIB)
