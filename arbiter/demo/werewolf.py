@@ -38,7 +38,7 @@ class _CheatingHost(Host):
     _moderator_type = _Liar
 
 
-async def play_demo_games(relay_url: str) -> None:
+async def play_demo_games(relay_url: str, phase_s: int = _PHASE_S) -> None:
     """Play both games to their reveal, side by side."""
     with tempfile.TemporaryDirectory() as home:
         async with asyncio.TaskGroup() as tasks:
@@ -46,8 +46,8 @@ async def play_demo_games(relay_url: str) -> None:
                 signer, game_id = Key.generate(), f"{name}-{secrets.token_hex(2)}"
                 host = host_type(signer, game_id, [relay_url], _SPACING_S, Path(home))
                 deadline = int(time.time()) + _SIGN_UP_S
-                await host.open(Open(max=_PLAYERS, signup_deadline=deadline, phase_secs=_PHASE_S), mine=True)
-                tasks.create_task(host.run(interval_s=_PHASE_S))
+                await host.open(Open(max=_PLAYERS, signup_deadline=deadline, phase_secs=phase_s), mine=True)
+                tasks.create_task(host.run(interval_s=phase_s))
                 tasks.create_task(
                     play_bots(game_id, [None] * _PLAYERS, [relay_url], signer.pubkey, _SPACING_S)
                 )

@@ -153,9 +153,8 @@ async def test_the_state_is_private_and_a_bad_one_is_explained(relay):
             await host_on().run(60)
 
 
-async def test_the_demo_has_an_honest_game_and_a_cheat(relay, monkeypatch):
-    monkeypatch.setattr(demo, "_PHASE_S", 2)
-    await demo.play_demo_games(relay.url)
+async def test_the_demo_has_an_honest_game_and_a_cheat(relay):
+    await demo.play_demo_games(relay.url, phase_s=2)
     honest, cheated = (
         games.GAMES["werewolf"].verdict(games.split_ref(name)[1], Evidence(events, int(time.time())))
         for name, events in games.group_by_game(relay.events.values())
