@@ -27,12 +27,12 @@ from workers.store import Store, reviews, verdicts
 
 log = logging.getLogger(__name__)
 
+JOB = "workers.worker.review"
 MAX_WAITING = 2000
 REVIEWER_IDLE_S = 120
 
 _ASKED = "arbiter2:review-asked:"
 _ASK_EVERY_S = 5
-_JOB = "workers.worker.review"
 _TTL_S = 600
 _LOOK_EVERY_S = 0.25
 _REST_AFTER_FAILURE_S = 10
@@ -48,7 +48,7 @@ def ask(queue: Queue, game_ref: str, most_waiting: int = MAX_WAITING) -> None:
     try:
         if queue.connection.set(_ASKED + game_ref, "", nx=True, ex=_ASK_EVERY_S):
             # It has no time limit. Nodes bound the job, and a busy machine may give it very little time.
-            queue.enqueue_call(_JOB, [game_ref], timeout=-1, ttl=_TTL_S, failure_ttl=_TTL_S, at_front=True)
+            queue.enqueue_call(JOB, [game_ref], timeout=-1, ttl=_TTL_S, failure_ttl=_TTL_S, at_front=True)
             for job in queue.get_jobs(offset=most_waiting):
                 job.delete()
     except BusLost:

@@ -1,54 +1,59 @@
 """Whether reviews delay a ruling: disputes are timed before, while and after 1,000 or more are waiting."""
 
 import asyncio
-import gc
+from itertools import cycle, islice
 
 from arbiter.service import private_redis
 from engine.gomoku.pipeline import match_ref
-from engine.gomoku.protocol import CHALLENGE
-from ops.benchmarks.bench import PLIES, history, judged, match_from, percentile, report, service_on, store_of
+from ops.benchmarks.bench import judged, match_from, percentile, report, service_on, store_of
 from ops.benchmarks.race import track_on
 from tests.support.relay import FaultyRelay
 from tests.support.waiting import eventually
-from workers import reviews
 from workers.bus import Bus
 from workers.queue import Queues
+from workers.reviews import JOB
+from workers.store import reviews
 
-_WAITING, _ASKED = 1000, 1900
+_WAITING, _SPARE = 1000, 50
+_WARM_UP = 3
 _SPACING_S = 0.1
 
 
 async def run(laps: int) -> None:
-    old = history(_ASKED * (PLIES + 2))
-    disputed = [match_from(days_ago=2) for _ in range(2 * laps + 3)]
-    events = [*old, *(event for match in disputed for event in match.events)]
+    """The same matches are queued again and again. Their reviews are deleted, so that each job searches."""
+    old = [match_from(days_ago=10) for _ in range(_SPARE)]
+    disputed = [match_from(days_ago=2) for _ in range(_WARM_UP + 2 * laps)]
+    events = [event for match in old + disputed for event in match.events]
+    wanted = cycle(match_ref(match.id) for match in old)
     async with FaultyRelay() as relay, track_on(relay) as track:
         relay.add(*events)
-        gc.freeze()
         async with service_on(relay, spacing_s=_SPACING_S) as service:
             store = store_of(service)
             await judged(store, len(events))
             queue = Queues(store, Bus(private_redis.url(service.data))).reviews
 
-            async def time_laps(count: int) -> list[float]:
-                times_ms = []
-                for _ in range(count):
-                    await asyncio.sleep(2 * _SPACING_S)
-                    times_ms.append(await track.lap_ms(disputed.pop()))
-                return times_ms
+            async def lap_ms() -> float:
+                await asyncio.sleep(2 * _SPACING_S)
+                return await track.lap_ms(disputed.pop())
 
-            idle = (await time_laps(3 + laps // 2))[3:]
-            for challenge in (event for event in old if event.kind == CHALLENGE):
-                reviews.ask(queue, match_ref(challenge.id))
-            await eventually(lambda: queue.count < _ASKED - 2, 120)
-            before = queue.count
-            busy = await time_laps(laps)
-            after = queue.count
-            assert before > after >= _WAITING, f"{before} reviews were waiting, and then {after}"
+            def top_up() -> int:
+                reviews.forget_all(store)
+                missing = islice(wanted, _WAITING + _SPARE - queue.count)
+                return len([queue.enqueue_call(JOB, [game_ref], timeout=-1) for game_ref in missing])
+
+            idle = [await lap_ms() for _ in range(_WARM_UP + laps // 2)][_WARM_UP:]
+            top_up()
+            await eventually(lambda: queue.count < _WAITING + _SPARE - 1, 300)  # The first one is done.
+            top_up()
+            busy, made = [], 0
+            for _ in range(laps):
+                busy.append(await lap_ms())
+                assert queue.count >= _WAITING
+                made += top_up()
             queue.connection.delete(queue.key)
             await asyncio.sleep(2)
-            idle += await time_laps(laps // 2)
+            idle += [await lap_ms() for _ in range(laps - laps // 2)]
 
-    for label, times in ("no review", idle), (f"{before:,} to {after:,} reviews", busy):
+    for label, times in ("no review waiting", idle), (f"{_WAITING:,} reviews waiting, and {made} made", busy):
         figures = ", ".join(f"p{percent} {percentile(times, percent):.1f} ms" for percent in (50, 90, 99))
-        report(f"race, ours with {label} waiting", f"{figures}, over {len(times)} laps")
+        report(f"race, ours with {label}", f"{figures}, over {len(times)} laps")
