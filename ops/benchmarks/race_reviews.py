@@ -1,4 +1,4 @@
-"""Whether reviews delay a ruling: disputes are timed before, while and after 1,000 or more are waiting."""
+"""Whether reviews delay a ruling: disputes are timed with 1,000 waiting and with none."""
 
 import asyncio
 from itertools import cycle, islice
@@ -15,7 +15,7 @@ from workers.reviews import JOB
 from workers.store import reviews
 
 _WAITING, _SPARE = 1000, 50
-_WARM_UP = 3
+_WARM_UP, _BLOCK = 3, 20
 _SPACING_S = 0.1
 
 
@@ -41,18 +41,21 @@ async def run(laps: int) -> None:
                 missing = islice(wanted, _WAITING + _SPARE - queue.count)
                 return len([queue.enqueue_call(JOB, [game_ref], timeout=-1) for game_ref in missing])
 
-            idle = [await lap_ms() for _ in range(_WARM_UP + laps // 2)][_WARM_UP:]
-            top_up()
-            await eventually(lambda: queue.count < _WAITING + _SPARE - 1, 300)  # The first one is done.
-            top_up()
-            busy, made = [], 0
-            for _ in range(laps):
-                busy.append(await lap_ms())
-                assert queue.count >= _WAITING
-                made += top_up()
-            queue.connection.delete(queue.key)
-            await asyncio.sleep(2)
-            idle += [await lap_ms() for _ in range(laps - laps // 2)]
+            for _ in range(_WARM_UP):
+                await lap_ms()
+            idle, busy, made = [], [], 0
+            for first in range(0, laps, _BLOCK):  # By turns, since the machine's speed drifts.
+                block = range(min(_BLOCK, laps - first))
+                top_up()
+                await eventually(lambda: queue.count < _WAITING + _SPARE - 1, 300)  # One has been made.
+                top_up()
+                for _ in block:
+                    busy.append(await lap_ms())
+                    assert queue.count >= _WAITING
+                    made += top_up()
+                queue.connection.delete(queue.key)
+                await asyncio.sleep(1)
+                idle += [await lap_ms() for _ in block]
 
     for label, times in ("no review waiting", idle), (f"{_WAITING:,} reviews waiting, and {made} made", busy):
         figures = ", ".join(f"p{percent} {percentile(times, percent):.1f} ms" for percent in (50, 90, 99))
