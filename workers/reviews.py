@@ -16,7 +16,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rq import Queue
 
@@ -67,9 +67,17 @@ def make(store: Store, game_ref: str) -> None:
 
     reviewer.review("", [], None)  # Loading the search at the lowest priority could take minutes.
     # On Linux a priority is a thread's own. Ours stays, since a ruling may wait for our transaction.
-    with ThreadPoolExecutor(1, initializer=os.nice, initargs=(19,)) as thread:
+    with ThreadPoolExecutor(1, initializer=_give_way) as thread:
         review = thread.submit(reviewer.review, match.id, match.moves, match.outcome.result).result()
-    reviews.put(store, match, review)
+        packed = thread.submit(reviews.pack, match, review).result()
+    reviews.put(store, match, packed)
+
+
+def _give_way() -> None:
+    os.nice(19)
+    if sys.platform == "linux":  # Then whatever wakes up gets the core at once.
+        with suppress(OSError):
+            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
 
 
 @contextmanager

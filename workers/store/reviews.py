@@ -28,18 +28,21 @@ def json_of(store: Store, match: Verdict) -> str | None:
     return None if packed is None else zlib.decompress(packed).decode()
 
 
-def put(store: Store, match: Verdict, review: Review) -> None:
-    keys = _keys(match)
-    row = {
-        "subject": keys["subject"],
+def pack(match: Verdict, review: Review) -> dict[str, str | bytes]:
+    """For `put`. This is the slow part, and needs no store."""
+    return {
         "findings": jsontext.dumps(findings(review, match.moves)),
         "json": zlib.compress(jsontext.dumps(review).encode()),  # Proofs repeat themselves.
     }
+
+
+def put(store: Store, match: Verdict, packed: dict[str, str | bytes]) -> None:
+    keys = _keys(match)
     with store.writing():
         game = store.value(_GAME, key=keys["key"])
         if game is not None:
             store.write(delete(reviews).where(reviews.c.game == game))
-            store.write(insert(reviews), {"game": game, **row})
+            store.write(insert(reviews), {"game": game, "subject": keys["subject"], **packed})
 
 
 def forget_all(store: Store) -> None:
