@@ -5,6 +5,7 @@ import os
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,14 +14,17 @@ import click
 
 from arbiter.text import progress
 from tests.simulation import forks, outages
+from tests.support import postgres
 from workers.store import coverage, open_store, sqlite_url
 
 _SEEDS_A_TASK = 20
 
 
-def _with_outages(seed: int) -> Counter[str]:
-    with TemporaryDirectory() as folder, open_store(sqlite_url(Path(folder) / "arbiter.db")) as store:
-        return Counter(rulings=outages.simulate(store, seed))
+def _with_outages(seed: int, server: postgres.Cluster | None) -> Counter[str]:
+    with TemporaryDirectory() as folder:
+        url = server.new_database() if server else sqlite_url(Path(folder) / "arbiter.db")
+        with open_store(url) as store:
+            return Counter(rulings=outages.simulate(store, seed))
 
 
 def _run(name: str, without_coverage: bool, seeds: range) -> Counter[str]:
@@ -28,12 +32,15 @@ def _run(name: str, without_coverage: bool, seeds: range) -> Counter[str]:
     if without_coverage:
         coverage.is_covered = lambda *_: True
     counts: Counter[str] = Counter()
-    for seed in seeds:
-        try:
-            counts += _with_outages(seed) if name == "outages" else Counter([forks.simulate(seed)])
-        except AssertionError as error:
-            counts["failed"] += 1
-            print(f"seed {seed}: {error}", flush=True)
+    with postgres.cluster() if name == "outages" and postgres.is_chosen() else nullcontext() as server:
+        for seed in seeds:
+            try:
+                counts += (
+                    _with_outages(seed, server) if name == "outages" else Counter([forks.simulate(seed)])
+                )
+            except AssertionError as error:
+                counts["failed"] += 1
+                print(f"seed {seed}: {error}", flush=True)
     return counts
 
 
