@@ -114,6 +114,8 @@ async def _measure(code: Path, folder: Path, matches: int) -> str:
                 1000 / await asyncio.to_thread(requests_a_second, service.port, wanted, 3, 1)
                 for wanted in (paths, ["/api/v1/matches?limit=50&status=ended"])
             ]
+            while not track.rulings.empty():  # A kept store may still owe some from its last run.
+                track.rulings.get_nowait()
             laps = []
             for _ in range(30):
                 match = match_from(days_ago=2)
