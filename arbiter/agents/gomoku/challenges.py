@@ -21,6 +21,8 @@ class Challenge(NamedTuple):
     is_open: bool
     """Open to anyone, and not an invitation."""
     date: int
+    heard_at: float
+    """Its signer chooses the date, so this gives its turn."""
     ready_at: float
     """From when we may accept it."""
     asks_for_return: bool
@@ -48,7 +50,7 @@ class ChallengeQueue:
         is_open = invitee(event) is None and event.pubkey != self._me
         ready_at = event.created_at + self._open_wait_s if is_open and self._open_wait_s else 0
         self._waiting[event.id] = Challenge(
-            event.id, event.pubkey, is_open, event.created_at, ready_at, ASK_FOR_RETURN in event.tags
+            event.id, event.pubkey, is_open, event.created_at, now, ready_at, ASK_FOR_RETURN in event.tags
         )
         if len(self._waiting) > self._room:
             self._keep_a_fair_half()
@@ -76,7 +78,7 @@ class ChallengeQueue:
     def ready(self, now: float) -> list[Challenge]:
         """In the order in which to offer them a place. Invitations come first."""
         ready = [each for each in self._waiting.values() if each.ready_at <= now]
-        ready.sort(key=lambda each: each.date, reverse=self._is_newests_turn)
+        ready.sort(key=lambda each: (each.heard_at, each.date), reverse=self._is_newests_turn)
         invitations = [each for each in ready if not each.is_open]
         return [*_from_both_ends(invitations), *_from_both_ends([each for each in ready if each.is_open])]
 

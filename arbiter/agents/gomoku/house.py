@@ -3,16 +3,12 @@
 A task sleeps until its opponent publishes, a deadline comes or a subscription starts again, and then reads
 its match. It also reads now and then unasked, so a lost push costs time and nothing else. Nothing is
 remembered but the client's journal: after a restart, our own events name our matches.
-
-A match holds one of the places only while it is moving. An opponent who goes quiet keeps the match, with
-its whole 24 hours, but the place goes to the next challenger. So silent keys cannot keep others out.
 """
 
 import asyncio
 import logging
 import math
 import random
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import AbstractAsyncContextManager, AsyncExitStack, suppress
 from dataclasses import dataclass, field
@@ -32,6 +28,7 @@ from arbiter.agents.gomoku.fetching import (
     read_own_events,
 )
 from arbiter.agents.gomoku.levels import DEPTH, Strength
+from arbiter.agents.gomoku.places import Guests, Places, Tenant, was_played_out
 from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import Sent
 from arbiter.agents.refusal import Refusal
@@ -42,7 +39,6 @@ from arbiter.text import printable
 from engine.events import Event
 from engine.gomoku.inbox import is_turn_of, last_activity
 from engine.gomoku.protocol import CHALLENGE
-from engine.gomoku.rating import MIN_PLIES
 from engine.gomoku.verdict import Verdict
 
 log = logging.getLogger(__name__)
@@ -56,37 +52,16 @@ _SLOWEST_POLL = 10  # Times `poll_s`.
 _OLD_TURNS_POLL = 60  # Likewise.
 
 
-@dataclass(frozen=True)
-class Places:
-    count: int
-    for_one_key: int
-    first_move_hold_s: float = 10
-    move_hold_s: float = 600
-    """How long a place is held for an opponent's first move, and for each later one."""
-    max_unstarted: int = 500
-    """Of the matches whose opponent has never moved, only the newest are followed closely."""
-
-
 class _Choice(NamedTuple):
     position: list[str]
     point: str
 
 
-@dataclass
-class _HouseMatch:
-    id: str
-    opponent: str | None
-    place_until: float
-    """Until when it holds one of the places."""
+@dataclass(kw_only=True)
+class _HouseMatch(Tenant):
     give_up_at: float
     may_accept: bool = False
     owes_return: bool = False
-    invited_at: float = -math.inf
-    """The date of our invitation, until it is accepted."""
-    is_in_play: bool = True
-    unstarted_since: int | None = None
-    """When it was offered or accepted, for as long as we wait for the opponent to begin."""
-    progress: tuple[str, int] | None = None
     next_duty_at: int | None = None
     move_by: float = math.inf
     """The deadline of our latest turn. It still matters after we have signed a move that no relay took."""
@@ -114,6 +89,7 @@ class HousePlayer:
     ) -> None:
         self._client, self._me = client, client.pubkey
         self._places = Places(max_matches, max(max_matches // 2, 1))
+        self._guests = Guests()
         self._open_wait_s, self._poll_s = open_wait_s, poll_s
         built_in = partial(Strength(depth).move, chance=random.Random(seed))
         self._chooser = MoveChooser(choose, choose_timeout_s, built_in, client.clock)
@@ -159,7 +135,7 @@ class HousePlayer:
         sent = await self._client.challenge(opponent, rated=rated, tags=tags)
         log.info("%s: %s", sent.match, sent.summary)
         now = self._client.clock()
-        self._start(_HouseMatch(sent.match, opponent, 0, now + MATCH_LIFE_S, invited_at=now))
+        self._start(_HouseMatch(sent.match, opponent, 0, give_up_at=now + MATCH_LIFE_S, invited_at=now))
         return sent.match
 
     def _on_subscribed(self) -> None:
@@ -189,7 +165,7 @@ class HousePlayer:
             else:
                 for match_id in matches_named(own):
                     if match_id not in known:
-                        self._start(_HouseMatch(match_id, None, now + _TIME_TO_ACCEPT_S, now + MATCH_LIFE_S))
+                        self._take_up(match_id, place_until=now + _TIME_TO_ACCEPT_S)
                         known.add(match_id)
                 self._resumed.set()
                 if not failures:
@@ -203,7 +179,7 @@ class HousePlayer:
             now = self._client.clock()
             try:
                 for match_id in await find_old_turns(self._client.relays, self._me, now, self._matches):
-                    self._start(_HouseMatch(match_id, None, 0, now + MATCH_LIFE_S))
+                    self._take_up(match_id)
             except RelayError as error:
                 log.warning("Cannot look for turns in old matches: %s", error)
             await asyncio.sleep(self._poll_s * _OLD_TURNS_POLL)
@@ -228,22 +204,19 @@ class HousePlayer:
         now = self._client.clock()
         self._challenges.expire(now)
         self._drop_oldest_unstarted()
-        free = self._places.count - sum(now < match.place_until for match in self._matches.values())
-        in_play = Counter(match.opponent for match in self._matches.values() if match.is_in_play)
+        others = []
         for challenge in self._challenges.ready(now):
             if challenge.challenger == self._me:
-                self._start(_HouseMatch(challenge.id, None, 0, now + MATCH_LIFE_S))
-            elif (
-                free > 0
-                and in_play[challenge.challenger] < self._places.for_one_key
-                and self._is_welcome(challenge)
-            ):
-                until = now + _TIME_TO_ACCEPT_S
-                match = _HouseMatch(challenge.id, challenge.challenger, until, until, may_accept=True)
-                match.owes_return = challenge.asks_for_return and not challenge.is_open
-                self._start(match)
-                in_play[challenge.challenger] += 1
-                free -= 1
+                self._take_up(challenge.id)
+            else:
+                others.append(challenge)
+        for challenge in self._guests.admit(
+            others, self._is_welcome, self._matches.values(), self._places, now
+        ):
+            until = now + _TIME_TO_ACCEPT_S
+            match = _HouseMatch(challenge.id, challenge.challenger, until, give_up_at=until, may_accept=True)
+            match.owes_return = challenge.asks_for_return and not challenge.is_open
+            self._start(match)
         moments = [match.place_until for match in self._matches.values() if match.place_until > now]
         return min([*moments, self._challenges.next_ready_at(now) or math.inf])
 
@@ -255,6 +228,10 @@ class HousePlayer:
             log.warning("%s: left, as over %d opponents have never moved", match.id, most)
             del self._matches[match.id]
             match.news.set()
+
+    def _take_up(self, match_id: str, place_until: float = 0) -> None:
+        """A match in which we have signed something."""
+        self._start(_HouseMatch(match_id, None, place_until, give_up_at=self._client.clock() + MATCH_LIFE_S))
 
     def _start(self, match: _HouseMatch) -> None:
         self._challenges.take(match.id, self._client.clock())
@@ -343,9 +320,8 @@ class HousePlayer:
             return
         lately = self._client.clock() - CHALLENGE_LIFE_S
         has_one = any(m.opponent == verdict.first and m.invited_at > lately for m in self._matches.values())
-        was_played = len(verdict.moves) >= MIN_PLIES and not verdict.timeout
         match.owes_return = False
-        if was_played and not has_one and self._wants_another_match():
+        if was_played_out(verdict) and not has_one and self._wants_another_match():
             await self._invite(verdict.first, rated=not verdict.unrated)
 
     async def _send_what_is_due(self, match: _HouseMatch, seat: Seat) -> Sent | None:
@@ -368,32 +344,15 @@ class HousePlayer:
             return None  # The opponent got in while we waited to claim or dispute.
 
     def _note(self, match: _HouseMatch, seat: Seat) -> None:
-        verdict = seat.verdict
-        progress = verdict.status, len(verdict.moves)
-        if progress != match.progress:
+        verdict, now = seat.verdict, self._client.clock()
+        if match.follow(verdict, self._me, self._places, now):
             self._places_changed.set()
-        match.progress = progress
-        match.opponent = next((player for player in verdict.players if player != self._me), verdict.invited)
-        match.is_in_play = verdict.status == "playing"
-        is_unstarted = len(verdict.moves) <= (verdict.first == self._me)
-        is_waiting = match.is_in_play and not is_turn_of(verdict, self._me)
-        match.unstarted_since = verdict.accepted_at if is_waiting and is_unstarted else None
-        match.invited_at = -math.inf
-        if verdict.status == "open" and verdict.invited:
-            match.unstarted_since = match.invited_at = verdict.opened_at
-        hold_s = self._places.first_move_hold_s if is_unstarted else self._places.move_hold_s
-        match.place_until = self._place_until(verdict, hold_s)
+            if match.opponent and was_played_out(verdict):
+                self._guests.note_regular(match.opponent, now)
         match.next_duty_at = strategy.next_duty_at(seat, self._client.dispute_wait_s)
-        quiet_since = self._client.clock() if is_turn_of(verdict, self._me) else last_activity(verdict)
+        quiet_since = now if is_turn_of(verdict, self._me) else last_activity(verdict)
         match.give_up_at = quiet_since + self._client.dispute_wait_s + MATCH_LIFE_S
         self._on_read(seat)
-
-    def _place_until(self, verdict: Verdict, hold_s: float) -> float:
-        if verdict.status != "playing":
-            return 0
-        if is_turn_of(verdict, self._me):
-            return verdict.deadline or 0
-        return last_activity(verdict) + hold_s
 
     @property
     def _least_rest_s(self) -> float:

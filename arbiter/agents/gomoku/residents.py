@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from arbiter.agents.gomoku.challenges import Challenge
 from arbiter.agents.gomoku.client import Client
-from arbiter.agents.gomoku.house import HousePlayer, Places
+from arbiter.agents.gomoku.house import HousePlayer
 from arbiter.agents.gomoku.levels import LEVELS, Level
 from arbiter.agents.gomoku.notices import on_offer
+from arbiter.agents.gomoku.places import Places
 from arbiter.agents.gomoku.players import HouseLevel
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
@@ -23,7 +24,8 @@ from engine.profiles import PROFILE
 
 log = logging.getLogger(__name__)
 
-PLACES = Places(count=8, for_one_key=2, move_hold_s=60)
+PLACES = Places(count=8, for_one_key=2, for_regulars=4, move_hold_s=10)
+"""A slow opponent uses few of a bot's turns to publish, so it holds no place while it thinks."""
 _RENAME_S = 24 * 3600  # Relays forget.
 
 

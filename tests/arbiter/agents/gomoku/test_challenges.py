@@ -28,3 +28,12 @@ def test_places_that_come_free_one_at_a_time_go_to_the_oldest_and_the_newest_in_
         taken.append(queue.ready(START)[0].id)
         queue.take(taken[-1], START)
     assert taken == [invitations[number].id for number in (0, 5, 1, 4)]
+
+
+def test_junk_dated_at_both_ends_does_not_get_ahead_of_a_later_invitation():
+    queue = challenges.ChallengeQueue(BOT.pubkey, open_wait_s=0)
+    for offset in [-DAY_S, 590] * 5:
+        queue.add(Match(start=START + offset, accepted=False, invite=BOT.pubkey).challenge, START)
+    real = Match(start=START + 1, accepted=False, invite=BOT.pubkey)
+    queue.add(real.challenge, START + 1)
+    assert real.id in [challenge.id for challenge in queue.ready(START + 1)[:2]]

@@ -8,7 +8,7 @@ import pytest
 from arbiter.agents.gomoku import house as house_module
 from arbiter.agents.gomoku import strategy
 from arbiter.agents.gomoku.challenges import ASK_FOR_RETURN
-from arbiter.agents.gomoku.house import Places
+from arbiter.agents.gomoku.places import Places
 from arbiter.agents.gomoku.players import HouseLevel
 from engine import jsontext
 from engine.evidence import DAY_S
@@ -152,6 +152,32 @@ async def test_two_keys_that_go_quiet_do_not_hold_the_places(
         relay.add(late.move(2 * len(moves) + 1, "a1", at=clock()))
         await eventually(lambda: len(by_bot(4422, late)) == len(moves) + 1)
     assert len(by_bot(4421)) == 9
+
+
+async def test_a_date_in_the_future_holds_a_place_no_longer(house, by_bot, relay, clock, invite):
+    early = Match(start=clock() + 590, accepted=False, invite=BOT.pubkey)
+    relay.add(early.challenge)
+    async with house(max_matches=1) as player:
+        await eventually(lambda: by_bot(4421, early) and player._matches[early.id].progress[0] == "playing")
+        real = invite()
+        clock.skip(Places.first_move_hold_s)
+        await eventually(lambda: by_bot(4421, real))
+
+
+async def test_strangers_who_fill_the_places_do_not_keep_out_a_regular_even_after_a_restart(
+    house, staged, invite, by_bot, a_few_rounds
+):
+    staged(BLACK_WINS, black=GUEST, white=BOT)
+    async with house():
+        await eventually(lambda: by_bot(4424))
+    for _ in range(6):
+        invite()
+    async with house(max_matches=2, places={"for_regulars": 1, "first_move_hold_s": 3600}):
+        await eventually(lambda: len(by_bot(4421)) == 3)  # With that of the first match.
+        back = invite(black=GUEST)
+        await eventually(lambda: by_bot(4421, back))
+        await a_few_rounds()
+    assert len(by_bot(4421)) == 4
 
 
 async def test_it_follows_only_so_many_opponents_who_never_move(house, invite, by_bot):
