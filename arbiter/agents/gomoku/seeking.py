@@ -3,13 +3,16 @@
 It invites one opponent at a time, and asks for a return match, so that its colours alternate. It takes the
 opponent nearest to its own strength, which it estimates as it goes, and tires of one that it has played
 often. Notices are free, so after a silence it turns to a key that it has reason to trust.
+
+It does not leave while a match could still be lost on time and rated. Otherwise a losing opponent need only
+stall until we had gone, and then move and claim.
 """
 
 import asyncio
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,7 +25,7 @@ from arbiter.agents.gomoku.standing import Arbiter, Standing
 from arbiter.errors import ArbiterError, first_of
 from arbiter.nostr.nip19 import npub
 from arbiter.text import printable
-from engine.gomoku.rating import result_of
+from engine.gomoku.rating import MIN_PLIES, result_of
 from engine.gomoku.seekers import Offer
 from engine.gomoku.verdict import Verdict
 from engine.ratings.elo import expected
@@ -88,6 +91,7 @@ class Opponents:
         self.rating += max(800 / (self.played.total() + 3), 32) * (score - expected(lead))
         self.rating = min(max(self.rating, 0), 4000)
         self.played[key] += 1
+        self.silent_until.pop(key, None)
 
     def _distance(self, key: str) -> float:
         return abs(self.ratings[key] - self.rating) + _TIRING * self.played[key]
@@ -115,7 +119,8 @@ class SeekingPlayer(HousePlayer):
         self.unfinished: dict[str, Verdict] = {}
         """The matches that have been accepted, and in which we have signed no result."""
 
-    async def seek(self) -> None:
+    async def seek(self, on_staying: Callable[[], Awaitable[None]] | None = None) -> None:
+        """`on_staying` is called if we have our matches, and must stay for one that has stalled."""
         try:
             async with asyncio.TaskGroup() as tasks:
                 playing = tasks.create_task(self.run())
@@ -124,9 +129,20 @@ class SeekingPlayer(HousePlayer):
                 async with on_offer(self._client, lambda: Offer(round(self._opponents.rating))):
                     while len(self.scores) < self._wanted or self._moving():
                         await (self._play_a_pair() if self._wants_another_match() else asyncio.sleep(_TICK_S))
-                    playing.cancel()
+                if on_staying and self.at_stake():
+                    await on_staying()
+                await self._until(lambda: not (self.at_stake() or self._moving()), math.inf)
+                playing.cancel()
         except ExceptionGroup as errors:
             raise first_of(errors) from None
+
+    def at_stake(self) -> list[str]:
+        """The matches that would be long enough to be rated (F3), if the opponent moved and we did not."""
+        return [
+            match_id
+            for match_id, verdict in self.unfinished.items()
+            if match_id in self._matches and verdict.turn and len(verdict.moves) + 1 >= MIN_PLIES
+        ]
 
     async def standing(self) -> Standing | None:
         """Our row on the arbiter's ladder, once that has our matches or we have waited long enough."""

@@ -190,12 +190,20 @@ async def _seek(
         how = f"{_SCORE_WORDS[score]:4} as {colour} against {short_npub(opponent)}"
         click.echo(f"{count}  {how}  {verdict.id}")
 
+    async def say_why_we_stay() -> None:
+        await _echo_standing(player, arbiter, client.pubkey)
+        click.echo("Staying, as an opponent has stalled and could come back. After a day, it loses on time.")
+
     player = SeekingPlayer(client, matches, patience, arbiter, say, **settings)
     try:
-        await player.seek()
+        await player.seek(say_why_we_stay)
     except asyncio.CancelledError:
         _echo_score(player)
         raise
+    await _echo_standing(player, arbiter, client.pubkey)
+
+
+async def _echo_standing(player: SeekingPlayer, arbiter: Arbiter | None, pubkey: str) -> None:
     _echo_score(player)
     if arbiter is None:
         click.echo("Rank   only an arbiter knows it: give --arbiter URL to see it, and your page")
@@ -204,13 +212,13 @@ async def _seek(
         click.echo(f"Rank   {_rank(await player.standing())}")
     except ArbiterError as error:
         click.echo(f"Rank   not known, as {printable(str(error))}")
-    click.echo(f"Page   {arbiter.page_of(client.pubkey)}")
+    click.echo(f"Page   {arbiter.page_of(pubkey)}")
 
 
 def _echo_score(player: SeekingPlayer) -> None:
     scores = player.scores
     for match_id in player.unfinished:
-        click.echo(f"Not over: {match_id}. Run the bot again within a day, or you may lose it on time.")
+        click.echo(f"Not over: {match_id}. If the opponent moves, the bot must answer within a day.")
     won, drawn, lost = map(scores.count, _SCORE_WORDS)
     click.echo(f"Score  {sum(scores):g} of {len(scores)}: won {won}, drew {drawn}, lost {lost}")
 

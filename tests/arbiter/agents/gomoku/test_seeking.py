@@ -80,10 +80,10 @@ async def test_two_seekers_find_each_other_from_the_relay_alone(seeker):
     assert not one.unfinished and not other.unfinished
 
 
-async def test_only_rated_matches_count_and_one_left_unfinished_is_named(
+async def test_only_rated_matches_count_and_one_too_short_to_be_rated_is_left_and_named(
     seeker, client_of, house, relay, by_bot
 ):
-    quiet = Match(["h8", "a1", "i8"], start=time.time() - 100, white=BOT)
+    quiet = Match(["h8"], start=time.time() - 100, white=BOT)
     relay.add(*quiet.events)
     player, played = seeker(BOT, 1, answer_s=1)
     seeking = asyncio.create_task(player.seek())
@@ -93,6 +93,26 @@ async def test_only_rated_matches_count_and_one_left_unfinished_is_named(
         rated = await client_of(RIVAL).challenge(BOT.pubkey)
         await seeking
     assert ([verdict.id for verdict, _ in played], list(player.unfinished)) == ([rated.match], [quiet.id])
+
+
+async def test_it_stays_for_a_loser_who_stalls_until_it_has_its_matches(
+    seeker, client_of, house, relay, by_bot
+):
+    stalled = Match(["a1", "h8", "b1", "j8", "c1", "l8", "d1"], start=time.time() - 200, black=BOT)
+    relay.add(*stalled.events)
+    (player, played), staying = seeker(BOT, 1, answer_s=1), asyncio.Event()
+
+    async def on_staying():
+        staying.set()
+
+    seeking = asyncio.create_task(player.seek(on_staying))
+    async with house(RIVAL, choose=along(7), poll_s=0.2):
+        await client_of(RIVAL).challenge(BOT.pubkey)
+        await eventually(staying.is_set)
+    assert (len(played), player.at_stake()) == (1, [stalled.id])
+    await client_of(stalled.white).resign(stalled.id)
+    await seeking
+    assert (played[1][0].id, played[1][1], player.unfinished) == (stalled.id, 1, {})
 
 
 @pytest.mark.parametrize(("score", "last"), [(0, 1), (1, 5)])
