@@ -68,7 +68,7 @@ class ArbiterTools:
             verdict = gomoku_text.shortened(await self._client.show(match_id))
         await directory.learn(gomoku_text.people_in(verdict))
         lines = [*gomoku_text.verdict_lines(verdict, directory), *notes]
-        due_next = gomoku_text.due_next(verdict, self._client, directory)
+        due_next = gomoku_text.due_next(verdict, self._client, directory.me, directory.handle(match_id))
         return result(verdict, lines, due_next, board=gomoku_text.whole_board(verdict))
 
     async def arbiter_ratings(

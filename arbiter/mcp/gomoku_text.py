@@ -93,21 +93,22 @@ def item_due(verdict: Verdict, client: Client) -> GomokuItem | None:
     return next((item for item in items if isinstance(item, GomokuItem)), None)
 
 
-def due_next(verdict: Verdict, client: Client, directory: Directory) -> str:
-    me, match = directory.me, f'match="{directory.handle(verdict.id)}"'
+def due_next(verdict: Verdict, client: Client, me: str | None, match: str | None) -> str:
+    """`match` is how to name it in a call, or None if the model needs no reminder."""
     if me is None:
         return "Nothing: this server has no key, and only reads."
     item = item_due(verdict, client)
     if item:
-        return instruction(item, client.clock(), directory)
+        return instruction(item, client.clock(), match)
     if me not in verdict.players:
         is_free = verdict.status == "open" and not verdict.invited
         return "You may take White with gomoku_accept." if is_free else "Nothing: you are not in this match."
+    to_wait = f"To wait, call {_call('gomoku_play', match, 'no point')}."
     if verdict.status == "open":
-        return f"Nobody has accepted yet. To wait, call gomoku_play with {match} and no point."
+        return f"Nobody has accepted yet. {to_wait}"
     if verdict.turn:
         left = duration(max(verdict.turn.deadline - client.clock(), 0), 1)
-        return f"The opponent has {left}. To wait, call gomoku_play with {match} and no point."
+        return f"The opponent has {left}. {to_wait}"
     if verdict.contested:
         return "Nothing: this arbiter neither rules on a match nor rates it while it is contested."
     if verdict.status == "final":
@@ -119,12 +120,18 @@ def due_next(verdict: Verdict, client: Client, directory: Directory) -> str:
     return "Call gomoku_wait, as the relays lack a part of this match."
 
 
-def instruction(item: GomokuItem, now: float, directory: Directory) -> str:
-    match = f'match="{directory.handle(item.id)}"'
+def instruction(item: GomokuItem, now: float, match: str | None) -> str:
     if item.type == "turn":
         assert item.deadline is not None, "a turn has a deadline"
         stone = STONES[item.side != "first"]
-        return f"You are {stone}. Call gomoku_play with {match} {time_left(item.deadline, now)}."
+        return f"You are {stone}. Call {_call('gomoku_play', match)} {time_left(item.deadline, now)}."
     if item.type == "invitation":
-        return f"Call gomoku_accept with {match}, or ignore it by calling gomoku_wait with invitations=false."
-    return f'{item.summary} Call gomoku_finish with {match} and action="{item.type}".'
+        accept = _call("gomoku_accept", match)
+        return f"Call {accept}, or ignore it by calling gomoku_wait with invitations=false."
+    finish = _call("gomoku_finish", match, f'action="{item.type}"')
+    return f"{item.summary} Call {finish}."
+
+
+def _call(tool: str, match: str | None, *more: str) -> str:
+    arguments = [f'match="{match}"', *more] if match else more
+    return f"{tool} with {' and '.join(arguments)}" if arguments else tool

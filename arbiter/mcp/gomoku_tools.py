@@ -142,7 +142,10 @@ class GomokuTools:
         reply = verdict.moves[-1] if is_theirs else None
         if reply:
             lines.append(f"Reply: {reply}.")
-        return self._position(verdict, lines, threats, reply=reply)
+        # This answer is read once a move, so it spends little on a match that the model has just named.
+        due_next = text.due_next(verdict, client, client.pubkey, None)
+        handle = self._directory.handle(match_id)
+        return self._position(verdict, lines, threats, due_next, match=handle, reply=reply)
 
     async def gomoku_wait(
         self,
@@ -173,7 +176,8 @@ class GomokuTools:
             about_first.append(text.outcome_line(first.outcome, first.side))
         lines[1:1] = [*about_first, *shown.values()]
         more: dict[str, Any] = {"items": [self._brief(item, item is first) for item in items], **shown}
-        return result({}, lines, text.instruction(first, self._client.clock(), directory), **more)
+        due_next = text.instruction(first, self._client.clock(), directory.handle(first.id))
+        return result({}, lines, due_next, **more)
 
     async def gomoku_move(
         self,
@@ -242,11 +246,12 @@ class GomokuTools:
         lines = [text.heading(verdict, self._directory), sent.summary.removesuffix(f" {verdict.summary}")]
         failures = {origin(url): from_relay(why) for url, why in sent.failures.items()}
         lines += [f"{url} did not take it: {why}" for url, why in failures.items()]
-        return self._position(
-            verdict, lines, False, **self._sides(verdict), repeated=sent.repeated, failures=failures
-        )
+        more = {**self._sides(verdict), "repeated": sent.repeated, "failures": failures}
+        return self._position(verdict, lines, False, self._due_next(verdict), **more)
 
-    def _position(self, verdict: Verdict, lines: Iterable[str], threats: bool, **more: Any) -> CallToolResult:
+    def _position(
+        self, verdict: Verdict, lines: Iterable[str], threats: bool, due_next: str, **more: Any
+    ) -> CallToolResult:
         shown = {"board": board.board(verdict.moves)} if verdict.second else {}
         if threats and verdict.turn:
             shown["threats"] = board.threats(verdict.moves)
@@ -256,10 +261,10 @@ class GomokuTools:
             more["contested"] = True
         lines = [*lines, *shown.values(), *text.ending(verdict, self._client.pubkey)]
         more.update(shown)
-        return result(standing, lines, self._due_next(verdict), **more)
+        return result(standing, lines, due_next, **more)
 
     def _due_next(self, verdict: Verdict) -> str:
-        return text.due_next(verdict, self._client, self._directory)
+        return text.due_next(verdict, self._client, self._directory.me, self._directory.handle(verdict.id))
 
     def _sides(self, verdict: Verdict) -> dict[str, str | None]:
         sides = {"black": verdict.first, "white": verdict.second}

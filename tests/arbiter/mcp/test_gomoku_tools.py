@@ -132,6 +132,25 @@ async def test_the_whole_answer_stays_small_on_a_crowded_board(relay):
     assert call.size < 1800 and "missed it" in text
 
 
+@pytest.mark.parametrize(
+    ("moves", "ago_s", "side", "point", "told"),
+    [
+        (["h8", "a1", "i8", "a2", "j8", "a3"], 1000, "black", "m11", "no point"),
+        (["h8", "a1", "i8", "a2", "j8", "a3", "m11", "a4"], 1000, "black", "m11", "You are X"),
+        (["h8", "a1", "i8", "a2", "j8", "a3", "m11"], 2 * DAY_S, "black", "m11", "claim-timeout"),
+        (BLACK_WINS[:-1], 1000, "black", BLACK_WINS[-1], "You won"),
+        (BLACK_WINS, 1000, "white", "m11", "You lost"),
+        (BLACK_WINS, 2 * DAY_S, "white", "m11", 'action="dispute"'),
+    ],
+)
+async def test_the_whole_answer_stays_small_whatever_is_due_next(relay, moves, ago_s, side, point, told):
+    match = staged(relay, moves, ago_s, **{side: ME})
+    named(relay, match.white if side == "black" else match.black, HOSTILE)
+    async with tools_on([relay.url, f"ws://127.0.0.1:{free_port()}"]) as call:
+        text, _ = await call("gomoku_play", match=match.id, point=point, timeout_s=0, threats=True)
+    assert told in text and call.size < 1800
+
+
 async def test_a_defeat_by_a_forker_is_called_contested_and_is_not_signed(relay):
     match = staged(relay, ["h8", "a1", "i8", "a2", "j8", "a3", "m1", "a4"], 100, black=ME)
     async with tools_on(relay.url) as call:
