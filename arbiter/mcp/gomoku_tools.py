@@ -1,8 +1,9 @@
 """The tools with which a model finds, plays and finishes a Gomoku match."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import aclosing, suppress
+from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from mcp.types import CallToolResult, ToolAnnotations
@@ -22,6 +23,7 @@ from engine.gomoku.verdict import Status
 from engine.inbox import ITEM_TYPES
 
 MAX_ITEMS = 25
+_KEPT_REVIEWS = 16
 
 MatchId = Annotated[str, Field(description="The match's id, or its start.")]
 Threats = Annotated[bool, Field(description="Also say where either side can make five or a four.")]
@@ -32,6 +34,8 @@ _POINT = "A column from a to o and a row from 1 to 15, such as h8."
 class GomokuTools:
     def __init__(self, client: Client, directory: Directory) -> None:
         self._client, self._directory = client, directory
+        self._reviewing = lru_cache(_KEPT_REVIEWS)(_start_review)
+        """A review that outlasts its call goes on, and the next call takes it up."""
 
     def offered(self) -> dict[Tool, ToolAnnotations]:
         for_anyone: dict[Tool, ToolAnnotations] = {
@@ -95,7 +99,9 @@ class GomokuTools:
             raise Refusal(
                 "no-outcome", "only a match with an outcome is reviewed, as the rest would be advice"
             )
-        lines = await asyncio.to_thread(_review, verdict.id, verdict.moves, verdict.outcome.result)
+        lines = await asyncio.shield(
+            self._reviewing(verdict.id, tuple(verdict.moves), verdict.outcome.result)
+        )
         return result({"match": verdict.id, "review": lines}, lines, self._due_next(verdict))
 
     async def gomoku_challenge(
@@ -284,7 +290,10 @@ class GomokuTools:
         )
 
 
-def _review(match_id: str, moves: list[str], winner: Result) -> list[str]:
-    from engine.gomoku.review import findings, reviewer  # The search takes seconds to load.
+def _start_review(match_id: str, moves: Sequence[str], winner: Result) -> asyncio.Task[list[str]]:
+    def review() -> list[str]:
+        from engine.gomoku.review import findings, reviewer  # The search takes seconds to load.
 
-    return findings.as_text(reviewer.review(match_id, moves, winner), moves)
+        return findings.as_text(reviewer.review(match_id, moves, winner), moves)
+
+    return asyncio.create_task(asyncio.to_thread(review))

@@ -69,9 +69,8 @@ async def open_server(
         )
         for tool, hints in tools.items():
             description = " ".join((tool.__doc__ or "").split())
-            server.add_tool(
-                _guarded(tool, call_s), description=description, annotations=hints, structured_output=False
-            )
+            guarded = _guarded(tool, hints, call_s)
+            server.add_tool(guarded, description=description, annotations=hints, structured_output=False)
         yield server
 
 
@@ -109,10 +108,13 @@ class _Server(MCPServer):
             )
 
 
-def _guarded(tool: Tool, call_s: float) -> Tool:
+def _guarded(tool: Tool, hints: types.ToolAnnotations, call_s: float) -> Tool:
     """Any other exception is our bug. The SDK logs that, and tells the model nothing of it."""
     game_type = tool.__name__.partition("_")[0]
     look = "werewolf_status" if game_type == "werewolf" else "gomoku_list or gomoku_show"
+    if_late = f"What you sent may have arrived: check with {look}, and then try again."
+    if hints.read_only_hint:
+        if_late = "Call it again."
 
     @wraps(tool)
     async def call(**arguments: Any) -> types.CallToolResult:
@@ -126,8 +128,7 @@ def _guarded(tool: Tool, call_s: float) -> Tool:
         except ArbiterError as error:
             return _failed(_fit_to_show(str(error)), "Check the arguments and try again, or tell your user.")
         except TimeoutError:
-            due_next = f"What you sent may have arrived: check with {look}, and then try again."
-            return _failed(f"the call was not done in {call_s:g} s", due_next)
+            return _failed(f"the call was not done in {call_s:g} s", if_late)
 
     return call
 

@@ -87,7 +87,9 @@ async def test_one_deadline_ends_a_long_wait_and_a_call_to_a_silent_relay(relay)
     async with asyncio.timeout(30), tools_on(relay.url, call_s=4) as call:
         assert (await call("gomoku_play", match=match.id, timeout_s=3600))[1]["reply"] is None
     async with FaultyRelay(is_mute=True) as mute, tools_on(mute.url, call_s=0.2) as call:
-        assert "not done in 0.2 s" in (await call("gomoku_show", match=match.id, fails=True))[0]
+        text, _ = await call("gomoku_show", match=match.id, fails=True)
+        assert "not done in 0.2 s" in text and "Call it again" in text
+        assert "may have arrived" in (await call("gomoku_accept", match=match.id, fails=True))[0]
 
 
 async def test_a_silent_relay_beside_a_good_one_holds_up_no_move(relay):
