@@ -23,6 +23,7 @@ from engine.profiles import PROFILE, name_in, searchable
 
 _PREFIX = re.compile("[0-9a-f]{4,63}")
 _WHOLE = re.compile(r"[0-9a-f]{64}|(nostr:)?n(pub|sec|profile|ote|event)1.*")
+_KEY_AND_NAME = re.compile(rf"\s*([0-9a-f]{{{SAFE_PREFIX_LENGTH}}}) <untrusted>")
 _RECENT_PAGES = 4
 _KEYS_A_FILTER = 500
 _NAMES_TIMEOUT_S = 3
@@ -66,10 +67,11 @@ class Directory:
         return _the_one(found, "match", "gomoku_list")
 
     async def player(self, text: str) -> str:
-        """By `me`, a key, the start of one, or the name in its profile."""
-        text = comparable(unmarked(text))
-        if text == "me" and self.me:
+        """By `me`, a key, the start of one, or the name in its profile, or whatever `label` gave."""
+        if comparable(text) in ("me", "you") and self.me:  # With its tags, it is a stranger's name.
             return self.me
+        labelled = _KEY_AND_NAME.match(text)
+        text = labelled[1] if labelled else comparable(unmarked(text))
         if _WHOLE.fullmatch(text):
             return to_hex(text)
         events = await self._recent({"kinds": [CHALLENGE, ACCEPT]})

@@ -1,7 +1,7 @@
 import json
 
 from engine.gomoku.protocol import CHALLENGE
-from tests.arbiter.mcp.calling import named, staged, tools_on
+from tests.arbiter.mcp.calling import ME, named, staged, tools_on
 from tests.support.matches import key
 
 
@@ -18,6 +18,16 @@ async def test_a_match_is_found_by_the_start_of_its_id_and_a_player_by_name(rela
             ]
         await call("gomoku_challenge", invite="bob")
     assert relay.of_kind(CHALLENGE)[-1].tag("p") == bob.pubkey, "one who has never played"
+
+
+async def test_each_label_leads_back_to_its_own_player(relay):
+    players = [named(relay, key(number), name) for number, name in enumerate(["Ann", "ann", "you", "me"])]
+    matches = [staged(relay, black=player, accepted=False) for player in (*players, ME)]
+    async with tools_on(relay.url) as call:
+        listed = (await call("gomoku_list"))[1]["matches"]
+        assert len(listed) == len(matches)
+        for match in listed:
+            assert (await call("gomoku_list", player=match["black"]))[1]["matches"] == [match]
 
 
 async def test_what_fits_none_or_several_is_refused(relay):
