@@ -49,8 +49,10 @@ def vote(view: PlayerView) -> str:
 def act(view: PlayerView) -> str:
     if view.role == "doctor":
         return random.choice(view.targets)
-    checked = [answer.target for answer in view.seer_results]
-    return random.choice([each for each in view.targets if each not in (view.me, *checked)] or view.targets)
+    spared = [view.me, *(answer.target for answer in view.seer_results)]
+    if view.role == "wolf" and view.me in view.bots and view.phase == "night-1":
+        spared += set(view.players) - set(view.bots)  # The host's guests came to play at least a day.
+    return random.choice([each for each in view.targets if each not in spared] or view.targets)
 
 
 def _accusations(view: PlayerView) -> dict[tuple[str, str], int]:

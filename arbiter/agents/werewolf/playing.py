@@ -137,6 +137,10 @@ class _Turns:
         try:
             text = await self._ask(view, "speak", may_be_empty=True)
             if text:
+                if others and not seat.is_time_to_vote:
+                    # A date is a whole second, and an answer must not be listed before what it answers.
+                    latest = max(speech.time for speech in speeches)
+                    await asyncio.sleep(min(latest + 1 - time.time(), 1))
                 await self._player.say(seat, text)
         except (NoAnswer, Refusal) as error:
             log.warning("%s says nothing in %s: %s", short(view.me), view.phase, error)

@@ -49,6 +49,29 @@ async def test_a_bot_speaks_answers_an_accusation_and_votes_late_for_the_most_ac
     assert relay.of_kind(VOTE)[-1].tag("p") == suspect
 
 
+async def test_an_answer_is_dated_after_the_speech_that_it_answers(relay):
+    game = day_one(relay)
+    me, other = game.table.alive[:2]
+    agent = BOT._replace(speak=lambda view: "No." if view.timeline[-1].speeches else None)
+    async with playing(relay, game, me, agent):
+        await quiet(relay)
+        await asyncio.sleep(-time.time() % 1)
+        relay.add(question := game.publish(other, SPEECH, "You?", [["phase", "day-1"]], int(time.time())))
+        await eventually(lambda: said_by(relay, me))
+    assert relay.of_kind(SPEECH)[-1].created_at > question.created_at
+
+
+async def test_a_hosts_own_wolf_spares_the_guests_on_the_first_night(relay):
+    game = Game(6, start=time.time() - 60)
+    relay.add(*game.events)
+    (wolf,), (fellow_bot, *_) = game.who("wolf"), game.who("villager")
+    async with Client(relay.url, game.keys[wolf], spacing_s=0) as client:
+        view = await client.status(game.id)
+    assert len({BOT.act(view) for _ in range(50)}) > 1
+    view.bots = [wolf, fellow_bot]
+    assert {BOT.act(view) for _ in range(50)} == {fellow_bot}
+
+
 def late_in_day_one(relay, left_s=300):
     game = Game(8, start=time.time() - 3612 + left_s).night()
     relay.add(*game.events)
