@@ -17,6 +17,9 @@ from engine.inbox import Inbox
 from engine.ratings.rules import RatingRules
 from engine.selection import Crowd, Selection, select_all
 
+ProfileNames = Callable[[str], Sequence[str]]
+"""Gives the names in a key's profile."""
+
 
 class DetectorsDiffer(Exception):
     """Two implementations of one rule disagree, so one of them is wrong, and nothing may be signed."""
@@ -162,7 +165,7 @@ class GameType(Protocol):
     def opener(self, verdict: Any) -> str:
         """The pubkey that opened the game."""
 
-    def without_words_of(self, verdict: Any, hidden: Container[str]) -> Any:
+    def without_words_of(self, verdict: Any, hidden: Container[str], names_of: ProfileNames) -> Any:
         """The verdict, less every name, speech and note that one of these keys wrote."""
 
     def inbox(self, verdict: Any, pubkey: str, now: int, dispute_wait_s: int) -> Inbox:

@@ -23,11 +23,11 @@ def filings(event: Event) -> list[Filing]:
 def name_in(profiles: Iterable[Event]) -> str | None:
     """The name in the newest of one key's profiles. It is the user's text: escape it where it is shown."""
     newest = min(profiles, key=_newest_first, default=None)
-    return next(iter(_names_in(newest).values()), None) if newest else None
+    return next(iter(names_by_field(newest).values()), None) if newest else None
 
 
-def _names_in(profile: Event) -> dict[str, str]:
-    """By field, the one that is shown first."""
+def names_by_field(profile: Event) -> dict[str, str]:
+    """The one that is shown comes first."""
     content = jsontext.loads_object(profile.content) or {}
     names = ((field, content.get(field)) for field in ("display_name", "name"))
     return {
@@ -50,7 +50,7 @@ def _is_compared(letter: str) -> bool:
 
 
 def _searchable_names(profile: Event) -> dict[str, str]:
-    return {field: searchable(name) for field, name in _names_in(profile).items()}
+    return {field: searchable(name) for field, name in names_by_field(profile).items()}
 
 
 def _newest_first(profile: Event) -> tuple[int, str]:
@@ -67,7 +67,7 @@ def _select_newest(crowd: Crowd) -> Selection:
 
 
 def _abridge(profile: Event) -> Event:
-    return abridged(profile, jsontext.dumps(_names_in(profile)))
+    return abridged(profile, jsontext.dumps(names_by_field(profile)))
 
 
 TOPIC_TYPES = {

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from engine.events import DELETION, Event, Filter, is_hex32
 from engine.evidence import Evidence
-from engine.game import Filing, InboxPlace, NarrowRead, Outline, Quota, TopicType
+from engine.game import Filing, InboxPlace, NarrowRead, Outline, ProfileNames, Quota, TopicType
 from engine.gomoku import race_lists, rating, selection
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
@@ -161,7 +161,7 @@ def opener(verdict: Verdict) -> str:
     return verdict.first
 
 
-def without_words_of(verdict: Verdict, hidden: Container[str]) -> Verdict:
+def without_words_of(verdict: Verdict, hidden: Container[str], names_of: ProfileNames) -> Verdict:
     """A match has no names or speeches, but a challenger can write anything where the invitee belongs."""
     if verdict.first in hidden and verdict.invited and not is_hex32(verdict.invited):
         return replace(verdict, invited="hidden")

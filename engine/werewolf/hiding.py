@@ -1,6 +1,6 @@
 """A verdict without the words of the keys that the operator has hidden. What they did stays.
 
-The other players call a key by the name under which it signed up, so that name goes from their words too.
+The other players call a key by the name in its sign-up or its profile, so those go from their words too.
 """
 
 import re
@@ -8,14 +8,16 @@ from collections.abc import Callable, Container
 
 from msgspec.structs import replace
 
+from engine.game import ProfileNames
 from engine.werewolf.verdict import Speech, Verdict
 
 HIDDEN_SPEECH = "(The operator of this arbiter has hidden this speech.)"
 
 
-def without_words_of(verdict: Verdict, hidden: Container[str]) -> Verdict:
+def without_words_of(verdict: Verdict, hidden: Container[str], names_of: ProfileNames) -> Verdict:
     names = [each.name for each in verdict.signups if each.name and each.pubkey in hidden]
-    blank = _blanking(names)
+    present = {verdict.host, *verdict.players, *(each.pubkey for each in verdict.signups)}
+    blank = _blanking(names + [name for pubkey in present if pubkey in hidden for name in names_of(pubkey)])
 
     def shown(speech: Speech) -> Speech:
         if speech.player in hidden:

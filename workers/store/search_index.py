@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, bindparam, delete, insert, select
 
 from engine import games
 from engine.game import Outline
-from engine.profiles import profile_topic
+from engine.profiles import names_by_field, profile_topic
 from workers.store import hidden, records, topics
 from workers.store.records import COLUMNS
 from workers.store.schema import events, filings, key_of, mentions, names
@@ -44,6 +44,12 @@ def index_profiles(store: Store, changed: Iterable[Topic]) -> None:
             rows = [{**given, "source": field, "name": name} for field, name in names_in(held.event).items()]
             store.write(_FORGET_PROFILE, {"number": topic.number})
             store.write(insert(names), rows)
+
+
+def profile_names(store: Store, pubkey: str) -> list[str]:
+    """As its newest profile spells them, even if the key is hidden."""
+    newest = records.decode(store.rows(_NEWEST, topic=key_of(profile_topic(pubkey))))
+    return [name for held in newest for name in names_by_field(held.event).values()]
 
 
 def index_game(store: Store, game: int, outline: Outline, known: Mapping[str, Topic]) -> None:

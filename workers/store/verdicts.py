@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 from sqlalchemy import select
 
 from engine import games, jsontext
-from workers.store import hidden
+from workers.store import hidden, search_index
 from workers.store.database import among
 from workers.store.schema import due_rulings, key_of, topics, verdicts
 from workers.store.store import Store
@@ -51,17 +52,19 @@ def get_many(store: Store, game_refs: list[str]) -> list[Stored | None]:
         stored = Stored(
             text, status, int(judged_at), waiting_for and jsontext.loads(waiting_for), bool(is_withheld)
         )
-        found[name] = _without_hidden(name, stored, hidden.pubkeys_at(store, stamp)) if stamp else stored
+        hidden_pubkeys = hidden.pubkeys_at(store, stamp) if stamp else {}
+        found[name] = _without_hidden(store, name, stored, hidden_pubkeys)
     return [found.get(game_ref) for game_ref in game_refs]
 
 
-def _without_hidden(game_ref: str, stored: Stored, hidden_pubkeys: Mapping[str, int]) -> Stored:
+def _without_hidden(store: Store, game_ref: str, stored: Stored, hidden_pubkeys: Mapping[str, int]) -> Stored:
     """A verdict names whoever it quotes, so one that names no hidden key need not be parsed."""
     if not hidden_pubkeys or hidden_pubkeys.keys().isdisjoint(_PUBKEY.findall(stored.json)):
         return stored
     game_type, _ = games.split_ref(game_ref)
     verdict = jsontext.loads_as(stored.json, game_type.RATING.VERDICT)
-    text = jsontext.dumps(game_type.without_words_of(verdict, hidden_pubkeys))
+    names_of = partial(search_index.profile_names, store)
+    text = jsontext.dumps(game_type.without_words_of(verdict, hidden_pubkeys, names_of))
     return stored._replace(json=text, is_opener_hidden=game_type.opener(verdict) in hidden_pubkeys)
 
 

@@ -1,5 +1,6 @@
 """Judging a file that someone posts. Nothing of it is kept."""
 
+from functools import partial
 from itertools import islice
 from typing import Annotated, Any
 
@@ -12,7 +13,7 @@ from arbiter.web.routes import Routes
 from arbiter.web.site import HttpError
 from engine import games
 from engine.jsontext import means
-from workers.store import hidden
+from workers.store import hidden, search_index
 
 MAX_GAMES = 100
 # msgspec cannot describe a union of untagged structs.
@@ -48,11 +49,12 @@ def verify_file(context: RequestContext) -> Judged:
     if len(cases) > MAX_GAMES:
         raise HttpError(413, f"the body holds over {MAX_GAMES} games: use `arbiter verify`")
     found, hidden_pubkeys = [], hidden.pubkeys(context.store)
+    names_of = partial(search_index.profile_names, context.store)
     for game_ref, evidence in cases:
         game, game_id = games.split_ref(game_ref)
         verdict = game.verdict(game_id, evidence)
         if verdict:
-            found.append(game.without_words_of(verdict, hidden_pubkeys))
+            found.append(game.without_words_of(verdict, hidden_pubkeys, names_of))
     if not found:
         raise HttpError(422, f"the body holds no game. {contents.skipped_note() or ''}".strip())
     return Judged(found, contents.skipped.total())

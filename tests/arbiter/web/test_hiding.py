@@ -37,7 +37,7 @@ def abuse(store):
     speaker = played.keys[played.table.alive[0]]
     played.publish(speaker.pubkey, SIGN_UP, json.dumps({"name": "vile-sign-up"}), at=NOW - 9000)
     played.say(speaker.pubkey, "vile-speech")
-    played.say(played.table.alive[1], "kind-speech: I suspect vile-sign-up, VILE-sign-up!")
+    played.say(played.table.alive[1], "kind-speech: I suspect vile-sign-up, VILE-sign-up! vile-name")
     opening = played.finish().announced("open")
 
     def announce(game_id, content):
@@ -142,7 +142,7 @@ async def test_a_hidden_name_goes_from_the_speeches_of_a_page_that_is_open(store
     await expect(speech).to_contain_text("VILE-sign-up")
     run(store, "hide", abuse.speaker)
     await page.clock.fast_forward(60_000)
-    await expect(speech).to_have_text("kind-speech: I suspect ************, ************!")
+    await expect(speech).to_have_text("kind-speech: I suspect ************, ************! *********")
 
 
 async def test_a_hidden_key_has_no_rank_and_moves_no_rating(store, abuse, serve, get, tmp_path):
