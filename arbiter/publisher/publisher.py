@@ -90,6 +90,7 @@ class Publisher:
         self._woken.set()
 
     async def run(self) -> None:
+        self._store.set_meta("dry_run", "yes" if self._settings.dry_run else None)  # For the pages.
         self._deliveries.resume_all()
         try:
             await self._keep_publishing()

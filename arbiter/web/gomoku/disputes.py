@@ -70,7 +70,7 @@ def report(context: RequestContext, stored: verdicts.Stored) -> DisputeReport:
     found.waiting_for = _waiting_for(context, stored, found.ruling_due)
     found.no_ruling_because = _no_ruling_because(found, stored)
     found.dispute_kept_because = _dispute_kept_because(found)
-    if context.settings.dry_run and (found.ruling_due is not None or found.dispute_kept_because):
+    if (found.ruling_due is not None or found.dispute_kept_because) and context.store.meta("dry_run"):
         found.no_ruling_because = "This arbiter is on a dry run, and publishes nothing."
         found.dispute_kept_because = None
     found.our_rulings = [

@@ -26,6 +26,11 @@ async def test_a_dry_run_judges_and_publishes_nothing(store):
         await asyncio.sleep(20)
         assert "dry run" in world.verdict(match)["waiting_for"]
         assert world.relay.published == deliveries(world, match) == []
+        assert store.meta("dry_run")
+    async with World(store) as world:
+        await start_with(world, match)
+        await world.until(lambda: world.relay.published, 60)
+        assert not store.meta("dry_run")
 
 
 def test_a_case_is_judged_again_after_a_new_event_or_a_new_second(store):

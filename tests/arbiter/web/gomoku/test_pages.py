@@ -167,13 +167,13 @@ async def test_on_a_phone_a_tap_on_a_move_brings_the_board_into_view(world, page
     await expect(page.locator("#board .move:visible")).to_have_count(5)
 
 
-async def test_a_dry_run_promises_no_ruling(store, serve, page):
+async def test_a_dry_run_promises_no_ruling(store, page):
     waiting, running = Match(BLACK_WINS, NOW - 900), Match(["h8"], NOW - 900)
-    site = await serve(dry_run=True)
+    store.set_meta("dry_run", "yes")  # As the publisher does. The site may be another process.
     for match in (waiting, running):
         match.dispute(at=NOW - 1)
         fill(store, match.events, NOW)
-        await page.goto(str(site.make_url(f"/matches/{match.id}")))
+        await page.goto(f"/matches/{match.id}")
         await expect(page.locator("#dispute")).to_contain_text(
             "No ruling is coming. This arbiter is on a dry run"
         )
