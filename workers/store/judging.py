@@ -254,6 +254,8 @@ def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: A
 
     names = [*outline.lists, *races.lists_for(store, judged.game, outline)]
     listed_at = dict.fromkeys(names, outline.listed_at) | outline.listed_apart
+    # A date ahead must not keep a game above those that come after it.
+    listed_at = {name: min(moment, int(judged.now)) for name, moment in listed_at.items()}
     lists.relist(store, judged.number, listed_at, {before.quota, quota})
     inboxes.replace_entries(store, judged.number, judged.inbox_entries)
     ruling_schedule.schedule(

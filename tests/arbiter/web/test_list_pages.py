@@ -25,6 +25,13 @@ async def test_lists_are_paged_and_filtered(store, get):
     assert await walk(get, "/api/v1/matches", since=START + 3, until=START + 5, limit=2) == ids[-6:-3]
 
 
+async def test_a_challenge_that_is_dated_ahead_does_not_stay_above_later_ones(store, get):
+    ahead, later = Match(start=NOW + 500, accepted=False), Match(start=NOW, accepted=False)
+    fill(store, ahead.events, NOW - 5)
+    fill(store, later.events, NOW)
+    assert await walk(get, "/api/v1/matches") == [later.id, ahead.id]
+
+
 @pytest.mark.parametrize(
     "query",
     ["limit=0", "limit=201", "limit=x", "cursor=%ff", "cursor=abcd", "status=won", "player=x", "since=-1"],
