@@ -1,5 +1,6 @@
-"""Showing things: strangers' text, made safe, and a progress bar."""
+"""Text made safe to show or to sign, and a progress bar."""
 
+import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _DIRECTION_OVERRIDES = set("\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069\ufffe\uffff")
+_HASHED_DIFFERENTLY = re.compile("[\x7f\ud800-\udfff]")
 
 
 def printable(text: str) -> str:
@@ -21,6 +23,16 @@ def _replacement(character: str) -> str:
         return " "
     unsafe = character in _DIRECTION_OVERRIDES or unicodedata.category(character) in _UNSAFE_CATEGORIES
     return "\ufffd" if unsafe else character
+
+
+def portable(text: str) -> str:
+    """A user's text, to be signed, without the characters that relays hash differently.
+
+    An event's id is the hash of its JSON. strfry escapes U+007F where JavaScript does not, and a lone
+    surrogate has no UTF-8 form at all, so a relay may refuse an event that holds either. JSON inside an
+    event is safe, as we write it in ASCII.
+    """
+    return _HASHED_DIFFERENTLY.sub("", text)
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""The stateful middle: the Redis store, the queue, and the jobs that turn events into verdicts."""
+"""The stateful middle: the SQL store, the queue, and the jobs that turn events into verdicts."""

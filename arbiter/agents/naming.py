@@ -5,10 +5,10 @@ import time
 from arbiter.agents.folder import KeyFolder, state_home
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
-from arbiter.nostr.portable import portable
 from arbiter.nostr.profile import changed_profile, current_profile
 from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool, describe_failures, failures_in
+from arbiter.text import portable
 from engine.events import Event
 from engine.profiles import MAX_NAME_LENGTH, PROFILE
 

@@ -7,7 +7,7 @@ other field of the current profile, and be dated after it.
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from arbiter.nostr.portable import portable
+from arbiter.text import portable
 from engine import jsontext
 from engine.events import Event
 from engine.profiles import PROFILE

@@ -10,7 +10,7 @@ host's reading explains day 1, and finds day 2 wrong. The first contradicts noth
 convicted. The second gets further, so the doubt that we report is about day 2.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from copy import copy
 from typing import NamedTuple, Self
 
@@ -268,13 +268,13 @@ def best_replay(
 ) -> tuple[WerewolfReplay, list[Finding]]:
     """The replay by which the game is judged, and what to report of it (V5)."""
     replays = []
-    for counts_uncertain in (True, False) if _has_uncertain_ballots(record, box) else (True,):
+    for counts_uncertain in (True, False) if _has_ballot(record, box, Window.is_uncertain) else (True,):
         for reading in READINGS:
             replay = WerewolfReplay(record, settings, deal, box, reading, counts_uncertain).play()
             if not replay.findings:
                 return replay, []
             replays.append(replay)
-    if _has_ballots_near_a_result(record, box):
+    if _has_ballot(record, box, Window.may_miss_the_tally):
         for reading in READINGS:
             verified = WerewolfReplay(record, settings, deal, box, reading, True).play_with_early_tallies()
             if verified:
@@ -292,18 +292,10 @@ def best_replay(
     ]
 
 
-def _has_uncertain_ballots(record: Record, box: BallotBox) -> bool:
+def _has_ballot(record: Record, box: BallotBox, that: Callable[[Window, float], bool]) -> bool:
     for phase in record.sequence:
         window = record.window(phase)
-        if window and any(window.is_uncertain(ballot.seen) for ballot in box.sent_in(phase)):
-            return True
-    return False
-
-
-def _has_ballots_near_a_result(record: Record, box: BallotBox) -> bool:
-    for phase in record.sequence:
-        window = record.window(phase)
-        if window and any(window.may_miss_the_tally(ballot.seen) for ballot in box.sent_in(phase)):
+        if window and any(that(window, ballot.seen) for ballot in box.sent_in(phase)):
             return True
     return False
 

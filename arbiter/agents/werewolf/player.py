@@ -17,10 +17,10 @@ from arbiter.agents.werewolf.view import PlayerView, Seat, Unread, comparable
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.nostr import nip19
-from arbiter.nostr.portable import portable
 from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import ReadResult, RelayPool
 from arbiter.relay.socket import RelayError
+from arbiter.text import portable
 from engine import jsontext
 from engine.dates import utc
 from engine.events import Event, Filter

@@ -1,19 +1,14 @@
-"""`arbiter set-name`, `npub` and `relay`."""
+"""`arbiter set-name`, and the profile that it changes."""
 
 import asyncio
 import json
-import socket
-import subprocess
-import sys
 import time
-from contextlib import contextmanager
 
 import pytest
 
 from arbiter.nostr import nip19
 from arbiter.nostr.profile import changed_profile, current_profile
-from arbiter.relay.pool import RelayPool
-from engine.profiles import PROFILE, name_in
+from engine.profiles import PROFILE
 from tests.support.cli import arbiter
 from tests.support.matches import key
 from tests.support.relay import FaultyRelay
@@ -77,44 +72,3 @@ def test_of_two_profiles_of_one_second_the_lower_id_counts():
 @pytest.mark.parametrize("current", [None, ANN.sign(PROFILE, [], "[not an object", 50)])
 def test_without_a_readable_profile_there_is_nothing_to_keep(current):
     assert changed_profile(current, {"name": "Ann"}, 100) == ([], '{"name":"Ann"}', 100)
-
-
-def test_npub_prints_the_public_key_alone(key_file):
-    assert arbiter("npub", "--sk-file", key_file).stdout == f"{nip19.npub(ANN.pubkey)}\n"
-    assert json.loads(arbiter("npub", "--sk-file", key_file, "--json").stdout)["pubkey"] == ANN.pubkey
-    assert arbiter("npub", "--sk-file", key_file.parent / "missing").exit_code == 2
-
-
-@contextmanager
-def relay_process(*arguments):
-    command = [sys.executable, "-m", "arbiter", "relay", "--port", "0", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        try:
-            yield process.stdout.readline().split()[1]
-        finally:
-            process.terminate()
-    assert process.returncode == 0
-
-
-async def test_the_relay_keeps_its_database_across_a_restart(tmp_path):
-    with relay_process("--database", tmp_path / "relay") as url:
-        async with RelayPool([url]) as pool:
-            await pool.publish_or_raise(profile(time.time(), name="Ann"))
-    with relay_process("--database", tmp_path / "relay") as url:
-        async with RelayPool([url]) as pool:
-            assert name_in((await pool.read([{"kinds": [PROFILE]}])).events) == "Ann"
-
-
-def test_the_relay_explains_a_taken_port_and_an_unusable_folder(key_file):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        result = arbiter("relay", "--port", taken.getsockname()[1])
-    assert result.exit_code == 2 and "--port" in result.stderr
-    result = arbiter("relay", "--port", 0, "--database", key_file / "below a file")
-    assert result.exit_code == 2 and "cannot open" in result.stderr
-
-
-@pytest.mark.parametrize("character", ["\x7f", "\r", "\u202e", "\udce9"], ids=ascii)
-def test_a_public_url_that_cannot_be_printed_is_refused(character):
-    url = f"https://arbiter.example/{character}"
-    result = arbiter("publisher", "--redis", "unix:///nowhere", "--public-url", url)
-    assert result.exit_code == 2 and "cannot be printed" in result.stderr
