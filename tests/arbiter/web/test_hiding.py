@@ -83,6 +83,8 @@ async def crawl(client, abuse):
         template = route.resource.canonical
         if route.method != "GET" or template.endswith(("/evidence", "/stream", "/static", "/readyz")):
             continue
+        if "/review" in template:  # It holds only points, and waits for a reviewer.
+            continue
         game_ids = [abuse.played.id, "gathering", "dropped", "crooked"]
         values["id"] = game_ids if "{host}" in template else [match.id for match in abuse.matches]
         names = [name for name in values if f"{{{name}}}" in template]
