@@ -18,7 +18,7 @@ from arbiter.nostr import nip19
 from arbiter.web.site import HttpError, Site
 from engine.events import MAX_DATE
 from engine.jsontext import means
-from workers.store import lists, verdicts
+from workers.store import hidden, lists, verdicts
 from workers.store.lists import LISTED_AN_OWNER
 
 MAX_LIMIT = 200
@@ -91,11 +91,12 @@ def verdict_page(
 ) -> ListPage[verdicts.Stored]:
     """The stored verdicts in one of the workers' lists, newest first.
 
-    A hidden key's open games are in no list. They, and those that `keep` rejects, count towards the bytes,
-    so a page may be empty and still have a `next`.
+    A hidden key's open games are in no list, nor are the games that it hosted. They, and those that `keep`
+    rejects, count towards the bytes, so a page may be empty and still have a `next`.
     """
     kept: list[verdicts.Stored] = []
     after, count, loaded_bytes = asked.after_in(name), asked.limit, 0
+    hidden_pubkeys = hidden.pubkeys(site.store)
     while count:
         listing = lists.listing(site.store, name, count, after, asked.since, asked.until)
         sizes = verdicts.sizes(site.store, listing.games)
@@ -105,7 +106,8 @@ def verdict_page(
         if fitting < len(sizes):
             count = fitting  # List again, for the cursor of the last one that fits.
             continue
-        for stored in filter(None, verdicts.get_many(site.store, listing.games)):
+        shown = [each for each in listing.games if not hidden.has_hidden_host(hidden_pubkeys, each)]
+        for stored in filter(None, verdicts.get_many(site.store, shown)):
             if keep(stored) and not (stored.is_opener_hidden and stored.status == "open"):
                 kept.append(stored)
         after, loaded_bytes = listing.next, loaded_bytes + sum(sizes)

@@ -166,7 +166,7 @@ def _shown(store: Store, items: list[Item]) -> list[Item]:
     hidden_pubkeys = hidden.pubkeys(store)
     shown = []
     for item in items:
-        if hidden_pubkeys.keys().isdisjoint(item.game_ref.split("/")[1:-1]):
+        if not hidden.has_hidden_host(hidden_pubkeys, item.game_ref):
             shown.append(item)
         elif item.cause:
             shown.append(replace(item, cause=None))

@@ -38,6 +38,11 @@ def pubkeys_at(store: Store, stamp: str | None) -> Mapping[str, int]:
     return {row.pubkey: row.since for row in store.rows(select(hidden_keys))} if stamp else {}
 
 
+def has_hidden_host(hidden_pubkeys: Mapping[str, int], game_ref: str) -> bool:
+    """A host chooses its game's id, so that is among its words."""
+    return any(host in hidden_pubkeys for host in game_ref.split("/")[1:-1])
+
+
 def hide(store: Store, since: Mapping[str, int]) -> None:
     """By pubkey. One that is hidden already keeps its time."""
     with store.writing(durable=True):

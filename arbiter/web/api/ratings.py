@@ -106,8 +106,8 @@ class Change(Person, kw_only=True):
 class RatedGame(Struct):
     """A game in a player's history, with the player's rating after it."""
 
-    id: Annotated[str, means("The game's id.")]
-    url: Annotated[str, means("The game's page.")]
+    id: Annotated[str, means("The game's id. Empty if the operator has hidden the host who chose it.")]
+    url: Annotated[str, means("The game's page, or else that host's.")]
     time: Annotated[int, means("When the game ended.")]
     score: Annotated[float, means("1 if the player won, 0.5 for a draw and 0 if it lost.")]
     change: Annotated[int, means("The points gained, or lost if it is negative.")]
@@ -203,13 +203,16 @@ def get_history(context: RequestContext, asked: OneHistory) -> ListPage[RatedGam
     history = ladders.history(context.store, asked.game, pubkey, asked.limit, asked.after_in(list_name))
     people = People(context, (step.player for entry in history.entries for step in entry.steps))
     proving = ladders.proving_games(context.store, asked.game, pubkey, history.entries)
-    games = []
+    games, hidden_pubkeys = [], hidden.pubkeys(context.store)
     for entry in history.entries:
         own, game_ref = entry.step_of(pubkey), game_ref_of(asked.game, entry.name)
+        game_id, url = game_ref.rpartition("/")[2], context.game_url(game_ref)
+        if hidden.has_hidden_host(hidden_pubkeys, game_ref):
+            game_id, url = "", people[game_ref.split("/")[1]].url
         games.append(
             RatedGame(
-                id=game_ref.rpartition("/")[2],
-                url=context.game_url(game_ref),
+                id=game_id,
+                url=url,
                 time=entry.ended_at,
                 score=own.score,
                 change=own.change,

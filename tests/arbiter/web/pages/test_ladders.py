@@ -149,6 +149,25 @@ async def test_a_hidden_hosts_game_id_leaves_the_feed(store, page, client):
         assert game.id not in await (await client.get(f"/api/v1/{form}")).text()
 
 
+async def test_a_hidden_hosts_game_id_leaves_its_players_pages_and_their_ratings_stay(store, client):
+    game = Game(7, 1, NOW - DAY_S).finish()
+    judging.set_policy(store, Policy(listed_hosts=[game.host.pubkey]), NOW)
+    play(store, game)
+    player = f"/players/{min(game.keys)}"
+    history = f"{player}/history/werewolf"
+
+    async def showing_it():
+        paths = [player, history, f"/api/v1{history}", "/werewolf", "/api/v1/werewolf"]
+        return [game.id in await (await client.get(path, raise_for_status=True)).text() for path in paths]
+
+    assert all(await showing_it())
+    [before] = (await (await client.get(f"/api/v1{history}")).json())["items"]
+    hidden.hide(store, {game.host.pubkey: NOW})
+    assert not any(await showing_it())
+    [after] = (await (await client.get(f"/api/v1{history}")).json())["items"]
+    assert after | {"url": ""} == before | {"id": "", "url": ""}
+
+
 async def test_the_documented_embed_shows_proven_ratings(league, page):
     snippet = re.search(r"```html\n(.*?)```", (ROOT / "docs/api.md").read_text(), re.S)[1]
     html = snippet.replace("https://arbiter.example", "").replace("/latest", f"/latest?player={BOB.pubkey}")
