@@ -2,13 +2,14 @@
 
 import asyncio
 import inspect
-import runpy
 import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from copy import deepcopy
+from importlib.util import find_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from arbiter.errors import ArbiterError
@@ -21,10 +22,24 @@ class NoAnswer(ArbiterError):
 def load_file(path: Path) -> dict[str, Any]:
     """The names that a Python file defines. As a script can, it may import the files beside it."""
     sys.path.append(str(path.resolve().parent))
+    # pickle, and so multiprocessing, finds a function or a class through its module.
+    module = ModuleType(_module_name(path))
+    module.__file__, sys.modules[module.__name__] = str(path), module
     try:
-        return runpy.run_path(str(path))
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        raise ArbiterError(f"cannot load {path} ({type(error).__name__}: {error})") from error
+        problem = f"cannot load {path} ({type(error).__name__}: {error})"
+        hidden = getattr(error, "name", None)
+        if isinstance(error, ImportError) and hidden in sys.modules and path.with_stem(hidden).is_file():
+            problem += f"; rename {hidden}.py, as another module has that name"
+        raise ArbiterError(problem) from error
+    return vars(module)
+
+
+def _module_name(path: Path) -> str:
+    """The file's own, unless that would hide another module."""
+    spec = find_spec(path.stem) if path.stem.isidentifier() and path.stem not in sys.modules else None
+    return path.stem if spec and spec.origin == str(path.resolve()) else f"agent_{len(sys.modules)}"
 
 
 async def ask(function: Callable[[Any], object], argument: object, timeout_s: float, name: str) -> object:

@@ -12,7 +12,7 @@ from arbiter.agents.gomoku.levels import LEVELS
 from arbiter.errors import ArbiterError
 
 FORMS = f"house:LEVEL (1 to {len(LEVELS)}), FILE.py:FUNCTION or engine:COMMAND"
-_CALLERS = ("arbiter", "asyncio", "runpy")
+_CALLERS = ("arbiter", "asyncio")
 _MAX_FRAMES = 50
 
 

@@ -2,7 +2,7 @@
 
 `HostedPlayer` starts this module as a program. That answers once when the player is loaded, and then once
 for each match that it is sent, in lines of JSON. An alarm interrupts a function that overruns, to get its
-traceback. One that does not return even then is killed.
+traceback. That may leave its locks held or its data half changed, so the next game gets a new process.
 """
 
 import asyncio
@@ -58,7 +58,7 @@ class HostedPlayer:
     async def __call__(self, verdict: Verdict) -> str:
         program = await self._running()
         program.send(msgspec.json.encode(verdict).decode())
-        return await self._answer(program, self._move_s, "move")
+        return legal_point(await self._answer(program, self._move_s, "move"), verdict.moves)
 
     async def _running(self) -> Program:
         if self._program is None:
@@ -82,6 +82,8 @@ class HostedPlayer:
             await self.__aexit__()
             raise error if isinstance(error, NoMove) else _overrun(awaited, limit_s) from None
         answer = msgspec.json.decode(line, type=_Answer)
+        if answer.fault == "overrun":
+            await self.__aexit__()
         if answer.fault:
             raise NoMove(answer.message, answer.fault, answer.trace)
         return answer.point
@@ -126,11 +128,19 @@ def _move(choose: Choose, verdict: Verdict, move_s: float, runner: asyncio.Runne
 def _host(name: str, move_s: float) -> None:
     # What the author prints goes to standard error, and cannot be taken for an answer.
     questions, answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
     os.dup2(2, 1)
     sys.stdout, sys.argv = sys.stderr, [name]
     faulthandler.enable()
     signal.signal(signal.SIGALRM, _ring)
+
+    def leave_pipes() -> None:
+        """Else a process that the author forks could answer too, or hide that we have crashed."""
+        os.dup2(nowhere, questions.fileno())
+        os.dup2(nowhere, answers.fileno())
+
+    os.register_at_fork(after_in_child=leave_pipes)
 
     def answer(point: str = "", failure: NoMove | None = None) -> None:
         sent = _Answer(point)

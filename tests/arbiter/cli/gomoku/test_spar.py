@@ -11,7 +11,7 @@ from tests.support.engines import FakeEngine, is_running
 from tests.support.waiting import eventually
 
 AGENTS = """
-import asyncio, os, random, signal, time
+import asyncio, multiprocessing, os, random, signal, threading, time
 from points import POINTS
 
 def anywhere(match):
@@ -27,6 +27,15 @@ def deaf():
     signal.signal(signal.SIGALRM, signal.SIG_IGN)
     time.sleep(60)
 
+def forking(match):
+    if len(match.moves) < 8:
+        with multiprocessing.Pool(1) as pool:
+            pool.apply(anywhere, [match])
+        os.fork()
+    return next(point for point in POINTS if point not in match.moves)
+
+LOCK = threading.Lock()
+
 def failing(match):
     with open("calls", "a") as calls:
         calls.write(".")
@@ -35,9 +44,14 @@ def failing(match):
         return 1 / 0
     if number == 2:
         return match.moves.pop()
+    with LOCK:
+        pass
     if number == 3:
+        LOCK.acquire()
         time.sleep(60)
     if number == 4:
+        if not os.fork():
+            time.sleep(60)
         os._exit(9)
     return deaf() if number == 5 else filling(match)
 
@@ -95,6 +109,12 @@ def test_a_failure_loses_that_game_and_stops_nothing_else():
     assert "exit status 9" in games[3]["error"]
 
 
+def test_a_player_may_use_more_processes_and_only_its_own_answers():
+    games, _ = spar("--games", 2, "--move-time", 50, "agents.py:forking", "agents.py:anywhere")
+    assert [game["reason"] for game in games] == ["five", "five"]
+    assert all(len(set(game["moves"])) == len(game["moves"]) for game in games)
+
+
 def test_people_get_the_position_the_traceback_and_a_finding(tmp_path):
     engine = FakeEngine(tmp_path)
     result = arbiter(
@@ -139,6 +159,7 @@ async def test_ctrl_c_prints_the_score_so_far(start, tmp_path):
         (["missing.py:choose"], "there is no file missing.py"),
         (["agents.py"], "agents.py has no function named 'choose'"),
         (["broken.py:choose"], "import no_such_library"),
+        (["engine.py:choose"], "rename engine.py, as another module has that name"),
         (["engine:false"], "engine:false cannot play: the engine crashed or quit, with exit status 1"),
         (["house:1", "--sprt", 5, 5], "ELO0 must be less"),
         (["house:1", "--move-time", "nan"], "over 0"),
@@ -147,5 +168,6 @@ async def test_ctrl_c_prints_the_score_so_far(start, tmp_path):
 )
 def test_what_cannot_be_played_is_refused_with_the_cause(tmp_path, arguments, message):
     (tmp_path / "broken.py").write_text("import no_such_library")
+    (tmp_path / "engine.py").write_text("from engine import choose")
     result = arbiter("gomoku", "spar", "--jobs", 1, *arguments[:1], "house:1", *arguments[1:])
     assert (result.exit_code, result.stdout) == (2, "") and message in result.stderr
