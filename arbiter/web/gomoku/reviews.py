@@ -34,7 +34,7 @@ async def get_match_review(context: RequestContext, asked: OneMatch) -> str:
     """Where a match was won and lost, with a proof of each win.
 
     A review is made when it is first asked for. If that takes too long the status is 202: ask again. A
-    match with no outcome gets 409, as its review would be advice.
+    match that is contested or has no outcome gets 409, as its review would be advice.
     """
     lanes, places = context.request.app[LANES], context.request.app[WAITING_FOR_REVIEWS]
     text = await lanes.read(_review_or_ask, context, asked)
@@ -49,11 +49,17 @@ async def get_match_review(context: RequestContext, asked: OneMatch) -> str:
     return text
 
 
+def _is_decided(match: Verdict) -> bool:
+    """A contested match's outcome is one reading's, and by another it may be reversed or still in play."""
+    return match.outcome is not None and not match.contested
+
+
 def _review_or_ask(site: Site, asked: OneMatch) -> str | None:
     game_ref, stored = asked.find(site.store)
     match = jsontext.loads_as(stored.json, Verdict)
-    if not match.outcome:
-        raise HttpError(409, "this match has no outcome yet, and a review of it would be advice")
+    if not _is_decided(match):
+        state = "is contested" if match.contested else "has no outcome yet"
+        raise HttpError(409, f"this match {state}, and a review of it would be advice")
     text = reviews.json_of(site.store, match)
     if text is None:
         jobs.ask(site.queues.reviews, game_ref)
@@ -69,7 +75,7 @@ def _findings_or_ask(site: Site, match: Verdict) -> list[Finding] | None:
 
 def for_page(site: Site, match: Verdict) -> list[Finding] | None:
     """None while the review is being made."""
-    return _findings_or_ask(site, match) if match.outcome and match.moves else []
+    return _findings_or_ask(site, match) if _is_decided(match) and match.moves else []
 
 
 class Loss(NamedTuple):
@@ -83,7 +89,9 @@ def recent_losses(site: Site, pubkey: str) -> dict[str, list[Loss]] | None:
     page = verdict_page(site, f"matches/player/{pubkey}", DatedQuery(limit=_MATCHES_LOOKED_AT))
     matches = [jsontext.loads_as(stored.json, Verdict) for stored in page.items]
     lost = [
-        each for each in matches if each.outcome and each.outcome.winner(each.players) not in (None, pubkey)
+        each
+        for each in filter(_is_decided, matches)
+        if each.outcome and each.outcome.winner(each.players) not in (None, pubkey)
     ]
     ways: dict[str, list[Loss]] = {}
     for match in lost[:_LOSSES_SHOWN]:

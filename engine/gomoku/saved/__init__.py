@@ -30,7 +30,8 @@ class SavedGame(Struct, frozen=True):
 
 def saved_match(verdict: Verdict, black: str, white: str) -> SavedGame:
     """`black` and `white` are the names to give the players."""
-    result, reason = (verdict.outcome.result, verdict.outcome.reason) if verdict.outcome else (None, "")
+    outcome = None if verdict.contested else verdict.outcome
+    result, reason = (outcome.result, outcome.reason) if outcome else (None, "")
     date = utc(verdict.opened_at)[:10]
     return SavedGame(verdict.moves, black, white, result, reason, verdict.id, date, verdict.summary)
 

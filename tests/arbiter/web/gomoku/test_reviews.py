@@ -10,7 +10,7 @@ from engine import jsontext
 from engine.evidence import DAY_S
 from engine.gomoku.review.reviewer import review
 from tests.arbiter.web.commons import play
-from tests.support.matches import START, Match, key
+from tests.support.matches import BLACK_WINS, START, Match, hash_of, key
 from tests.support.positions import BLUNDERS
 from tests.support.waiting import eventually
 from workers import reviews as jobs
@@ -65,6 +65,27 @@ async def test_a_running_match_gets_no_review(store, get, read, waiting):
     assert "advice" in (await get(f"/api/v1/matches/{running.id}/review", 409))["detail"]
     assert "Review" not in await read(f"/matches/{running.id}")
     assert "Review" not in await read(f"/matches/{running.id}/review/7-forced-win")
+    assert waiting.count == 0
+
+
+async def test_a_contested_match_is_nobodys_loss(store, client, get, read, waiting):
+    """White slips in a block with an earlier date, and claims on time the match that Black saw itself win."""
+    match = Match(BLACK_WINS[:7], START, ANN, BO)
+    match.move(8, BLACK_WINS[8], at=match.time + 1)
+    forked = match.events[-1]
+    match.play(BLACK_WINS[7])
+    seen = {event.id: event.created_at for event in match.events} | {forked.id: match.time + 1}
+    five, shown = match.play(BLACK_WINS[8]), [*BLACK_WINS[:7], BLACK_WINS[8]]
+    claim = match.result(BO, "second", "timeout", match.time + 2 * DAY_S, plies=8, final_hash=hash_of(shown))
+    play(store, match, seen=seen | {event.id: event.created_at for event in (five, claim)})
+    path = f"/api/v1/matches/{match.id}"
+    verdict = await get(path)
+    assert verdict["contested"] and verdict["outcome"]["result"] == "second"
+
+    assert "contested" in (await get(f"{path}/review", 409))["detail"]
+    assert "Review" not in await read(f"/matches/{match.id}")
+    assert "were lost" not in await read(f"/players/{ANN.pubkey}")
+    assert "RE[?]" in await (await client.get(f"/api/v1/players/{BO.pubkey}/sgf")).text()
     assert waiting.count == 0
 
 
