@@ -10,6 +10,7 @@ from arbiter.relay.paging import Pager
 from arbiter.relay.witness import RelayWitness, Sighting, SteadyClock
 from arbiter.settings import Settings
 from arbiter.watcher.intake import Intake, LiveQueue
+from arbiter.watcher.outages import Outages
 from engine import games
 from engine.events import Event
 from workers.bus import ReadRequest
@@ -31,6 +32,7 @@ class Shared(NamedTuple):
     request_read: Callable[[ReadRequest], None]
     wake_publisher: Callable[[str], None]
     open_links: list["RelayLink"]
+    outages: Outages
 
 
 class RelayLink:
@@ -56,6 +58,7 @@ class RelayLink:
         state.heard_at, state.saved_at = self.witness.heard_at, self.clock()
         state.ahead_s = max(state.saved_at - self.clock.system(), 0)
         coverage.save(self.store, self.url, state)
+        self._shared.outages.note_heard(self.url, self.clock.system())
 
     def on_push(self, event: Event) -> None:
         self.live.put((event, self.witness.sight_push()))
@@ -76,7 +79,8 @@ class RelayLink:
         self._note_served(events)
         state, intake = self.state, self._shared.intake
         is_catching_up = (state.caught_up_at or 0) < (state.live_since or math.inf)
-        occasion = Occasion(ReadFrom(self.url, state), judge_in_s, not is_history, is_catching_up)
+        outage = self._shared.outages.unconfirmed(self.url, self.clock.system())
+        occasion = Occasion(ReadFrom(self.url, state), judge_in_s, not is_history, is_catching_up, outage)
         sighting = Sighting(None, self.clock())  # The store works out `seen`, from the earlier reads.
         take = intake.take_urgently if urgent else intake.take
         appended = await take([(event, sighting) for event in events], occasion)

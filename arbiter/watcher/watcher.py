@@ -19,6 +19,7 @@ from arbiter.retry import Restarts, keep_restarting
 from arbiter.settings import Settings
 from arbiter.watcher.housekeeper import StoreFull
 from arbiter.watcher.intake import Intake, JudgeAtOnce, LiveQueue, Sighted, awaited_games
+from arbiter.watcher.outages import Outages
 from arbiter.watcher.read_requests import ReadRequests
 from arbiter.watcher.relay_link import RelayLink, Shared
 from arbiter.watcher.session import Session
@@ -53,7 +54,7 @@ class Watcher:
         steady = SteadyClock(clock, not_before=_latest_time(store))
         self._intake = Intake(store, judge_at_once, steady)
         self._shared = Shared(
-            store, settings, self._intake, steady, self.request_read, wake_publisher, open_links=[]
+            store, settings, self._intake, steady, self.request_read, wake_publisher, [], Outages()
         )
         self._states: dict[str, RelayState] = {}
         self._live = {url: LiveQueue(partial(self._take_live, url)) for url in settings.relays}
@@ -63,6 +64,7 @@ class Watcher:
 
     async def run(self) -> None:
         self._states = coverage.watch(self._store, self._settings.relays)
+        self._shared.outages.watch(self._states)
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._intake.housekeeper.run())
             for url, state in self._states.items():
@@ -133,11 +135,12 @@ class Watcher:
 
     async def _take_live(self, url: str, sighted: list[Sighted]) -> None:
         awaited = awaited_games(sighted)
+        occasion = Occasion(outage=self._shared.outages.unconfirmed(url, self._clock()))
         if awaited:
-            appended = await self._intake.take_urgently(sighted, Occasion(), awaited)
+            appended = await self._intake.take_urgently(sighted, occasion, awaited)
             self._read_ahead(awaited, appended)
         else:
-            appended = await self._intake.take(sighted, Occasion())
+            appended = await self._intake.take(sighted, occasion)
         self._note_openings(url, sighted, set(appended.games))
         for topic in appended.orphans:  # Its game may be on the relay, and we missed or shed it.
             self.request_read(ReadRequest(topic, 0, urgent=False))

@@ -62,6 +62,13 @@ class Appended(msgspec.Struct):
         self.orphans += other.orphans
 
 
+class Outage(NamedTuple):
+    """A time in which an event may have reached the relays without our hearing of it."""
+
+    began_at: float
+    ended_at: float
+
+
 class Occasion(NamedTuple):
     """How some events came, and how soon their games are to be judged."""
 
@@ -72,6 +79,8 @@ class Occasion(NamedTuple):
     """Their games are read once more, however old."""
     is_backlog: bool = False
     """The service is not ready until they have been judged."""
+    outage: Outage | None = None
+    """Of those that are dated before it ended, no `seen` is after it began."""
 
 
 QUIETLY = Occasion(wakes=False)
@@ -108,17 +117,24 @@ def _append(store: Store, arrivals: list[_Arrival], now: float, occasion: Occasi
         numbers = _numbers(store, [arrival.held.event.id for arrival in arrivals])
         new = [arrival for arrival in arrivals if arrival.held.event.id not in numbers]
         _restore_originals(store, arrivals, numbers)
-        if occasion.read_from:
-            filed = [(arrival.held.event, arrival.topics) for arrival in new]
-            for arrival, seen in zip(
-                new, coverage.seen_by_read(store, occasion.read_from, filed), strict=True
-            ):
-                arrival.encoded.row["seen"] = seen
+        _sight(store, new, occasion)
         # An event that we hold can open a game too, if that game was shed and the event was not.
         opening = [filing.topic for arrival in arrivals for filing in arrival.filings if filing.opens]
         opened = topics.adopt(store, opening, None)
         _write(store, new)
         return _note_growth(store, new, opened, now, occasion)
+
+
+def _sight(store: Store, new: list[_Arrival], occasion: Occasion) -> None:
+    rows = [arrival.encoded.row for arrival in new]
+    if occasion.read_from:
+        filed = [(arrival.held.event, arrival.topics) for arrival in new]
+        for row, seen in zip(rows, coverage.seen_by_read(store, occasion.read_from, filed), strict=True):
+            row["seen"] = seen
+    if outage := occasion.outage:
+        for row in rows:
+            if row["created_at"] <= outage.ended_at and (row["seen"] or 0) > outage.began_at:
+                row.update(seen=outage.began_at or None, arrived=row["arrived"] or row["seen"])
 
 
 def _write(store: Store, new: list[_Arrival]) -> None:
