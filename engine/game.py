@@ -6,12 +6,12 @@ names from what its home topic holds.
 """
 
 import math
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 import msgspec
 
-from engine.events import Event, Filter
+from engine.events import Event, Filter, is_hex32
 from engine.evidence import Evidence
 from engine.inbox import Inbox
 from engine.ratings.rules import RatingRules
@@ -19,6 +19,14 @@ from engine.selection import Crowd, Selection, select_all
 
 ProfileNames = Callable[[str], Sequence[str]]
 """Gives the names in a key's profile."""
+ANYBODY = "*"
+"""Stands for every key, among those whose events we may lack."""
+
+
+def signers_in(loss_names: Iterable[str]) -> list[str]:
+    """The keys that some losses name at their end, with `ANYBODY` for any loss that names none."""
+    last_words = (name.rpartition(" ")[2] for name in loss_names)
+    return sorted({word if is_hex32(word) else ANYBODY for word in last_words})
 
 
 class DetectorsDiffer(Exception):
@@ -154,8 +162,11 @@ class GameType(Protocol):
         The workers ask for it `compiled`, and everyone else gives the second opinion in plain Python.
         """
 
-    def for_store(self, verdict: Any, *, is_cut: bool) -> Any:
-        """The verdict as a running arbiter shows it: of a bounded size, and allowing for a cut selection."""
+    def for_store(self, verdict: Any, *, is_cut: bool, unread: Container[str]) -> Any:
+        """The verdict as a running arbiter shows it: of a bounded size, and allowing for what it lacks.
+
+        `is_cut` is the selection's. `unread` has the keys whose own flood may have hidden events from us.
+        """
 
     def warm_up(self) -> None:
         """Load whatever `verdict` compiles, so that no game waits for that."""

@@ -78,7 +78,7 @@ def judge_game(store: Store, game_ref: str, now: float) -> JudgedGame | None:
         hold_back = games.topic_type(game_ref).hold_back
         held_back = hold_back(verdict, lambda: coverage.all_read_until(store, now)) if hold_back else None
         verdict = held_back or verdict
-        verdict = game_type.for_store(verdict, is_cut=loaded.is_cut)
+        verdict = game_type.for_store(verdict, is_cut=loaded.is_cut, unread=loaded.unread)
         outline = game_type.outline(verdict)
     changes_at = [loaded.evidence.next_change(), outline.judge_at if outline else None]
     changes_at += [int(now + _recheck_in_s(store, now))] if held_back else []

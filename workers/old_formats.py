@@ -14,13 +14,14 @@ pass for the original. Their notes of what they dropped therefore come along:
 | Events of unknown games were dropped            | The same, for each game that becomes known later    |
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
 
 from engine import games, jsontext
-from engine.events import Event, Tag, is_hex32
+from engine.events import Event, Tag
+from engine.game import ANYBODY, signers_in
 from engine.relay_urls import public_name, with_public_names
 from engine.selection import Held
 from workers import backup
@@ -51,12 +52,6 @@ def holds_a_store(bus: Bus) -> bool:
 
 def is_running(bus: Bus) -> bool:
     return bool(bus.redis.exists(*(f"arbiter:lock:{role}" for role in ("watcher", "sweep", "publisher"))))
-
-
-def signers_in(loss_names: Iterable[str]) -> list[str]:
-    """The keys that some losses name at their end, with `ANYBODY` for any loss that names none."""
-    last_words = (name.rpartition(" ")[2] for name in loss_names)
-    return sorted({word if is_hex32(word) else topics.ANYBODY for word in last_words})
 
 
 class OldStore:
@@ -132,7 +127,7 @@ class OldStore:
                 lost = [*jsontext.loads(loss or "{}"), *_named(info, "trimmed ")]
                 # A full store remembered the `seen` of what it refused by id alone, until it read the topic.
                 if is_lost or (has_refused and "epoch" in info and not reads):
-                    lost.append(topics.ANYBODY)
+                    lost.append(ANYBODY)
                 if lost:
                     topics.note_shed(store, [name], now)
                     topics.note_lost(store, {name: signers_in(lost)})

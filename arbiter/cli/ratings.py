@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
 
 import click
@@ -15,6 +15,7 @@ from arbiter.nostr.nip19 import npub
 from engine import games, jsontext
 from engine.events import MAX_DATE
 from engine.evidence import Evidence
+from engine.game import signers_in
 from engine.ratings.ladder import ranking_of
 from engine.ratings.standing import MIN_GAMES, MIN_OPPONENTS, Rating
 
@@ -53,14 +54,17 @@ def ratings(
     rules = games.GAMES[game].RATING.RULES
     if anchors is None and contents.export:
         anchors = contents.export.anchors
-    ranking = ranking_of(rules, _verdicts(contents.batches, game, now), contents.hidden, anchors)
+    losses = contents.export.losses if contents.export else {}
+    ranking = ranking_of(rules, _verdicts(contents.batches, losses, game, now), contents.hidden, anchors)
     if not ranking:
         click.echo(f"No rated {game} game was found.", err=True)
     for line in map(jsontext.dumps, ranking) if as_json else _lines(ranking):
         print(line)
 
 
-def _verdicts(batches: list[Batch], game: str, now: int | None) -> Iterator[object]:
+def _verdicts(
+    batches: list[Batch], losses: Mapping[str, Iterable[str]], game: str, now: int | None
+) -> Iterator[object]:
     """One for each game. Where several bundles hold it, the fullest counts, and then the latest."""
     fullest: dict[str, Evidence] = {}
     for batch in batches:
@@ -73,7 +77,7 @@ def _verdicts(batches: list[Batch], game: str, now: int | None) -> Iterator[obje
         rules, game_id = games.split_ref(game_ref)
         verdict = rules.verdict(game_id, evidence)
         if verdict:
-            yield verdict
+            yield rules.for_store(verdict, is_cut=False, unread=signers_in(losses.get(game_ref, ())))
 
 
 def _fullness(evidence: Evidence) -> tuple[int, int, int]:

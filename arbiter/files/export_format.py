@@ -28,7 +28,7 @@ class Export(msgspec.Struct):
     abridged: list[Event] = []
     """They have no signature, so only the arbiter that wrote them believes them."""
     losses: dict[str, dict[str, Any]] = {}
-    """By topic, what a release before 2.0 dropped. A name ends with its signer's key, if it has one."""
+    """By topic, what a player's flood may have cost us. A name ends with its signer's key, if it has one."""
 
 
 def check_export_version(version: object) -> None:

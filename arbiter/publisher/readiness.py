@@ -17,12 +17,12 @@ from arbiter.publisher.case import Case, Cases, decision_of, reopened
 from arbiter.publisher.relay_waits import RelayWaits, cannot_change_the_board
 from engine import jsontext
 from engine.evidence import DAY_S
-from engine.game import DetectorsDiffer
+from engine.game import ANYBODY, DetectorsDiffer
 from engine.gomoku import pipeline
 from engine.gomoku.stones import confirm_five
 from engine.gomoku.verdict import Verdict
 from workers.bus import ReadRequest
-from workers.store import Store, coverage, judging, outbox, room, ruling_schedule, topics, verdicts
+from workers.store import Store, coverage, judging, outbox, room, ruling_schedule, verdicts
 from workers.store.coverage import RelayState, TopicInfo
 from workers.store.outbox import Signed
 from workers.store.ruling_schedule import Hold
@@ -112,7 +112,7 @@ class Readiness:
         was_due_before_us = max(verdict.ruling_due, judged.due_since) <= self._started_at
         read_after = self._fresh_read(case, relays, now).after if _rests_on_absence(case) else 0
         read_after = max(read_after, self._started_at if was_due_before_us else 0)
-        excused = _outsigned(verdict)
+        excused = verdict.outsigned
         covering = set()
         for url, state in relays.items():
             read_at = max(topic.own_read_at(url, verdict.players, excused), topic.history_at(state))
@@ -150,7 +150,7 @@ class Readiness:
                 continue
             assert verdict.outcome
             asked, topic = self._fresh_read(case, relays, now), topics_read.get(name, TopicInfo(0))
-            gains_nothing = player in _outsigned(verdict) or _has_lost(verdict, player)
+            gains_nothing = player in verdict.outsigned or verdict.has_lost(player)
             excused = [player] if gains_nothing else []
             read = {
                 url
@@ -182,30 +182,18 @@ class Readiness:
 def _lasting_hold(case: Case, topic: TopicInfo, ours: list[Signed], now: float) -> Hold | None:
     verdict = case.verdict
     assert verdict.outcome and verdict.ruling_due
-    lost_from = set(verdict.players if topics.ANYBODY in topic.lost_from else topic.lost_from)
+    lost_from = set(verdict.players if ANYBODY in topic.lost_from else topic.lost_from)
     evidence = case.evidence
     found_at = evidence.arrived.get(verdict.id) or evidence.seen.get(verdict.id) or now
     if found_at - verdict.ruling_due > STALE_AFTER_S and verdict.rulings and not ours:
         reason = "it was due over 7 days before we found it, and already has a ruling, so it is left alone"
     elif len(ours) >= MAX_RULINGS and all(one.decision != decision_of(verdict) for one in ours):
         reason = f"we have signed {MAX_RULINGS} rulings on this match, which is our limit"
-    elif lost_from.intersection(verdict.players) - _outsigned(verdict):
-        reason = "an earlier release dropped events that could count, so the record may be incomplete"
+    elif lost_from.intersection(verdict.players) - verdict.outsigned:
+        reason = "an earlier store lost events that could count, so the record may be incomplete"
     else:
         return None
     return Hold(reason, is_withheld=True, until_version_after=case.version)
-
-
-def _outsigned(verdict: Verdict) -> set[str]:
-    """The players whose opponent has signed the outcome, as a result or as its claim to a win on time."""
-    signers = {result.author for result in verdict.results if result.grade == "right"}
-    if verdict.timeout:
-        signers |= set(verdict.players) - {verdict.timeout.player}
-    return {player for player in verdict.players if signers - {player}}
-
-
-def _has_lost(verdict: Verdict, player: str) -> bool:
-    return verdict.outcome is not None and verdict.outcome.winner(verdict.players) not in (None, player)
 
 
 def _rests_on_absence(case: Case) -> bool:

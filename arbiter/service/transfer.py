@@ -3,7 +3,7 @@
     {"arbiter_export": 1, "pubkey", "former_pubkeys", "store_id", "source", "anchors", …the policy…}
     {…an event…, "seen", "arrived"} for each event
     {"abridged": {…}}               for each event of which we kept only what a judge reads
-    {"losses": {…}}                 if a release before 2.0 dropped events that could count
+    {"losses": {…}}                 for each game in which a player's flood may have cost us events
     {"hidden": {<pubkey>: <since>}} for each key that the operator has hidden
     {"signed_ruling": {…}}          for each ruling that we have signed, sent or not
     {"end_of_export": <events>}     so that a file that was cut short is noticed
@@ -23,9 +23,10 @@ from arbiter.files.batch import Terms
 from arbiter.files.export_format import Export
 from engine import games, jsontext
 from engine.events import is_genuine, is_hex32
+from engine.game import signers_in
 from engine.selection import Held
-from workers import backup, old_formats
-from workers.store import Policy, Store, archive, hidden, judging, outbox, topics
+from workers import backup
+from workers.store import Policy, Store, archive, coverage, hidden, judging, outbox, topics
 from workers.store.database import in_batches
 from workers.store.outbox import Signed
 from workers.store.ratings import anchors
@@ -56,7 +57,7 @@ def export_lines(store: Store, on_progress: Callable[[int], None]) -> Iterator[s
         yield from map(_event_line, batch)
         count += len(batch)
         on_progress(len(batch))
-    for topic, signers in topics.all_lost(store).items():
+    for topic, signers in coverage.all_unread(store).items():
         yield jsontext.dumps({"losses": {topic: {signer: {} for signer in signers}}})
     for pubkey, since in sorted(hidden.pubkeys(store).items()):
         yield jsontext.dumps({"hidden": {pubkey: since}})
@@ -106,7 +107,7 @@ def _append(store: Store, held: list[Held], on_progress: Callable[[int], None]) 
 
 def _restore_losses(store: Store, export: Export, held: list[Held]) -> int:
     """Before the rest of their games, which a running publisher could rule on. Returns the new events."""
-    lost = {topic: old_formats.signers_in(names) for topic, names in export.losses.items()}
+    lost = {topic: signers_in(names) for topic, names in export.losses.items()}
     if not all(topic.isprintable() and topic.partition("/")[0] in games.TOPIC_TYPES for topic in lost):
         raise ArbiterError("the export has a loss that names no game")
 
@@ -116,6 +117,8 @@ def _restore_losses(store: Store, export: Export, held: list[Held]) -> int:
     appended = archive.append(store, filter(opens_one, held if lost else ()), time.time())
     topics.adopt(store, [topic for topic in lost if not games.is_game_ref(topic)], None)
     topics.note_lost(store, lost)
+    for topic in lost:
+        judging.judge_again(store, topic, time.time())
     return appended.new_events
 
 

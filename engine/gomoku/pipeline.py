@@ -13,7 +13,7 @@ from msgspec.structs import replace
 
 from engine.events import DELETION, Event, Filter, is_hex32
 from engine.evidence import Evidence
-from engine.game import Filing, InboxPlace, NarrowRead, Outline, ProfileNames, Quota, TopicType
+from engine.game import ANYBODY, Filing, InboxPlace, NarrowRead, Outline, ProfileNames, Quota, TopicType
 from engine.gomoku import race_lists, rating, selection
 from engine.gomoku.abridging import abridge
 from engine.gomoku.inbox import inbox as inbox
@@ -107,15 +107,26 @@ def _compiled_detector() -> type[Detector]:
     return CompiledStones
 
 
-def for_store(verdict: Verdict, *, is_cut: bool) -> Verdict:
+def for_store(verdict: Verdict, *, is_cut: bool, unread: Container[str]) -> Verdict:
     """Anyone can lengthen three of its lists, so they are cut. What the players signed goes last."""
     players = verdict.players
+    suspects = {
+        each for each in players if (each in unread or ANYBODY in unread) and not verdict.has_lost(each)
+    }
+    is_in_doubt = verdict.outcome is not None and bool(suspects - verdict.outsigned)
     results = _first(verdict.results, MAX_GRADED, lambda result: result.author not in players)
     rulings = _first(verdict.rulings, MAX_GRADED, lambda ruling: ruling.id != verdict.ruling)
     ignored = _first(verdict.ignored, MAX_IGNORED, lambda ignored: ignored.why in _STRANGERS_REASONS)
     listed = len(verdict.results) + len(verdict.rulings) + len(verdict.ignored)
     omitted = listed - len(results) - len(rulings) - len(ignored)
-    return replace(verdict, results=results, rulings=rulings, ignored=ignored, omitted=omitted)
+    return replace(
+        verdict,
+        results=results,
+        rulings=rulings,
+        ignored=ignored,
+        omitted=omitted,
+        outcome_in_doubt=is_in_doubt,
+    )
 
 
 def _first(items: list[Item], limit: int, is_dispensable: Callable[[Item], bool]) -> list[Item]:

@@ -18,6 +18,8 @@ def result_of(verdict: Verdict) -> Result | str:
         return "It has no outcome yet (F3)."
     if verdict.contested:
         return "It is contested: a fork leaves its outcome open (W6, F3)."
+    if verdict.outcome_in_doubt:
+        return "A player's flood may hide moves, and its opponent has not signed the outcome (F3)."
     if verdict.unrated:
         return "Its challenge asked for an unrated match (F3)."
     plies = min(outcome.plies, len(verdict.moves))  # Two players can sign any `plies`.

@@ -258,6 +258,13 @@ class Verdict(Struct, kw_only=True):
         Fork | None, means("The fork or the contest, with each reading. Null if there is none.")
     ] = None
     unrated: Annotated[bool, means('The challenge has `"rated":false` (F3).')] = False
+    outcome_in_doubt: Annotated[
+        bool,
+        means(
+            "Set by a running arbiter: a player who did not lose may have hidden moves in a flood, and its "
+            "opponent has not signed the outcome. We neither rule on it nor rate it."
+        ),
+    ] = False
     settled_by: Annotated[
         SettledBy | None, means("What made the match final. `timeout` is a valid claim that nobody disputes.")
     ] = None
@@ -298,8 +305,18 @@ class Verdict(Struct, kw_only=True):
     @property
     def lost_by_forker(self) -> bool:
         """Such a match is rated however short it is (F3)."""
-        winner = self.outcome.winner(self.players) if self.outcome else None
-        return self.forker is not None and winner not in (None, self.forker)
+        return self.forker is not None and self.has_lost(self.forker)
+
+    @property
+    def outsigned(self) -> set[str]:
+        """The players whose opponent has signed the outcome, as a result or as its claim to a win on time."""
+        signers = {result.author for result in self.results if result.grade == "right"}
+        if self.timeout:
+            signers |= set(self.players) - {self.timeout.player}
+        return {player for player in self.players if signers - {player}}
+
+    def has_lost(self, player: str) -> bool:
+        return self.outcome is not None and self.outcome.winner(self.players) not in (None, player)
 
     def outcome_to_sign(self, player: str) -> Outcome | None:
         """In a contested match, that is a win that the player's signature would settle, and never a defeat

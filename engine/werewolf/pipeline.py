@@ -8,7 +8,7 @@
 | `work/<host>` | events that show the host to be L1 (V8) |
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from msgspec.structs import replace
 
@@ -126,7 +126,7 @@ def verdict(game_id: str, evidence: Evidence, *, compiled: bool = False) -> Verd
     return judge(host, bare_id, evidence)
 
 
-def for_store(verdict: Verdict, *, is_cut: bool) -> Verdict:
+def for_store(verdict: Verdict, *, is_cut: bool, unread: Container[str]) -> Verdict:
     """What the host signed past our limit may hide a contradiction."""
     if verdict.status != "verified" or not is_cut:
         return verdict

@@ -27,7 +27,7 @@ from tests.support.service import Service
 from tests.support.waiting import eventually
 from workers import old_formats
 from workers.bus import Bus
-from workers.store import archive, coverage, hidden, open_store, outbox, races, sqlite_url, topics, verdicts
+from workers.store import archive, coverage, hidden, open_store, outbox, races, sqlite_url, verdicts
 
 HERE = Path(__file__).parent
 FORMATS = "1", "2"
@@ -100,8 +100,8 @@ def assert_the_used_store_is_whole(store, sample):
     assert sightings(store) == sightings_in(sample)
     held = [each for batch in archive.scan(store) for each in batch]
     assert [each.is_abridged for each in held if not is_genuine(each.event)] == [True] * (sample[0] == "2")
-    (flooded,) = topics.all_lost(store)
-    assert topics.all_lost(store)[flooded] == [FLOODER]
+    (flooded,) = coverage.all_unread(store)
+    assert coverage.all_unread(store)[flooded] == [FLOODER]
     for name, (_, fields) in keys_of(sample).items():
         game_ref = name.removeprefix("arbiter:game:")
         if game_ref not in (name, flooded):
@@ -239,7 +239,7 @@ def test_a_loss_that_names_no_signer_stands_for_all(store, redis_url, dropped, s
         for command, words in dropped.items():
             getattr(client, command)(*(word.replace("{topic}", topic) for word in words))
     assert arbiter("hide", "--redis", redis_url, "--database", store.url).exit_code == 0
-    assert topics.all_lost(store)[topic] == signers
+    assert coverage.all_unread(store)[topic] == signers
 
 
 async def test_serve_carries_on_from_an_old_redis_and_does_not_rule_for_the_flooder(

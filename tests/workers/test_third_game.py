@@ -60,7 +60,7 @@ DARES = SimpleNamespace(
     filings=filings,
     further_topics=lambda game_id, home: [],
     verdict=verdict,
-    for_store=lambda verdict, is_cut: verdict,
+    for_store=lambda verdict, is_cut, unread: verdict,
     outline=outline,
 )
 

@@ -31,9 +31,10 @@ from sqlalchemy import select
 from engine import games, jsontext
 from engine.events import Event
 from engine.relay_urls import without_last_slash
-from workers.store import topics
+from workers.store import judging, topics
 from workers.store.database import StoreLost, among
 from workers.store.schema import reads
+from workers.store.schema import topics as topic_rows
 from workers.store.store import Store
 from workers.store.topics import ACTIVE_S
 
@@ -56,13 +57,14 @@ JOINING = "joining"
 PUSHED = "pushed"
 """Not a read: the relay pushed us the event that opens the game."""
 
+_DENSE = "dense "
 _STATES, _STALLS = "relay", "stall"
 _PROOFS = select(reads).where(among(reads.c.topic, "topics"))
 
 
 def all_but_a_dense_second(pubkey: str) -> str:
     """The scope of a read of this key's events, which met a second with more than the relay will return."""
-    return f"dense {pubkey}"
+    return _DENSE + pubkey
 
 
 class Backfill(msgspec.Struct):
@@ -192,6 +194,12 @@ class TopicInfo(msgspec.Struct):
             if self.proof(url, all_but_a_dense_second(signer)) > self.own_read_at(url, [signer])
         ]
 
+    @property
+    def unread(self) -> set[str]:
+        """The keys whose events we may lack through their own flood: see `lost_from` and `dense_signers`."""
+        dense = [(url, scope.removeprefix(_DENSE)) for url, scope in self.proofs if scope.startswith(_DENSE)]
+        return {*self.lost_from, *(signer for url, signer in dense if self.dense_signers(url, [signer]))}
+
     def absent_at(self, url: str, state: RelayState, pubkey: str, kind: int, created_at: int) -> float:
         """When the last read began that would have brought such an event, or else 0."""
         by_kind = state.known_absent_at(kind, created_at) or 0
@@ -308,6 +316,13 @@ def topic_infos(store: Store, names: Collection[str]) -> dict[str, TopicInfo]:
     return infos
 
 
+def all_unread(store: Store) -> dict[str, list[str]]:
+    """`TopicInfo.unread`, for each topic that has any."""
+    names = select(topic_rows.c.name).where(topic_rows.c.lost_from.is_not(None) | topic_rows.c.is_crowded)
+    infos = topic_infos(store, store.column(names))
+    return {name: sorted(info.unread) for name, info in infos.items() if info.unread}
+
+
 def seen_by_read(
     store: Store, relay: ReadFrom, filed: Sequence[tuple[Event, list[str]]]
 ) -> list[float | None]:
@@ -335,10 +350,15 @@ def mark(
     proof = {"relay": without_last_slash(url), "began_at": floor_ms(began_at)}
     with store.writing():
         whole = [topic for topic in topics.known(store, names).values() if topic.shed_at < began_at]
+        crowded = [topic.name for topic in whole if topic.is_crowded]
+        before = topic_infos(store, crowded)
         store.write(
             statement,
             [{"topic": topic.number, "scope": scope, **proof} for topic in whole for scope in scopes],
         )
+        for name, info in topic_infos(store, crowded).items():
+            if info.unread != before[name].unread:
+                judging.judge_again(store, name, began_at)
 
 
 def restore_reads(store: Store, began_at: Mapping[tuple[str, str], float]) -> None:

@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, func, select, tuple_
 from engine import games
 from engine.evidence import Evidence
 from engine.selection import Held, Selection
-from workers.store import records
+from workers.store import coverage, records
 from workers.store.database import among
 from workers.store.records import COLUMNS
 from workers.store.schema import events, filings, key_of, topics
@@ -43,7 +43,7 @@ _FIRST = select(*COLUMNS).where(
 )
 _NEXT_KIND = select(func.min(filings.c.kind)).where(_IN_TOPIC, filings.c.kind > bindparam("after"))
 _GAME = (
-    select(game_rows.c.number, game_rows.c.version, topics.c.events)
+    select(game_rows.c.number, game_rows.c.version, *topics.c["events", "is_crowded", "lost_from"])
     .join(topics)
     .where(topics.c.key == bindparam("key"))
 )
@@ -59,6 +59,8 @@ class Loaded(NamedTuple):
     further_topics: list[str]
     is_cut: bool
     """See `Selection`."""
+    unread: set[str]
+    """See `coverage.TopicInfo`."""
 
 
 class Bounds(NamedTuple):
@@ -144,7 +146,9 @@ def load(store: Store, game_ref: str, now: float, bounds: Bounds = _USUAL) -> Lo
         game = store.row(_GAME, key=key_of(game_ref))
         if game is None:
             return None
-        policy = store.policy()
+        policy, unread = store.policy(), set[str]()
+        if game.is_crowded or game.lost_from:
+            unread = coverage.topic_infos(store, [game_ref])[game_ref].unread
         home = _Crowd(store, game_ref, game_id, policy, now, bounds).select()
         further = game_type.further_topics(game_id, [each.event for each in home.held])
         selections = [
@@ -156,9 +160,8 @@ def load(store: Store, game_ref: str, now: float, bounds: Bounds = _USUAL) -> Lo
     public_part = games.topic_type(game_ref).public_part
     evidence = public_part(game_id, evidence) if public_part else evidence
     is_cut = any(selection.is_cut for selection in selections)
-    return Loaded(
-        game.number, game.version, evidence, [held[event.id] for event in evidence.events], further, is_cut
-    )
+    judged = [held[event.id] for event in evidence.events]
+    return Loaded(game.number, game.version, evidence, judged, further, is_cut, unread)
 
 
 def topic_evidence(store: Store, topic: str, now: float) -> Evidence:

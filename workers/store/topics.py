@@ -18,7 +18,6 @@ ACTIVE_S = 3 * 86_400
 """How long after its last event a game is still read again."""
 MAX_READERS = 64
 """Games that a shared topic wakes, since anyone can open more. The others read it when they next change."""
-ANYBODY = "*"
 
 
 class Topic(NamedTuple):
@@ -160,8 +159,3 @@ def note_lost(store: Store, lost_from: Mapping[str, Collection[str]]) -> None:
         for name, topic in known(store, lost_from).items():
             keys = sorted({*lost_from[name], *(topic.lost_from or "").split()})
             store.write(_UPDATE, {"topic": topic.number, "lost_from": " ".join(keys) or None})
-
-
-def all_lost(store: Store) -> dict[str, list[str]]:
-    rows = store.rows(select(topics.c.name, topics.c.lost_from).where(topics.c.lost_from.is_not(None)))
-    return {name: keys.split() for name, keys in rows}

@@ -3,8 +3,11 @@
 import asyncio
 
 import pytest
+from click.testing import CliRunner
 from msgspec.structs import replace
 
+from arbiter.cli.ratings import ratings as ratings_command
+from arbiter.service.transfer import export_lines
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT
 from tests.support.matches import BLACK_WINS, key
@@ -12,9 +15,10 @@ from tests.support.network import world_in_memory
 from tests.support.refereeing import PAGE, answer_after, problem, resigned_match, three_relays, time_to_rule
 from tests.support.relay import FaultyRelay
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
-from workers import health
+from workers import health, ratings
 from workers.queue import Queues
 from workers.store import coverage, outbox, topics
+from workers.store.ratings import RATED_GAMES
 
 
 @on_skipping_clock
@@ -50,6 +54,35 @@ async def test_a_second_that_fills_a_page_is_withheld_and_not_late_until_it_can_
         world.relay.page_size = 500
         assert (await world.ruling_on(match, 300))["result"] == "first"
         await world.until(lambda: not health.check(store, Queues(store, bus), now()).rulings_withheld, 30)
+
+
+@pytest.mark.parametrize("ending", ["the flooder lost", "its opponent signs", "the second is read", None])
+@on_skipping_clock
+async def test_a_win_that_a_flooder_claims_alone_is_not_rated(store, ending, tmp_path):
+    async with world_in_memory(store, [FaultyRelay(now, page_size=PAGE)]) as world:
+        match = old_match()
+        for number in range(PAGE + 5):
+            match.move(2 if ending == "the flooder lost" else 1, f"junk {number}", at=match.time - 1)
+        match.result(match.black, "first")
+        world.relay.add(*match.events)
+        await world.start_and_catch_up()
+        await asyncio.sleep(5)
+        assert world.verdict(match)["outcome_in_doubt"] == (ending != "the flooder lost")
+        if ending == "its opponent signs":
+            world.relay.add(match.result(match.white, "first"))
+        if ending == "the second is read":
+            world.relay.page_size = 500
+            world.relay.hang_up()
+        await asyncio.sleep(10)
+        ratings.finish(store, now())
+        assert len(store.rows(RATED_GAMES)) == bool(ending)
+
+        export = tmp_path / "export.jsonl"
+        export.write_text("\n".join(export_lines(store, lambda _: None)))
+        recomputed = CliRunner().invoke(
+            ratings_command, ["--game=gomoku", f"--now={int(now())}", str(export)]
+        )
+        assert ("No rated gomoku game" in recomputed.output, recomputed.exit_code) == (not ending, 0)
 
 
 def with_dense_second(events=PAGE + 5):
