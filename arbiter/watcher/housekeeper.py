@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 _FLUSH_EVERY_S = 1
 """So a power cut loses about this much, and the proof of reading with it."""
+_LOOK_EVERY_S = 0.25  # Shedding a tenth of a large store takes minutes, and nobody waits for all of that.
 _IDLE_ROUNDS = 10  # Verdicts and ratings take room too, so we look this often even if nothing has come.
 
 
@@ -29,32 +30,34 @@ class Housekeeper:
         self._store, self._clock = store, clock
         self._has_appended = True
         self._is_short_of_room = asyncio.Event()
-        self._round_is_done = asyncio.Event()
-        self._is_full, self._has_room = asyncio.Event(), asyncio.Event()
+        self._is_full = asyncio.Event()
+        """And nothing is left to shed."""
 
     async def after_appending(self) -> None:
         self._has_appended = True
+        while not self._is_full.is_set() and self._look().is_full:
+            await asyncio.sleep(_LOOK_EVERY_S)
+
+    async def until_there_is_room(self) -> None:
+        while self._is_full.is_set() or self._look().is_full:
+            await asyncio.sleep(_LOOK_EVERY_S)
+
+    def _look(self) -> room.Usage:
         usage = room.usage(self._store)
         if usage.is_short_of_room:
             self._is_short_of_room.set()
-        if usage.is_full and not self._is_full.is_set():
-            await self._round_is_done.wait()
-
-    async def until_there_is_room(self) -> None:
-        await self._has_room.wait()
+        return usage
 
     async def fail_when_full(self) -> NoReturn:
         await self._is_full.wait()
         raise StoreFull("the store is full, so we have stopped reading")
 
     async def run(self) -> NoReturn:
+        room.look_for_orphans_again(self._store)
         while True:
             self._has_appended = False
             self._is_short_of_room.clear()
-            is_done, self._round_is_done = self._round_is_done, asyncio.Event()
-            usage = await asyncio.to_thread(self._tidy)
-            self._note(usage)
-            is_done.set()
+            self._note(await asyncio.to_thread(self._tidy))
             await self._rest()
 
     def _tidy(self) -> room.Usage:
@@ -63,14 +66,12 @@ class Housekeeper:
         return room.usage(self._store)
 
     def _note(self, usage: room.Usage) -> None:
-        if usage.is_full == self._is_full.is_set() and usage.is_full != self._has_room.is_set():
-            return
-        if usage.is_full:
+        if usage.is_full and not self._is_full.is_set():
             log.error("the store is full, so reading stops", extra={"bytes": usage.used_bytes})
-        elif self._is_full.is_set():
+            self._is_full.set()
+        elif self._is_full.is_set() and not usage.is_full:
             log.info("the store has room again")
-        (self._is_full if usage.is_full else self._has_room).set()
-        (self._has_room if usage.is_full else self._is_full).clear()
+            self._is_full.clear()
 
     async def _rest(self) -> None:
         for _ in range(_IDLE_ROUNDS):

@@ -13,10 +13,11 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Select, bindparam, delete, func, select
+from sqlalchemy import Select, bindparam, delete, func, select, tuple_
 
 from engine.nip04 import DM
 from workers.store import inboxes, judging, lists, topics
+from workers.store.database import among
 from workers.store.ratings import RATED_GAMES
 from workers.store.schema import (
     due_rulings,
@@ -58,12 +59,15 @@ _UNPLAYED = (
     .order_by(games.c.unplayed_since)
     .limit(_BATCH)
 )
-_ORPHANS_FILED_UNDER = (
-    select(events.c.number)
-    .join(filings)
-    .where(filings.c.topic == bindparam("topic"), _IS_ORPHAN)
+_PLACE = filings.c["kind", "signer", "event"]
+_FILED_AFTER = (
+    select(*_PLACE)
+    .where(filings.c.topic == bindparam("topic"))
+    .where(tuple_(*_PLACE) > tuple_(*(bindparam(column.name, type_=column.type) for column in _PLACE)))
+    .order_by(*_PLACE)
     .limit(_BATCH)
 )
+_ORPHANS_AMONG = select(events.c.number).where(among(events.c.number, "numbers"), _IS_ORPHAN)
 
 
 class Usage(NamedTuple):
@@ -139,8 +143,13 @@ def _shed_padding(store: Store) -> bool:
     return bool(rows)
 
 
+def look_for_orphans_again(store: Store) -> None:
+    """A process that was killed may have forgotten a game, and left its events."""
+    store.set_note(META, "orphans_after", None)
+
+
 def _shed_orphans(store: Store, clock: Callable[[], float]) -> bool:
-    """A cursor goes once through the log. An event behind it loses its game only to `remove_games`."""
+    """A cursor goes once through the log. Whoever removes a game also removes its events behind that."""
     with store.writing():
         after = int(store.meta("orphans_after") or 0)
         end = min(after + _WINDOW, store.counter("event numbers"))
@@ -217,13 +226,16 @@ def _forget_games(store: Store, game_refs: Collection[str]) -> list[str]:
 
 
 def _remove_events_of(store: Store, names: list[str], clock: Callable[[], float]) -> None:
-    """A few at a time, as one game may have a million."""
+    """A few at a time, as one game may have a million. Those that another game keeps are passed only once."""
     for name in names:
-        numbers = [0] * _BATCH
-        while len(numbers) == _BATCH:
+        after = {"kind": -1, "signer": b"", "event": 0}
+        while page := store.rows(_FILED_AFTER, topic=key_of(name), **after):
             with store.writing():
-                numbers = store.column(_ORPHANS_FILED_UNDER, topic=key_of(name))
-                _remove_events(store, numbers, clock())
+                orphans = store.column(_ORPHANS_AMONG, numbers=[row.event for row in page])
+                _remove_events(store, orphans, clock())
+            after = page[-1]._asdict()
+            if len(page) == _BATCH:
+                time.sleep(_GIVE_WAY_S)
 
 
 def _remove_events(store: Store, numbers: Sequence[int], now: float) -> None:

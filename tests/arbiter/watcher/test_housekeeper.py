@@ -4,8 +4,10 @@ import asyncio
 
 import pytest
 
+from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import CHALLENGE, MOVE
 from tests.support.matches import BLACK_WINS, Match, key
+from tests.support.stores import fill
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
 from workers.store import Policy, archive, judging, room
 
@@ -101,6 +103,19 @@ async def test_a_shed_challenge_comes_back_though_the_read_for_it_was_cut_off(st
             await world.kill("watcher")
             world.start("watcher")
         assert (await world.ruling_on(match, 30))["plies"] == 9
+
+
+@on_skipping_clock
+async def test_the_events_that_a_killed_prune_left_behind_are_shed(store):
+    match = old_match(["h8"])
+    fill(store, match.events, now())
+    room.set_max_bytes(store, 1)
+    room.shed(store, now)
+    with store.writing():
+        room._forget_games(store, [match_ref(match.id)])
+    async with World(store, max_store_bytes=1) as world:
+        world.start("watcher")
+        await world.until(lambda: archive.count(store) == 0, 5)
 
 
 @on_skipping_clock

@@ -71,6 +71,26 @@ def test_shedding_leaves_nothing_behind(store):
     assert (archive.count(store), judging.game_count(store)) == (0, 0)
 
 
+def test_shedding_a_game_passes_only_once_over_the_events_that_another_game_keeps(store):
+    if not store.path:
+        pytest.skip("it counts SQLite's steps")
+
+    def steps_to_shed(number):
+        unplayed, played = Match(accepted=False), Match(BLACK_WINS)
+        shared = [
+            unsigned("a" * 64, MOVE, [["g", unplayed.id], ["g", played.id]], "", START) for _ in range(number)
+        ]
+        own = junk(unplayed, number)
+        fill(store, [*unplayed.events, *played.events, *shared, *own], NOW)
+        steps = []
+        store.connection().connection.dbapi_connection.set_progress_handler(lambda: steps.append(1), 100)
+        shed_to(store, 1)
+        assert (held(store, shared), held(store, own)) == (number, 0)
+        return len(steps)
+
+    assert steps_to_shed(1200) < 6 * steps_to_shed(300)
+
+
 def test_a_game_that_has_changed_since_its_verdict_is_not_shed(store):
     match = Match(["h8"])
     fill(store, match.events[:2], NOW)
