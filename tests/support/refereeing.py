@@ -10,7 +10,8 @@ from tests.support.network import world_in_memory
 from tests.support.relay import FaultyRelay
 from tests.support.stores import append, junk
 from tests.support.world import now, old_match
-from workers.store import coverage, outbox, relay_problems
+from workers.health import relay_problems
+from workers.store import coverage, outbox
 from workers.store.judging import HEAVY_EVENTS
 
 

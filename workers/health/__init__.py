@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from workers.bus import BusLost
-from workers.health import diagnosis
+from workers.health import diagnosis, relay_problems
 from workers.health.state import LATE_AFTER_S, Health, RelayHealth, RelayStatus, StoreHealth, StoreStatus
 from workers.queue import Queues
 from workers.store import (
@@ -18,7 +18,6 @@ from workers.store import (
     outbox,
     races,
     relay_answers,
-    relay_problems,
     room,
     ruling_schedule,
 )

@@ -7,8 +7,8 @@ it must not keep the status from turning green, or nobody would look at the stat
 from collections.abc import Iterator
 
 from engine.dates import duration
+from workers.health.relay_problems import RelayProblem
 from workers.health.state import Health, Level, RelayHealth, ServiceProblem
-from workers.store.relay_problems import RelayProblem
 
 _WORST_FIRST: tuple[Level, ...] = ("failing", "warning", "ok")
 _WITHHELD = {"dm": "DMs", "profile": "profiles", "work": "proofs of work"}

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from msgspec import Struct
 
 from engine.jsontext import means
+from workers.health.relay_problems import RelayProblem
 from workers.store.relay_answers import RelayAnswers
-from workers.store.relay_problems import RelayProblem
 
 LATE_AFTER_S = 600
 """The fallback arbiter steps in after an hour, so ten minutes leaves time to act."""

@@ -5,7 +5,7 @@ store             opening it, whose it is, and the settings that all processes s
 archive           appending events, and getting them out
 selecting         the events that a judge needs
 topics            which topics are known, and which games read them
-coverage          how far each relay has been read; `relay_problems` says what is wrong with one
+coverage          how far each relay has been read
 judging           which games are to be judged, and storing their verdicts
 verdicts, lists   reading those
 reviews           the reviews of Gomoku matches that have been asked for
