@@ -6,7 +6,7 @@ import pytest
 
 from arbiter.mining import NonceSearch
 from arbiter.publisher import miner
-from arbiter.publisher.case import Cases
+from arbiter.publisher.case import Cases, Draft
 from arbiter.publisher.publisher import Publisher
 from engine.events import committed_work
 from engine.evidence import DAY_S
@@ -82,15 +82,18 @@ async def test_a_heavy_match_is_dated_at_its_judging_and_not_sent_before(store, 
     examine, judged_at = Publisher._examine, []
 
     def examine_as_the_clock_steps(self, readiness, game_ref, moment):
-        step_clock(0 if judged_at else step_s)
-        judged_at.append(int(moment))
-        return examine(self, readiness, game_ref, moment)
+        found = examine(self, readiness, game_ref, moment)
+        if isinstance(found, Draft):  # Before that, it waits for the flooder's deletions to be read.
+            step_clock(0 if judged_at else step_s)
+            judged_at.append(int(moment))
+        return found
 
     async with World(store) as world:
         await ready(world)
         monkeypatch.setattr(Publisher, "_examine", examine_as_the_clock_steps)
         world.relay.add(*heavy(store, disputed_match()).events)
         await asyncio.sleep(20)
+        assert judged_at
         assert [ruling.created_at for ruling in world.rulings()] == (judged_at[:1] if step_s > 0 else [])
 
 
