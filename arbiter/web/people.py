@@ -15,6 +15,7 @@ from engine.games import topic_name
 from engine.jsontext import means
 from engine.profiles import name_in, profile_topic, searchable
 from workers.store import Store, hidden, lists, search_index, selecting, topics, verdicts
+from workers.store.ratings import anchors
 
 
 class Person(Struct, kw_only=True):
@@ -52,12 +53,18 @@ class People(dict[str, Person]):
     def _hidden(self) -> Container[str]:
         return hidden.pubkeys(self._context.store)
 
+    @cached_property
+    def _residents(self) -> dict[str, str]:
+        """Their profiles are read only once they have played."""
+        return {bot.pubkey: bot.name for bot in anchors.house(self._context.store)}
+
     def _look_up(self, pubkeys: list[str]) -> None:
         store = self._context.store
         named = [pubkey for pubkey in pubkeys if pubkey not in self._hidden]  # Before any cache is asked.
         names = _profile_names(store, named)
         for views in self._context.game_views.values():
             names |= _names_in_games(store, views, [pubkey for pubkey in named if names.get(pubkey) is None])
+        names |= {pubkey: self._residents.get(pubkey) for pubkey in named if names.get(pubkey) is None}
         for pubkey in pubkeys:
             name = names.get(pubkey)
             url = self._context.url(f"/players/{npub(pubkey)}")

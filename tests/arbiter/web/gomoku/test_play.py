@@ -21,6 +21,7 @@ from tests.support.engines import FakeEngine
 from tests.support.matches import Match, key
 from tests.support.service import ARBITER, ROOT, Service
 from tests.support.waiting import eventually
+from workers.store.ratings import anchors
 
 
 async def test_it_is_linked_from_every_page_and_lists_who_can_be_played(store, relay, serve, page):
@@ -45,6 +46,11 @@ async def test_it_is_linked_from_every_page_and_lists_who_can_be_played(store, r
     await expect(page.locator(f'#challenges a[href="/matches/{challenge.id}"]')).to_be_visible()
     await expect(page.locator("#python pre").last).to_contain_text(f"--relay {relay.url}")
     assert ["p", known.pubkey] in json.loads(await page.locator("#nostr pre").first.inner_text())["tags"]
+
+
+async def test_a_resident_has_its_name_before_it_has_played(store, read):
+    anchors.set_house(store, [anchors.HouseBot(key("pebble").pubkey, "Pebble", 1, 850)])
+    assert "Pebble A resident bot of level 1" in await read("/play")
 
 
 class Newcomer:
