@@ -16,13 +16,15 @@ Some relays take `since` and `until` as exclusive, so we ask for a second more a
 such a second shows that the relay is inclusive, and we then ask again, and from then on, exactly.
 
 A relay may also make up a few ever older events for each request. No honest relay has pages that small,
-so a tiny page is held back until the read ends, and dropped if such pages go on.
+so a tiny page is held back until the read ends, and dropped if such pages go on. Larger pages look like
+an honest read, and their junk is harmless, except for an event that joins a game: it could take the seat.
+So such an event is not taken from a page, but asked for again by its id, which shows that the relay holds it.
 """
 
 from arbiter.relay.connection import Connection, Stalling
 from arbiter.relay.subscription import Page, Sink
 from engine.events import Event, Filter
-from engine.games import BROADCAST_KINDS
+from engine.games import BROADCAST_KINDS, STAGES
 
 PAGE_LIMIT = 500
 _SPLIT_FIELDS = ("kinds", "#g", "#p", "authors")
@@ -31,6 +33,8 @@ SMALLEST_USUAL_PAGE = 100
 SMALLEST_HONEST_PAGE = 5
 _MAX_TINY_PAGES = 4  # In a row. An honest read ends with two or three.
 _MAX_VALUES = 500  # In one field of a filter. strfry refuses 1,100 ids, and hangs up on 2,000.
+_JOINING_KINDS = frozenset(STAGES[1])
+_MAX_CONFIRMED = 10_000
 
 
 class _HeldBack:
@@ -42,7 +46,7 @@ class _HeldBack:
 
     async def __call__(self, events: list[Event]) -> None:
         self._events += events
-        if len(events) >= SMALLEST_HONEST_PAGE:
+        if len(events) >= SMALLEST_HONEST_PAGE or len(self._events) >= SMALLEST_USUAL_PAGE:
             await self.release()
 
     async def release(self) -> None:
@@ -57,6 +61,8 @@ class Pager:
         self._largest_page = 0
         self._first_ids: set[str] = set()
         self._widening = {"since": -1, "until": 1}
+        self._confirmed: set[str] = set()
+        """Joining events that the relay has lately served by id, and need not be asked for twice."""
 
     async def read(self, wanted: Filter, sink: Sink, max_pages: int | None = None) -> list[int]:
         """Give every matching event to `sink`, some twice. Return the seconds at which there are gaps."""
@@ -86,7 +92,26 @@ class Pager:
         return gaps_and_rest
 
     async def page(self, wanted: Filter, sink: Sink) -> Page:
-        return await self._query({**wanted, "limit": PAGE_LIMIT}, sink)
+        unconfirmed: set[str] = set()
+
+        async def keep_the_rest(events: list[Event]) -> None:
+            unconfirmed.update({each.id for each in events if each.kind in _JOINING_KINDS} - self._confirmed)
+            await sink([event for event in events if event.id not in unconfirmed])
+
+        page = await self._query({**wanted, "limit": PAGE_LIMIT}, keep_the_rest)
+        ids = sorted(unconfirmed)
+        for start in range(0, len(ids), _MAX_VALUES):
+            await self._confirm(ids[start : start + _MAX_VALUES], sink)
+        return page
+
+    async def _confirm(self, ids: list[str], sink: Sink) -> None:
+        """One that is not served is no proof of a lie, since its signer may just have deleted it."""
+        served = await self._read_ids(ids, sink)
+        if not served.issubset(ids):
+            raise Stalling("the relay makes up events: asked for some by id, it gives others")
+        if len(self._confirmed) > _MAX_CONFIRMED:
+            self._confirmed.clear()
+        self._confirmed |= served
 
     async def _read_pages(
         self, wanted: Filter, sink: Sink, max_pages: int | None, dense: list[Filter] | None
@@ -127,17 +152,21 @@ class Pager:
         if page.size < SMALLEST_HONEST_PAGE:
             raise Stalling("the relay gives a few events at a time, and always has older ones")
 
-    async def _read_ids(self, ids: list[str], sink: Sink) -> None:
+    async def _read_ids(self, ids: list[str], sink: Sink) -> set[str]:
+        """The ids of all that the relay answered with. The sink gets only what was asked for."""
+
         async def keep_named(events: list[Event]) -> None:
             await sink([event for event in events if event.id in missing])
 
-        missing = set(ids)
+        missing, served = set(ids), set[str]()
         while missing:
-            page = await self.page({"ids": sorted(missing)}, keep_named)
-            found = {entry.id for entry in page.entries}
+            page = await self._query({"ids": sorted(missing), "limit": PAGE_LIMIT}, keep_named)
+            found = {entry.id for entry in page.entries if entry.id}
+            served |= found
             if found.isdisjoint(missing):
-                return
+                break
             missing -= found
+        return served
 
     async def _finish_second(self, second: Filter, page: Page, sink: Sink) -> list[Filter]:
         """Read the rest of a second that `page` began, and return the parts of it that may hold more."""

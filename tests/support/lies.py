@@ -8,7 +8,7 @@ import asyncio
 from msgspec import to_builtins
 from msgspec.structs import replace
 
-from engine.gomoku.protocol import ACCEPT, MOVE
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, MOVE
 from tests.support.matches import key
 
 _PAGE_EVERY_S = 1  # An endless answer that came at once would only burn the test's time.
@@ -42,6 +42,24 @@ def endless_acceptances(request):
     tags = [["g", game_id] for game_id in request.wanted.get("#g", [])[:1]]
     acceptance = key(f"liar {len(request.relay.requests)}").sign(ACCEPT, tags, "", until - 60)
     return _answer(request, [_made_up(request.wanted, until - 1), acceptance], after_s=0.01)
+
+
+def pages_with_an_acceptance(size, *, lies_by_id=True):
+    """Larger pages, which overlap as an honest relay's do. The acceptance is dated to take the seat."""
+
+    def lie(request):
+        wanted = request.wanted
+        if "ids" in wanted and not lies_by_id:
+            return False
+        until = wanted.get("until", int(request.relay.clock()))
+        page = [_made_up(wanted, until - 60 * number) for number in range(size - 1)]
+        challenges = (event for event in request.relay.of_kind(CHALLENGE) if event.created_at <= until)
+        for challenge in challenges:
+            signer = key(f"liar {len(request.relay.requests)}")
+            page.append(signer.sign(ACCEPT, [["g", challenge.id]], "", challenge.created_at + 1))
+        return _answer(request, page, after_s=0.2)
+
+    return lie
 
 
 def endless_forgeries(request):

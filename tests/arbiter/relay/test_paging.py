@@ -71,14 +71,18 @@ async def test_more_authors_than_fit_a_frame_are_asked_for_in_parts(relay):
     assert await read(relay, {"kinds": [MOVE], "authors": authors}) == (set(relay.events), [])
 
 
-async def test_a_relay_that_makes_up_ever_older_events_gets_none_of_them_kept(relay):
-    relay.lie, kept = lies.endless_acceptances, []
+@pytest.mark.parametrize(
+    ("lies_by_id", "reason"), [(False, "a few events at a time"), (True, "makes up events")]
+)
+async def test_a_relay_that_makes_up_ever_older_events_gets_none_of_them_kept(relay, lies_by_id, reason):
+    kept = []
+    relay.lie = lambda asked: (lies_by_id or "ids" not in asked.wanted) and lies.endless_acceptances(asked)
 
     async def keep(events):
         kept.extend(events)
 
     async with connect(relay.url) as connection:
-        with pytest.raises(Stalling, match="a few events at a time"):
+        with pytest.raises(Stalling, match=reason):
             await Pager(connection).read({"kinds": list(MATCH_KINDS), "#g": ["g"]}, keep)
     assert kept == []
 

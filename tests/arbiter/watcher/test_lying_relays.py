@@ -156,3 +156,37 @@ async def test_made_up_acceptances_take_no_seat_and_their_relay_is_left_out_with
         assert (await world.ruling_on(match))["result"] == "second"
         assert problem(world, liar).is_left_out and now() - began_at < 30
         assert world.verdict(match)["second"] == match.white.pubkey
+
+
+@pytest.mark.parametrize(("size", "lies_by_id"), [(5, True), (100, True), (5, False)])
+@pytest.mark.parametrize("is_watched", [True, False])
+@on_skipping_clock
+async def test_nor_do_they_on_larger_pages_beside_an_exclusive_until(store, is_watched, size, lies_by_id):
+    async with three_relays(store) as world:
+        liar, match = world.relays[2], Match(WHITE_WINS, start=now() - 2 * 86_400)
+        world.relay.exclusive_until = True
+        if is_watched:
+            await world.start_and_catch_up()
+        liar.lie = lies.pages_with_an_acceptance(size, lies_by_id=lies_by_id)
+        liar.add(match.challenge)
+        world.relay.add(*match.events, match.dispute(at=now()))
+        if not is_watched:
+            world.start()
+        assert (await world.ruling_on(match, 30 if lies_by_id else 36))["result"] == "second"
+        assert world.verdict(match)["second"] == match.white.pubkey
+        assert not lies_by_id or problem(world, liar).is_left_out
+
+
+@on_skipping_clock
+async def test_with_one_relay_lying_and_one_down_the_ruling_waits_and_is_right(store):
+    async with three_relays(store) as world:
+        _, down, liar = world.relays
+        match = Match(WHITE_WINS, start=now() - 2 * 86_400)
+        down.down, liar.lie = True, lies.pages_with_an_acceptance(5)
+        liar.add(match.challenge)
+        world.relay.add(*match.events, match.dispute(at=now()))
+        world.start()
+        await asyncio.sleep(45)
+        assert world.rulings() == []
+        down.down = False
+        assert (await world.ruling_on(match, 30))["result"] == "second"
