@@ -63,6 +63,8 @@ class TopicType(NamedTuple):
     max_pages: int | None = None
     """A search and not a record: stop after this many pages."""
     select: Callable[[Crowd], Selection] = select_all
+    is_secret: bool = False
+    """Even a small one is selected from, or the selection would show when a secret event made it large."""
     abridge: Callable[[Event], Event] | None = None
     """Cuts a padded event down to what the judge reads."""
     narrow_read: Callable[[str, Evidence], NarrowRead] | None = None

@@ -81,7 +81,7 @@ TOPIC_TYPES = {
         hold_back=unconvicted_while_unread,
     ),
     "table": TopicType(table_filters, select=selection.select_table, abridge=selection.abridge),
-    "dm": TopicType(dm_filters, broadcast=False, pushed=True, select=selection.select_dms),
+    "dm": TopicType(dm_filters, broadcast=False, pushed=True, select=selection.select_dms, is_secret=True),
     "work": TopicType(work_filters, broadcast=False, max_pages=WORK_PAGES, select=selection.select_work),
 }
 

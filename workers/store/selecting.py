@@ -96,11 +96,13 @@ class _Crowd:
         self._whole_up_to, self.samples = bounds
 
     def select(self, home: Iterable[Held] = ()) -> Selection:
-        rows = self._store.rows(_SOME, topic=self._key, count=self._whole_up_to + 1)
-        if len(rows) <= self._whole_up_to:
-            return Selection(self._named(records.decode(rows)))
+        topic_type = games.topic_type(self._topic)
+        if not topic_type.is_secret:
+            rows = self._store.rows(_SOME, topic=self._key, count=self._whole_up_to + 1)
+            if len(rows) <= self._whole_up_to:
+                return Selection(self._named(records.decode(rows)))
         self.home += home
-        return games.topic_type(self._topic).select(self)
+        return topic_type.select(self)
 
     def evidence(self, held: Iterable[Held]) -> Evidence:
         return evidence_of(list(held), self._policy, self._now)

@@ -8,13 +8,13 @@ import json
 import pytest
 
 from arbiter.nostr.nip19 import npub
-from engine.nip04 import DM, conversation_key
+from engine.nip04 import DM, conversation_key, encrypt
 from engine.werewolf.protocol import ANNOUNCEMENT, game_tags
 from tests.arbiter.web.commons import NOW, offline, walk
 from tests.support.matches import START, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers.store import Policy, judging
+from workers.store import Policy, judging, selecting
 
 STRANGER = key("stranger")
 
@@ -105,6 +105,27 @@ async def test_no_answer_changes_when_the_players_act_at_night(store, serve):
     assert await answers() == before
     dms = {event.id for event in live.events if event.kind == DM}
     assert {dm for dm in dms if dm in str(before.values())} == {live.told(live.who("villager")[0])[0].id}
+
+
+async def test_a_night_action_does_not_show_by_making_a_padded_topic_large(store, get):
+    live, padder = Game().night(), key("padder")
+    wolf, shared = live.who("wolf")[0], bytes(range(32))
+    named = {"dm_pubkey": wolf}
+    made_up = strangers_game(
+        json.loads(live.announced("open").content) | named,
+        {"type": "start", "players": [padder.pubkey], "commit": "00" * 32, **named},
+        {"type": "reveal", "salt": "00", "roles": {padder.pubkey: "wolf"}, **named}
+        | {"conv_keys": {padder.pubkey: shared.hex()}},
+    )
+    held = sum(event.kind == DM and wolf in (event.pubkey, event.tag("p")) for event in live.events)
+    padding = [
+        padder.sign(DM, [["p", wolf]], encrypt(shared, str(number), bytes(16)), START)
+        for number in range(selecting.Bounds().whole_up_to - held)
+    ]
+    fill(store, [*live.events, *made_up, *padding], NOW)
+    before = await dms_shown(get, STRANGER)
+    fill(store, [live.act(wolf, live.who("villager")[0])], NOW)
+    assert await dms_shown(get, STRANGER) == before != set()
 
 
 @pytest.mark.parametrize("revealed", [False, True])
