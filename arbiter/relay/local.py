@@ -24,7 +24,8 @@ from engine.events import BadEvent, Filter, parse, verify
 
 _MAX_FRAME_BYTES = 128 * 1024
 _MAX_SUBSCRIPTIONS, _MAX_FILTERS, _MAX_FIELDS = 500, 20, 20
-_MAX_UNSENT_FRAMES = 20_000
+_MAX_NAME_LENGTH = 64  # NIP-01.
+_MAX_UNSENT_BYTES = 128 * 2**20  # Two pages of the largest events.
 _Number = Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 _FIELD_TYPES = {"since": _Number, "until": _Number, "limit": _Number, "kinds": list[_Number]}
 
@@ -33,7 +34,8 @@ class _Client:
     def __init__(self, transport: asyncio.Transport) -> None:
         self.transport = transport
         self.subscriptions: dict[str, list[Filter]] = {}
-        self._unsent: asyncio.Queue[str] = asyncio.Queue(_MAX_UNSENT_FRAMES)
+        self._unsent: asyncio.Queue[str] = asyncio.Queue()
+        self._unsent_bytes = 0
 
     def say(self, *frame: object) -> None:
         self._queue(jsontext.dumps(frame))
@@ -42,15 +44,18 @@ class _Client:
         self._queue(f'["EVENT",{jsontext.dumps(name)},{event_json}]')
 
     def _queue(self, text: str) -> None:
-        try:
-            self._unsent.put_nowait(text)
-        except asyncio.QueueFull:  # It does not read, and must not hold up the others.
+        self._unsent_bytes += len(text)
+        if self._unsent_bytes > _MAX_UNSENT_BYTES:  # It does not read, and must not fill our memory.
             self.transport.abort()
+        else:
+            self._unsent.put_nowait(text)
 
     async def keep_sending(self, socket: web.WebSocketResponse) -> None:
         with suppress(ConnectionError):
             while True:
-                await socket.send_str(await self._unsent.get())
+                text = await self._unsent.get()
+                self._unsent_bytes -= len(text)
+                await socket.send_str(text)
 
 
 class _Relay:
@@ -67,6 +72,8 @@ class _Relay:
         sending = asyncio.create_task(client.keep_sending(socket))
         try:
             async for message in socket:
+                if client.transport.is_closing():  # We have hung up, and its waiting frames need no answer.
+                    break
                 if message.type is WSMsgType.TEXT:
                     self._answer(client, message.data)
                     await asyncio.sleep(0)  # Its answer goes out, and the other clients get a turn.
@@ -86,7 +93,7 @@ class _Relay:
         match frame:
             case ["EVENT", {"id": str(event_id)} as value]:
                 client.say("OK", event_id, *self._take(value))
-            case ["REQ", str(name), *filters] if filters:
+            case ["REQ", str(name), *filters] if filters and len(name) <= _MAX_NAME_LENGTH:
                 self._subscribe(client, name, filters)
             case ["CLOSE", str(name)]:
                 client.subscriptions.pop(name, None)
@@ -98,7 +105,11 @@ class _Relay:
             verify(event := parse(value))
         except BadEvent as error:
             return False, f"invalid: {error}"
-        if why_not := self._events.add(event):
+        try:
+            why_not = self._events.add(event)
+        except sqlite3.Error as error:
+            return False, f"error: the relay cannot store events ({error})"
+        if why_not:
             return why_not.startswith("duplicate"), why_not
         text = jsontext.dumps(event)
         for client in self._clients:

@@ -101,12 +101,28 @@ async def test_bad_frames_get_an_answer_and_end_nothing():
         "[",
         '["REQ"]',
         '["EVENT",{"id":""}]',
+        '["EVENT",{"id":"\\ud83d"}]',
+        "[" * 50_000 + "]" * 50_000,
+        json.dumps(["REQ", "s" * 65, {}]),
         *(json.dumps(["REQ", "s", each]) for each in bad_filters),
     ]
     async with local_relay(0) as url, aiohttp.ClientSession() as session, session.ws_connect(url) as socket:
         for frame in frames:
             await socket.send_str(frame)
             assert (await socket.receive_json())[-1].startswith("invalid: ")
+
+
+async def test_odd_events_and_filters_are_served():
+    odd = ["\ud83d", "\0", "'", "9" * 30, "\N{SUPERSCRIPT TWO}"]
+    events = [
+        ANN.sign(kind, [[name, value] for name in ("d", "e", "expiration")], "", NOW)
+        for kind in (5, 30078)
+        for value in odd
+    ]
+    async with local_relay(0) as url, connect(url) as connection:
+        assert all([(await connection.publish(event)).accepted for event in events])
+        assert await ids_on(url, {"#e": odd}) == {event.id for event in events}
+        assert await ids_on(url, {"authors": odd}, {"ids": odd}) == set()
 
 
 async def test_the_events_of_an_earlier_releases_relay_are_taken_over(tmp_path):
