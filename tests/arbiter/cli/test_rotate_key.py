@@ -96,7 +96,8 @@ def test_old_rulings_stay_ours_through_a_rebuild_an_export_and_an_older_backup(
 def test_a_leaked_old_key_is_a_stranger(store, ruled, rotate):
     rotate()
     other = disputed()
-    fill(store, [*other.events, old_keys_ruling(other)], time.time())
+    ruling = old_keys_ruling(other)
+    fill(store, [*other.events, ruling], time.time(), seen={ruling.id: ruling.created_at})
     assert races.won_and_lost(store) == (1, 1)
 
 

@@ -37,6 +37,7 @@ async def test_every_parameter_with_a_limit_refuses_in_words(client):
             name = parameter["name"]
             if parameter["in"] == "query":
                 response = await client.get(template.format(**valid), params={name: "?" * 500})
+                assert response.status == 400, (template, name)
                 detail = (await response.json(content_type=None))["detail"]
                 assert detail.startswith(f"the parameter `{name}` cannot be `???"), (template, detail)
                 tried.add(name)

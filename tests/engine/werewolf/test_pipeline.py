@@ -52,7 +52,7 @@ def test_only_an_l1_or_named_hosts_game_is_listed(game):
     work = game.host.sign(1, [["nonce", "63314", "20"]], "", START)  # Mined beforehand.
     assert [filing.topic for filing in pipeline.filings(work)] == [f"work/{host}"]
     unlisted_in = {name.partition("/")[0] for name in pipeline.outline(game.verdict()).lists}
-    assert unlisted_in == {"werewolf-id", "werewolf-dm", "werewolf-unlisted"}
+    assert unlisted_in == {"werewolf-id", "werewolf-dm", "werewolf-named", "werewolf-unlisted"}
     for verdict in (game.verdict(plus=[work]), game.verdict(listed_hosts=[host])):
         lists = set(pipeline.outline(verdict).lists)
         assert {
