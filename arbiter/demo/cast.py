@@ -44,7 +44,7 @@ class Cast:
             pairs += [(one, other), (other, one)]
         return [(await self._play(black, white)).id for black, white in pairs]
 
-    async def contested_match(self) -> str:
+    async def disputed_match(self) -> str:
         """The loser signs a win, and the winner disputes it."""
         black, white = self._bots[:2]
         verdict = await self._play(black, white, sign_results=False)

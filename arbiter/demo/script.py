@@ -47,7 +47,7 @@ async def perform(settings: Settings) -> None:
         await asyncio.gather(
             show("White's last move was misdated, and black claimed a timeout.", cast.timed_out_match()),
             show("White lost, and then signed an earlier move that blocks the five.", cast.rewritten_match()),
-            show("The loser signed a win, and the winner disputed it.", cast.contested_match()),
+            show("The loser signed a win, and the winner disputed it.", cast.disputed_match()),
         )
         click.echo("The bots now play honest matches, and two games of Werewolf.")
         matches, _ = await asyncio.gather(cast.honest_matches(), play_demo_games(relay_url))

@@ -52,7 +52,7 @@ _SQLITE_SETTINGS = (
     "PRAGMA foreign_keys = ON",
     "PRAGMA synchronous = NORMAL",
     "PRAGMA wal_autocheckpoint = 4000",  # `flush` gets there first, off the ruling's path.
-    f"PRAGMA journal_size_limit = {8 * 2**20}",
+    f"PRAGMA journal_size_limit = {2 * 2**20}",
 )
 _OUR_FAULTS = IntegrityError, DataError, sqlite3.IntegrityError, sqlite3.DataError, sqlite3.ProgrammingError
 _LOCKED = "is locked by another process: stop that process, or wait for it"

@@ -113,7 +113,9 @@ class InboxQuery(Struct):
         means("Give Werewolf's new speeches and the players' names too. A new speech then ends a `wait`."),
     ] = False
     heard: Annotated[
-        str, means("With `speeches`, the last answer's `heard`. What that answer gave is then not new.")
+        str,
+        Meta(max_length=6000),
+        means("With `speeches`, the last answer's `heard`. What that answer gave is then not new."),
     ] = ""
 
 

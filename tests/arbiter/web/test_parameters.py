@@ -36,7 +36,7 @@ async def test_every_parameter_with_a_limit_refuses_in_words(client):
         for parameter in operations.get("get", {}).get("parameters", ()):
             name = parameter["name"]
             if parameter["in"] == "query":
-                response = await client.get(template.format(**valid), params={name: "?" * 500})
+                response = await client.get(template.format(**valid), params={name: "?" * 6001})
                 assert response.status == 400, (template, name)
                 detail = (await response.json(content_type=None))["detail"]
                 assert detail.startswith(f"the parameter `{name}` cannot be `???"), (template, detail)
