@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 import click
@@ -40,13 +41,14 @@ class _Game(NamedTuple):
 def review(files: Sequence[str], as_json: bool, match: str | None, relays: list[str]) -> None:
     """Show where games were won and lost.
 
-    A FILE (- is standard input) is SGF, Piskvork's .psq, or anything that `arbiter verify` reads. With
-    --json, each win comes with its proof. The exit status is 2 if a file or a game could not be used.
+    A FILE (- is standard input) is SGF, Piskvork's .psq, a folder of those, or anything that `arbiter
+    verify` reads. With --json, each win comes with its proof. The exit status is 2 if a file or a game
+    could not be used.
     """
     if not files and not match:
         raise click.UsageError("give a FILE, or --match ID to fetch a match from a relay")
     reader = _Reader(match)
-    contents, all_read = read_files(files, reader.read)
+    contents, all_read = read_files([each for name in files for each in _files_in(name)], reader.read)
     if match and not files:
         from arbiter.cli.fetching import fetch_game  # aiohttp is slow to load, and files do without it.
 
@@ -61,6 +63,15 @@ def review(files: Sequence[str], as_json: bool, match: str | None, relays: list[
     for index, report in enumerate(list(reports) if sys.stdout.isatty() else reports):
         click.echo(report if as_json or not index else f"\n{report}")
     sys.exit(0 if all_read and not reader.has_failed else 2)
+
+
+def _files_in(name: str) -> list[str]:
+    """A folder's saved games, or else the name. `spar` saves each game twice, and SGF names the winner."""
+    if name == "-" or not os.path.isdir(name):  # noqa: PTH112 - Path.is_dir raises if access is denied.
+        return [name]
+    paths = sorted(Path(name).glob("*"))
+    by_stem = {path.stem: path for kind in (".psq", ".sgf") for path in paths if path.suffix.lower() == kind}
+    return sorted(map(str, by_stem.values())) or [name]
 
 
 class _Reader:

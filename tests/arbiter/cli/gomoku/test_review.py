@@ -30,6 +30,12 @@ def test_events_sgf_and_psq_give_the_same_review(tmp_path):
     assert [review["id"] for review in reviews("-", stdin=sgf.write(GAME) * 3)] == ["-#1", "-#2", "-#3"]
 
 
+def test_a_folder_gives_each_of_its_games_once(tmp_path):
+    for name, form in {"a.PSQ": psq, "b.psq": psq, "b.sgf": sgf, "notes.txt": sgf}.items():
+        (tmp_path / name).write_text(form.write(GAME))
+    assert [review["id"] for review in reviews(tmp_path)] == [f"{tmp_path}/a.PSQ", f"{tmp_path}/b.sgf"]
+
+
 def test_the_review_in_words():
     assert arbiter("gomoku", "review", "-", stdin=sgf.write(GAME)).stdout.splitlines() == [
         "-: Ann\ufffd (Black) against Bo (White), 11 plies, Black won",
