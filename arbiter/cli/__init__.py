@@ -72,6 +72,11 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except click.UsageError as error:  # It quotes a URL whose `--relay` was forgotten.
+            from engine.relay_urls import with_public_names
+
+            error.message = with_public_names(error.message)
+            raise
         except ArbiterError as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(2)

@@ -12,6 +12,7 @@ from arbiter.relay.pool import RelayPool
 from arbiter.relay.socket import RelayError
 from arbiter.settings import Settings
 from engine.relay_urls import public_name, with_public_names
+from tests.support.cli import arbiter
 from tests.support.matches import key
 from tests.support.relay import FaultyRelay, with_secrets
 
@@ -91,3 +92,8 @@ def test_what_counts_as_loopback(url, is_local):
 
 def test_commons_stands_for_three_relays():
     assert len(urls.resolve(["commons"])) == 3
+
+
+def test_a_url_whose_option_was_forgotten_is_quoted_without_its_secrets():
+    result = arbiter("doctor", "ws://user:PassWord@127.0.0.1:1/?token=Secret")
+    assert result.exit_code == 2 and "extra argument (ws://127.0.0.1:1)" in result.stderr
