@@ -40,7 +40,8 @@ class GomokuReplay:
         """For each ply that play reached."""
         self.claims_answered: dict[int, list[Event]] = {}
         """By ply, the claims that a counted move came in time for, and that were not waived."""
-        self._answers_relied_on: list[Event] = []
+        self._answer_relied_on: tuple[int, Event] | None = None
+        """The last ply whose move counted only because it was answered (W3, G7), and that answer."""
         self.clock_start = record.witness.time(acceptance)
         """The latest time among the acceptance and the counted moves (G6)."""
         self.outcome: Outcome | None = None
@@ -60,8 +61,11 @@ class GomokuReplay:
 
     @property
     def deciding_events(self) -> list[Event]:
-        """The counted moves, the answers that let them count, and the claim or resignation that ended it."""
-        events = [move.event for move in self.counted] + self._answers_relied_on
+        """The counted moves, an answer that lets the last one count, and the claim or resignation."""
+        events = [move.event for move in self.counted]
+        # For an earlier ply the counted answer serves, and another version of it would change the game.
+        if self._answer_relied_on and self._answer_relied_on[0] == len(self.counted):
+            events.append(self._answer_relied_on[1])
         if self.claim:
             events.append(self.claim.event)
         if self.resignation:
@@ -158,7 +162,8 @@ class GomokuReplay:
             saved = [move for move in saved if move.point in fives]
         if saved:
             record.rely_on("W3", _DATED_AHEAD)
-            self._answers_relied_on += [answer.event for answer in answers[:1]]
+            if answers:
+                self._answer_relied_on = self.ply, answers[0].event
         for move in saved:
             del record.ignored[move.event.id]
         return saved
@@ -204,9 +209,9 @@ class GomokuReplay:
                 if point != move.point and answer.created_at >= record.date_to_follow(move.event):
                     if move.time > claim.time or record.witness.seen(move.event) > claim.known_at:
                         record.rely_on("G7", "A claimant who plays on waives the claim.")
+                        self._answer_relied_on = self.ply, answer
                     if answer.created_at < move.event.created_at:
                         record.rely_on("W3", _DATED_AHEAD)
-                    self._answers_relied_on.append(answer)
                     return True
         return False
 

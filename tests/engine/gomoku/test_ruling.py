@@ -3,6 +3,7 @@
 import pytest
 
 from engine import jsontext
+from engine.events import DELETION
 from engine.evidence import Evidence
 from engine.gomoku.judge import judge
 from engine.gomoku.ruling import draft, rival_to_beat
@@ -65,6 +66,19 @@ def test_a_fork_is_tagged_even_if_the_dates_give_the_same_outcome():
     match.dispute()
     verdict, listed = ruling_on(match, seen)
     assert (verdict.forker, verdict.events_alone, len(listed)) == (match.white.pubkey, None, 12)
+
+
+def test_an_answer_that_does_not_count_is_not_listed_to_upset_the_rest():
+    match = Match(BLACK_WINS)
+    seen = live(match)
+    deleted = match.move(8, "l8", at=match.time - 11)
+    request = match.white.sign(DELETION, [["e", deleted.id]], "", deleted.created_at)
+    seen |= {deleted.id: match.time - 11.0, request.id: match.time - 10.0}
+    match.events.append(request)
+    match.result(match.black, "first")
+    match.dispute(match.white)
+    verdict, listed = ruling_on(match, seen)
+    assert len(listed) == 13 and recomputed(match, listed) == verdict.outcome
 
 
 def test_a_rivals_ruling_can_be_beaten_only_in_its_own_second():
