@@ -52,10 +52,11 @@ class Acceptances:
             (event, self._replies[event.pubkey]) for event in self._valid if event.pubkey in self._replies
         ]
 
-    def rival_who_moved(self) -> Event | None:
-        """Another key's acceptance that reached us, with its ply 2, no later than ply 5 did."""
+    def rival_who_reached(self, ply: int) -> Event | None:
+        """Another key's acceptance that reached us, with its ply 2, by ply 5, and led on to `ply`."""
         holder = self.counted and self.counted.pubkey
-        rivals = (event for event in self._valid if event.pubkey != holder)
+        far_enough = {move.pubkey for move in self._record.by_kind[MOVE] if (ply_of(move) or 0) >= ply}
+        rivals = (event for event in self._valid if event.pubkey != holder and event.pubkey in far_enough)
         rival = min(rivals, key=self._taken_up_at, default=None)
         return rival if rival and NEVER > self._taken_up_at(rival) <= self.shut_at else None
 

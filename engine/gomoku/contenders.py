@@ -23,7 +23,7 @@ _MAX_ROUNDS = 8
 
 
 def find_contenders(crowd: Crowd, challenge: Held, challengers: list[Held]) -> tuple[list[Held], set[str]]:
-    """Those acceptances, each with its signer's first ply 2, and the keys that hold the seat in a reading."""
+    """Those acceptances, with the moves that bear on the seat, and the keys that hold it in a reading."""
     fifths = [held for held in challengers if held.event.kind == MOVE and ply_of(held.event) == 5]
     evidence = crowd.evidence(fifths)
     reached = Witness(evidence.seen, challenge.event, evidence.arrived).reached
@@ -60,9 +60,11 @@ class _Round:
         return {event.pubkey for event in (seat.counted, by_dates, *seat.displaced_by(seat.counted)[:1])}
 
     def find_more(self) -> list[Held]:
-        for acceptance, replies, witness in self._valid_acceptances():
-            entry = [acceptance, *replies]
-            for purpose, rank in self._ranks(acceptance.event, [held.event for held in replies], witness):
+        for acceptance, replies, furthest, witness in self._valid_acceptances():
+            entry, ply = [acceptance, *replies, *furthest], _last_ply(furthest)
+            for purpose, rank in self._ranks(
+                acceptance.event, [held.event for held in replies], ply, witness
+            ):
                 self._offer(purpose, rank, entry)
         return [held for _, entry in self._best.values() for held in entry]
 
@@ -70,27 +72,33 @@ class _Round:
         if purpose not in self._best or rank < self._best[purpose][0]:
             self._best[purpose] = rank, entry
 
-    def _valid_acceptances(self) -> Iterator[tuple[Held, list[Held], Witness]]:
-        """With its signer's first ply 2, and a witness of these and of what is kept."""
+    def _valid_acceptances(self) -> Iterator[tuple[Held, list[Held], list[Held], Witness]]:
+        """With its signer's first ply 2 and furthest move, and a witness of these and of what is kept."""
         evidence, challenge = self._evidence, self._challenge
         for pubkey, signed in groupby(self._crowd.by_signer([MOVE, ACCEPT]), lambda held: held.event.pubkey):
             replies: list[Held] = []
+            furthest: list[Held] = []
             for held in signed if pubkey != challenge.pubkey else ():
                 event = held.event
-                if ply_of(event) != 2 if event.kind == MOVE else event.created_at < challenge.created_at:
+                if not ply_of(event) if event.kind == MOVE else event.created_at < challenge.created_at:
                     continue
                 if evidence.is_far_future(event):  # The match is judged, and selected from, again by then.
                     self._offer("next to count", event.created_at, [held])
                     continue
+                if event.kind == MOVE and ply_of(event) != 2:
+                    furthest = max(furthest, [held], key=_last_ply)
+                    continue
                 new = self._crowd.evidence([held, *replies])
                 witness = Witness(evidence.seen | new.seen, challenge, evidence.arrived | new.arrived)
                 if event.kind == ACCEPT:
-                    yield held, replies, witness
+                    yield held, replies, furthest, witness
                 else:
                     first = witness.first_ones(new.events)
                     replies = [each for each in (held, *replies) if each.event in first]
 
-    def _ranks(self, event: Event, replies: list[Event], witness: Witness) -> Iterator[tuple[object, Any]]:
+    def _ranks(
+        self, event: Event, replies: list[Event], last_ply: int, witness: Witness
+    ) -> Iterator[tuple[object, Any]]:
         """The purposes that an acceptance can serve. For each, the one with the lowest rank is kept."""
         seat, order, reached = self._acceptances, witness.order(event), witness.reached(event)
         yield "earliest by date", (event.created_at, event.id)
@@ -107,6 +115,8 @@ class _Round:
         pushed_at = max(witness.pushed(event), min(map(witness.pushed, replies)))
         is_holders = seat.counted is not None and event.pubkey == seat.counted.pubkey
         yield ("first to move", is_holders), (taken_up_at, order)
+        if NEVER > taken_up_at <= seat.shut_at:
+            yield ("played furthest", is_holders), (-last_ply, order)
         if pushed_at < NEVER:
             yield ("first to be pushed", is_holders), (pushed_at, order)
         for earlier in self._up_to_counted:
@@ -115,3 +125,8 @@ class _Round:
 
     def _is_up_to_counted(self, event: Event) -> bool:
         return self._counted_order is not None and self._record.witness.order(event) <= self._counted_order
+
+
+def _last_ply(moves: list[Held]) -> int:
+    """Of a key that has a ply 2, and these other moves."""
+    return max([2, *(ply_of(held.event) or 0 for held in moves)])

@@ -127,16 +127,31 @@ class Readings:
         """What plainly came second here may have come first for a player who has since signed a win."""
         witnessed = self._witnessed
         for player in witnessed.players:
-            if witnessed.is_won_by(player) or not witnessed.settlement.has_signed_a_win(player):
+            wins = witnessed.settlement.wins_signed_by(player)
+            if witnessed.is_won_by(player) or not wins:
                 continue
             for ply, counted, others in self._plies_with_versions():
                 if counted.event.pubkey != player:
                     yield _Found(
                         "second-version", counted.event.pubkey, ply, [counted.event, others[0].event]
                     )
-            rival = self._acceptances.rival_who_moved() if player == witnessed.players[0] else None
-            if rival:
-                yield _Found("second-key", rival.pubkey, 0, [witnessed.acceptance, rival])
+            if player == witnessed.replay.on_turn:
+                yield from self._answered_copy()
+            if player == witnessed.players[0]:
+                # That game's loser signed its last ply but one, and a resignation may count as a ply (G10).
+                rival = self._acceptances.rival_who_reached(min(win.plies for win in wins) - 2)
+                if rival:
+                    yield _Found("second-key", rival.pubkey, 0, [witnessed.acceptance, rival])
+
+    def _answered_copy(self) -> Iterator[_Found]:
+        """An earlier-dated copy of the last move, if the reply follows it and not the one that counts."""
+        replay = self._witnessed.replay
+        if replay.counted:
+            ply, counted = len(replay.counted), replay.counted[-1].event
+            copy = min((move.event for move in replay.valid[ply - 1]), key=lambda event: event.created_at)
+            replies = replay.offers.moves.get(ply + 1, ())
+            if any(copy.created_at <= reply.event.created_at < counted.created_at for reply in replies):
+                yield _Found("second-version", counted.pubkey, ply, [counted, copy])
 
     # W5: what is a fork.
 

@@ -53,9 +53,9 @@ class Settlement:
         replayed = self._replayed_statement()
         return next((e for e, said in self._signed if e.pubkey == player and said == replayed), None)
 
-    def has_signed_a_win(self, player: str) -> bool:
+    def wins_signed_by(self, player: str) -> list[Statement]:
         side = SIDES[self._replay.players.index(player)]
-        return any(event.pubkey == player and said.result == side for event, said in self._signed)
+        return [said for event, said in self._signed if event.pubkey == player and said.result == side]
 
     def _statement_counting_resignation(self) -> tuple[int, str] | None:
         outcome = self._replay.outcome

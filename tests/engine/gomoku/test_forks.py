@@ -11,7 +11,7 @@ from engine.gomoku.judge import judge
 from engine.gomoku.protocol import ACCEPT, MOVE
 from engine.gomoku.record import Record
 from tests.engine.gomoku.helpers import ending, live
-from tests.support.matches import BLACK_WINS, START, Match, key
+from tests.support.matches import BLACK_WINS, START, WHITE_WINS, Match, key
 from tests.support.stores import unsigned
 
 
@@ -81,6 +81,31 @@ def test_a_challenger_who_beat_the_later_of_two_keys_is_not_ruled_against(moved_
     match.result(match.black, "first")
     verdict = judged(match, seen)
     assert (verdict.second, verdict.contested) == (earlier.pubkey, contested)
+
+
+def test_a_key_that_only_began_to_play_gives_a_losing_challenger_no_way_out():
+    match = Match(WHITE_WINS)
+    match.accept(key("too late"), at=START + 31)
+    match.move(2, "b2", key("too late"), at=START + 32)
+    match.result(match.white, "second")
+    match.result(match.black, "first")
+    verdict = judged(match, live(match))
+    assert (verdict.contested, ending(verdict)) == (False, ("second", "five", 10))
+    assert verdict.ruling_due
+
+
+def test_a_reply_to_an_earlier_copy_of_a_move_is_not_ruled_late():
+    """White dates ply 4 twice. Black, whose clock is slow, is shown the copy that reaches us second."""
+    match = Match(BLACK_WINS[:4])
+    seen, at = live(match), match.time
+    seen[match.move(4, BLACK_WINS[3], at=at - 9).id] = at + 2.0
+    seen[match.play(BLACK_WINS[4], at=at - 5).id] = at + 1.0
+    match.play(*BLACK_WINS[5:])
+    match.dispute(match.white)
+    assert ending(judged(match, live(match) | seen)) == ("second", "timeout", 4)
+    match.result(match.black, "first")
+    verdict = judged(match, live(match) | seen)
+    assert (verdict.contested, verdict.ruling_due, verdict.fork.ply) == (True, None, 4)
 
 
 @pytest.mark.parametrize(("rated", "unrated"), [("false", True), ("0", False), ("true", False)])

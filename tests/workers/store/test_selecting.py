@@ -9,6 +9,7 @@ from engine.evidence import DAY_S
 from engine.gomoku.judge import judge
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, RESULT, RULING
+from engine.selection import Held
 from engine.werewolf.ballots import FLOOD
 from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import ANNOUNCEMENT, SPEECH, VOTE, game_tags
@@ -52,6 +53,20 @@ def test_strangers_junk_takes_no_memory(store, kind):
     assert len(loaded.held) < 250
     verdict = judge(match.id, loaded.evidence)
     assert (verdict.outcome, verdict.ruling) == (match.verdict(now).outcome, ruling.id)
+
+
+def test_the_rival_that_played_furthest_is_given_with_the_move_that_shows_it(store):
+    match = Match(BLACK_WINS)
+    holder, decoy = (match.accept(key(name), at=START + name) for name in (0, 1))
+    early = [holder, decoy, match.move(2, "b2", key(1), at=START + 2)]
+    match.result(match.black, "first")
+    ordered = [match.challenge, *early, *match.events]
+    seen = {event.id: event.created_at + 0.5 for event in ordered}
+    held = [Held(event, seen.get(event.id)) for event in [*junk(match, 50, MOVE), *ordered]]
+    archive.append(store, held, match.time)
+    bounds = selecting.Bounds(whole_up_to=0, samples=2)
+    verdict = judge(match.id, selecting.load(store, match_ref(match.id), match.time, bounds).evidence)
+    assert (verdict.second, verdict.contested, verdict.fork.by) == (holder.pubkey, True, match.white.pubkey)
 
 
 def test_all_of_a_players_padded_events_are_given_without_their_padding(store):
