@@ -13,6 +13,7 @@ import random
 
 from engine.events import DELETION
 from engine.evidence import DAY_S, TOLERANCE_S
+from engine.gomoku.inbox import is_turn_of
 from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, POINTS, RESULT, ply_of
 from tests.simulation.players import HonestPlayer, Link, Referee, next_in_line
 from tests.support.matches import Match, key
@@ -20,15 +21,17 @@ from tests.support.relay import STRFRY_PUSH_DELAY_S, FaultyRelay
 from tests.support.world import now, run
 
 TRICKS = ["swap", "rewrite", "delete", "expire", "resign", "date ahead", "second key", "late answer"]
+TRICKS += ["referee first"]
 RULED_WRONGLY = "the client won the game that it was shown, and is ruled to have lost"
+RULED_UNAWARES = "the client is about to be ruled against in a game that it was not shown"
 _PLAY_S = 70
 _DECOYS = POINTS[-45::2]
 _CHEATS_ROWS, _CLIENTS_ROWS = (0, 1, 2), (5, 6, 7, 8)
 
 
-def simulate(seed):
+def simulate(seed, tricks=TRICKS):
     """Raises AssertionError if a guarantee is broken. Returns how the match ended, as a word or two."""
-    return run(Scenario(seed).play())
+    return run(Scenario(seed).play(tricks))
 
 
 class Scenario:
@@ -56,7 +59,7 @@ class Scenario:
         for relay in relays or self.relays:
             relay.add(event)
 
-    async def play(self):
+    async def play(self, tricks):
         chance = self.chance
         self.referee = Referee(self._link(), self.clock)
         black, white = key("black"), key("white")
@@ -64,7 +67,7 @@ class Scenario:
         self.match = match = Match((), self.clock(), black, white, False, invite, self.seed)
         own, other = chance.sample([black, white], 2)
         client = self._honest(own, _CLIENTS_ROWS)
-        cheat = Cheat(self, other) if chance.random() < 0.8 else None
+        cheat = Cheat(self, other, tricks) if chance.random() < 0.8 else None
         if cheat is None:
             self._honest(other, _CHEATS_ROWS)
         async with asyncio.TaskGroup() as group:
@@ -75,10 +78,13 @@ class Scenario:
             tasks.append(group.create_task(self._tell_those_who_poll()))
             await asyncio.gather(*map(self._trouble, self.links), *([cheat.play()] if cheat else []))
             await self._until_quiet()
+            is_unawares = await self._is_unawares_when_a_ruling_nears(client)
             await self._pass_the_days(cheat)
             for task in tasks:
                 task.cancel()
-        return self._check(client, cheat)
+        ending = self._check(client, cheat)
+        assert not is_unawares, RULED_UNAWARES
+        return ending
 
     async def _tell_those_who_poll(self):
         known = 0
@@ -99,9 +105,31 @@ class Scenario:
             await asyncio.sleep(16)  # The longest wait before a subscription is tried again.
 
     async def _until_quiet(self):
-        held = None
-        while held != (held := sum(len(relay.events) for relay in self.relays)):
+        """If a day were skipped while a player was choosing its move, it would truly lose on time."""
+        held, give_up_at = None, now() + 300
+        while held != (held := sum(len(relay.events) for relay in self.relays)) or (
+            now() < give_up_at and any(player.is_busy for player in self.players)
+        ):
             await asyncio.sleep(8)
+
+    async def _skip(self, wait_s):
+        self._skipped_s += wait_s
+        await asyncio.sleep(12)  # For a probe, without which a push would seem to have waited all day.
+        for player in self.players:
+            player.news.set()
+
+    async def _is_unawares_when_a_ruling_nears(self, client):
+        """A ruling is signed the moment that it is due, and a win that the client signs later is too late."""
+        if self._is_losing_unawares(client):
+            await self._skip(DAY_S - 1800)
+            await self._until_quiet()
+        return self._is_losing_unawares(client)
+
+    def _is_losing_unawares(self, client):
+        verdict, own, me = self.referee.verdict(self.match.id), client.verdict, client.signer.pubkey
+        if verdict.contested or me not in verdict.players or own is None or own.moves == verdict.moves:
+            return False
+        return verdict.outcome.winner(verdict.players) != me if verdict.outcome else is_turn_of(verdict, me)
 
     async def _pass_the_days(self, cheat):
         for wait_s in DAY_S + 700, 2 * 3600, DAY_S + 700, DAY_S + 700:
@@ -109,10 +137,7 @@ class Scenario:
             is_ruled = verdict.ruling_due is not None and verdict.ruling_due <= self.clock()
             if is_ruled or (verdict.settled_by == "agreement" and not verdict.contested):
                 return
-            self._skipped_s += wait_s
-            await asyncio.sleep(12)  # For a probe, without which a push would seem to have waited all day.
-            for player in self.players:
-                player.news.set()
+            await self._skip(wait_s)
             if cheat:
                 await cheat.claim()
             await self._until_quiet()
@@ -138,10 +163,10 @@ class Scenario:
 
 
 class Cheat:
-    def __init__(self, scenario, signer):
+    def __init__(self, scenario, signer, tricks):
         self._scenario, self._chance, self._match = scenario, scenario.chance, scenario.match
         self._keys, self._is_white = [signer], signer is scenario.match.white
-        self.tricks = self._chance.sample(TRICKS, self._chance.choice([1, 1, 2]))
+        self.tricks = self._chance.sample(tricks, min(self._chance.choice([1, 1, 2]), len(tricks)))
         self._rate = self._chance.choice([0.3, 0.6, 1])
         self._decoys = iter(self._chance.sample(_DECOYS, len(_DECOYS)))
         self._shown, self._delayed, self._owed = [], [], None
@@ -180,6 +205,8 @@ class Cheat:
                 self._owed = ply, date
                 break
             date = self._play_ply(ply, date, answered.created_at)
+            if "referee first" in self.tricks and ply > 4:
+                break  # The client's game must not end before the referee's.
         await asyncio.gather(*self._delayed)
         await self._press_on()
 
@@ -213,6 +240,11 @@ class Cheat:
             self._delayed.append(
                 asyncio.create_task(_after(1.2, scenario.publish, self._move(ply, decoy, date)))
             )
+        elif self._tries("referee first"):  # By a relay that is quick for it, and slow for the client.
+            real, date = self._move(ply, harmful, date), date + 1
+            scenario.referee.hear(real)
+            scenario.publish(self._move(ply, decoy, date))
+            self._slip_in(real, 6)
         elif self._tries("swap"):
             self._slip_in(self._move(ply, decoy, date + 1), 0)
             self._slip_in(self._move(ply, harmful, date + chance.choice([0, 1, 2])), chance.uniform(0, 3))

@@ -95,7 +95,11 @@ class HonestPlayer:
         self._folder, self.habit = FolderInMemory(), habit
         self.news = asyncio.Event()
         self.verdict = None
-        self.has_signed_a_win = False
+        self.has_signed_a_win = self._is_acting = False
+
+    @property
+    def is_busy(self):
+        return self._is_acting or self.news.is_set()
 
     def client(self):
         return Client(
@@ -121,12 +125,14 @@ class HonestPlayer:
 
     async def _act(self, client, match_id):
         self.news.clear()
+        self._is_acting = True
         try:
             async with client.seat(match_id) as seat:
                 await self._do_what_is_due(client, seat)
                 while self.habit == "pushes":
                     await self.news.wait()
                     self.news.clear()
+                    self._is_acting = True
                     await seat._view.catch_up()
                     await self._do_what_is_due(client, seat)
         except ArbiterError:
@@ -147,6 +153,7 @@ class HonestPlayer:
             self._note(seat)
 
     def _note(self, seat):
+        self._is_acting = False
         self.verdict, outcome = seat.verdict, seat.outcome_to_sign
         has_won = outcome and outcome.winner(self.verdict.players) == self.signer.pubkey
         self.has_signed_a_win = bool(has_won and seat.signed_result())
@@ -177,6 +184,9 @@ class Referee:
         relays = self._witness.reading(self._read_at, self._keep, self._events.__contains__)
         (_, failures), _ = await read_match(relays, match_id, lambda *_: self.verdict(match_id))
         self._read_at |= {url: began_at for url in relays.urls if url not in failures}
+
+    def hear(self, event):
+        self._keep(event, (self._witness.clock(), None))
 
     def _keep(self, event, sighting):
         if event.id not in self._events:

@@ -2,8 +2,9 @@ from collections import Counter
 
 import pytest
 
+from arbiter.agents.gomoku.seat import Seat
 from engine.gomoku.forks import Readings
-from tests.simulation.forks import RULED_WRONGLY, simulate
+from tests.simulation.forks import RULED_UNAWARES, RULED_WRONGLY, simulate
 
 
 def test_a_client_that_won_its_game_is_not_ruled_against_and_honest_players_agree():
@@ -15,4 +16,12 @@ def test_the_simulation_fails_without_the_rules_on_forks(monkeypatch):
     monkeypatch.setattr(Readings, "_decide", lambda _: None)
     with pytest.raises(AssertionError, match=RULED_WRONGLY):
         for seed in range(60):
-            simulate(seed)
+            simulate(seed, ["rewrite", "delete"])
+
+
+def test_the_simulation_fails_without_the_clients_protest(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(AssertionError, match=RULED_UNAWARES):
+        patch.setattr(Seat, "_protest_at", lambda _: None)
+        for seed in range(60):
+            simulate(seed, ["referee first"])
+    assert simulate(seed, ["referee first"]) == "contested"

@@ -31,6 +31,8 @@ class Pushes:
     sighted: dict[str, tuple[Event, Sighting]] = field(default_factory=dict)
     gaps: int = 0
     """Rises whenever a push may have been missed, so that only a read can tell the whole story."""
+    last_read_at: float = -math.inf
+    """When a read last brought a new event. What is pushed later came after that one, however soon."""
     players: list[str] = field(default_factory=list)
     is_seat_open: bool = True
     used_bytes: Counter[bool] = field(default_factory=Counter)
@@ -114,7 +116,9 @@ class Listener:
     def _on_push(self, event: Event, sighting: Sighting) -> None:
         if sighting.arrived is None and sighting.seen is not None:
             # Just after a subscription starts, pushes share one `seen`, and their order would be lost.
-            self._last_seen = max(sighting.seen, math.nextafter(self._last_seen, math.inf))
+            named = filter(None, map(self._matches.get, event.tag_values("g")))
+            before = max([self._last_seen, *(pushes.last_read_at for pushes in named)])
+            self._last_seen = max(sighting.seen, math.nextafter(before, math.inf))
             sighting = Sighting(self._last_seen, None)
         for match_id in event.tag_values("g"):
             pushes = self._matches.get(match_id)

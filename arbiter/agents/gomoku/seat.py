@@ -5,6 +5,10 @@ here. A draft that would not count is thrown away, and an action already taken i
 
 A key may have to wait for its turn to publish, and an opponent can swap its move meanwhile. So each action
 is drafted twice: at once, so that a refusal need not wait, and again just before the event goes out.
+
+An arbiter that heard a swapped move first sees no fork, and follows another game than ours. If we are losing
+that one, its ruling may fall due before ours has ended. So we *protest* in time: we sign that the match is
+ours, with the reason `fork`, which leaves it contested there (W6).
 """
 
 from collections.abc import Callable
@@ -17,7 +21,7 @@ from arbiter.relay.socket import RelayError
 from arbiter.relay.witness import Sighting
 from engine import jsontext
 from engine.events import Event
-from engine.evidence import TOLERANCE_S
+from engine.evidence import DAY_S, TOLERANCE_S
 from engine.gomoku.protocol import (
     ACCEPT,
     DISPUTE,
@@ -32,6 +36,8 @@ from engine.gomoku.protocol import (
     statement_of,
 )
 from engine.gomoku.verdict import Outcome, Verdict
+
+_PROTEST_AFTER_S = DAY_S - 3600  # No ruling is due within a day of a move, and most games end long before.
 
 
 class Seat:
@@ -54,7 +60,7 @@ class Seat:
         self._view.take_in([(event, Sighting(self._sender.witness.clock(), None))])
 
     async def resend_missing(self) -> None:
-        """Send what no relay has, and sign again what was signed at the wrong time."""
+        """Send what no relay has, sign again what was signed at the wrong time, and protest when due."""
         for event in self._view.missing():
             await self._deliver(event)
         ahead = self._move_dated_ahead()
@@ -63,6 +69,9 @@ class Seat:
         dispute_at = self._dispute_unasked_at()
         if dispute_at is not None and self._sender.clock() >= dispute_at:
             await self._send(lambda: self._draft(DISPUTE, "", 0, *self._to_opponent()))
+        protest_at = self._protest_at()
+        if protest_at is not None and self._sender.clock() >= protest_at:
+            await self._send(self._draft_protest)
 
     async def accept(self) -> Sent:
         own = self._own(ACCEPT)
@@ -104,7 +113,12 @@ class Seat:
             raise Refusal(
                 "position-changed", "the moves changed while this one waited: look, and choose again"
             )
-        draft = self._draft(MOVE, point, verdict.turn.earliest_date, ["ply", str(ply)])
+        # An arbiter may count another version of the last move, and our reply must follow that one too.
+        spare = (
+            self._view.events[each.id] for each in verdict.ignored if each.why in ("superseded", "rewrite")
+        )
+        dates = [event.created_at for event in spare if event.kind == MOVE and ply_of(event) == len(position)]
+        draft = self._draft(MOVE, point, max([verdict.turn.earliest_date, *dates]), ["ply", str(ply)])
         self._try(draft)
         return draft
 
@@ -167,6 +181,26 @@ class Seat:
             raise self._wrong_moment("your-turn" if verdict.status == "overdue" else "not-overdue")
         return draft
 
+    def _protest_at(self) -> int | None:
+        """An arbiter that sees no fork goes by the dates, by which we may have lost or not have moved."""
+        verdict, fork = self.verdict, self.verdict.fork
+        if fork is None or verdict.status != "playing" or self._me not in verdict.players:
+            return None
+        if verdict.forker in (None, self._me) and not (fork.type == "seat" and verdict.first == self._me):
+            return None
+        side = SIDES[verdict.players.index(self._me)]
+        other = next(reading for reading in fork.readings if reading.name == "dates")
+        is_stuck = len(other.moves) < len(verdict.moves) and SIDES[len(other.moves) % 2] == side
+        is_losing = other.outcome.result != side if other.outcome else is_stuck
+        if not is_losing or any(each.author == self._me and each.result == side for each in verdict.results):
+            return None
+        return max([verdict.accepted_at or 0, *verdict.move_times[: max(fork.ply - 1, 0)]]) + _PROTEST_AFTER_S
+
+    def _draft_protest(self) -> Event:
+        moves, side = self.verdict.moves, SIDES[self.verdict.first != self._me]
+        content = {"result": side, "reason": "fork", "plies": len(moves), "final_hash": final_hash(moves)}
+        return self._draft(RESULT, jsontext.dumps(content), 0, *self._to_opponent())
+
     async def dispute(self) -> Sent:
         self._require_player()
         signed = self.signed_dispute()
@@ -201,7 +235,7 @@ class Seat:
         """When the match has to be read and `resend_missing` called, although all seems done."""
         dispute_at, claim = self._dispute_unasked_at(), self._view.open_claim(self.verdict)
         if dispute_at is not None or claim is None:
-            return dispute_at
+            return dispute_at or self._protest_at()
         check_at = claim.claimed_at + (RULING_WAIT_S if self._view.is_crossed(self.verdict) else TOLERANCE_S)
         return check_at if check_at > self._sender.clock() else None
 

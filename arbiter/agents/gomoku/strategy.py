@@ -37,7 +37,7 @@ def next_duty_at(seat: Seat, dispute_wait_s: int) -> int | None:
     """When we may claim or dispute, if the opponent does nothing."""
     verdict, result = seat.verdict, seat.signed_result()
     if verdict.turn:
-        return verdict.turn.deadline + 1
+        return min(filter(None, [verdict.turn.deadline + 1, seat.next_check_at()]))
     if check_at := seat.next_check_at():
         return check_at
     if result is None or is_finished(seat):

@@ -172,6 +172,7 @@ class MatchView:
         self.entry.seen[event.id] = seen
         if arrived is not None:
             self.entry.arrived[event.id] = arrived
+            self._pushes.last_read_at = max(self._pushes.last_read_at, arrived)
 
     def _stand_by(self, verdict: Verdict) -> None:
         """A relay may drop what the verdict rests on, so the journal keeps it."""

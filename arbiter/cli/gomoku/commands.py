@@ -161,7 +161,7 @@ def accept(match: str, **settings: Any) -> None:
 @_action
 @click.argument("point")
 @option("--ply", type=click.IntRange(1, MAX_PLIES), help="Play only as this ply, which makes a retry exact.")
-@option("--replace", is_flag=True, help="Sign another move, if yours for this ply is being ignored.")
+@option("--replace", is_flag=True, help="Sign another move, if yours for this ply can no longer count.")
 def move(match: str, point: str, ply: int | None, replace: bool, **settings: Any) -> None:
     """Put a stone on POINT, from a1 to o15."""
     _send(lambda client: client.move(match, point, ply=ply, replace=replace), **settings)

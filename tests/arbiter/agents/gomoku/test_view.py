@@ -6,8 +6,9 @@ import pytest
 
 from arbiter.agents.gomoku import Refusal
 from engine.events import DELETION
-from engine.evidence import DAY_S
-from engine.gomoku.protocol import ACCEPT, DISPUTE, MOVE, RESULT
+from engine.evidence import DAY_S, Evidence
+from engine.gomoku.judge import judge
+from engine.gomoku.protocol import ACCEPT, CHALLENGE, DISPUTE, MOVE, RESULT
 from tests.arbiter.agents.gomoku.conftest import BOT
 from tests.support.matches import BLACK_WINS, key
 from tests.support.waiting import eventually
@@ -116,3 +117,34 @@ async def test_a_move_that_crosses_our_claim_is_played_on_from_unless_an_arbiter
     relay.add(*[match.ruling(key("arbiter"), "first", clock() + 1, "timeout")] * is_ruled)
     clock.skip(1800)
     assert [item.type for item in await black.wait(timeout_s=0)] == ([] if is_ruled else ["turn"])
+
+
+async def test_a_reply_follows_the_date_of_every_version_of_the_last_move(client_of, staged, relay, clock):
+    match = staged(["h8", "a1"])
+    relay.add(copy := match.move(2, "a1", at=clock() + 90))
+    assert (await client_of(match.black).move(match.id, "i8")).event.created_at == copy.created_at
+
+
+@pytest.mark.parametrize(("swapped", "protests"), [("i8", True), ("a5", True), ("o15", False)])
+async def test_a_game_that_only_the_referee_sees_lost_is_contested_before_a_ruling_is_due(
+    client_of, staged, relay, clock, swapped, protests
+):
+    """The referee hears White's other ply 2 first. It takes the point of our ply 3, or makes a five."""
+    match, ours = staged(["h8", "n1"]), ["i8", "c12", "e14", "g12", "k14"]
+    hidden = match.move(2, swapped, at=match.time - 1)
+    for number, point in enumerate(ours, 1):
+        await client_of(match.black).move(match.id, point)
+        relay.add(hidden)
+        if number < len(ours):
+            relay.add(match.move(2 * number + 2, f"a{number}", at=clock()))
+
+    async def contested_after(wait_s):
+        clock.skip(wait_s)
+        await client_of(match.black).wait(timeout_s=0)
+        events = [event for kind in (CHALLENGE, ACCEPT, MOVE, RESULT) for event in relay.of_kind(kind)]
+        seen = {event.id: event.created_at + 0.5 for event in events}
+        return judge(match.id, Evidence(events, int(clock()), seen)).contested
+
+    assert not await contested_after(DAY_S - 4000)
+    assert await contested_after(1000) == await contested_after(10) == protests
+    assert len(relay.of_kind(RESULT)) == protests
