@@ -75,8 +75,9 @@ class _Commands(click.Group):
         except click.UsageError as error:  # It quotes a URL whose `--relay` was forgotten.
             from engine.relay_urls import with_public_names
 
-            error.message = with_public_names(error.message)
-            raise
+            if with_public_names(error.message) == error.message:
+                raise
+            raise click.UsageError(with_public_names(error.format_message()), error.ctx) from None
         except ArbiterError as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(2)
