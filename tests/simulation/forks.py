@@ -78,6 +78,7 @@ class Scenario:
             tasks.append(group.create_task(self._tell_those_who_poll()))
             await asyncio.gather(*map(self._trouble, self.links), *([cheat.play()] if cheat else []))
             await self._until_quiet()
+            await self._let_dates_come()
             is_unawares = await self._is_unawares_when_a_ruling_nears(client)
             await self._pass_the_days(cheat)
             for task in tasks:
@@ -117,6 +118,15 @@ class Scenario:
         await asyncio.sleep(12)  # For a probe, without which a push would seem to have waited all day.
         for player in self.players:
             player.news.set()
+
+    async def _let_dates_come(self):
+        """A move can be too far ahead for a slow clock alone. A real player looks again within minutes."""
+        for _ in range(8):
+            verdicts = filter(None, (player.verdict for player in self.players))
+            if not any(each.why == "far-future" for verdict in verdicts for each in verdict.ignored):
+                return
+            await self._skip(TOLERANCE_S)
+            await self._until_quiet()
 
     async def _is_unawares_when_a_ruling_nears(self, client):
         """A ruling is signed the moment that it is due, and a win that the client signs later is too late."""

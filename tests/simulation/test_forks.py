@@ -4,12 +4,16 @@ import pytest
 
 from arbiter.agents.gomoku.seat import Seat
 from engine.gomoku.forks import Readings
-from tests.simulation.forks import RULED_UNAWARES, RULED_WRONGLY, simulate
+from tests.simulation.forks import RULED_UNAWARES, RULED_WRONGLY, TRICKS, simulate
 
 
 def test_a_client_that_won_its_game_is_not_ruled_against_and_honest_players_agree():
     endings = Counter(map(simulate, range(60)))
     assert endings["honest"] > 5 and endings["the cheat lost"] > 30
+
+
+def test_a_slow_client_answers_a_move_that_was_too_far_ahead_for_it_alone():
+    assert simulate(4208, TRICKS[:8]) == "the cheat lost"
 
 
 def test_the_simulation_fails_without_the_rules_on_forks(monkeypatch):

@@ -148,3 +148,12 @@ async def test_a_game_that_only_the_referee_sees_lost_is_contested_before_a_ruli
     assert not await contested_after(DAY_S - 4000)
     assert await contested_after(1000) == await contested_after(10) == protests
     assert len(relay.of_kind(RESULT)) == protests
+
+
+async def test_a_waiting_player_is_woken_when_a_move_dated_ahead_starts_to_count(
+    client_of, staged, relay, clock
+):
+    match = staged(["h8"])
+    relay.add(match.move(2, "a1", at=clock() + 602))
+    (item,) = await client_of(match.black).wait(timeout_s=30)
+    assert (item.type, item.ply) == ("turn", 3)
