@@ -11,6 +11,7 @@ import sqlite3
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
+from socket import socket as Listener
 from typing import Annotated, Any
 
 import msgspec
@@ -144,8 +145,11 @@ def _checked(value: object) -> Filter:
 
 
 @asynccontextmanager
-async def local_relay(port: int, database: Path | None = None) -> AsyncIterator[str]:
-    """Run the relay and give its URL. Port 0 is any free one. With no database, events stay in memory."""
+async def local_relay(port: int | Listener, database: Path | None = None) -> AsyncIterator[str]:
+    """Run the relay and give its URL. Port 0 is any free one, and a socket is one that listens already.
+
+    With no database, events stay in memory.
+    """
     async with AsyncExitStack() as stack:
         try:
             events = stack.enter_context(closing(LocalEvents(database)))
@@ -160,7 +164,11 @@ async def local_relay(port: int, database: Path | None = None) -> AsyncIterator[
         await runner.setup()
         stack.push_async_callback(runner.cleanup)
         try:
-            await web.TCPSite(runner, "127.0.0.1", port).start()
+            await (
+                web.TCPSite(runner, "127.0.0.1", port)
+                if isinstance(port, int)
+                else web.SockSite(runner, port)
+            ).start()
         except OSError as error:
             cause = os.strerror(error.errno or 0)
             message = f"the relay cannot listen on port {port} ({cause}): choose another --port"

@@ -1,4 +1,4 @@
-"""The supervisor's children: `python -m arbiter.service.child relay`, and `… roles LISTENER_FD`.
+"""The supervisor's children: `python -m arbiter.service.child relay LISTENER_FD`, and `… roles LISTENER_FD`.
 
 The second is the *warm parent*. It loads the code once, and forks the watcher, the publisher, the API, the
 workers and the resident bots, which so share most of their memory, and start again at once if they die. It
@@ -125,12 +125,13 @@ def main() -> None:
         return
     settings = msgspec.json.decode(line, type=Settings)
     lifeline = os.dup(sys.stdin.fileno())  # multiprocessing closes a fork's standard input.
+    listener = socket.socket(fileno=int(sys.argv[2]))
     if sys.argv[1] == "relay":
         _become("relay", settings, lifeline)
-        roles.run_relay(settings)
+        roles.run_relay(settings, listener)
     else:
         logs.configure("supervisor", settings.log_format)
-        _fork_roles(settings, socket.socket(fileno=int(sys.argv[2])), lifeline)
+        _fork_roles(settings, listener, lifeline)
         os._exit(0)  # Unloading numba is slow, and nothing is left to save.
 
 

@@ -17,7 +17,6 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import NoReturn
-from urllib.parse import urlsplit
 
 from arbiter.errors import ArbiterError, first_of
 from arbiter.keys import Key
@@ -152,11 +151,11 @@ def run_house(settings: Settings) -> None:
     _run_until_stopped(partial(run_residents, data, settings.dialled_urls, settings.spacing_s, wait_s, url))
 
 
-def run_relay(settings: Settings) -> None:
+def run_relay(settings: Settings, listener: socket.socket) -> None:
     from arbiter.relay.local import local_relay
 
     async def serve() -> None:
-        async with local_relay(urlsplit(settings.relays[0]).port or 0, Path(settings.data) / "relay"):
+        async with local_relay(listener, Path(settings.data) / "relay"):
             await asyncio.Event().wait()
 
     _run_until_stopped(serve)

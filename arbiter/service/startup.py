@@ -80,14 +80,15 @@ def listen(host: str, port: int) -> socket.socket:
     raise ArbiterError(f"port {port} is taken: stop what is using it, or choose another with --port")
 
 
-def local_relay_url() -> str:
-    """The usual one, which the other commands use by default, unless its port is taken."""
+def listen_for_own_relay() -> socket.socket:
+    """On the port that the other commands use by default, unless it is taken.
+
+    The supervisor holds the socket, or a service that starts at the same moment could take the port.
+    """
     try:
-        probe = socket.create_server(("127.0.0.1", urls.LOCAL_PORT))
+        return socket.create_server(("127.0.0.1", urls.LOCAL_PORT), backlog=512)
     except OSError:
-        probe = socket.create_server(("127.0.0.1", 0))
-    with probe:
-        return f"ws://127.0.0.1:{probe.getsockname()[1]}"
+        return socket.create_server(("127.0.0.1", 0), backlog=512)
 
 
 def check_dispute_wait(settings: Settings) -> None:

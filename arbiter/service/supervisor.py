@@ -14,7 +14,6 @@ from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import msgspec
 from msgspec.structs import replace
@@ -60,8 +59,8 @@ class _Child:
             await process.wait()
 
 
-def _role(role: str, settings: Settings, listener: socket.socket | None = None) -> _Child:
-    descriptors = [listener.fileno()] if listener else []
+def _role(role: str, settings: Settings, listener: socket.socket) -> _Child:
+    descriptors = [listener.fileno()]
 
     async def start() -> Process:
         command = startup.python_command("arbiter.service.child", role, *map(str, descriptors))
@@ -111,10 +110,12 @@ async def running(settings: Settings) -> AsyncIterator[Settings]:
             stack.enter_context(startup.data_folder(data))
         elif not settings.sk_file:
             startup.make_data_folder(data)
+        if has_own_relay:
+            relay_listener = stack.enter_context(startup.listen_for_own_relay())
+            settings = replace(settings, relays=[f"ws://127.0.0.1:{relay_listener.getsockname()[1]}"])
         settings = replace(
             settings,
             database=record.database_url(settings),
-            relays=settings.relays or [startup.local_relay_url()],
             sk_file=settings.sk_file or str(data / "key.json"),
             port=listener.getsockname()[1],
         )
@@ -127,10 +128,10 @@ async def running(settings: Settings) -> AsyncIterator[Settings]:
             with startup.store_errors(), Bus(settings.redis) as bus:
                 bus.check_usable()
         if has_own_relay:
-            relay = _role("relay", settings)
+            relay = _role("relay", settings, relay_listener)
             await stack.enter_async_context(_alive(relay))
             failure = ArbiterError("the arbiter's own relay did not start: see the log above")
-            await _await_start(relay, lambda: _is_listening(settings.relays[0]), failure)
+            await _await_start(relay, lambda: _answers(relay_listener.getsockname()), failure)
         await stack.enter_async_context(_alive(_role("roles", settings, listener)))
         _announce(settings, npub)
         yield settings
@@ -170,9 +171,11 @@ async def _await_start(child: _Child, is_up: Callable[[], bool], failure: Arbite
         await asyncio.sleep(0.02)
 
 
-def _is_listening(url: str) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", urlsplit(url).port)) == 0
+def _answers(address: tuple[str, int]) -> bool:
+    with suppress(OSError), socket.create_connection(address, timeout=0.1) as probe:
+        probe.sendall(b"OPTIONS / HTTP/1.0\r\n\r\n")
+        return bool(probe.recv(1))
+    return False
 
 
 def _announce(settings: Settings, npub: str) -> None:

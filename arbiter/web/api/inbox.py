@@ -114,7 +114,6 @@ class InboxQuery(Struct):
     ] = False
     heard: Annotated[
         str,
-        Meta(max_length=6000),
         means("With `speeches`, the last answer's `heard`. What that answer gave is then not new."),
     ] = ""
 

@@ -151,3 +151,8 @@ def test_anchors_that_are_named_replace_the_stored_ones_and_otherwise_stay(store
     assert start_with(anchors=first) == start_with() == first
     assert start_with(anchors=second) == second
     assert start_with(anchors={}) == {}
+
+
+def test_two_services_that_start_together_get_a_relay_each():
+    with startup.listen_for_own_relay() as first, startup.listen_for_own_relay() as second:
+        assert first.getsockname() != second.getsockname()

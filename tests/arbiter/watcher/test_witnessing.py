@@ -40,7 +40,8 @@ async def test_a_rewritten_move_changes_nothing_and_the_ruling_shows_why(store):
         assert (await world.ruling_on(match))["result"] == "first"
         assert world.verdict(match)["events_alone"]["outcome"]["result"] == "second"
         seen = {tag[1]: float(tag[2]) for tag in world.rulings()[0].tags if tag[0] == "seen"}
-        assert judge(match.id, Evidence(match.events, int(now()), seen)).outcome.result == "first"
+        listed = [event for event in match.events if event.id in seen]  # A checker judges these alone (W4).
+        assert judge(match.id, Evidence(listed, int(now()), seen)).outcome.result == "first"
 
 
 @on_skipping_clock

@@ -35,8 +35,8 @@ async def test_every_parameter_with_a_limit_refuses_in_words(client):
     for template, operations in catalogue.document()["paths"].items():
         for parameter in operations.get("get", {}).get("parameters", ()):
             name = parameter["name"]
-            if parameter["in"] == "query":
-                response = await client.get(template.format(**valid), params={name: "?" * 6001})
+            if parameter["in"] == "query" and name != "heard":  # That one grows with the speeches.
+                response = await client.get(template.format(**valid), params={name: "?" * 500})
                 assert response.status == 400, (template, name)
                 detail = (await response.json(content_type=None))["detail"]
                 assert detail.startswith(f"the parameter `{name}` cannot be `???"), (template, detail)
