@@ -90,6 +90,7 @@ def _fork_roles(settings: Settings, listener: socket.socket, lifeline: int) -> N
     forks = [_Fork(role, run) for role in ("watcher", "publisher", "api")]
     for fork in forks:
         fork.keep_alive()
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # numba would load its BLAS, for nothing.
     jobs.warm_up()
     forks += [_Fork(role, run) for role in ("disputes", *["worker"] * max(settings.workers - 1, 1))]
     if settings.house:
