@@ -77,6 +77,9 @@ class Scenario:
             tasks += [group.create_task(player.play(match.id)) for player in self.players]
             tasks.append(group.create_task(self._tell_those_who_poll()))
             await asyncio.gather(*map(self._trouble, self.links), *([cheat.play()] if cheat else []))
+            for player in self.players:  # One who polls would not wait a day after a relay of its was down.
+                if player.habit == "commands":
+                    player.news.set()
             await self._until_quiet()
             await self._let_dates_come()
             is_unawares = await self._is_unawares_when_a_ruling_nears(client)

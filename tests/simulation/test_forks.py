@@ -16,6 +16,10 @@ def test_a_slow_client_answers_a_move_that_was_too_far_ahead_for_it_alone():
     assert simulate(4208, TRICKS[:8]) == "the cheat lost"
 
 
+def test_a_player_who_polls_finds_a_move_that_was_only_on_a_relay_that_it_had_lost():
+    assert simulate(3327) == "honest"
+
+
 def test_the_simulation_fails_without_the_rules_on_forks(monkeypatch):
     monkeypatch.setattr(Readings, "_decide", lambda _: None)
     with pytest.raises(AssertionError, match=RULED_WRONGLY):
