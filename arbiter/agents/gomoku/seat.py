@@ -192,6 +192,8 @@ class Seat:
         other = next(reading for reading in fork.readings if reading.name == "dates")
         is_stuck = len(other.moves) < len(verdict.moves) and SIDES[len(other.moves) % 2] == side
         is_losing = other.outcome.result != side if other.outcome else is_stuck
+        # A late second key takes the seat by the dates, and so hides how our opponent's game stands by them.
+        is_losing |= fork.type != "seat" and other.second != verdict.second
         if not is_losing or any(each.author == self._me and each.result == side for each in verdict.results):
             return None
         return max([verdict.accepted_at or 0, *verdict.move_times[: max(fork.ply - 1, 0)]]) + _PROTEST_AFTER_S
