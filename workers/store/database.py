@@ -106,7 +106,11 @@ class Database:
         options = {"timeout": 0.001, "check_same_thread": False} if self.path else {"connect_timeout": 3}
         try:
             self._engine = sqlalchemy.create_engine(
-                parsed, poolclass=NullPool, isolation_level="AUTOCOMMIT", connect_args=options
+                parsed,
+                poolclass=NullPool,
+                isolation_level="AUTOCOMMIT",
+                connect_args=options,
+                execution_options={"preserve_rowcount": True},
             )
         except ImportError:
             raise StoreError("PostgreSQL needs its driver: install commons-arbiter[postgres]") from None
