@@ -20,8 +20,9 @@ def test_a_player_who_polls_finds_a_move_that_was_only_on_a_relay_that_it_had_lo
     assert simulate(3327) == "honest"
 
 
-def test_a_late_second_key_does_not_keep_the_client_from_protesting_at_a_swap():
-    assert simulate(5759) == "contested"
+@pytest.mark.parametrize("seed", [5759, 8813])
+def test_a_late_second_key_does_not_keep_the_client_from_protesting_at_a_swap(seed):
+    assert simulate(seed) == "contested"
 
 
 def test_the_simulation_fails_without_the_rules_on_forks(monkeypatch):
