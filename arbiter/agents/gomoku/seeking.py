@@ -2,7 +2,8 @@
 
 It invites one opponent at a time, and asks for a return match, so that its colours alternate. It takes the
 opponent nearest to its own strength, which it estimates as it goes, and tires of one that it has played
-often. Notices are free, so after a silence it turns to a key that it has reason to trust.
+often. Its first three opponents differ, as a rank needs that (F5). Notices are free, so after a silence it
+turns to a key that it has reason to trust.
 
 It does not leave while a match could still be lost on time and rated. Otherwise a losing opponent need only
 stall until we had gone, and then move and claim.
@@ -29,12 +30,13 @@ from engine.gomoku.rating import MIN_PLIES, result_of
 from engine.gomoku.seekers import Offer
 from engine.gomoku.verdict import Verdict
 from engine.ratings.elo import expected
+from engine.ratings.standing import MIN_OPPONENTS
 
 log = logging.getLogger(__name__)
 
 _FIRST_GUESS = 1500
 _TIRING = 75
-"""How many points further away an opponent seems for each match against it. A rank needs three (F5)."""
+"""How many points further away an opponent seems for each match against it."""
 _TICK_S = 0.05
 _LADDER_WAIT_S = 20
 
@@ -77,6 +79,8 @@ class Opponents:
             keys = trusted or keys
         if self.wants_resident:
             keys = [key for key in keys if key in self.residents] or keys
+        if len(self.played) < MIN_OPPONENTS:
+            keys = [key for key in keys if key not in self.played] or keys
         return min(keys, key=self._distance, default=None)
 
     def note_answer(self, key: str) -> None:

@@ -1,6 +1,7 @@
 """Bots that find each other."""
 
 import asyncio
+import itertools
 import json
 import time
 
@@ -115,15 +116,26 @@ async def test_it_stays_for_a_loser_who_stalls_until_it_has_its_matches(
     assert (played[1][0].id, played[1][1], player.unfinished) == (stalled.id, 1, {})
 
 
-@pytest.mark.parametrize(("score", "last"), [(0, 1), (1, 5)])
-def test_it_moves_to_its_own_level_and_meets_three_opponents(score, last):
+def residents_met(scores):
+    """Its opponent in each pair of matches."""
     ratings = {str(number): level.rating for number, level in LEVELS.items()}
     opponents, met = Opponents(ratings=ratings, residents=set(ratings)), []
-    for _ in range(6):
+    for first, second in zip(scores[::2], scores[1::2], strict=True):
         met.append(opponents.pick(0))
-        opponents.note_score(met[-1], score)
-        opponents.note_score(met[-1], score)
-    assert met[0] == "3" and str(last) in met[:4] and len(set(met)) >= 3
+        opponents.note_score(met[-1], first)
+        opponents.note_score(met[-1], second)
+    return met
+
+
+@pytest.mark.parametrize(("score", "last"), [(0, 1), (1, 5)])
+def test_it_moves_to_its_own_level(score, last):
+    met = residents_met([score] * 12)
+    assert met[0] == "3" and str(last) in met[:4]
+
+
+def test_it_meets_the_three_opponents_that_a_rank_needs_however_its_matches_go():
+    for scores in itertools.product((0, 0.5, 1), repeat=6):
+        assert len(set(residents_met(scores))) == 3, scores
 
 
 def test_a_heap_of_notices_costs_at_most_every_other_invitation():
