@@ -52,6 +52,14 @@ class NarrowRead(NamedTuple):
     """Such an event changes nothing if its `seen` is after this."""
 
 
+class PublicPart(NamedTuple):
+    """A game's evidence, less the events on which nothing that we serve may depend."""
+
+    evidence: Evidence
+    disclosure: bytes | None = None
+    """What tells the secret events that would be part of it from the rest. None if none would."""
+
+
 class TopicType(NamedTuple):
     """How topics with one prefix are read and judged. The functions get a topic's name less the prefix."""
 
@@ -63,14 +71,15 @@ class TopicType(NamedTuple):
     max_pages: int | None = None
     """A search and not a record: stop after this many pages."""
     select: Callable[[Crowd], Selection] = select_all
-    is_secret: bool = False
-    """Even a small one is selected from, or the selection would show when a secret event made it large."""
+    is_any_disclosed: Callable[[bytes, Sequence[Event]], bool] | None = None
+    """For a *secret* topic: whether a game with this disclosure may get one of these new events. Only then
+    is it judged again. Even a small one is selected from, or it would show which event made it large."""
     abridge: Callable[[Event], Event] | None = None
     """Cuts a padded event down to what the judge reads."""
     narrow_read: Callable[[str, Evidence], NarrowRead] | None = None
     """Without it, a narrow read is of the members that the last verdict named."""
-    public_part: Callable[[str, Evidence], Evidence] | None = None
-    """For a home topic: the evidence, less the events on which nothing that we serve may depend."""
+    public_part: Callable[[str, Evidence], PublicPart] | None = None
+    """For the home topic of a game that reads a secret one."""
     hold_back: Callable[[Any, Callable[[], float]], Any] | None = None
     """For a home topic. It gets the verdict, and can ask up to when every relay has been read. If an unread
     event could overturn an accusation, it gives the verdict to show meanwhile, and otherwise None."""

@@ -93,6 +93,7 @@ def judge_game(store: Store, game_ref: str, now: float) -> JudgedGame | None:
         verdict=jsontext.dumps(verdict),
         outline=outline,
         further_topics=loaded.further_topics,
+        disclosure=loaded.disclosure,
         events=len(loaded.held),
         inbox_entries=list(entries),
         dispute_wait_s=loaded.evidence.dispute_wait_s,

@@ -12,7 +12,7 @@ from aiohttp.http import HttpProcessingError
 from arbiter.settings import Settings
 from arbiter.web import catalogue
 from arbiter.web.api.inbox import WAITERS, Waiters
-from arbiter.web.api.operations import STARTED
+from arbiter.web.api.operations import SHOWN_SIZE, STARTED, ShownSize
 from arbiter.web.api.stream import LISTENERS, Listeners
 from arbiter.web.batcher import BATCHER, Batcher
 from arbiter.web.bundles import DOWNLOADS, Downloads
@@ -46,6 +46,7 @@ def create_app(
     app[LANES] = Lanes(limits)
     app[LISTENERS] = Listeners()
     app[NOTICES] = Notices(settings.dialled_urls)
+    app[SHOWN_SIZE] = ShownSize()
     app[STARTED] = threading.Event()
     app[WAITERS] = Waiters(site, app[LANES])
     app[WAITING_FOR_REVIEWS] = asyncio.Semaphore(limits.waiting_for_reviews)

@@ -33,7 +33,7 @@ from engine.werewolf.protocol import (
     is_game_id,
     proves_l1,
 )
-from engine.werewolf.secrecy import without_secrets
+from engine.werewolf.secrecy import is_any_disclosed, without_secrets
 from engine.werewolf.verdict import Problem, Verdict
 from engine.werewolf.wording import summarise
 
@@ -81,7 +81,13 @@ TOPIC_TYPES = {
         hold_back=unconvicted_while_unread,
     ),
     "table": TopicType(table_filters, select=selection.select_table, abridge=selection.abridge),
-    "dm": TopicType(dm_filters, broadcast=False, pushed=True, select=selection.select_dms, is_secret=True),
+    "dm": TopicType(
+        dm_filters,
+        broadcast=False,
+        pushed=True,
+        select=selection.select_dms,
+        is_any_disclosed=is_any_disclosed,
+    ),
     "work": TopicType(work_filters, broadcast=False, max_pages=WORK_PAGES, select=selection.select_work),
 }
 

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple, Self
 
 from engine.events import Event, committed_work
+from engine.nip04 import DM
 
 ANNOUNCEMENT, SIGN_UP, SPEECH, VOTE = 4410, 4411, 4412, 4413
 TABLE_KINDS = (SIGN_UP, SPEECH, VOTE)
@@ -60,5 +61,5 @@ def game_tags(game_id: str) -> list[list[str]]:
 
 
 def proves_l1(event: Event) -> bool:
-    """V8. The first test is there for speed, as every event that the arbiter reads comes by."""
-    return event.id.startswith(_L1_PREFIX) and committed_work(event) >= L1_BITS
+    """V8. A DM may be a night action, which must not show. The first test is there for speed."""
+    return event.id.startswith(_L1_PREFIX) and event.kind != DM and committed_work(event) >= L1_BITS

@@ -56,7 +56,7 @@ class StoreHealth(Struct):
     """How full the store is."""
 
     status: Annotated[StoreStatus, means("While it is `full`, the relays are not read.")]
-    used_bytes: Annotated[int, means("Its size on disk.")]
+    used_bytes: Annotated[int, means("Its size on disk. The API gives it roughly, so that it shows no DM.")]
     max_bytes: Annotated[int | None, means("The size at which it is full, if that is known.")]
     write_refusal: Annotated[
         str | None, means("Why the database takes no writes, if it is locked, damaged or read-only, say.")

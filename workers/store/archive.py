@@ -4,7 +4,7 @@ An event is stored once, with its sighting, which never changes. It is filed und
 and the games that read those topics are to be judged again. All of that is one transaction.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -52,7 +52,7 @@ _APPEND, _FILE = insert(events), insert(filings)
 class Appended(msgspec.Struct):
     new_events: int = 0
     games: list[str] = []
-    """Those that gained an event."""
+    """Those that gained an event which they may use."""
     orphans: list[str] = []
     """Topics that gained an event and belong to no known game."""
 
@@ -171,23 +171,24 @@ def _restore_originals(store: Store, arrivals: list[_Arrival], numbers: dict[str
 def _note_growth(
     store: Store, new: list[_Arrival], opened: list[str], now: float, occasion: Occasion
 ) -> Appended:
-    gained = Counter(dict.fromkeys(opened, 0))
-    latest_date: dict[str, int] = {}
+    gained: defaultdict[str, list[Event]] = defaultdict(list, {name: [] for name in opened})
     for arrival in new:
         for name in arrival.topics:
-            gained[name] += 1
-            latest_date[name] = max(arrival.held.event.created_at, latest_date.get(name, 0))
+            gained[name].append(arrival.held.event)
     known = topics.known(store, gained)
 
     def active_until(name: str) -> float:
-        return max(min(latest_date.get(name, now), now) + topics.ACTIVE_S, now if occasion.wakes else 0)
+        latest_date = max((event.created_at for event in gained[name]), default=now)
+        return max(min(latest_date, now) + topics.ACTIVE_S, now if occasion.wakes else 0)
 
-    topics.note_growth(store, [(topic, gained[name], active_until(name)) for name, topic in known.items()])
+    topics.note_growth(
+        store, [(topic, len(gained[name]), active_until(name)) for name, topic in known.items()]
+    )
     search_index.index_profiles(store, known.values())
     judging.add_games(store, [known[name].number for name in opened])
     woken: dict[int, str] = {}
     for topic in known.values():
-        woken |= topics.readers_of(store, topic)
+        woken |= topics.woken_by(store, topic, gained[topic.name])
     judging.touch(store, woken, now + occasion.judge_in_s, is_backlog=occasion.is_backlog)
     named = dict.fromkeys(name for arrival in new for name in arrival.topics[:MAX_ORPHANS_AN_EVENT])
     orphans = [name for name in named if name not in known and games.topic_type(name).broadcast]
@@ -244,7 +245,8 @@ def count(store: Store) -> int:
 
 def public_count(store: Store) -> int:
     """Less the DMs, as even their number shows who acts at night."""
-    return count(store) - store.counter(room.DMS)
+    with store.reading():
+        return count(store) - store.counter(room.DMS)
 
 
 def as_signed(store: Store, held: Iterable[Held]) -> Iterator[Held]:

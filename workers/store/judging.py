@@ -75,6 +75,7 @@ class JudgedGame(NamedTuple):
     outline: Outline | None
     """None while no game has been opened under this name."""
     further_topics: list[str]
+    disclosure: bytes | None
     events: int
     inbox_entries: list[InboxEntry]
     dispute_wait_s: int
@@ -212,7 +213,7 @@ def write_verdicts(store: Store, judged_games: Iterable[JudgedGame], now: float)
                 is_current = judged.version == before.version
                 if judged.outline:
                     _write_verdict(store, judged, judged.outline, before, news)
-                    # An event that came for a new topic since the game was loaded did not wake it.
+                    # Since it was loaded, no event woke it that only the new topics or disclosure give it.
                     is_current &= not _follow_topics(store, judged, judged.outline, before, news)
                 changes |= _next_judging(judged, before, now, is_current=is_current)
             store.write(_UPDATE, changes)
@@ -268,7 +269,7 @@ def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: A
 
 
 def _follow_topics(store: Store, judged: JudgedGame, outline: Outline, before: AnyRow, news: News) -> bool:
-    """Returns whether the topics of its evidence have changed."""
+    """Returns whether other events now wake it."""
     names = [*judged.further_topics, *outline.lookups]
     known = topics.known(store, names)
     if len(known) < len(names):
@@ -290,4 +291,4 @@ def _follow_topics(store: Store, judged: JudgedGame, outline: Outline, before: A
         until = max(judged.now + LOOKUP_S, active_until if outline.is_played else 0)
         topics.keep_active(store, [(topic, until) for topic in shown])
     search_index.index_game(store, judged.number, outline, known)
-    return topics.follow(store, judged.number, evidence, shown)
+    return topics.follow(store, judged.number, evidence, shown, judged.disclosure)

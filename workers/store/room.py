@@ -38,7 +38,6 @@ EVENTS, DMS = "events", "dms"
 _SHARE_OF_DISK = 0.25
 _SPARE_DISK_BYTES = 128 * 2**20  # For SQLite's log, and for the verdicts of what has been read.
 _EVENT_BYTES, _FILING_BYTES = 900, 200  # On PostgreSQL, with indexes and an event's share of what is derived.
-_STEP_BYTES = 32 * 1024  # An exact figure would show each DM of a running game.
 _BATCH = 25
 _WINDOW = 2000
 _GIVE_WAY_S = 0.002  # Between transactions, so that other writers get their turn.
@@ -101,12 +100,16 @@ class Old(NamedTuple):
 
 def usage(store: Store) -> Usage:
     """PostgreSQL does not say how much of its files is free, so there it is an estimate."""
-    chosen = int(store.meta("max_bytes") or 0)
+    chosen = chosen_max_bytes(store)
     sizes = store.file_sizes()
     if sizes is None:
-        return Usage((store.counter("estimated bytes") // _STEP_BYTES + 1) * _STEP_BYTES, chosen or None)
+        return Usage(store.counter("estimated bytes"), chosen)
     used, free, disk = sizes
     return Usage(used, min(chosen or int(disk * _SHARE_OF_DISK), max(used + free - _SPARE_DISK_BYTES, 1)))
+
+
+def chosen_max_bytes(store: Store) -> int | None:
+    return int(store.meta("max_bytes") or 0) or None
 
 
 def set_max_bytes(store: Store, max_bytes: int | None) -> None:

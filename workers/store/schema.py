@@ -198,6 +198,7 @@ readers = Table(
     owned_by("topic", "topics", primary_key=True),
     owned_by("game", "games", primary_key=True, index=True),
     Column("is_evidence", Boolean, nullable=False),  # A profile, say, is only shown.
+    Column("disclosure", LargeBinary),  # Of a secret topic, which events the game may get.
     sqlite_with_rowid=False,
 )
 """The topics that a game needs beside its home."""

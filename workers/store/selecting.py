@@ -61,6 +61,8 @@ class Loaded(NamedTuple):
     """See `Selection`."""
     unread: set[str]
     """See `coverage.TopicInfo`."""
+    disclosure: bytes | None
+    """See `PublicPart`."""
 
 
 class Bounds(NamedTuple):
@@ -97,7 +99,7 @@ class _Crowd:
 
     def select(self, home: Iterable[Held] = ()) -> Selection:
         topic_type = games.topic_type(self._topic)
-        if not topic_type.is_secret:
+        if not topic_type.is_any_disclosed:
             rows = self._store.rows(_SOME, topic=self._key, count=self._whole_up_to + 1)
             if len(rows) <= self._whole_up_to:
                 return Selection(self._named(records.decode(rows)))
@@ -160,10 +162,10 @@ def load(store: Store, game_ref: str, now: float, bounds: Bounds = _USUAL) -> Lo
     held = {each.event.id: each for selection in reversed(selections) for each in selection.held}
     evidence = evidence_of(list(held.values()), policy, now)
     public_part = games.topic_type(game_ref).public_part
-    evidence = public_part(game_id, evidence) if public_part else evidence
+    evidence, disclosure = public_part(game_id, evidence) if public_part else (evidence, None)
     is_cut = any(selection.is_cut for selection in selections)
     judged = [held[event.id] for event in evidence.events]
-    return Loaded(game.number, game.version, evidence, judged, further, is_cut, unread)
+    return Loaded(game.number, game.version, evidence, judged, further, is_cut, unread, disclosure)
 
 
 def topic_evidence(store: Store, topic: str, now: float) -> Evidence:

@@ -4,12 +4,13 @@ Events are filed under every topic that they name, known or not. Only a known to
 read again while it is active, and keeps its events when room is short.
 """
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from engine import games
+from engine.events import Event
 from workers.store.database import among, in_batches
 from workers.store.schema import filings, key_of, readers, reads, topics
 from workers.store.store import META, RowsOfGame, Store
@@ -38,7 +39,7 @@ _COUNTS = (
 _ADOPT = insert(topics)
 _UPDATE = update(topics).where(topics.c.number == bindparam("topic"))
 _READERS = (
-    select(topics.c.number, topics.c.name)
+    select(topics.c.number, topics.c.name, readers.c.disclosure)
     .join(readers, readers.c.game == topics.c.number)
     .where(readers.c.topic == bindparam("topic"), readers.c.is_evidence)
     .order_by(readers.c.game)
@@ -96,12 +97,18 @@ def stop_reading(store: Store, number: int) -> None:
     store.write(_UPDATE, {"topic": number, "active_until": None})
 
 
-def follow(store: Store, game: int, evidence: Iterable[Topic], shown: Iterable[Topic]) -> bool:
-    """Say which topics a game needs beside its home. Returns whether those of its evidence have changed."""
-    rows = [*((topic.number, True) for topic in evidence), *((topic.number, False) for topic in shown)]
+def follow(
+    store: Store, game: int, evidence: Iterable[Topic], shown: Iterable[Topic], disclosure: bytes | None
+) -> bool:
+    """Say which topics a game needs beside its home. Returns whether other events now wake it."""
+    rows = [
+        (topic.number, True, disclosure if games.topic_type(topic.name).is_any_disclosed else None)
+        for topic in evidence
+    ]
+    rows += [(topic.number, False, None) for topic in shown]
     changed = _readers.replace(store, game, rows)
-    forget_unread(store, [number for number, _ in changed.difference(rows)])
-    return any(is_evidence for _, is_evidence in changed)
+    forget_unread(store, [number for number, *_ in changed.difference(rows)])
+    return any(is_evidence for _, is_evidence, _ in changed)
 
 
 def forget_unread(store: Store, numbers: Collection[int]) -> None:
@@ -112,10 +119,19 @@ def forget_unread(store: Store, numbers: Collection[int]) -> None:
 
 
 def readers_of(store: Store, topic: Topic) -> dict[int, str]:
-    """The games that the topic's events wake, by number."""
+    """The games whose evidence the topic is, by number."""
     if games.is_game_ref(topic.name):
         return {topic.number: topic.name}
     return {row.number: row.name for row in store.rows(_READERS, topic=topic.number)}
+
+
+def woken_by(store: Store, topic: Topic, new: Sequence[Event]) -> dict[int, str]:
+    """The games that are to be judged again for these events of the topic, by number."""
+    is_any_disclosed = games.topic_type(topic.name).is_any_disclosed
+    if is_any_disclosed is None:
+        return readers_of(store, topic)
+    rows = store.rows(_READERS, topic=topic.number)
+    return {row.number: row.name for row in rows if row.disclosure and is_any_disclosed(row.disclosure, new)}
 
 
 def active(store: Store, since: float) -> list[str]:

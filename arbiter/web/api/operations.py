@@ -7,17 +7,46 @@ from typing import Annotated
 
 from aiohttp import web
 from msgspec import Struct
+from msgspec.structs import replace
 from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from arbiter.web.context import RequestContext
 from arbiter.web.routes import Routes
-from arbiter.web.site import HttpError
+from arbiter.web.site import MIB, HttpError
 from engine.jsontext import means
 from workers import health
-from workers.health import Health
+from workers.health.state import Health, StoreHealth
+from workers.store import room
 
+_STEP_BYTES, _DRIFT_BYTES = 256 * 1024, 4 * MIB
+
+
+class ShownSize:
+    """The store's size for the public, in which a night action's few hundred bytes must not show.
+
+    It is rounded, and is read afresh only when something public has changed or it is far out of date.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[object, StoreHealth] | None = None
+
+    def of(self, state: Health, chosen_bytes: int | None) -> StoreHealth:
+        public, exact = (state.events, state.games, state.store.status, chosen_bytes), state.store
+        read_for, read = self._last or (None, exact)
+        if read_for != public or abs(exact.used_bytes - read.used_bytes) >= _DRIFT_BYTES:
+            _, read = self._last = public, exact
+        # Any other budget follows the free disk, which shows each write.
+        budget = read.max_bytes if read.max_bytes in (None, chosen_bytes) else _rounded(read.max_bytes or 0)
+        return replace(exact, used_bytes=_rounded(read.used_bytes), max_bytes=budget)
+
+
+def _rounded(size: int) -> int:
+    return max(size // _STEP_BYTES, 1) * _STEP_BYTES
+
+
+SHOWN_SIZE = web.AppKey("shown size", ShownSize)
 STARTED = web.AppKey("started", threading.Event)
 
 routes = Routes("operations")
@@ -53,7 +82,9 @@ def get_readiness(context: RequestContext) -> Fine:
 @routes.get("/api/v1/status")
 def get_status(context: RequestContext) -> Health:
     """Whether rulings are going out on time, and the state of each part."""
-    return health.check(context.store, context.queues, context.clock())
+    state = health.check(context.store, context.queues, context.clock())
+    state.store = context.request.app[SHOWN_SIZE].of(state, room.chosen_max_bytes(context.store))
+    return state
 
 
 @routes.get("/metrics", media_type="text/plain; version=0.0.4")

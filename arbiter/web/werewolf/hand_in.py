@@ -17,7 +17,7 @@ from engine.events import BadEvent, Event, parse, verify
 from engine.jsontext import means
 from engine.selection import Held
 from engine.werewolf.messages import Open, read_announcement
-from workers.store import archive, room, selecting
+from workers.store import archive, judging, room, selecting
 from workers.store.archive import Occasion
 
 routes = Routes("posted")
@@ -56,6 +56,8 @@ def hand_in(context: RequestContext, asked: OneWerewolfGame) -> HandInSummary:
         raise HttpError(404, "no announcement of this game has reached this arbiter: send them too")
     kept = [event for event in genuine if _belongs(event, {game_ref, *loaded.further_topics})]
     new += _file(context, kept)
+    # Strangers' games that name the same DM key may be all that its DMs wake.
+    judging.judge_again(context.store, game_ref, context.clock())
     return HandInSummary(
         received=len(values),
         invalid=len(values) - len(genuine),

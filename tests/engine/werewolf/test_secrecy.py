@@ -13,5 +13,5 @@ def test_no_conformance_case_needs_a_dm_that_is_kept_secret():
     for case in cases:
         events = [msgspec.convert(each, Event) for each in case["events"]]
         whole = Evidence(events, case["now"], case.get("seen") or {})
-        public = without_secrets(f"{case['host']}/{case['id']}", whole)
+        public = without_secrets(f"{case['host']}/{case['id']}", whole).evidence
         assert judge(case["host"], case["id"], public) == judge(case["host"], case["id"], whole), case["name"]

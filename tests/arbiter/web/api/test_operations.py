@@ -2,10 +2,13 @@ import re
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from engine.nip04 import DM
 from tests.arbiter.web.commons import NOW
+from tests.support.matches import Match
 from tests.support.parts import show_every_part_running
 from tests.support.service import ROOT
-from workers.store import coverage
+from tests.support.stores import append, unsigned
+from workers.store import coverage, room
 
 
 async def test_it_is_ready_once_the_relays_that_answer_are_read_and_stays_so_when_they_drop(store, bus, get):
@@ -54,3 +57,22 @@ async def test_metrics(store, world, serve):
         "relay_has_gap ws://relay": 1,
         "relay_coverage_age_seconds ws://relay": 30,
     }
+
+
+async def test_the_stores_size_follows_public_events_and_any_flood(store, get):
+    async def shortfall():
+        return room.usage(store).used_bytes - (await get("/api/v1/status"))["store"]["used_bytes"]
+
+    def add_dms(count):
+        append(
+            store, [unsigned("a" * 64, DM, [["p", "b" * 64]], "x" * 50_000, NOW) for _ in range(count)], NOW
+        )
+
+    add_dms(10)
+    assert 0 <= await shortfall() < 256 * 1024
+    add_dms(10)
+    assert await shortfall() > 256 * 1024
+    append(store, Match(()).events, NOW)
+    assert 0 <= await shortfall() < 256 * 1024
+    add_dms(100)
+    assert 0 <= await shortfall() < 256 * 1024

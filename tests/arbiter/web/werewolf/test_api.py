@@ -6,14 +6,19 @@ Who sends a DM at night gives the roles away, so nothing that we serve depends o
 import json
 
 import pytest
+from msgspec.structs import replace
 
+from arbiter.agents.werewolf.dms import sealed_dm
 from arbiter.nostr.nip19 import npub
 from engine.nip04 import DM, conversation_key, encrypt
+from engine.werewolf.pipeline import werewolf_ref
 from engine.werewolf.protocol import ANNOUNCEMENT, game_tags
 from tests.arbiter.web.commons import NOW, offline, walk
 from tests.support.matches import START, key
-from tests.support.stores import fill
+from tests.support.stores import append, fill, judge_all, unsigned
 from tests.support.werewolf import Game
+from workers import jobs
+from workers.queue import Queues
 from workers.store import Policy, judging, selecting
 
 STRANGER = key("stranger")
@@ -59,7 +64,10 @@ async def test_nor_does_it_hide_the_proof_that_a_revealed_key_is_wrong(store, ge
 
 
 def made_up_games(live):
-    """Each names keys of the running game, and reveals at once. One player has even lent its own key."""
+    """Each names keys of the running game, and reveals at once. One player has even lent its own key.
+
+    They are dated ahead, so their place in a list shows when they were last judged.
+    """
     dm_key, [wolf, *_], [lender, *_] = live.dm_key.pubkey, live.who("wolf"), live.who("villager")
     lent = {lender: conversation_key(live.keys[lender].secret, dm_key).hex()}
     events = []
@@ -74,21 +82,34 @@ def made_up_games(live):
             {"type": "reveal", **reveal},
         ]
         tags, host = game_tags(live.id), key(f"stranger {number}")
-        events += [host.sign(ANNOUNCEMENT, tags, json.dumps(each), live.now) for each in messages]
+        events += [host.sign(ANNOUNCEMENT, tags, json.dumps(each), NOW + 500) for each in messages]
     return events
 
 
-async def test_no_answer_changes_when_the_players_act_at_night(store, serve):
+def with_work(event):
+    """As a client sends it to a relay that demands work."""
+    tags = [*event.tags, ["nonce", "1", "20"]]
+    return replace(event, id="00000" + event.id[5:], tags=tags)
+
+
+async def test_no_answer_changes_when_the_players_act_at_night(store, bus, serve):
     now, live = [NOW], Game(7, start=NOW - 100)
     client, made_up = await serve(lambda: now[0]), made_up_games(live)
-    judging.set_policy(store, Policy(listed_hosts=[live.host.pubkey]), NOW)
-    fill(store, [*live.events, *made_up], NOW)
+    wolf = live.keys[live.who("wolf")[0]]
+    hosted_by_wolf = wolf.sign(ANNOUNCEMENT, game_tags(live.id), '{"type":"open"}', START)
+    hosts = [live.host.pubkey, *{event.pubkey for event in made_up}]
+    judging.set_policy(store, Policy(listed_hosts=hosts), NOW)
+    fill(store, [*live.events, *made_up, hosted_by_wolf], NOW)
     actions = [live.act(player, live.who("villager")[0]) for player in live.table.owing(live.phase)]
+    actions += map(with_work, actions[:])
+    to_host = [["p", live.dm_key.pubkey]]
+    repeats = [unsigned(wolf.pubkey, DM, to_host, actions[0].content, NOW) for _ in range(300)]
 
-    paths = ["/", "/werewolf", "/api/v1/werewolf", "/api/v1/feed"]
+    paths = ["/", "/werewolf", "/api/v1/werewolf", "/api/v1/werewolf?limit=1", "/api/v1/feed"]
+    paths += ["/status", "/api/v1/status", "/metrics", "/readyz"]
     paths += [f"/search?q={text}" for action in actions for text in (action.id, action.id[:8])]
     paths += [f"/api/v1/players/{each}{part}" for each in live.keys for part in ("", "/inbox")]
-    for host in {live.host.pubkey, *(event.pubkey for event in made_up)}:
+    for host in [*hosts, wolf.pubkey]:
         game = f"/werewolf/{host}/{live.id}"
         paths += [game, f"/api/v1{game}", f"/api/v1{game}/evidence", f"/api/v1{game}/rating"]
 
@@ -101,10 +122,59 @@ async def test_no_answer_changes_when_the_players_act_at_night(store, serve):
 
     now[0] += 5
     before = await answers()
-    fill(store, actions, now[0])
+    append(store, actions + repeats, now[0], is_backlog=True)
+    assert await answers() == before
+    queues = Queues(store, bus)
+    queues.sweep(now[0])
+    assert "judge" not in [job.description for job in queues.games.jobs]
+    queues.games.empty()
+    judge_all(store, now[0])
     assert await answers() == before
     dms = {event.id for event in live.events if event.kind == DM}
     assert {dm for dm in dms if dm in str(before.values())} == {live.told(live.who("villager")[0])[0].id}
+
+
+@pytest.mark.parametrize("is_mid_job", [False, True])
+async def test_a_dm_that_comes_after_the_reveal_clears_an_honest_host(store, get, is_mid_job):
+    game = Game()
+    game.act(game.who("wolf")[0], game.who("villager")[1])
+    changed_kill = game.act(game.who("wolf")[0], game.who("villager")[0])
+    game.act(*game.who("seer"), *game.who("wolf"))
+    game.act(*game.who("doctor"), *game.who("doctor"))
+    game.close().finish()
+    reveal, game_ref = game.announced("reveal"), werewolf_ref(game.host.pubkey, game.id)
+    fill(store, [event for event in game.events if event not in (changed_kill, reveal)], NOW)
+    append(store, [reveal], NOW)
+    judged = jobs.judge_game(store, game_ref, NOW)
+    assert judged.outline.status == "failed"
+
+    if not is_mid_job:
+        judge_all(store, NOW)
+    append(store, [changed_kill], NOW)
+    judging.write_verdicts(store, [judged], NOW)
+    judge_all(store, NOW)
+
+    assert (await get(f"/api/v1/{game_ref}"))["status"] == "verified"
+
+
+async def test_a_late_dm_that_a_revealed_key_does_not_open_convicts_the_host(store, get):
+    game = Game().finish()
+    fill(store, game.events, NOW)
+    sealed = encrypt(bytes(32), "x" * 100, bytes(16))
+    fill(store, [game.dm_key.sign(DM, [["p", min(game.keys)]], sealed, game.now)], NOW)
+    verdict = await get(f"/api/v1/werewolf/{game.host.pubkey}/{game.id}")
+    assert [problem["code"] for problem in verdict["problems"]] == ["conv-key"]
+
+
+async def test_a_dm_that_is_dated_far_ahead_is_judged_when_its_time_comes(store, get):
+    game = Game().finish()
+    player = game.who("villager")[0]
+    lie = json.dumps({"type": "role", "game": game.id, "role": "seer"})
+    fill(store, [*game.events, sealed_dm(game.dm_key, player, game.id, lie, NOW + 700)], NOW)
+    path = f"/api/v1/werewolf/{game.host.pubkey}/{game.id}"
+    assert (await get(path))["status"] == "verified"
+    judge_all(store, NOW + 100)
+    assert (await get(path))["status"] == "failed"
 
 
 async def test_a_night_action_does_not_show_by_making_a_padded_topic_large(store, get):

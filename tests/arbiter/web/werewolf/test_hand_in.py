@@ -11,9 +11,9 @@ from engine.nip04 import DM
 from engine.werewolf.protocol import proves_l1
 from tests.arbiter.web.commons import NOW
 from tests.support.matches import Match, key
-from tests.support.stores import fill, judge_all
+from tests.support.stores import fill, judge_all, unsigned
 from tests.support.werewolf import Game
-from workers.store import archive
+from workers.store import archive, topics
 
 
 def path_of(game):
@@ -40,6 +40,19 @@ async def test_handed_in_dms_verify_a_game(store, client, get):
     assert receipt == {"received": total, "invalid": 0, "unrelated": 0, "kept": total, "new": len(dms)}
     assert (await get(path_of(game)))["status"] == "verified"
     assert (await get(f"{path_of(game)}/evidence"))["seen"] == {}
+
+
+async def test_strangers_games_that_name_the_dm_key_do_not_keep_a_hand_in_from_counting(store, client, get):
+    game = Game().finish()
+    opening = game.announced("open")
+    copies = [
+        unsigned(f"{number:064x}", opening.kind, opening.tags, opening.content, NOW)
+        for number in range(topics.MAX_READERS)
+    ]
+    fill(store, copies + [event for event in game.events if event.kind != DM], NOW)
+    await hand_in(client, game, game.events)
+    judge_all(store, NOW)
+    assert (await get(path_of(game)))["status"] == "verified"
 
 
 async def test_dms_are_kept_when_they_come_before_the_start_in_one_request(store, client, get):
