@@ -1,11 +1,12 @@
-"""Learning the arbiter's public key without reading its secret key.
+"""Learning the public keys of key files without reading their secret keys.
 
-The supervisor lives as long as the service, and Python cannot wipe a secret from its memory. So a process
-that lasts a moment reads the key file, or makes it, and prints only what is public.
+Every role is forked from the supervisor, and Python cannot wipe a secret from its memory. So a process that
+lasts a moment reads the files, or makes them, and prints only what is public.
 """
 
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 import msgspec
@@ -13,7 +14,6 @@ import msgspec
 from arbiter.errors import ArbiterError
 from arbiter.keys import Key
 from arbiter.nostr import nip19
-from arbiter.service import startup
 
 
 class PublicKey(msgspec.Struct):
@@ -21,20 +21,22 @@ class PublicKey(msgspec.Struct):
     npub: str
 
 
-def load_or_make(sk_file: Path) -> PublicKey:
-    command = startup.python_command(__name__, str(sk_file))
-    result = subprocess.run(command, capture_output=True, check=False)
+def load_or_make(sk_files: Sequence[Path]) -> list[PublicKey]:
+    # -P: a folder named `engine` in the working directory must not shadow ours.
+    result = subprocess.run(
+        [sys.executable, "-P", "-m", __name__, *sk_files], capture_output=True, check=False
+    )
     if result.returncode:
-        raise ArbiterError(result.stderr.decode(errors="replace").strip() or f"cannot read {sk_file}")
-    return msgspec.json.decode(result.stdout, type=PublicKey)
+        raise ArbiterError(result.stderr.decode(errors="replace").strip() or f"cannot read {sk_files[0]}")
+    return msgspec.json.decode(result.stdout, type=list[PublicKey])
 
 
 def main() -> None:
     try:
-        pubkey = Key.load_or_make(Path(sys.argv[1])).pubkey
+        pubkeys = [Key.load_or_make(Path(name)).pubkey for name in sys.argv[1:]]
     except ArbiterError as error:
         sys.exit(str(error))
-    sys.stdout.buffer.write(msgspec.json.encode(PublicKey(pubkey, nip19.npub(pubkey))))
+    sys.stdout.buffer.write(msgspec.json.encode([PublicKey(each, nip19.npub(each)) for each in pubkeys]))
 
 
 if __name__ == "__main__":

@@ -8,16 +8,16 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NoReturn
 from urllib.parse import quote
 
 from arbiter.errors import ArbiterError
 from workers.bus import Bus
 
 _MAX_SOCKET_PATH_BYTES = 100  # The kernel's limit is 104 or 108.
-POLL_S = 0.02
+_POLL_S = 0.02
 
 # Redis would not notice that whoever started it was killed. So a shell forks a watchdog, and then becomes
 # Redis. The watchdog stops it when standard input closes, which the kernel does even after a kill -9.
@@ -49,7 +49,7 @@ def url(data: Path) -> str:
 
 
 def command(data: Path, **more_options: str) -> list[str]:
-    """Run it in a new session, with a pipe as standard input and `try_lock`'s file as standard output."""
+    """Run it in a new session, with a pipe as standard input and `_take_lock`'s file as standard output."""
     options = {
         "port": "0",
         "unixsocket": str(socket_path(data)),
@@ -68,23 +68,27 @@ def is_up(data: Path) -> bool:
         return bus.is_up()
 
 
-def try_lock(data: Path) -> IO[bytes] | None:
+def become(data: Path, arguments: list[str]) -> NoReturn:
+    """Turn this process, whose standard input is a pipe, into the server."""
+    with _take_lock(data) as lock:
+        os.dup2(lock.fileno(), 1)
+        os.execv(arguments[0], arguments)
+
+
+def _take_lock(data: Path) -> IO[bytes]:
     """The server inherits this lock, so two never share the socket. One that is left over is told to stop."""
     lock = (data / "redis.lock").open("wb")
-    try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        lock.close()
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return lock
         with Bus(url(data)) as bus:
             bus.shut_down()
-        return None
-    return lock
+        time.sleep(_POLL_S)
 
 
-def start_failure(data: Path) -> ArbiterError:
-    return ArbiterError(
-        f"the arbiter's own redis did not start: see {data / 'redis.log'}, and docs/recovery.md"
-    )
+def start_failure(data: Path) -> str:
+    return f"the arbiter's own redis did not start: see {data / 'redis.log'}, and docs/recovery.md"
 
 
 def old_files(data: Path) -> list[Path]:
@@ -95,10 +99,7 @@ def old_files(data: Path) -> list[Path]:
 @contextmanager
 def on_a_copy_of_old_files(data: Path) -> Iterator[str]:
     """Gives its URL. Redis would change the files that it loads. Take the data folder's lock first."""
-    lock = try_lock(data)
-    while lock is None:
-        time.sleep(POLL_S)
-        lock = try_lock(data)
+    lock = _take_lock(data)
     copy = data.resolve() / "converting"
     options = {"dir": str(copy), "appendonly": "yes", "auto-aof-rewrite-percentage": "0"}
     arguments = command(data, **options)
@@ -109,8 +110,8 @@ def on_a_copy_of_old_files(data: Path) -> Iterator[str]:
         ) as server:
             while not is_up(data):
                 if server.poll() is not None:
-                    raise start_failure(data)
-                time.sleep(POLL_S)
+                    raise ArbiterError(start_failure(data))
+                time.sleep(_POLL_S)
             yield url(data)
     finally:
         shutil.rmtree(copy, ignore_errors=True)

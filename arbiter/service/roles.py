@@ -21,7 +21,6 @@ from typing import NoReturn
 from arbiter.errors import ArbiterError, first_of
 from arbiter.keys import Key
 from arbiter.relay.urls import is_loopback
-from arbiter.retry import Restarts
 from arbiter.service import startup
 from arbiter.service.lease import Lease
 from arbiter.settings import Settings
@@ -32,7 +31,6 @@ from workers.store import Store, StoreError, StoreLost, open_store
 
 log = logging.getLogger(__name__)
 
-RESTARTS = Restarts(first_wait_s=0.1, longest_wait_s=5, steady_after_s=5)
 _RETRY_S = 0.5
 _QUIET_S = 30
 _FAULTS = BusLost, StoreLost, StoreError
@@ -67,7 +65,7 @@ def run_watcher(settings: Settings) -> None:
             tasks.create_task(claims.keep_pulsing(lease.store, lease.bus))
             await Queues(lease.store, lease.bus).keep_sweeping(time.time)
 
-    _run_until_stopped(partial(_alone, "watcher", settings, watch), partial(_alone, "sweep", settings, sweep))
+    run_until_stopped(partial(_alone, "watcher", settings, watch), partial(_alone, "sweep", settings, sweep))
 
 
 def run_publisher(settings: Settings) -> None:
@@ -97,7 +95,7 @@ def run_publisher(settings: Settings) -> None:
                 log.error("signing nothing more", extra={"reason": "the store now belongs to another key"})
             key = await _await_the_stores_key(settings)
 
-    _run_until_stopped(publish_while_the_key_is_right)
+    run_until_stopped(publish_while_the_key_is_right)
 
 
 async def _await_the_stores_key(settings: Settings) -> Key:
@@ -137,7 +135,7 @@ def run_api(settings: Settings, listener: socket.socket) -> None:
         finally:
             await runner.cleanup()
 
-    _run_until_stopped(serve)
+    run_until_stopped(serve)
 
 
 def run_house(settings: Settings) -> None:
@@ -148,7 +146,7 @@ def run_house(settings: Settings) -> None:
     logging.getLogger("arbiter.agents").setLevel(logging.WARNING)  # Their moves would drown the rulings.
     data, wait_s = Path(settings.data), settings.policy.dispute_wait_s
     url = settings.local_url if all(map(is_loopback, settings.relays)) else settings.public_url
-    _run_until_stopped(partial(run_residents, data, settings.dialled_urls, settings.spacing_s, wait_s, url))
+    run_until_stopped(partial(run_residents, data, settings.dialled_urls, settings.spacing_s, wait_s, url))
 
 
 def run_relay(settings: Settings, listener: socket.socket) -> None:
@@ -158,10 +156,10 @@ def run_relay(settings: Settings, listener: socket.socket) -> None:
         async with local_relay(listener, Path(settings.data) / "relay"):
             await asyncio.Event().wait()
 
-    _run_until_stopped(serve)
+    run_until_stopped(serve)
 
 
-def _run_until_stopped(*jobs: Callable[[], Awaitable[None]]) -> None:
+def run_until_stopped(*jobs: Callable[[], Awaitable[None]]) -> None:
     async def main() -> None:
         running = asyncio.gather(*(job() for job in jobs))
         for number in (signal.SIGINT, signal.SIGTERM):

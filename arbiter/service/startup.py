@@ -3,7 +3,6 @@
 import errno
 import os
 import socket
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -42,11 +41,6 @@ def data_folder(data: Path) -> Iterator[None]:
         raise ArbiterError(f"cannot write in {data} ({error.strerror}): choose another --data") from None
     with lock:
         yield
-
-
-def python_command(module: str, *arguments: str) -> list[str]:
-    # -P: a folder named `engine` or `workers` in the working directory must not shadow ours.
-    return [sys.executable, "-P", "-m", module, *arguments]
 
 
 def check_key_is_not_missing(store: Store, settings: Settings) -> None:

@@ -1,147 +1,175 @@
 """`arbiter serve`: start the service's processes, start each again if it dies, and stop them all.
 
-Its children are the private Redis, the local relay, and the parent of the roles, which `child` explains.
-The supervisor holds a pipe to each one's standard input, and a process stops when its pipe closes. So none
-outlives the supervisor, even if that is killed. The supervisor never reads the secret key.
+The supervisor loads the code once and forks the roles, which so share most of their memory, and start again
+at once. It loads the numba detector just before the first worker, so that nothing else waits for that. It
+holds no thread, connection or secret key that a fork could inherit.
 """
 
-import asyncio
+import importlib
 import logging
 import os
 import signal
 import socket
-from asyncio.subprocess import PIPE, Process
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+import sys
+import time
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 
-import msgspec
 from msgspec.structs import replace
 
 from arbiter.errors import ArbiterError
-from arbiter.retry import keep_restarting
-from arbiter.service import key_process, logs, private_redis, record, roles, startup
+from arbiter.service import child, key_process, logs, private_redis, record, roles, startup
+from arbiter.service.child import Child
 from arbiter.settings import Settings
+from workers import jobs
 from workers.bus import Bus
 from workers.store import open_store
 from workers.store.ratings import anchors
 
 log = logging.getLogger(__name__)
 
-_STOP_TIMEOUT_S = 4
+_LOOK_EVERY_S = 0.1
+_SHARED_MODULES = (
+    "arbiter.watcher.watcher",
+    "arbiter.publisher.publisher",
+    "arbiter.web.app",
+    "workers.worker",
+)
+
+Demo = Callable[[Settings], Awaitable[None]]
 
 
-class _Child:
-    def __init__(self, role: str, start: Callable[[], Awaitable[Process]]) -> None:
-        self.role, self._start = role, start
-        self.deaths = 0
-
-    async def keep_alive(self) -> None:
-        """Until cancelled, and then the process is gone."""
-        await keep_restarting(self._live_and_die, roles.RESTARTS)
-
-    async def _live_and_die(self) -> None:
-        status = await self._run_once()
-        self.deaths += 1
-        log.warning("a process ended; starting it again", extra={"child": self.role, "status": status})
-
-    async def _run_once(self) -> int:
-        process = await self._start()
-        assert process.stdin
-        try:
-            return await process.wait()
-        finally:
-            process.stdin.close()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(process.wait(), _STOP_TIMEOUT_S)
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)  # Also whatever it started.
-            await process.wait()
+class _Stopped(Exception):
+    """By a signal."""
 
 
-def _role(role: str, settings: Settings, listener: socket.socket) -> _Child:
-    descriptors = [listener.fileno()]
-
-    async def start() -> Process:
-        command = startup.python_command("arbiter.service.child", role, *map(str, descriptors))
-        process = await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, pass_fds=descriptors, start_new_session=True
-        )
-        assert process.stdin
-        process.stdin.write(msgspec.json.encode(settings) + b"\n")
-        return process
-
-    return _Child(role, start)
+def serve(settings: Settings, demo: Demo | None = None) -> None:
+    """Run the service until a signal stops it. The `demo` gets the settings with everything filled in."""
+    logs.configure("supervisor", settings.log_format)
+    record.join_service(settings, record.database_url(settings))  # Here, Ctrl-C can still end a conversion.
+    with suppress(_Stopped), ExitStack() as stack:
+        _Supervisor(settings, stack).run(demo)
 
 
-def _redis(data: Path) -> _Child:
-    command = private_redis.command(data)
+class _Supervisor:
+    def __init__(self, settings: Settings, stack: ExitStack) -> None:
+        """Closing `stack` stops what was started, the latest first."""
+        self._settings, self._stack, self._data = settings, stack, Path(settings.data)
+        self._children: list[Child] = []
+        self._stopped_by: signal.Signals | None = None
 
-    async def start() -> Process:
-        lock = private_redis.try_lock(data)
-        while lock is None:
-            await asyncio.sleep(private_redis.POLL_S)
-            lock = private_redis.try_lock(data)
-        with lock:
-            return await asyncio.create_subprocess_exec(
-                *command, stdin=PIPE, stdout=lock, start_new_session=True
-            )
+    def run(self, demo: Demo | None) -> None:
+        self._catch_signals()
+        listener, relay_listener = self._take_ports_and_folder()
+        npub = _claim_store(self._settings)
+        if not self._settings.redis:
+            self._start_redis()
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each core.
+        for module in _SHARED_MODULES:
+            importlib.import_module(module)
+        if relay_listener:
+            self._start_relay(relay_listener)
+        _announce(self._settings, npub)
+        self._start_roles(listener)
+        if demo:
+            run = partial(roles.run_until_stopped, partial(demo, self._settings))
+            self._await(self._launch("demo", run), lambda: False, "the demo failed: see the log above")
+        while True:
+            self._tend(_LOOK_EVERY_S)
 
-    return _Child("redis", start)
+    def _catch_signals(self) -> None:
+        """A signal is only noted, so that a second Ctrl-C cannot cut the clean-up short."""
 
+        def note(number: int, _: object) -> None:
+            self._stopped_by = signal.Signals(number)
 
-@asynccontextmanager
-async def _alive(child: _Child) -> AsyncIterator[None]:
-    task = asyncio.create_task(child.keep_alive())
-    try:
-        yield
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
+        signal.signal(signal.SIGINT, note)
+        signal.signal(signal.SIGTERM, note)
+        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+            signal.signal(signal.SIGHUP, note)
 
-
-@asynccontextmanager
-async def running(settings: Settings) -> AsyncIterator[Settings]:
-    """Run the service. Gives the settings with everything that was left open filled in."""
-    data, has_own_relay = Path(settings.data), not settings.relays
-    async with AsyncExitStack() as stack:
-        listener = stack.enter_context(startup.listen(settings.host, settings.port))
-        if has_own_relay or settings.house or not settings.redis:
-            stack.enter_context(startup.data_folder(data))
+    def _take_ports_and_folder(self) -> tuple[socket.socket, socket.socket | None]:
+        """Gives the sockets of the API and of our own relay, and fills in the open settings."""
+        settings, relay_listener = self._settings, None
+        listener = self._stack.enter_context(startup.listen(settings.host, settings.port))
+        if not settings.relays or settings.house or not settings.redis:
+            self._stack.enter_context(startup.data_folder(self._data))
         elif not settings.sk_file:
-            startup.make_data_folder(data)
-        if has_own_relay:
-            relay_listener = stack.enter_context(startup.listen_for_own_relay())
+            startup.make_data_folder(self._data)
+        if not settings.relays:
+            relay_listener = self._stack.enter_context(startup.listen_for_own_relay())
             settings = replace(settings, relays=[f"ws://127.0.0.1:{relay_listener.getsockname()[1]}"])
-        settings = replace(
+        self._settings = replace(
             settings,
             database=record.database_url(settings),
-            sk_file=settings.sk_file or str(data / "key.json"),
+            sk_file=settings.sk_file or str(self._data / "key.json"),
             port=listener.getsockname()[1],
         )
-        npub = _claim_store(settings)
-        if not settings.redis:
-            redis = _redis(data)
-            settings = replace(settings, redis=private_redis.url(data))
-            await stack.enter_async_context(_alive(redis))
-            await _await_start(redis, lambda: private_redis.is_up(data), private_redis.start_failure(data))
-            with startup.store_errors(), Bus(settings.redis) as bus:
-                bus.check_usable()
-        if has_own_relay:
-            relay = _role("relay", settings, relay_listener)
-            await stack.enter_async_context(_alive(relay))
-            failure = ArbiterError("the arbiter's own relay did not start: see the log above")
-            await _await_start(relay, lambda: _answers(relay_listener.getsockname()), failure)
-        await stack.enter_async_context(_alive(_role("roles", settings, listener)))
-        _announce(settings, npub)
-        yield settings
+        return listener, relay_listener
+
+    def _start_redis(self) -> None:
+        url, command = private_redis.url(self._data), private_redis.command(self._data)
+        redis = self._launch("redis", partial(private_redis.become, self._data, command))
+        self._await(redis, partial(private_redis.is_up, self._data), private_redis.start_failure(self._data))
+        with startup.store_errors(), Bus(url) as bus:
+            bus.check_usable()
+        self._settings = replace(self._settings, redis=url)
+
+    def _start_relay(self, listener: socket.socket) -> None:
+        relay = self._launch("relay", partial(roles.run_relay, self._settings, listener), [listener.fileno()])
+        failure = "the arbiter's own relay did not start: see the log above"
+        self._await(relay, partial(_answers, listener.getsockname()), failure)
+
+    def _start_roles(self, listener: socket.socket) -> None:
+        settings, started = self._settings, list[Child]()
+        self._stack.callback(child.stop, started)
+
+        def start(role: str, run: Callable[[Settings], None], descriptors: Collection[int] = ()) -> None:
+            started.append(Child(role, partial(run, settings), settings.log_format, descriptors))
+            self._children.append(started[-1])
+            self._tend(0)
+
+        start("watcher", roles.run_watcher)
+        start("publisher", roles.run_publisher)
+        start("api", partial(roles.run_api, listener=listener), [listener.fileno()])
+        sys.modules["scipy"] = None  # type: ignore[assignment]  # numba would load its BLAS, for nothing.
+        jobs.warm_up()
+        start("disputes", partial(roles.run_worker, disputes_only=True))
+        for _ in range(max(settings.workers - 1, 1)):
+            start("worker", roles.run_worker)
+        if settings.house:
+            start("house", roles.run_house)
+
+    def _launch(self, role: str, run: Callable[[], None], descriptors: Collection[int] = ()) -> Child:
+        started = Child(role, run, self._settings.log_format, descriptors)
+        self._stack.callback(child.stop, [started])
+        started.start()
+        return started
+
+    def _await(self, started: Child, is_up: Callable[[], bool], failure: str) -> None:
+        """Its death is a failure until it is up. From then on, it is started again."""
+        while not is_up():
+            if started.reap() is not None:
+                raise ArbiterError(failure)
+            self._tend(child.POLL_S)
+        self._children.append(started)
+
+    def _tend(self, then_rest_s: float) -> None:
+        if self._stopped_by:
+            log.info("stopping", extra={"signal": self._stopped_by.name})
+            raise _Stopped
+        for each in self._children:
+            each.keep_alive()
+        time.sleep(then_rest_s)
 
 
 def _claim_store(settings: Settings) -> str:
     """Check that it suits the keys and the settings, and record them. Gives the arbiter's npub."""
     with startup.store_errors(), open_store(settings.database) as store:
         startup.check_key_is_not_missing(store, settings)
-        public_key = key_process.load_or_make(Path(settings.sk_file))
+        (public_key,) = key_process.load_or_make([Path(settings.sk_file)])
         store.claim_for(public_key.pubkey)
         anchors.set_house(store, _house_bots(Path(settings.data)) if settings.house else [])
         startup.share_settings(store, settings)
@@ -149,26 +177,19 @@ def _claim_store(settings: Settings) -> str:
             watcher_sk_file = Path(settings.watcher_sk_file)
             if not watcher_sk_file.exists():
                 raise ArbiterError(f"there is no {watcher_sk_file}: make it with `arbiter keygen`")
-            startup.check_watcher_key(store, key_process.load_or_make(watcher_sk_file).pubkey)
+            startup.check_watcher_key(store, key_process.load_or_make([watcher_sk_file])[0].pubkey)
     return public_key.npub
 
 
 def _house_bots(data: Path) -> list[anchors.HouseBot]:
     from arbiter.agents.gomoku.residents import residents_of
 
+    bots = residents_of(data)
+    keys = key_process.load_or_make([bot.key_file for bot in bots])
     return [
-        anchors.HouseBot(
-            key_process.load_or_make(bot.key_file).pubkey, bot.name, bot.number, bot.level.rating
-        )
-        for bot in residents_of(data)
+        anchors.HouseBot(key.pubkey, bot.name, bot.number, bot.level.rating)
+        for bot, key in zip(bots, keys, strict=True)
     ]
-
-
-async def _await_start(child: _Child, is_up: Callable[[], bool], failure: ArbiterError) -> None:
-    while not is_up():
-        if child.deaths:
-            raise failure
-        await asyncio.sleep(0.02)
 
 
 def _answers(address: tuple[str, int]) -> bool:
@@ -182,35 +203,3 @@ def _announce(settings: Settings, npub: str) -> None:
     print(f"Arbiter  {npub}{'  (dry run: nothing is published)' if settings.dry_run else ''}")
     print(f"Relays   {' '.join(settings.relays)}")
     print(f"URL      {settings.local_url}", flush=True)
-
-
-async def _wait_for_ever(_: Settings) -> None:
-    await asyncio.Event().wait()
-
-
-def serve(settings: Settings, meanwhile: Callable[[Settings], Awaitable[None]] = _wait_for_ever) -> None:
-    """Run the service until a signal stops it, or `meanwhile` ends."""
-
-    async def run() -> None:
-        async with running(settings) as filled_in:
-            await meanwhile(filled_in)
-
-    async def main() -> None:
-        task = asyncio.create_task(run())
-
-        def stop(cause: signal.Signals) -> None:
-            if not task.cancelling():  # A second Ctrl-C must not cut the clean-up short.
-                log.info("stopping", extra={"signal": cause.name})
-                task.cancel()
-
-        causes = [signal.SIGINT, signal.SIGTERM]
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
-            causes.append(signal.SIGHUP)
-        for cause in causes:
-            asyncio.get_running_loop().add_signal_handler(cause, stop, cause)
-        with suppress(asyncio.CancelledError):
-            await task
-
-    logs.configure("supervisor", settings.log_format)
-    record.join_service(settings, record.database_url(settings))  # Here, Ctrl-C can still end a conversion.
-    asyncio.run(main())

@@ -33,7 +33,6 @@ _VICTIMS = [
     "supervisor",
     "redis-server",
     "flush",
-    "roles",
     "watcher",
     "publisher",
     "disputes",

@@ -107,19 +107,15 @@ class Service:
         return await eventually(verdict_as_expected, 60, 0.2)
 
     def children(self):
-        """Process ids by role. The warm parent is `roles`, and the private Redis is `redis-server`."""
-        listing = subprocess.check_output(["ps", "-Aww", "-o", "pid=,ppid=,comm=,args="], text=True)
-        rows = [line.split(None, 3) for line in listing.splitlines()]
+        """Process ids by role. The private Redis is `redis-server`."""
+        listing = subprocess.check_output(["ps", "-Aww", "-o", "pid=,ppid=,comm="], text=True)
+        rows = [line.split(None, 2) for line in listing.splitlines()]
 
         def started_by(parent):
-            return [(int(row[0]), row[2], row[-1]) for row in rows if int(row[1]) == parent]
+            return {name: int(pid) for pid, its_parent, name in rows if int(its_parent) == parent}
 
-        found = {}
-        for pid, _, command in started_by(self.process.pid):
-            role = re.search(r"service\.child (\w+)", command)
-            found[role[1] if role else "redis-server"] = pid
-        found |= {name: pid for pid, name, _ in started_by(found.get("roles"))}
-        for pid, _, _ in started_by(found.get("redis-server")):
+        found = started_by(self.process.pid)
+        for pid in started_by(found.get("redis-server")).values():
             found["redis-watchdog"] = pid
         return found
 

@@ -43,14 +43,14 @@ def assert_one_ruling_each_and_spaced(relay, matches):
 async def test_the_service_recovers_from_a_kill_of_each_process(tmp_path, relay):
     async with Service(tmp_path, "--relay", relay.url) as service:
         matches = []
-        for roles in ["redis-server", "api", "watcher", "publisher", "disputes", "worker"], ["roles"]:
+        for roles in ["redis-server", "watcher"], ["api", "watcher", "publisher", "disputes", "worker"]:
             matches.append(dispute_on(relay))
             children = service.children()
             for role in roles:
                 os.kill(children[role], signal.SIGKILL)
             matches.append(dispute_on(relay))
             await ruled(relay, *matches)
-            assert not any(is_running(children[role]) for role in [*roles, "watcher"])
+            assert not any(is_running(children[role]) for role in roles)
         for match in matches:
             await service.match(match.id, status="final")
         assert_one_ruling_each_and_spaced(relay, matches)

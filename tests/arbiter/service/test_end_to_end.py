@@ -58,7 +58,7 @@ async def test_a_dispute_gets_exactly_one_correct_ruling(tmp_path):
         secret = json.loads(key_file.read_text())["sk_hex"]
         children = service.children()
         assert await service.stop(signal.SIGINT) == 0
-        assert len(children) == 9
+        assert len(children) == 8
         assert not any(map(is_running, children.values()))
         stored = b"".join(path.read_bytes() for path in service.data.glob("arbiter.db*"))
         assert ruling.id.encode() in stored

@@ -1,15 +1,12 @@
 """What the supervisor keeps to itself, and what stops it."""
 
+import os
 import re
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 
-import pytest
-
-from arbiter.keys import Key
-from arbiter.service import supervisor
-from arbiter.settings import Settings
 from engine.evidence import DAY_S
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.redis_server import redis_server
@@ -18,16 +15,25 @@ from tests.support.waiting import eventually
 from workers.bus import Bus
 
 
-async def test_the_supervisor_announces_the_key_without_ever_holding_its_secret(
-    tmp_path, relay, store, monkeypatch
-):
+def has_in_memory(pid, *secrets):
+    regions = re.findall(r"^(\w+)-(\w+) rw-p", Path(f"/proc/{pid}/maps").read_text(), re.M)
+    with Path(f"/proc/{pid}/mem").open("rb", buffering=0) as memory:
+        for start, end in ((int(start, 16), int(end, 16)) for start, end in regions):
+            with suppress(OSError):  # It has been given back meanwhile.
+                content = os.pread(memory.fileno(), end - start, start)
+                if any(secret in content for secret in secrets):
+                    return True
+    return False
+
+
+async def test_the_key_is_announced_and_its_secret_is_in_no_process_but_the_publisher(tmp_path, relay):
     signer = key("arbiter")
     signer.save(tmp_path / "key.json")
-    monkeypatch.setattr(Key, "__init__", lambda *_: pytest.fail("the supervisor has a secret key"))
-    async with supervisor.running(
-        Settings(data=str(tmp_path), database=store.url, relays=[relay.url], port=0)
-    ):
-        assert store.meta("pubkey") == signer.pubkey
+    async with Service(tmp_path, "--relay", relay.url, "--sk-file", tmp_path / "key.json") as service:
+        assert service.pubkey == signer.pubkey
+        pids = {"supervisor": service.process.pid, **service.children()}
+        secrets = signer.secret, signer.secret.hex().encode()
+        assert [role for role, pid in pids.items() if has_in_memory(pid, *secrets)] == ["publisher"]
 
 
 async def test_under_nohup_the_service_outlives_a_hang_up_and_says_what_stops_it(tmp_path, relay):
@@ -36,7 +42,7 @@ async def test_under_nohup_the_service_outlives_a_hang_up_and_says_what_stops_it
         service.process.send_signal(signal.SIGHUP)
         pids = {"supervisor": service.process.pid, **service.children()}
         with_numba = {role for role, pid in pids.items() if "numba" in Path(f"/proc/{pid}/maps").read_text()}
-        assert with_numba == {"roles", "disputes", "worker"}
+        assert with_numba == {"supervisor", "disputes", "worker"}
         await eventually(service.is_ready)
     assert [line.split()[-1] for line in service.log.splitlines() if "stopping" in line] == ["signal=SIGTERM"]
 
@@ -49,7 +55,7 @@ async def test_no_password_is_in_a_process_list_a_log_or_the_status(tmp_path, re
             pids = service.process.pid, *service.children().values()
             shown = [Path(f"/proc/{pid}/cmdline").read_text() for pid in pids]
             shown += [str(await service.get("/api/v1/status")), service.log]
-    assert len(shown) == 9
+    assert len(shown) == 8
     assert "hunter2" not in "".join(shown)
 
 
