@@ -35,6 +35,7 @@ from workers.store import (
     judging,
     outbox,
     relay_answers,
+    search_index,
     topics,
 )
 from workers.store.database import in_batches
@@ -121,6 +122,7 @@ class OldStore:
             infos = dict(zip(names, asking.execute(), strict=True))
             further = [name for name in names if "known" in infos[name] and not games.is_game_ref(name)]
             topics.adopt(store, further, None)
+            search_index.index_profiles(store, topics.known(store, further).values())
             proofs: dict[tuple[str, str], float] = {}
             for (name, info), loss, is_lost in zip(infos.items(), losses, lost_for_good, strict=True):
                 reads = {public_name(url): float(at) for url, at in _named(info, "read ").items()}

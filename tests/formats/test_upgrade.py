@@ -20,6 +20,7 @@ from arbiter.service import startup
 from engine.events import is_genuine
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
+from engine.profiles import PROFILE
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.redis_server import redis_server
@@ -27,7 +28,19 @@ from tests.support.service import Service
 from tests.support.waiting import eventually
 from workers import old_formats
 from workers.bus import Bus
-from workers.store import archive, coverage, hidden, open_store, outbox, races, sqlite_url, verdicts
+from workers.ratings import feed, ladders
+from workers.store import (
+    archive,
+    coverage,
+    hidden,
+    lists,
+    open_store,
+    outbox,
+    races,
+    search_index,
+    sqlite_url,
+    verdicts,
+)
 
 HERE = Path(__file__).parent
 FORMATS = "1", "2"
@@ -151,6 +164,29 @@ def test_a_used_store_opens_whole_and_its_keys_stay_as_they_were(store, redis_ur
     (url,) = coverage.all_states(store)
     assert coverage.watch(store, [url])[url].history_at
     assert old_keys(redis_url) == before
+
+
+@pytest.mark.parametrize("version", FORMATS)
+def test_a_used_store_keeps_its_lists_names_ratings_and_feed(store, redis_url, version):
+    load(redis_url, sample := f"{version}/used-store.json")
+    old = {name.removeprefix("arbiter:"): value for name, (_, value) in keys_of(sample).items()}
+    assert arbiter("hide", "--redis", redis_url, "--database", store.url).exit_code == 0
+
+    for name in "matches", "disputes":
+        assert set(lists.listing(store, name, 99).games) == {
+            place.split()[1] for place in old[f"list:{name}"]
+        }
+    standings = {pubkey: json.loads(text)[0] for pubkey, text in old["ladder:gomoku:0:standings"].items()}
+    rows = ladders.ratings(store, "gomoku", list(standings))
+    assert {row.pubkey: row.rating for row in rows} == standings
+    assert set(ladders.part(store, "gomoku", 99, None).opponent_counts.values()) == {1}
+    assert {item.id for item in feed.page(store, 99).items} == set(old["news"])
+    (profile,) = (each.event for batch in archive.scan(store) for each in batch if each.event.kind == PROFILE)
+    name = json.loads(profile.content)["name"].lower()
+    assert profile.pubkey in [entry.pubkey for entry in search_index.names_with(store, name, 9)]
+    assert search_index.pubkeys_starting(store, profile.pubkey[:6], 9) == [profile.pubkey]
+    for game_ref in lists.listing(store, "matches", 99).games:
+        assert search_index.games_showing(store, game_ref.removeprefix("gomoku/")[:8], 9) == [game_ref]
 
 
 def test_a_data_folder_is_converted_once_and_its_files_stay_as_they_were(tmp_path):
