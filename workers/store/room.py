@@ -16,7 +16,7 @@ from typing import NamedTuple
 from sqlalchemy import Select, bindparam, delete, func, select, tuple_
 
 from engine.nip04 import DM
-from workers.store import inboxes, judging, lists, topics
+from workers.store import inboxes, judging, lists, outbox, topics
 from workers.store.database import among
 from workers.store.ratings import RATED_GAMES
 from workers.store.schema import (
@@ -129,21 +129,34 @@ def account(store: Store, kinds: Sequence[int], filing_count: int, text_bytes: i
 
 def shed(store: Store, clock: Callable[[], float]) -> None:
     """Until there is room again, or nothing is left that may go."""
+    spared: set[int] = set()
     # Each round starts from the first step, as a flood may be bringing more of what is worth least.
     while usage(store).is_short_of_room and (
-        _shed_padding(store) or _shed_orphans(store, clock) or _shed_unplayed(store, clock)
+        _shed_padding(store, spared) or _shed_orphans(store, clock) or _shed_unplayed(store, clock)
     ):
         time.sleep(_GIVE_WAY_S)
 
 
-def _shed_padding(store: Store) -> bool:
+def _shed_padding(store: Store, spared: set[int]) -> bool:
+    """Our rulings stay whole. Those that a former key signed are added to `spared` as they are met."""
     is_not_ours = events.c.pubkey != bytes.fromhex(store.meta("pubkey") or "")
-    largest = select(originals.c.event, originals.c.size).join(events).where(is_not_ours)
+    largest = select(originals.c.event, originals.c.size, events.c.pubkey).join(events).where(is_not_ours)
     with store.writing():
-        rows = store.rows(largest.order_by(originals.c.size.desc()).limit(_BATCH))
+        found = store.rows(largest.order_by(originals.c.size.desc()).limit(_BATCH + len(spared)))
+        found, former = [row for row in found if row.event not in spared], store.former_pubkeys()
+        spared |= {row.event for row in found if row.pubkey.hex() in former and _is_ours(store, row.event)}
+        rows = [row for row in found if row.event not in spared]
         store.write(delete(originals).where(originals.c.event.in_([row.event for row in rows])))
         account(store, [], 0, sum(row.size for row in rows), sign=-1)
-    return bool(rows)
+    return bool(found)
+
+
+def _is_ours(store: Store, number: int) -> bool:
+    """A former key may have leaked, so only the outbox can say."""
+    event_id = store.value(select(events.c.id).where(events.c.number == number)).hex()
+    filed = select(topic_rows.c.name).join(filings, filings.c.topic == topic_rows.c.key)
+    game_refs = store.column(filed.where(filings.c.event == number))
+    return any(event_id in outbox.event_ids(store, game_ref) for game_ref in game_refs)
 
 
 def look_for_orphans_again(store: Store) -> None:

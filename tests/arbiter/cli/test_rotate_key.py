@@ -15,7 +15,7 @@ from tests.support.service import Service
 from tests.support.stores import fill
 from tests.support.waiting import eventually
 from tests.support.world import World, disputed_match, now, on_skipping_clock
-from workers.store import open_store, outbox, races, sqlite_url
+from workers.store import archive, open_store, outbox, races, room, sqlite_url
 from workers.store.outbox import Signed
 
 OLD, NEW = key("arbiter"), key("new arbiter")
@@ -91,6 +91,16 @@ def test_old_rulings_stay_ours_through_a_rebuild_an_export_and_an_older_backup(
             assert (new.meta("pubkey"), new.former_pubkeys()) == (NEW.pubkey, [OLD.pubkey])
             assert [signed.event for signed in outbox.all_signed(new)] == [ruled[1]]
             assert races.won_and_lost(new) == (1, 0)
+
+
+def test_the_old_keys_real_ruling_is_never_shed_but_a_thiefs_padding_is(store, ruled, rotate):
+    match, ruling = ruled
+    rotate()
+    flood = [old_keys_ruling(match, f"{n:02000}") for n in range(30)]
+    fill(store, flood, time.time())
+    room.set_max_bytes(store, 1)
+    room.shed(store, time.time)
+    assert [event for event in [ruling, *flood] if archive.get(store, event.id) == event] == [ruling]
 
 
 def test_a_leaked_old_key_is_a_stranger(store, ruled, rotate):
