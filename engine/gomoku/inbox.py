@@ -38,7 +38,7 @@ def inbox(verdict: Verdict, pubkey: str, now: int, dispute_wait_s: int = DAY_S) 
         return Inbox()
     if verdict.turn:
         return _in_play(verdict, verdict.turn, pubkey, now)
-    if verdict.outcome:
+    if verdict.outcome and not verdict.outcome_in_doubt:  # The loser's signature would settle the doubt.
         return _after_play(verdict, pubkey, now, dispute_wait_s)
     return Inbox()
 

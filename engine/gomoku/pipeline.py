@@ -126,6 +126,7 @@ def for_store(verdict: Verdict, *, is_cut: bool, unread: Container[str]) -> Verd
         ignored=ignored,
         omitted=omitted,
         outcome_in_doubt=is_in_doubt,
+        result_content=None if is_in_doubt else verdict.result_content,
     )
 
 

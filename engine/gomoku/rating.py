@@ -48,7 +48,7 @@ def _score(result: Result, sides: Sides, earlier: Standing) -> Changes | None:
 def _ruling_of(verdict: Verdict) -> SettlingRuling | None:
     ruling = next((ruling for ruling in verdict.rulings if ruling.id == verdict.ruling), None)
     outcome = verdict.outcome
-    if ruling is None or outcome is None:
+    if ruling is None or outcome is None or verdict.outcome_in_doubt:
         return None
     return SettlingRuling(
         ruling.id, ruling.time, ruling.author, verdict.players, outcome.result, describe(outcome)

@@ -246,7 +246,10 @@ class Verdict(Struct, kw_only=True):
     ] = []
     result_content: Annotated[
         str | None,
-        means("The exact content of the 4424 to sign. Null without an outcome, or if a player contests it."),
+        means(
+            "The exact content of the 4424 to sign. Null without an outcome, if a player contests it, or if "
+            "it is in doubt."
+        ),
     ] = None
     contested: Annotated[
         bool, means("We cannot tell which game was played, so we neither rule on it nor rate it (W6).")
@@ -262,7 +265,7 @@ class Verdict(Struct, kw_only=True):
         bool,
         means(
             "Set by a running arbiter: a player who did not lose may have hidden moves in a flood, and its "
-            "opponent has not signed the outcome. We neither rule on it nor rate it."
+            "opponent has not signed the outcome. We do not rule on it, rate it or offer it to sign."
         ),
     ] = False
     settled_by: Annotated[
