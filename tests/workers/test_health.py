@@ -31,6 +31,15 @@ def test_a_fault_of_the_database_is_quoted_without_its_place_until_it_is_over(st
     assert health.check(store, Queues(store, bus), START).store.write_refusal is None
 
 
+def test_a_store_warns_before_it_is_full(store, bus):
+    def status_at(share):
+        room.set_max_bytes(store, int(room.usage(store).used_bytes / share))
+        state = health.check(store, Queues(store, bus), START)
+        return state.store.status, "The store is filling up." in [each.what for each in state.problems]
+
+    assert (status_at(0.75), status_at(0.85)) == (("ok", False), ("filling-up", True))
+
+
 def test_a_full_store_is_the_first_thing_said(store, bus):
     fill(store, Match(BLACK_WINS).events, START)
     room.set_max_bytes(store, 1000)

@@ -4,15 +4,30 @@ import json
 import time
 
 import pytest
+from sqlalchemy import delete, update
 
 from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_ref
-from engine.gomoku.protocol import RULING
+from engine.gomoku.protocol import MOVE, RULING
+from engine.profiles import PROFILE
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill
 from workers import ratings
-from workers.store import archive, coverage, hidden, judging, lists, open_store, outbox, sqlite_url, verdicts
+from workers.store import (
+    archive,
+    coverage,
+    hidden,
+    judging,
+    lists,
+    open_store,
+    outbox,
+    room,
+    schema,
+    search_index,
+    sqlite_url,
+    verdicts,
+)
 from workers.store.outbox import Delivery, Signed
 
 ARBITER = key("arbiter")
@@ -164,6 +179,46 @@ def test_rebuild_remakes_what_is_derived(store, match):
     assert verdict(store, match) == before
     assert lists.listing(store, "disputes", 9).games == [match_ref(match.id)]
     assert [player.rating for player in ratings.leaderboard(store, "gomoku", 9)] == [1532, 1468]
+
+
+def test_rebuild_needs_only_the_record(store, match):
+    fill(store, [match.black.sign(PROFILE, [], '{"name":"Heron"}', int(match.time))], time.time())
+    before = verdict(store, match)
+    store.write(update(schema.names).values(name="stale"))
+    for table in schema.verdicts, schema.listings, schema.mentions, schema.filings:
+        store.write(delete(table))
+    assert "Rebuilt 1 games" in run("rebuild", store)
+    assert verdict(store, match) == before
+    assert lists.listing(store, "disputes", 9).games == [match_ref(match.id)]
+    assert [player.rating for player in ratings.leaderboard(store, "gomoku", 9)] == [1532, 1468]
+    assert [entry.pubkey for entry in search_index.names_with(store, "ero", 9)] == [match.black.pubkey]
+    assert search_index.names_with(store, "stale", 9) == []
+    assert search_index.pubkeys_starting(store, match.white.pubkey[:8], 9) == [match.white.pubkey]
+    assert len(outbox.unsent(store)) == 1
+
+
+def shed_everything(store):
+    room.set_max_bytes(store, 1)
+    room.shed(store, time.time)
+
+
+def test_junk_that_an_export_restores_can_still_be_shed(store, match, new):
+    fill(store, [Match(accepted=False).challenge for _ in range(30)], time.time())
+    run("import", new, "-", stdin=run("export", store))
+    assert judging.game_count(new) == 31
+    shed_everything(new)
+    assert (judging.game_count(new), verdict(new, match)) == (1, verdict(store, match))
+
+
+def test_an_abridged_move_that_names_its_match_last_of_many_is_restored_to_it(store, new):
+    match, others = Match(BLACK_WINS[:-1]), [["g", f"{number:064x}"] for number in range(6)]
+    tags = [*others, ["g", match.id], ["ply", "9"], ["padding", "x" * 9000]]
+    move = match.black.sign(MOVE, tags, "l8", match.time + 10)
+    fill(store, [*match.events, move], time.time())
+    shed_everything(store)
+    assert archive.get(store, move.id) != move
+    run("import", new, "-", stdin=run("export", store))
+    assert verdict(new, match)["status"] == "ended"
 
 
 def test_prune_deletes_only_old_games_that_are_unrated_and_hold_no_ruling_of_ours(store):

@@ -90,6 +90,12 @@ def test_what_counts_as_loopback(url, is_local):
     assert urls.is_loopback(url) is is_local
 
 
+def test_two_spellings_are_one_relay_and_a_url_needs_its_scheme():
+    assert urls.resolve(["ws://LOCALHOST:7/", "ws://localhost:7"]) == ["ws://localhost:7"]
+    with pytest.raises(ArbiterError, match="ws:// or wss://"):
+        urls.resolve(["localhost:7"])
+
+
 def test_commons_stands_for_three_relays():
     assert len(urls.resolve(["commons"])) == 3
 

@@ -70,6 +70,19 @@ def test_doctor_makes_nothing(tmp_path, redis_url, cluster):
         assert (bus.redis.keys(), list(tmp_path.iterdir())) == ([], [])
 
 
+def test_doctor_fails_a_store_without_its_key_and_changes_nothing(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    with open_store(sqlite_url(data / "arbiter.db")) as store:
+        store.claim_for(key("arbiter").pubkey)
+    before = (data / "arbiter.db").read_bytes()
+    checked = arbiter("doctor", "--data", data)
+    assert (checked.exit_code, key("arbiter").pubkey in checked.stdout) == (1, True)
+    assert not list(data.glob("*.json"))
+    key("arbiter").save(data / "key.json")
+    assert arbiter("doctor", "--data", data).exit_code == 0
+    assert (data / "arbiter.db").read_bytes() == before
+
+
 def test_doctor_finds_damage_deep_in_the_database(tmp_path):
     (tmp_path / "data").mkdir()
     with open_store(sqlite_url(path := tmp_path / "data/arbiter.db")) as store:

@@ -131,6 +131,9 @@ def test_a_database_that_cannot_be_reached_is_named_without_its_password(refusal
 def test_a_store_of_another_key(refusal, store, tmp_path):
     store.claim_for(key("other").pubkey)
     assert "put that key's file there" in refusal("--database", store.url)
+    assert "put that key's file there" in refusal(
+        "--database", store.url, "--sk-file", tmp_path / "other.json"
+    )
     assert not list(tmp_path.rglob("*.json")), "a new key would be in the right one's way"
     key("arbiter").save(tmp_path / "data/key.json")
     assert f"belongs to the key {key('other').pubkey}" in refusal("--database", store.url)

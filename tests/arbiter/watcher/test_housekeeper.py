@@ -133,10 +133,12 @@ async def test_a_catch_up_does_not_store_a_flood_again_once_it_is_shed(store):
 @on_skipping_clock
 async def test_a_first_backfill_through_more_challenges_than_fit_loses_no_played_game(store):
     async with World(store, max_store_bytes=room.usage(store).used_bytes + 400 * KIB) as world:
-        match = disputed_match(days=20)
-        world.relay.add(*match.events, *challenges(1200))
+        match, played = disputed_match(days=20), [old_match(days=30 + number) for number in range(5)]
+        world.relay.add(*(event for each in [match, *played] for event in each.events), *challenges(1200))
         world.start()
         assert (await world.ruling_on(match, 300))["plies"] == 9
+        await world.until(lambda: all(world.verdict(each).get("status") == "ended" for each in played), 30)
+        await world.until(lambda: not room.usage(store).is_full, 30)
 
 
 @on_skipping_clock

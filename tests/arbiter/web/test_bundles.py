@@ -77,6 +77,14 @@ async def test_a_client_that_does_not_read_loses_its_place(client, limits):
     assert {response.status for response in unread} == {200}
 
 
+async def test_requests_for_one_game_take_turns_and_are_all_answered(client, building):
+    waiting = asyncio.gather(*map(client.get, ["/slow"] * 4))
+    for turn in range(1, 5):
+        await eventually(lambda turn=turn: len(building) == turn)
+        building[-1].set()
+    assert [response.status for response in await waiting] == [200] * 4
+
+
 @pytest.mark.parametrize("limits", [Limits(bundle_wait_s=0.5)])
 async def test_one_slow_game_takes_one_thread_and_delays_no_other(client, building):
     first = asyncio.ensure_future(client.get("/slow"))

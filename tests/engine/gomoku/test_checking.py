@@ -210,7 +210,8 @@ def test_the_work_on_a_flood_of_rulings_is_bounded_and_spares_the_honest_one():
         match.sign(key("stranger"), RULING, ruling.content, [["seen", long.id, str(n)]], at=START)
     checked = check(match)
     assert witnessed_grade(checked, ruling) == "right"
-    assert None in {entry.witnessed_grade for entry in checked.verdict.rulings}
+    graded = [entry for entry in checked.verdict.rulings if entry.witnessed_grade]
+    assert len(graded) < len(checked.verdict.rulings) / 2, "each grade is a replay of the long move"
 
 
 def test_times_that_differ_are_a_contradiction_only_if_the_outcome_does():

@@ -100,6 +100,17 @@ def test_a_new_result_and_a_backdated_one_between_strangers_replay_nothing(store
     assert steps_for(store, match(LONG + 1, "x", "y", at=0)) == 1
 
 
+def test_a_step_takes_no_more_bytes_than_its_limit_or_one_verdict(store):
+    sizes = [upkeep.MAX_BYTES, *[upkeep.MAX_BYTES * 2 // 5] * 5]
+    games = [replace(game, summary="x" * size) for game, size in zip(league(6), sizes, strict=True)]
+    put(store, *games)
+    rated = []
+    while upkeep.step(store, START):
+        rated.append(sum(row.games for row in shown(store)) // 2)
+    assert rated == [1, 3, 5, 6]
+    assert shown(store) == recomputed(games)
+
+
 def test_backdated_results_share_a_sweep_and_hold_up_no_new_or_slightly_late_one(store):
     games = [*league(LONG), match(900, "a", "b", at=0)]
     settle(store, *games[:-1])

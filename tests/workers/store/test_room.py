@@ -91,6 +91,22 @@ def test_shedding_a_game_passes_only_once_over_the_events_that_another_game_keep
     assert steps_to_shed(1200) < 6 * steps_to_shed(300)
 
 
+def test_a_move_that_also_names_an_unknown_game_stays_with_its_match(store):
+    match = Match(BLACK_WINS)
+    shared = match.sign(match.black, MOVE, "a9", [["g", "f" * 64]])
+    fill(store, [*match.events, *orphans(30)], NOW)
+    shed_to(store, 1)
+    assert (archive.count(store), archive.get(store, shared.id)) == (len(match.events), shared)
+
+
+def test_an_old_challenge_that_is_being_rebroadcast_is_shed_as_a_new_one(store):
+    rebroadcast, stale = Match(start=START - 5000, accepted=False), challenges(room._BATCH)
+    fill(store, stale, START)
+    fill(store, rebroadcast.events, NOW)
+    assert room._shed_unplayed(store, lambda: NOW)
+    assert (held(store, stale), held(store, rebroadcast.events)) == (0, 1)
+
+
 def test_a_game_that_has_changed_since_its_verdict_is_not_shed(store):
     match = Match(["h8"])
     fill(store, match.events[:2], NOW)

@@ -24,6 +24,7 @@ def clock():
 
 async def test_it_plays_a_whole_match_without_polling(relay, by_bot, house, tmp_path):
     source = re.search(r"^```python\n(.*?)^```", MANUAL, re.M | re.S)[1]
+    assert len([line for line in source.splitlines() if line]) <= 10
     (tmp_path / "agent.py").write_text(source)
     async with house(choose=load_file(tmp_path / "agent.py")["choose"], poll_s=60):
         match = Match(start=time.time(), accepted=False, invite=BOT.pubkey)

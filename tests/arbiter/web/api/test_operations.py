@@ -31,6 +31,7 @@ async def test_every_metric_in_the_alert_rules_is_served(store, client):
 
 
 async def test_metrics(store, world, serve):
+    room.set_max_bytes(store, 2**24)
     coverage.watch(store, ["ws://relay"])
     coverage.save(store, "ws://relay", coverage.RelayState(NOW, NOW + 90, NOW, caught_up_at=NOW + 60))
     text = await (await (await serve(lambda: NOW + 90)).get("/metrics")).text()
@@ -48,8 +49,9 @@ async def test_metrics(store, world, serve):
         *("relay_left_out ws://relay", "detectors_differ", "store_filling_up", "store_full"),
         *(f"role_running {role}" for role in ("watcher", "sweep", "publisher")),
     ]
-    assert found.pop("store_max_bytes") > found.pop("store_used_bytes") > 0
     assert found == dict.fromkeys(zeros, 0) | {
+        "store_used_bytes": room.usage(store).used_bytes,
+        "store_max_bytes": 2**24,
         "oldest_due_ruling_age_seconds": 90,
         "rulings_due": 1,
         "races won": 1,

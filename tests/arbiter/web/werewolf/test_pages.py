@@ -133,7 +133,7 @@ async def test_the_timeline_explains_a_save_a_tie_and_strikes(show):
     assert text.count("The record has no") == 1
 
 
-async def test_a_verdict_that_was_cut_says_so(show):
+async def test_a_verdict_that_was_cut_says_so(show, get):
     game = Game(5).finish()
     for n in range(2, 200):
         for victim in list(game.keys)[:2]:
@@ -141,8 +141,9 @@ async def test_a_verdict_that_was_cut_says_so(show):
                 game.variant(game.announced("result", "day-1"), phase=f"day-{n}", eliminated=victim)
             )
     text = await show(game)
-    assert re.search(r"leaves out its earliest \d+ days and nights", text)
-    assert re.search(r"leaves out \d+ more problems", text)
+    cut = await get(f"/api/v1/werewolf/{game.host.pubkey}/{game.id}")
+    assert f"leaves out its earliest {cut['periods_omitted']} days and nights" in text
+    assert f"leaves out {cut['problems_omitted']} more problems" in text
 
 
 @pytest.mark.shared
