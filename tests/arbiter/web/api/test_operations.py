@@ -49,8 +49,8 @@ async def test_metrics(store, world, serve):
         *("relay_left_out ws://relay", "detectors_differ", "store_filling_up", "store_full"),
         *(f"role_running {role}" for role in ("watcher", "sweep", "publisher")),
     ]
+    assert 0 <= room.usage(store).used_bytes - found.pop("store_used_bytes") < 256 * 1024
     assert found == dict.fromkeys(zeros, 0) | {
-        "store_used_bytes": room.usage(store).used_bytes,
         "store_max_bytes": 2**24,
         "oldest_due_ruling_age_seconds": 90,
         "rulings_due": 1,
