@@ -1,6 +1,6 @@
 """One of the service's processes: forking it, starting it again when it dies, and stopping it.
 
-Each has a session of its own, so that Ctrl-C reaches only the supervisor, which stops them in order. Its
+Each leads a process group, so that Ctrl-C reaches only the supervisor, which stops them in order. Its
 standard input is a pipe from the supervisor, and it stops when that closes. The kernel closes it even after a
 kill -9, so no child outlives the supervisor.
 """
@@ -83,7 +83,7 @@ class Child:
     def _live(self, standard_input: int) -> NoReturn:
         """It never returns, as the calls below it would clean up what is the supervisor's."""
         try:
-            os.setsid()
+            os.setpgid(0, 0)  # Not a session, since Linux can weigh priorities only within one.
             for number in signal.SIGINT, signal.SIGTERM:
                 signal.signal(number, signal.SIG_DFL)
             os.dup2(standard_input, 0)

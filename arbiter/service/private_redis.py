@@ -49,7 +49,7 @@ def url(data: Path) -> str:
 
 
 def command(data: Path, **more_options: str) -> list[str]:
-    """Run it in a new session, with a pipe as standard input and `_take_lock`'s file as standard output."""
+    """Run it in its own group, with a pipe as standard input and `_take_lock`'s file as standard output."""
     options = {
         "port": "0",
         "unixsocket": str(socket_path(data)),
