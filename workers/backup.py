@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from engine.relay_urls import public_name, with_public_names
+from engine.relay_urls import public_name, without_secrets
 from workers import jobs, ratings
 from workers.store import Store, judging, outbox, room
 from workers.store.outbox import Signed
@@ -15,9 +15,9 @@ def restore_rulings(store: Store, rulings: Iterable[Signed]) -> None:
     """So that their decisions are not signed again. The store's own record of one stands."""
     for ruling in sorted(rulings, key=lambda ruling: ruling.event.created_at):
         # Releases before 2.0 kept a relay's whole URL, which may hold a password.
+        for url, delivery in ruling.relays.items():
+            delivery.message = without_secrets(delivery.message, url)
         ruling.relays = {public_name(url): delivery for url, delivery in ruling.relays.items()}
-        for delivery in ruling.relays.values():
-            delivery.message = with_public_names(delivery.message)
         if ruling.decision not in {ours.decision for ours in outbox.signed(store, ruling.game)}:
             outbox.add(store, ruling)
 

@@ -22,7 +22,7 @@ import msgspec
 from engine import games, jsontext
 from engine.events import Event, Tag
 from engine.game import ANYBODY, signers_in
-from engine.relay_urls import public_name, with_public_names
+from engine.relay_urls import public_name, without_secrets
 from engine.selection import Held
 from workers import backup
 from workers.bus import Bus
@@ -154,11 +154,11 @@ class OldStore:
         for url, text in self._fields("arbiter:relays"):
             fields = {"kinds": _KINDS_OF_FORMAT_1, **jsontext.loads(text)}
             fields |= {"live_since": None, "error": None, "stall": None, "watch_id": None}
-            fields["withheld"] = {what: with_public_names(why) for what, why in fields["withheld"].items()}
+            fields["withheld"] = {what: without_secrets(why, url) for what, why in fields["withheld"].items()}
             coverage.save(store, public_name(url), msgspec.convert(fields, coverage.RelayState))
         for url, text in self._fields("arbiter:relay-answers"):
             answers = jsontext.loads_as(text, relay_answers.RelayAnswers)
-            answers.refusal = answers.refusal and with_public_names(answers.refusal)
+            answers.refusal = answers.refusal and without_secrets(answers.refusal, url)
             relay_answers.save(store, public_name(url), answers)
 
     def _fields(self, key: str) -> Iterator[tuple[str, str]]:

@@ -73,11 +73,11 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.UsageError as error:  # It quotes a URL whose `--relay` was forgotten.
-            from engine.relay_urls import with_public_names
+            from engine.relay_urls import without_url_secrets
 
-            if with_public_names(error.message) == error.message:
+            if without_url_secrets(error.message) == error.message:
                 raise
-            raise click.UsageError(with_public_names(error.format_message()), error.ctx) from None
+            raise click.UsageError(without_url_secrets(error.format_message()), error.ctx) from None
         except ArbiterError as error:
             click.echo(f"Error: {printable(str(error))}", err=True)
             sys.exit(2)

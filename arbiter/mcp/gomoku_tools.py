@@ -16,7 +16,6 @@ from arbiter.mcp.directory import Directory
 from arbiter.mcp.results import ADDS, ADDS_ONCE, ENDS, LONGEST_WAIT_S, READS, Timeout, Tool, result
 from arbiter.mcp.untrusted import from_relay
 from arbiter.relay.socket import RelayError
-from arbiter.relay.urls import origin
 from engine.events import is_hex32
 from engine.gomoku.protocol import MAX_PLIES, Result
 from engine.gomoku.verdict import Status
@@ -250,7 +249,7 @@ class GomokuTools:
         verdict = sent.verdict
         await self._directory.learn([*verdict.players, verdict.invited])
         lines = [text.heading(verdict, self._directory), sent.summary.removesuffix(f" {verdict.summary}")]
-        failures = {origin(url): from_relay(why) for url, why in sent.failures.items()}
+        failures = {url: from_relay(why) for url, why in sent.failures.items()}
         lines += [f"{url} did not take it: {why}" for url, why in failures.items()]
         more = {**self._sides(verdict), "repeated": sent.repeated, "failures": failures}
         return self._position(verdict, lines, False, self._due_next(verdict), **more)

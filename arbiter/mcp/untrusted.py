@@ -9,9 +9,9 @@ import re
 import unicodedata
 from typing import Any
 
-from arbiter.relay.urls import origin
 from arbiter.text import printable
 from engine.events import is_hex32
+from engine.relay_urls import without_url_secrets
 
 MAX_NAME_LENGTH = 40
 MAX_TEXT_LENGTH = 500
@@ -25,7 +25,6 @@ _STRANGERS_FIELDS = {
     "text": MAX_TEXT_LENGTH,
     "cancel_reason": MAX_TEXT_LENGTH,
 }
-_URL = re.compile(r"\b((?:ws|http)s?://)(?:[^\s/]*@)?([^\s/?#]*)\S*")
 _NO_TAGS = str.maketrans("<>\uff1c\uff1e\ufe64\ufe65", "[][][]")
 _UNSEEN = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2065\u3164"
@@ -49,7 +48,7 @@ def unmarked(text: str) -> str:
 
 def from_relay(message: str) -> str:
     """Why a relay failed. The HTTP client may quote its URL in any spelling, with a password or a token."""
-    return marked(_URL.sub(r"\1\2", message[:_MAX_OTHER_LENGTH]))
+    return marked(without_url_secrets(message[:_MAX_OTHER_LENGTH]))
 
 
 def plain(text: str, limit: int = _MAX_OTHER_LENGTH) -> str:
@@ -66,9 +65,10 @@ def cleaned(value: Any, field: str = "") -> Any:
         case "settings", {"note": str(note)} if note:
             return value | {"note": marked(note)}
         case "relays", {"url": str(url), "state": str(state), "message": str(message)}:
-            return {"url": plain(origin(url)), "state": plain(state), "message": from_relay(message)}
+            name = plain(without_url_secrets(url[:_MAX_OTHER_LENGTH]))  # Release 1.x gives the whole URL.
+            return {"url": name, "state": plain(state), "message": from_relay(message)}
         case "failures", dict():
-            return {origin(url): from_relay(why) for url, why in value.items()}
+            return {plain(url): from_relay(why) for url, why in value.items()}
         case _, dict():
             return {plain(name): cleaned(each, name) for name, each in value.items()}
         case _, list() | tuple():

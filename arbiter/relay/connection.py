@@ -21,7 +21,7 @@ from arbiter.relay.socket import MAX_FRAME_BYTES, Dial, RelayError, Socket, dial
 from arbiter.relay.subscription import Page, Sink, Subscription
 from engine import jsontext
 from engine.events import Event, Filter
-from engine.relay_urls import public_name
+from engine.relay_urls import address, public_name
 
 log = logging.getLogger(__name__)
 
@@ -297,7 +297,7 @@ class Connection:
             challenge = self._challenge
             if challenge is None or challenge == self._answered_challenge:
                 return
-            tags = [["relay", self.url], ["challenge", challenge]]
+            tags = [["relay", address(self._dialled_url)], ["challenge", challenge]]
             event = self._key.sign(_AUTH, tags, "", int(self._clock()))
             try:
                 self._sign_in_receipt = await self._offer("AUTH", event, _AWAIT_SIGN_IN_S)

@@ -10,8 +10,9 @@ import aiohttp
 from yarl import URL
 
 from arbiter.errors import ArbiterError
-from arbiter.relay.urls import is_loopback, without_secrets
+from arbiter.relay.urls import is_loopback
 from arbiter.text import printable
+from engine.relay_urls import without_secrets
 
 MAX_FRAME_BYTES = 256 * 1024  # Twice strfry's limit.
 # aiohttp ends a connection at its own limit. Below it, an oversized frame costs only itself.

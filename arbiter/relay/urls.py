@@ -2,15 +2,14 @@
 
 import ipaddress
 from collections.abc import Iterable
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from arbiter.errors import ArbiterError
-from engine.relay_urls import public_name, with_public_names, without_last_slash
+from engine.relay_urls import address, public_name, without_last_slash
 
 COMMONS = ("wss://nos.lol", "wss://relay.primal.net", "wss://offchain.pub")
 LOCAL_PORT = 7447
 LOCAL = f"ws://127.0.0.1:{LOCAL_PORT}"
-_SHORTEST_SECRET = 5  # To blank a value such as `1` or `true` would only garble the text.
 
 
 def resolve(names: Iterable[str]) -> list[str]:
@@ -32,26 +31,8 @@ def is_loopback(url: str) -> bool:
         return host == "localhost"
 
 
-def origin(url: str) -> str:
-    """What may be shown to anybody. A password or a token can stand in any other part of a relay's URL."""
-    parts = urlsplit(url)
-    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}"
-
-
-def without_secrets(text: str, url: str) -> str:
-    """For what a relay or a library says about this URL, which may quote any part of it."""
-    parts = urlsplit(url)
-    values = (value or name for name, _, value in (pair.partition("=") for pair in parts.query.split("&")))
-    secrets = {parts.password or parts.username or "", *values}
-    text = with_public_names(text) if any(secrets) else text
-    for secret in sorted(secrets | set(map(unquote, secrets)), key=len, reverse=True):
-        if len(secret) >= _SHORTEST_SECRET:
-            text = text.replace(secret, "...")
-    return text
-
-
 def _checked(url: str) -> str:
-    """One that may hold a secret stays as it was typed."""
+    """One with a login or a query stays as it was typed."""
     url = url.strip()
     may_hold_secret = "@" in url or "?" in url
     try:
@@ -59,11 +40,12 @@ def _checked(url: str) -> str:
         is_misread = "@" in parts.path + parts.fragment and "@" not in parts.netloc and parts.port
         has_host = parts.hostname and "," not in parts.hostname and parts.port != 0
         if parts.scheme in ("ws", "wss") and has_host and not is_misread:
-            return parts.scheme + url[len(parts.scheme) :] if may_hold_secret else public_name(url)
+            return parts.scheme + url[len(parts.scheme) :] if may_hold_secret else address(url)
     except ValueError:
         pass
     if may_hold_secret:
         raise ArbiterError(
             "a relay's URL is not valid: give ws:// or wss://, and percent-encode any / ? or # in a password"
         )
-    raise ArbiterError(f"{url!r} is not a relay: give a ws:// or wss:// URL, or `commons`")
+    shown = public_name(url) if "://" in url else url.partition("/")[0]
+    raise ArbiterError(f"{shown!r} is not a relay: give a ws:// or wss:// URL, or `commons`")

@@ -17,6 +17,7 @@ import pytest
 import redis
 
 from arbiter.service import startup
+from arbiter.settings import Settings
 from engine.events import is_genuine
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import RULING
@@ -37,6 +38,7 @@ from workers.store import (
     open_store,
     outbox,
     races,
+    schema,
     search_index,
     sqlite_url,
     verdicts,
@@ -44,15 +46,16 @@ from workers.store import (
 
 HERE = Path(__file__).parent
 FORMATS = "1", "2"
+OLD_READ = "read ws://127.0.0.1:40209?token=hunter2"
 FLOODER = key("white flooded").pubkey
 
 
-def keys_of(sample):
-    dump = json.loads((HERE / sample).read_text())
+def keys_of(sample, edit=str):
+    dump = json.loads(edit((HERE / sample).read_text()))
     return {name: value if isinstance(value, list) else ["hash", value] for name, value in dump.items()}
 
 
-def load(url, sample):
+def load(url, sample, edit=str):
     with redis.Redis.from_url(url) as client:
         writers = {
             "hash": lambda name, value: client.hset(name, mapping=value),
@@ -61,7 +64,7 @@ def load(url, sample):
             "string": client.set,
             "list": lambda name, value: client.rpush(name, *value),
         }
-        for name, (kind, value) in keys_of(sample).items():
+        for name, (kind, value) in keys_of(sample, edit).items():
             writers[kind](name, value)
 
 
@@ -138,6 +141,29 @@ def test_the_record_alone_is_enough(store, redis_url, version):
     assert arbiter("hide", "--redis", redis_url, "--database", store.url).exit_code == 0
     assert_the_disputed_match_is_whole(store)
     assert coverage.watch(store, ["ws://127.0.0.1:7447"])["ws://127.0.0.1:7447"].caught_up_at
+
+
+@pytest.mark.parametrize("secret", ["?token=hunter2", "/hunter2"])
+def test_a_relays_secret_is_left_behind_and_its_proof_of_reading_is_kept(store, redis_url, secret):
+    load(redis_url, "2/used-store.json", lambda text: text.replace("?token=hunter2", secret))
+    export = arbiter("export", "--redis", redis_url, "--database", store.url)
+    assert export.exit_code == 0 and "127.0.0.1:40209" in export.stdout
+
+    (name,) = Settings(relays=[f"ws://127.0.0.1:40209{secret}"]).relays
+    assert coverage.watch(store, [name])[name].history_at
+    (ruling,) = outbox.all_signed(store)
+    assert list(ruling.relays) == [name]
+    reads = {
+        topic.removeprefix("arbiter:topic-info:"): float(fields[OLD_READ])
+        for topic, (_, fields) in keys_of("2/used-store.json").items()
+        if topic.startswith("arbiter:topic-info:") and OLD_READ in fields
+    }
+    kept = {topic: info.own_read_at(name) for topic, info in coverage.topic_infos(store, reads).items()}
+    assert reads and kept == pytest.approx(
+        reads | dict.fromkeys(coverage.all_unread(store).keys() & reads, 0), abs=0.001
+    )
+    stored = [store.rows(table.select()) for table in (schema.notes, schema.reads, schema.rulings)]
+    assert "hunter2" not in export.stdout + str([tuple(row) for rows in stored for row in rows])
 
 
 @pytest.mark.parametrize("version", FORMATS)

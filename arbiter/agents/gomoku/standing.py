@@ -8,7 +8,7 @@ import msgspec
 from arbiter.errors import ArbiterError
 from arbiter.nostr.nip19 import npub
 from engine.events import is_hex32
-from engine.relay_urls import public_name
+from engine.relay_urls import address
 
 _TIMEOUT_S = 10
 _MAX_ANSWER_BYTES = 1024 * 1024
@@ -48,7 +48,7 @@ class Arbiter:
         self._url = url.rstrip("/")
 
     def page_of(self, pubkey: str) -> str:
-        return f"{public_name(self._url).rstrip('/')}/players/{npub(pubkey)}"
+        return f"{address(self._url).rstrip('/')}/players/{npub(pubkey)}"
 
     async def residents(self) -> dict[str, int]:
         """Each one's key, with its rating."""

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from arbiter.relay import urls
 from arbiter.web.context import RequestContext
 from arbiter.web.routes import Routes
+from engine.relay_urls import without_hidden_path
 from workers.store import coverage
 
 routes = Routes()
@@ -40,5 +41,5 @@ def relays_to_play_on(context: RequestContext) -> tuple[list[str], bool]:
     """And whether a path was left off one of them, since it may hold a token."""
     # The watcher may run on another machine, and the store knows which relays it was given.
     watched = list(coverage.states(context.store)) or context.settings.relays or [urls.LOCAL]
-    relays = list(dict.fromkeys(map(urls.origin, watched)))
+    relays = list(dict.fromkeys(map(without_hidden_path, watched)))
     return relays, relays != watched

@@ -147,10 +147,6 @@ class UnheardRelay(NamedTuple):
     """It answers, but what it received while we were away has not all been read."""
 
 
-def watched_relays(context: RequestContext) -> list[str]:
-    return sorted(coverage.states(context.store)) or context.settings.relays
-
-
 def unheard_relays(context: RequestContext) -> list[UnheardRelay]:
     now = context.clock()
     return [

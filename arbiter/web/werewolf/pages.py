@@ -11,7 +11,8 @@ from aiohttp import web
 from arbiter.nostr.nip19 import npub
 from arbiter.web.api import ratings
 from arbiter.web.context import RequestContext
-from arbiter.web.pages.rendering import list_page, page, watched_relays
+from arbiter.web.pages.guides import relays_to_play_on
+from arbiter.web.pages.rendering import list_page, page
 from arbiter.web.people import People
 from arbiter.web.routes import Routes
 from arbiter.web.werewolf import api
@@ -46,7 +47,7 @@ def werewolf_game(context: RequestContext, asked: OneWerewolfGame) -> web.Respon
         people=people,
         proof=Proof(context.store, game),
         explanations=explanations(game),
-        instructions=_instructions(game, watched_relays(context)),
+        instructions=_instructions(game, *relays_to_play_on(context)),
         verbs=VERBS,
         tallies={
             each.phase: Counter(vote.target for vote in each.votes).most_common() for each in game.timeline
@@ -59,12 +60,14 @@ class Instructions(NamedTuple):
     """How to sign up for a game, and to play it."""
 
     relays: list[str]
+    is_cut: bool
+    """A path was left off one of them."""
     commands: dict[str, str]
     sign_up: str
     """The event as JSON, still to be dated and signed."""
 
 
-def _instructions(game: Verdict, relays: list[str]) -> Instructions:
+def _instructions(game: Verdict, relays: list[str], is_cut: bool) -> Instructions:
     options = ["--host", npub(game.host), "--sk-file", "player.json"]
     options += [word for url in relays for word in ("--relay", url)]
     arguments = {
@@ -79,7 +82,7 @@ def _instructions(game: Verdict, relays: list[str]) -> Instructions:
         for name, words in arguments.items()
     }
     event = {"kind": SIGN_UP, "tags": game_tags(game.id), "content": jsontext.dumps({"name": "Ann"})}
-    return Instructions(relays, commands, json.dumps(event))
+    return Instructions(relays, is_cut, commands, json.dumps(event))
 
 
 MAX_EVENTS = 60

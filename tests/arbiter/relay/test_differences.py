@@ -10,6 +10,7 @@ import pytest
 from arbiter.agents.gomoku.client import Client
 from engine.gomoku.protocol import MOVE, POINTS, RULING
 from engine.gomoku.stones import Stones
+from engine.relay_urls import public_name
 from tests.support.cli import arbiter
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.refereeing import problem
@@ -109,23 +110,25 @@ async def test_verify_reads_a_quick_draw_past_an_exclusive_until():
 
 async def test_the_secrets_in_a_relays_url_reach_the_relay_and_nothing_else(tmp_path):
     match = Match(BLACK_WINS, start=time.time() - 2 * 86_400)
-    async with FaultyRelay(require_auth=True) as relay:
+    async with FaultyRelay(require_auth=True, path="/InThePath/") as relay:
         relay.add(*match.events, match.dispute(at=time.time()))
         async with Service(
-            tmp_path, "--relay", with_secrets(relay.url), "--pace", 0, "--name", "Ref"
+            tmp_path, "--relay", with_secrets(relay.url.rstrip("/")), "--pace", 0, "--name", "Ref"
         ) as service:
             await eventually(lambda: relay.of_kind(RULING) and relay.of_kind(0))
             await service.match(match.id, status="final")
             await relay.stop()
             await eventually(lambda: "lost the relay" in service.log)
-            pages = ["/status", "/api/v1/status", "/metrics", "/play", "/races", "/skill.md"]
+            pages = ["/status", "/api/v1/status", "/metrics", "/play", "/races", "/SKILL.md"]
             pages += [f"{prefix}/matches/{match.id}" for prefix in ("", "/api/v1")]
             async with aiohttp.ClientSession(service.url) as session:
                 shown = [await (await session.get(page)).text() for page in pages]
         export = await run_arbiter("export", "--data", service.data, "-")
-    assert {path for path, _ in relay.handshakes} == {"/?token=Secret/%2f~,A"}
-    assert relay.url in shown[0] and match.id in export.stdout
+    assert {path for path, _ in relay.handshakes} == {"/InThePath/?token=Secret/%2f~,A"}
+    assert public_name(relay.url) in shown[0] and match.id in export.stdout
     stored = [path.read_bytes().decode("latin-1") for path in tmp_path.rglob("*") if path.is_file()]
-    published = [repr(event) for event in [*relay.events.values(), *relay.sign_ins]]
-    for text in [*shown, export.stdout, *stored, *published]:
+    texts = [*shown, export.stdout, service.log, *stored, *map(repr, relay.events.values())]
+    assert not any("InThePath" in text for text in texts)
+    assert {event.tag("relay") for event in relay.sign_ins} == {relay.url}
+    for text in [*texts, *map(repr, relay.sign_ins)]:
         assert "token=Secret" not in text and "user:password" not in text.lower()

@@ -1,6 +1,7 @@
 """A relay's address: the socket gets it whole, and everything else only its public name."""
 
 import base64
+import re
 import time
 
 import msgspec
@@ -11,7 +12,7 @@ from arbiter.relay import urls
 from arbiter.relay.pool import RelayPool
 from arbiter.relay.socket import RelayError
 from arbiter.settings import Settings
-from engine.relay_urls import public_name, with_public_names
+from engine.relay_urls import public_name, without_secrets, without_url_secrets
 from tests.support.cli import arbiter
 from tests.support.matches import key
 from tests.support.relay import FaultyRelay, with_secrets
@@ -21,18 +22,35 @@ from tests.support.relay import FaultyRelay, with_secrets
     ("url", "name"),
     [
         ("ws://user:PassWord@HOST/?token=Secret", "ws://host"),
-        ("WSS://u:p@ss@Host:444/Nostr/?Secret#more", "wss://host:444/Nostr/"),
+        ("WSS://u:p@ss@Host:444/nostr/?Secret#more", "wss://host:444/nostr/"),
         ("ws://[::1]:7447?to=a@b", "ws://[::1]:7447"),
         ("wss://host/nostr", "wss://host/nostr"),
+        ("wss://host/api/v1/Inbox", "wss://host/api/v1/Inbox"),
     ],
 )
 def test_a_public_name_has_no_password_or_query(url, name):
     assert public_name(url) == public_name(name) == public_name(*urls.resolve([url])) == name
 
 
-def test_urls_in_a_message_become_names():
-    text = "from ws://a:b@one?t=x, ws://two/n?t=y (403, url='http://a:b@three/?t=z')."
-    assert with_public_names(text) == "from ws://one, ws://two/n (403, url='http://three')."
+@pytest.mark.parametrize("path", ["/SECRET", "/sesame", "/1234", "/v1/k3y/", "/npub1qqqq/nostr", "/a%2Fb"])
+def test_an_unusual_path_is_dialled_but_not_named(path):
+    given = [f"wss://HOST{path}", f"wss://host{path}other", "wss://host"]
+    dialled = urls.resolve(given)
+    assert dialled[0] == f"wss://host{path}"
+    names = Settings(relays=dialled).relays
+    assert len(set(names)) == 3 and list(map(public_name, names)) == names
+    assert re.fullmatch("wss://host/hidden-[0-9a-f]{6}", names[0])
+    assert public_name(f"wss://me:pw@host{path.rstrip('/')}/?t=1") == names[0]
+
+
+def test_the_name_of_a_hidden_path_never_changes_since_the_store_keeps_proof_under_it():
+    assert public_name("wss://host/SECRET") == "wss://host/hidden-a5e470"
+
+
+def test_urls_in_a_message_lose_their_secrets():
+    text = "from ws://a:b@one?t=x, ws://two/n?t=y (403, url='http://a:b@three/Secret?t=z')."
+    assert without_url_secrets(text) == "from ws://one, ws://two/n (403, url='http://three/...')."
+    assert without_secrets("nostr: Token/x is wrong", "ws://one/nostr/Token") == "nostr: .../x is wrong"
 
 
 @pytest.mark.parametrize(
@@ -42,6 +60,8 @@ def test_urls_in_a_message_become_names():
         ["ws://user:Secret/more@host"],
         ["ws://user:12/Secret@host"],
         ["host/?token=Secret"],
+        ["host/Secret"],
+        ["https://host/Secret"],
         ["ws://host?token=Secret", "ws://host?token=other"],
     ],
 )

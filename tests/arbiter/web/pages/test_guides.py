@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from arbiter.settings import Settings
 from workers.store import coverage
 
 
@@ -11,14 +12,13 @@ from workers.store import coverage
 async def test_a_guide_names_this_arbiter_and_its_relays_but_none_of_their_secrets(
     store, serve, path, media_type
 ):
-    coverage.watch(
-        store, ["wss://me:hunter2@one.example:444/hunter3?token=hunter4#hunter5", "wss://two.example"]
-    )
+    relays = ["wss://me:hunter2@one.example:444/hunter3?token=hunter4#hunter5", "wss://two.example/nostr"]
+    coverage.watch(store, Settings(relays=relays).relays)
     client = await serve(public_url="https://arbiter.example/")
     response = await client.get(path)
     text = await response.text()
     assert response.content_type == media_type
-    assert "wss://one.example:444, wss://two.example" in text and "hunter" not in text
+    assert "wss://one.example:444, wss://two.example/nostr." in text and "hunter" not in text
     assert set(re.findall(r"https?://[\w.]+/*", text)) <= {
         "https://arbiter.example/",
         "https://arbiter.example",
