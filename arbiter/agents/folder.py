@@ -58,6 +58,11 @@ class KeyFolder:
         with self._explained():
             write_whole(self.path / name, text)
 
+    def remove(self, *names: str) -> None:
+        with self._explained():
+            for name in names:
+                (self.path / name).unlink(missing_ok=True)
+
     @asynccontextmanager
     async def locked(self, name: str) -> AsyncIterator[None]:
         lock = AsyncFileLock(self.path / f"{name}.lock", timeout=_LOCK_TIMEOUT_S, run_in_executor=False)

@@ -44,5 +44,8 @@ class StateFile(Generic[State]):
     def save(self, folder: KeyFolder, game_id: str, state: State) -> None:
         folder.write(self._name(game_id), jsontext.dumps(state))
 
+    def remove(self, folder: KeyFolder, game_id: str) -> None:
+        folder.remove(self._name(game_id), f"{game_id}.lock")
+
     def _name(self, game_id: str) -> str:
         return f"{self.game_type}-{game_id}.json"

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import NamedTuple
 
-from engine.events import Event
+from engine.events import Event, committed_work
 from engine.evidence import DAY_S, TOLERANCE_S
 from engine.gomoku.protocol import invitee, is_challenge
 
@@ -26,6 +26,7 @@ class Challenge(NamedTuple):
     ready_at: float
     """From when we may accept it."""
     asks_for_return: bool
+    work_bits: int
 
 
 class ChallengeQueue:
@@ -49,8 +50,9 @@ class ChallengeQueue:
             return False
         is_open = invitee(event) is None and event.pubkey != self._me
         ready_at = event.created_at + self._open_wait_s if is_open and self._open_wait_s else 0
+        asks_for_return, work_bits = ASK_FOR_RETURN in event.tags, committed_work(event)
         self._waiting[event.id] = Challenge(
-            event.id, event.pubkey, is_open, event.created_at, now, ready_at, ASK_FOR_RETURN in event.tags
+            event.id, event.pubkey, is_open, event.created_at, now, ready_at, asks_for_return, work_bits
         )
         if len(self._waiting) > self._room:
             self._keep_a_fair_half()
@@ -86,14 +88,14 @@ class ChallengeQueue:
         return min((each.ready_at for each in self._waiting.values() if each.ready_at > now), default=None)
 
     def _keep_a_fair_half(self) -> None:
-        """Each challenger's newest, then each one's second, and so on."""
+        """Each challenger's newest, then each one's second, and so on. Of those, the most work first."""
         counts: Counter[str] = Counter()
         ranked = []
         for challenge in sorted(self._waiting.values(), key=lambda each: -each.date):
             counts[challenge.challenger] += 1
-            ranked.append((counts[challenge.challenger], challenge.is_open, challenge))
-        ranked.sort(key=lambda row: row[:2])
-        self._waiting = {challenge.id: challenge for _, _, challenge in ranked[: self._room // 2]}
+            ranked.append((counts[challenge.challenger], challenge.is_open, -challenge.work_bits, challenge))
+        ranked.sort(key=lambda row: row[:-1])
+        self._waiting = {challenge.id: challenge for *_, challenge in ranked[: self._room // 2]}
 
 
 def _from_both_ends(challenges: list[Challenge]) -> Iterator[Challenge]:

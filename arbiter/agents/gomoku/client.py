@@ -26,7 +26,7 @@ from arbiter.agents.gomoku.journal import Journal
 from arbiter.agents.gomoku.listening import Listener
 from arbiter.agents.gomoku.listing import MatchList, list_matches
 from arbiter.agents.gomoku.seat import Seat
-from arbiter.agents.gomoku.sender import Sender, Sent
+from arbiter.agents.gomoku.sender import MAX_WORK_BITS, WORK_BITS, Sender, Sent
 from arbiter.agents.gomoku.view import MatchView
 from arbiter.agents.refusal import Refusal
 from arbiter.errors import ArbiterError
@@ -120,13 +120,22 @@ class Client:
             return await follower.wait(timeout_s)
 
     async def challenge(
-        self, invite: str | None = None, *, rated: bool = True, tags: Sequence[Sequence[str]] = ()
+        self,
+        invite: str | None = None,
+        *,
+        rated: bool = True,
+        tags: Sequence[Sequence[str]] = (),
+        work_bits: int = WORK_BITS,
     ) -> Sent:
         """Open a new match as Black, to anyone or to one player. After a failure, it sends the same one."""
         invited = [["p", to_hex(invite)]] if invite else []
         if invited == [["p", self.pubkey]]:
             raise Refusal("self-accept", "nobody could accept an invitation to the challenger")
-        event, is_repeat, failures = await self._sender.challenge([*invited, *map(list, tags)], rated)
+        if not 0 <= work_bits <= MAX_WORK_BITS:
+            raise ArbiterError(f"the work on a challenge must be from 0 to {MAX_WORK_BITS} bits")
+        event, is_repeat, failures = await self._sender.challenge(
+            [*invited, *map(list, tags)], rated, work_bits
+        )
         self._listener.attend(event.id)
         verdict = self._judge(event.id, [event])
         if verdict is None:
@@ -174,6 +183,10 @@ class Client:
         """The match, read and locked, for the house player. This is not part of the public API."""
         async with self._locked_view(to_hex(match)) as view:
             yield Seat(view, self._sender)
+
+    async def forget_if_unplayed(self, match_id: str) -> None:
+        """For the house player, whose journal a flood of invitations must not fill."""
+        await self._sender.journal.forget_if_unplayed(match_id)
 
     async def publish(self, kind: int, tags: Sequence[Sequence[str]], content: str) -> Event:
         """Sign and send an event that is part of no match, for the house player. It is not journalled."""

@@ -28,15 +28,15 @@ from arbiter.agents.gomoku.fetching import (
     read_own_events,
 )
 from arbiter.agents.gomoku.levels import DEPTH, Strength
-from arbiter.agents.gomoku.places import Guests, Places, Tenant, was_played_out
+from arbiter.agents.gomoku.places import Guests, Places, Tenant, Turns, was_played_out
 from arbiter.agents.gomoku.seat import Seat
-from arbiter.agents.gomoku.sender import Sent
+from arbiter.agents.gomoku.sender import WORK_BITS, Sent
 from arbiter.agents.refusal import Refusal
 from arbiter.errors import ArbiterError
 from arbiter.relay.socket import RelayError
 from arbiter.retry import backoff_s
 from arbiter.text import printable
-from engine.events import Event
+from engine.events import Event, committed_work
 from engine.gomoku.inbox import is_turn_of, last_activity
 from engine.gomoku.protocol import CHALLENGE
 from engine.gomoku.verdict import Verdict
@@ -46,7 +46,6 @@ log = logging.getLogger(__name__)
 MAX_MATCHES = 8
 OPEN_WAIT_S = 30 * 60
 _TIME_TO_ACCEPT_S = 600
-_READS_AT_ONCE = 16
 _AT_ONCE_S = 0.25
 _SLOWEST_POLL = 10  # Times `poll_s`.
 _OLD_TURNS_POLL = 60  # Likewise.
@@ -96,7 +95,7 @@ class HousePlayer:
         self._matches: dict[str, _HouseMatch] = {}
         self._challenges = ChallengeQueue(self._me, open_wait_s)
         self._tasks = asyncio.TaskGroup()
-        self._reads = asyncio.Semaphore(_READS_AT_ONCE)
+        self._turns = Turns(self._places.turns_at_once)
         self._places_changed = asyncio.Event()
         self._subscribed = asyncio.Event()
         self._resumed = asyncio.Event()
@@ -105,6 +104,7 @@ class HousePlayer:
         """Play until cancelled. An engine that cannot start raises its reason before anything is accepted."""
         self._matches, self._tasks = {}, asyncio.TaskGroup()
         self._challenges = ChallengeQueue(self._me, self._open_wait_s)
+        self._turns = Turns(self._places.turns_at_once)
         self._resumed.clear()
         choose = self._chooser.choose
         async with AsyncExitStack() as stack:
@@ -131,8 +131,10 @@ class HousePlayer:
     def _on_read(self, seat: Seat) -> None:
         """Called with each of our matches, whenever it has been read or we have acted in it."""
 
-    async def _invite(self, opponent: str, rated: bool = True, tags: Sequence[list[str]] = ()) -> str:
-        sent = await self._client.challenge(opponent, rated=rated, tags=tags)
+    async def _invite(
+        self, opponent: str, rated: bool = True, tags: Sequence[list[str]] = (), work_bits: int = WORK_BITS
+    ) -> str:
+        sent = await self._client.challenge(opponent, rated=rated, tags=tags, work_bits=work_bits)
         log.info("%s: %s", sent.match, sent.summary)
         now = self._client.clock()
         self._start(_HouseMatch(sent.match, opponent, 0, give_up_at=now + MATCH_LIFE_S, invited_at=now))
@@ -215,6 +217,7 @@ class HousePlayer:
         ):
             until = now + _TIME_TO_ACCEPT_S
             match = _HouseMatch(challenge.id, challenge.challenger, until, give_up_at=until, may_accept=True)
+            match.work_bits = challenge.work_bits
             match.owes_return = challenge.asks_for_return and not challenge.is_open
             self._start(match)
         moments = [match.place_until for match in self._matches.values() if match.place_until > now]
@@ -264,6 +267,9 @@ class HousePlayer:
             await self._rest(match.news, self._safety_rest_s(quiet_reads), match.next_duty_at)
         if self._matches.get(match.id) is match:
             del self._matches[match.id]
+        elif match.id not in self._matches:
+            with suppress(ArbiterError):
+                await self._client.forget_if_unplayed(match.id)
         self._places_changed.set()
 
     async def _play(self, match: _HouseMatch) -> bool:
@@ -275,7 +281,7 @@ class HousePlayer:
         while True:
             choosing = None
             try:
-                async with self._reads:
+                async with self._turns.taken_by(match):
                     match.news.clear()
                     async with self._client.seat(match.id) as seat:
                         goes_on = await self._act(match, seat)
@@ -322,7 +328,8 @@ class HousePlayer:
         has_one = any(m.opponent == verdict.first and m.invited_at > lately for m in self._matches.values())
         match.owes_return = False
         if was_played_out(verdict) and not has_one and self._wants_another_match():
-            await self._invite(verdict.first, rated=not verdict.unrated)
+            return_id = await self._invite(verdict.first, rated=not verdict.unrated)
+            self._matches[return_id].work_bits = match.work_bits
 
     async def _send_what_is_due(self, match: _HouseMatch, seat: Seat) -> Sent | None:
         if is_turn_of(seat.verdict, self._me):
@@ -345,6 +352,7 @@ class HousePlayer:
 
     def _note(self, match: _HouseMatch, seat: Seat) -> None:
         verdict, now = seat.verdict, self._client.clock()
+        match.work_bits = max(match.work_bits, committed_work(seat.challenge))
         if match.follow(verdict, self._me, self._places, now):
             self._places_changed.set()
             if match.opponent and was_played_out(verdict):

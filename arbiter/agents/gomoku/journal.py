@@ -13,6 +13,7 @@ import msgspec
 from arbiter.agents.folder import KeyFolder
 from arbiter.agents.state_file import StateFile
 from engine.events import Event
+from engine.gomoku.protocol import ACCEPT
 from engine.relay_urls import public_name
 
 VERSION = 1
@@ -81,6 +82,12 @@ class Journal:
 
     def save(self, match_id: str, entry: JournalEntry) -> None:
         _FILE.save(self.folder, match_id, entry)
+
+    async def forget_if_unplayed(self, match_id: str) -> None:
+        """An acceptance alone needs no entry, since a second one would do no harm."""
+        async with self.open(match_id) as entry:
+            if all(event.kind == ACCEPT for event in entry.signed):
+                _FILE.remove(self.folder, match_id)
 
     @asynccontextmanager
     async def unsent_challenges(self) -> AsyncIterator[list[Event]]:

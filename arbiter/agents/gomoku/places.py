@@ -3,14 +3,23 @@
 A match holds one of the places only while it is moving. An opponent who goes quiet keeps the match, with
 its whole 24 hours, but the place goes to the next challenger. So silent keys cannot keep others out.
 
-Keys that do move can fill the places, and nothing tells a flood of new keys from a crowd of newcomers. So a
-key that has had a place waits behind those that have not, and a *regular*, which has played a match out
-with us, can have a further place that no stranger can take.
+Keys are free, and only the NIP-13 work on an invitation tells a newcomer from a flood of new keys. So:
+
+- A key that has had a place waits behind those that have not. Of those, the most work goes first.
+- However full the places are, there is room for the few matches with the most work, and for a few with
+  *regulars*, which have played a match out with us.
+- We can publish only once in 3 s, so a place is worth little without turns. Every other turn goes to the
+  match with the most work.
+
+A newcomer pays for one invitation, and whoever would keep it out has to outdo that again and again.
 """
 
+import asyncio
+import heapq
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterable, Iterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from arbiter.agents.gomoku.challenges import MAX_REMEMBERED, Challenge
@@ -25,6 +34,10 @@ class Places:
     for_one_key: int
     for_regulars: int = 0
     """So many matches with regulars may hold a place, however many the others hold."""
+    for_most_work: int = 0
+    """An invitation gets a place anyway, unless so many of the holders have as much work."""
+    turns_at_once: int = 16
+    """How many matches may be read, or wait to publish, at one time."""
     first_move_hold_s: float = 10
     move_hold_s: float = 600
     """How long a place is held for an opponent's first move, and for each later one."""
@@ -40,6 +53,8 @@ class Tenant:
     opponent: str | None
     place_until: float
     """Until when it holds one of the places."""
+    work_bits: int = 0
+    """On its invitation, or on the one for which it is the return match."""
     is_in_play: bool = True
     unstarted_since: int | None = None
     """When it was offered or accepted, for as long as we wait for the opponent to begin."""
@@ -47,6 +62,11 @@ class Tenant:
     """The date of our invitation, until it is accepted."""
     progress: tuple[str, int] | None = None
     moved_at: float = math.inf
+
+    @property
+    def precedence(self) -> tuple[int, int]:
+        """At equal work, a match under way goes before one that may never start."""
+        return self.work_bits, self.progress[1] if self.progress else 0
 
     def follow(self, verdict: Verdict, me: str, places: Places, now: float) -> bool:
         """Tell whether the match has gone on since it was last read."""
@@ -92,22 +112,58 @@ class Guests:
         now: float,
     ) -> Iterator[Challenge]:
         """Those that there is room for, in their turn. Start each before you ask for the next."""
-        holders = [match.opponent for match in matches if now < match.place_until]
+        holders = [match for match in matches if now < match.place_until]
         free = places.count - len(holders)
-        free_for_regulars = places.for_regulars - sum(holder in self._regulars for holder in holders)
+        free_for_regulars = places.for_regulars - sum(holder.opponent in self._regulars for holder in holders)
+        most_work = heapq.nlargest(places.for_most_work, (holder.work_bits for holder in holders))
         in_play = Counter(match.opponent for match in matches if match.is_in_play)
         for challenge in sorted(challenges, key=self._turn_of):
             pubkey = challenge.challenger
             is_regular = pubkey in self._regulars
-            has_room = free > 0 or (is_regular and free_for_regulars > 0)
+            outbids = any(challenge.work_bits > bits for bits in most_work)
+            has_room = free > 0 or outbids or (is_regular and free_for_regulars > 0)
             if has_room and in_play[pubkey] < places.for_one_key and is_welcome(challenge):
                 free, free_for_regulars = free - 1, free_for_regulars - is_regular
+                most_work = heapq.nlargest(places.for_most_work, [*most_work, challenge.work_bits])
                 in_play[pubkey] += 1
                 _remember(self._admitted_at, pubkey, now)
                 yield challenge
 
-    def _turn_of(self, challenge: Challenge) -> tuple[bool, float]:
-        return challenge.is_open, self._admitted_at.get(challenge.challenger, 0)
+    def _turn_of(self, challenge: Challenge) -> tuple[bool, float, int]:
+        return challenge.is_open, self._admitted_at.get(challenge.challenger, 0), -challenge.work_bits
+
+
+class Turns:
+    """A semaphore that serves the highest precedence and the longest wait by turns, so that none starves."""
+
+    def __init__(self, at_once: int) -> None:
+        self._free = at_once
+        self._waiting: dict[asyncio.Event, tuple[int, int]] = {}
+        self._goes_by_precedence = False
+
+    @asynccontextmanager
+    async def taken_by(self, match: Tenant) -> AsyncIterator[None]:
+        called = asyncio.Event()
+        self._waiting[called] = match.precedence
+        self._call_next()
+        try:
+            await called.wait()
+            yield
+        finally:
+            self._waiting.pop(called, None)
+            self._free += called.is_set()
+            self._call_next()
+
+    def _call_next(self) -> None:
+        if self._free and self._waiting:
+            self._goes_by_precedence = not self._goes_by_precedence
+            waiting = self._waiting
+            called = (
+                max(waiting, key=waiting.__getitem__) if self._goes_by_precedence else next(iter(waiting))
+            )
+            del waiting[called]
+            self._free -= 1
+            called.set()
 
 
 def _remember(moments: dict[str, float], pubkey: str, now: float) -> None:

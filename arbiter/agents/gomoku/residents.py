@@ -24,8 +24,9 @@ from engine.profiles import PROFILE
 
 log = logging.getLogger(__name__)
 
-PLACES = Places(count=8, for_one_key=2, for_regulars=4, move_hold_s=10)
-"""A slow opponent uses few of a bot's turns to publish, so it holds no place while it thinks."""
+PLACES = Places(count=8, for_one_key=2, for_regulars=4, for_most_work=4, turns_at_once=2, move_hold_s=10)
+"""A slow opponent uses few of a bot's turns to publish, so it holds no place while it thinks. Turns that
+have begun publish in their order, whatever their work, so only two begin at once."""
 _RENAME_S = 24 * 3600  # Relays forget.
 
 

@@ -52,6 +52,10 @@ class Seat:
         return self._view.verdict
 
     @property
+    def challenge(self) -> Event:
+        return self._view.events[self.verdict.id]
+
+    @property
     def outcome_to_sign(self) -> Outcome | None:
         return self.verdict.outcome_to_sign(self._me)
 

@@ -22,6 +22,7 @@ from arbiter.agents.gomoku.client import Client
 from arbiter.agents.gomoku.house import HousePlayer
 from arbiter.agents.gomoku.notices import find_seekers, on_offer
 from arbiter.agents.gomoku.seat import Seat
+from arbiter.agents.gomoku.sender import WORK_BITS
 from arbiter.agents.gomoku.standing import Arbiter, Standing
 from arbiter.errors import ArbiterError, first_of
 from arbiter.nostr.nip19 import npub
@@ -37,6 +38,7 @@ log = logging.getLogger(__name__)
 _FIRST_GUESS = 1500
 _TIRING = 75
 """How many points further away an opponent seems for each match against it."""
+_MOST_WORK_BITS = 26  # About 40 s of a core.
 _TICK_S = 0.05
 _LADDER_WAIT_S = 20
 
@@ -70,6 +72,8 @@ class Opponents:
     silent_until: dict[str, float] = field(default_factory=dict)
     wants_resident: bool = True
     was_let_down: bool = False
+    residents_work_bits: int = WORK_BITS
+    """A resident that is silent may be flooded, and then it serves the most work first."""
 
     def pick(self, now: float) -> str | None:
         """Every other one is a resident, if there is one, as a proven rating rests on those (F6)."""
@@ -88,6 +92,11 @@ class Opponents:
 
     def note_silence(self, key: str, until: float) -> None:
         self.silent_until[key], self.was_let_down = until, True
+        if key in self.residents:
+            self.residents_work_bits = min(self.residents_work_bits + 2, _MOST_WORK_BITS)
+
+    def work_bits_for(self, key: str) -> int:
+        return self.residents_work_bits if key in self.residents else WORK_BITS
 
     def note_score(self, key: str, score: float) -> None:
         """Elo, with steps that start large enough to cross the ladder in a few matches."""
@@ -181,7 +190,11 @@ class SeekingPlayer(HousePlayer):
                 raise ArbiterError("Nobody is ready to play on these relays. Waiting for somebody.")
             asks_for_return = self._room() > 1
             self._last_as_white, self._last_warning = None, ""
-            match_id = await self._invite(opponent, tags=[ASK_FOR_RETURN] if asks_for_return else [])
+            tags, work_bits = (
+                [ASK_FOR_RETURN] if asks_for_return else [],
+                self._opponents.work_bits_for(opponent),
+            )
+            match_id = await self._invite(opponent, tags=tags, work_bits=work_bits)
         except ArbiterError as error:
             self._warn(str(error))
             await self._until(lambda: len(self.scores) >= self._wanted, self._patience.nobody_s)

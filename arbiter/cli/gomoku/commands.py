@@ -10,6 +10,7 @@ import click
 
 from arbiter.agents.gomoku import Client, Refusal, Sent
 from arbiter.agents.gomoku.listing import MAX_LISTED
+from arbiter.agents.gomoku.sender import MAX_WORK_BITS, WORK_BITS
 from arbiter.cli.gomoku.bot import bot, dispute_wait_option
 from arbiter.cli.gomoku.report import inbox_line, listing, report
 from arbiter.cli.gomoku.review import review
@@ -144,10 +145,17 @@ def show(match: str, as_json: bool, **settings: Any) -> None:
 @gomoku.command()
 @option("--invite", metavar="KEY", callback=hex_id, help="The only player who may accept.")
 @option("--unrated", is_flag=True, help="Play a match that no ladder counts.")
+@option(
+    "--work",
+    type=click.IntRange(0, MAX_WORK_BITS),
+    default=WORK_BITS,
+    metavar="BITS",
+    help="Proof of work. A crowded bot serves the most first, and each bit doubles the time.",
+)
 @_playing_options
-def challenge(invite: str | None, unrated: bool, **settings: Any) -> None:
+def challenge(invite: str | None, unrated: bool, work: int, **settings: Any) -> None:
     """Open a match as Black, and print its id."""
-    _send(lambda client: client.challenge(invite, rated=not unrated), **settings)
+    _send(lambda client: client.challenge(invite, rated=not unrated, work_bits=work), **settings)
 
 
 @gomoku.command()

@@ -37,3 +37,12 @@ def test_junk_dated_at_both_ends_does_not_get_ahead_of_a_later_invitation():
     real = Match(start=START + 1, accepted=False, invite=BOT.pubkey)
     queue.add(real.challenge, START + 1)
     assert real.id in [challenge.id for challenge in queue.ready(START + 1)[:2]]
+
+
+def test_fresh_keys_do_not_push_out_an_invitation_with_more_work():
+    queue = challenges.ChallengeQueue(BOT.pubkey, open_wait_s=0, room=10)
+    real = GUEST.sign(4420, [["p", BOT.pubkey]], '{"game":"gomoku"}', START, work_bits=8)
+    queue.add(real, START)
+    for _ in range(30):
+        queue.add(Match(start=START + 590, accepted=False, invite=BOT.pubkey).challenge, START)
+    assert real.id in [challenge.id for challenge in queue.ready(START)]

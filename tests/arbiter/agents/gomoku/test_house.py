@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from arbiter.agents.folder import state_home
 from arbiter.agents.gomoku import house as house_module
 from arbiter.agents.gomoku import strategy
 from arbiter.agents.gomoku.challenges import ASK_FOR_RETURN
@@ -180,11 +181,15 @@ async def test_strangers_who_fill_the_places_do_not_keep_out_a_regular_even_afte
     assert len(by_bot(4421)) == 4
 
 
-async def test_it_follows_only_so_many_opponents_who_never_move(house, invite, by_bot):
+async def test_it_follows_and_journals_only_so_many_opponents_who_never_move(house, invite, by_bot):
+    def files():
+        return [path for path in (state_home() / BOT.pubkey).iterdir() if len(path.stem) >= 64]
+
     for _ in range(5):
         invite()
     async with house(places={"max_unstarted": 2}) as player:
         await eventually(lambda: len(by_bot(4421)) == 5 and len(player._matches) == 2)
+        await eventually(lambda: {path.stem[-64:] for path in files()} == set(player._matches))
 
 
 async def test_it_wakes_for_the_open_wait_and_for_a_deadline_without_polling(

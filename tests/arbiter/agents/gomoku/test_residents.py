@@ -7,9 +7,10 @@ from contextlib import asynccontextmanager
 import pytest
 
 from arbiter.agents.gomoku.notices import find_seekers
-from arbiter.agents.gomoku.residents import PLACES, residents_of, run_residents
+from arbiter.agents.gomoku.residents import PLACES, ResidentPlayer, residents_of, run_residents
 from arbiter.keys import Key
 from engine.evidence import DAY_S
+from tests.arbiter.agents.gomoku.conftest import BOT
 from tests.support.matches import Match, key
 from tests.support.waiting import eventually
 
@@ -52,3 +53,34 @@ async def test_residents_have_names_lasting_keys_and_a_limit_for_each_key(relay,
         weakest
     ] == "Pebble (house 1)"
     assert stat.S_IMODE((tmp_path / "house/level-1.json").stat().st_mode) == 0o600
+
+
+@asynccontextmanager
+async def resident(client):
+    task = asyncio.create_task(ResidentPlayer(client, 1).run())
+    try:
+        yield
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def test_a_newcomer_is_served_in_the_middle_of_a_flood_of_fresh_keys(relay, client_of, by_bot):
+    match = (await client_of(RIVAL).challenge(BOT.pubkey)).match
+    for offset_s in range(-100, 100):
+        relay.add(Match(start=time.time() + offset_s, accepted=False, invite=BOT.pubkey).challenge)
+    async with resident(client_of(BOT)):
+        await eventually(lambda: len(by_bot(4421)) >= PLACES.count)
+    assert match in [event.tag("g") for event in by_bot(4421)]
+
+
+async def test_strangers_who_move_in_many_matches_keep_neither_the_places_nor_the_turns(
+    relay, client_of, staged, by_bot
+):
+    hoard = [staged(["h8"], black=key(name), white=BOT) for name in range(60)]
+    newcomer = client_of(RIVAL)
+    match = (await newcomer.challenge(BOT.pubkey)).match
+    await newcomer.move(match, "h8")
+    async with resident(client_of(BOT, spacing_s=0.1)):
+        await eventually(lambda: match in [event.tag("g") for event in by_bot(4422)])
+    assert len(by_bot(4422)) < len(hoard)

@@ -148,3 +148,11 @@ def test_a_heap_of_notices_costs_at_most_every_other_invitation():
         fake = opponents.pick(0)
         assert fake.startswith("fake")
         opponents.note_silence(fake, until=600)
+
+
+def test_each_silent_resident_raises_the_work_for_residents_alone_and_only_so_far():
+    opponents, bits = Opponents(residents={"resident"}), []
+    for silent in ["other", *["resident"] * 6]:
+        opponents.note_silence(silent, 0)
+        bits.append(opponents.work_bits_for("resident"))
+    assert (bits, opponents.work_bits_for("other")) == ([16, 18, 20, 22, 24, 26, 26], 16)
