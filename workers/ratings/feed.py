@@ -4,6 +4,10 @@ It is not a log but a view. Each item stands at its own time, under an id made f
 gives the same feed, a backdated game sinks, and a correction changes the numbers in place. A notice tells
 readers of that.
 
+A notice never leads, or a backdated game would lead through it. Until something newer comes, it stands just
+behind the newest game or ruling, where a reader of the first page finds it. After that it has its own time,
+above all that had been read before, so a reader who stops at the first item that it knows finds it too.
+
 Only the *news* is a log: the latest items in the order in which we learnt of them, for live readers.
 """
 
@@ -48,20 +52,52 @@ def page(
     player: str | None = None,
 ) -> Items:
     """Newest first."""
-    found: list[Item] = []
     with store.reading():
-        for ladder in game_types:
-            if "rating" in types:
-                games = results.latest(store, ladder, limit + 1, after, player, shown_only=True)
-                found += filter(None, map(_rating, games))
-            if "ruling" in types:
-                found += stored.latest_items(store, ladder, "ruling", limit + 1, after, player)
-            if "ladder-revised" in types:
-                most = MAX_NOTICES if player else limit + 1
-                notices = stored.latest_items(store, ladder, "ladder-revised", most, after)
-                found += concerning(store, player, notices) if player else notices
+        found = _games_and_rulings(store, limit + 1, after, types, game_types, player)
+        if "ladder-revised" in types and (notices := _notices(store, game_types, player)):
+            newest = _games_and_rulings(store, 1, None, types, game_types, player) if after else found
+            lead_at = max((item.time for item in newest), default=None)
+            placed = (_behind(lead_at, notice) for notice in notices)
+            found += [notice for notice in placed if not after or notice.position.text < after]
     items = heapq.nlargest(limit, found, key=lambda item: item.position.text)
     return Items(_shown(store, items), items[-1].position.text if len(found) > limit else None)
+
+
+def _games_and_rulings(
+    store: Store,
+    limit: int,
+    after: str | None,
+    types: Collection[ItemType],
+    game_types: Collection[str],
+    player: str | None,
+) -> list[Item]:
+    """The newest `limit` of each kind."""
+    found: list[Item] = []
+    for ladder in game_types:
+        if "rating" in types:
+            found += filter(
+                None, map(_rating, results.latest(store, ladder, limit, after, player, shown_only=True))
+            )
+        if "ruling" in types:
+            found += stored.latest_items(store, ladder, "ruling", limit, after, player)
+    return found
+
+
+def _notices(store: Store, game_types: Collection[str], player: str | None) -> list[Item]:
+    notices = [
+        notice
+        for ladder in game_types
+        for notice in stored.latest_items(store, ladder, "ladder-revised", MAX_NOTICES, None)
+    ]
+    return concerning(store, player, notices) if player else notices
+
+
+def _behind(lead_at: int | None, notice: Item) -> Item:
+    if lead_at is None or notice.time < lead_at:
+        return notice
+    return replace(
+        notice, position=notice.position._replace(time=max(lead_at - 1, 0)), revised_at=notice.time
+    )
 
 
 def latest(
@@ -69,13 +105,15 @@ def latest(
 ) -> list[Item]:
     """The first page, but with each win on time at its claim, and not at the deadline that was missed."""
     is_filtered = player or len(types) < len(TYPES) or len(game_types) < len(GAMES)
-    happened_at = stored.freshest_news(store, _MOST_SEARCHED if is_filtered else limit)
+    happened_at = stored.freshest_news(store, _MOST_SEARCHED if is_filtered else limit + len(GAMES))
     fresh = [
         item for item in _with_ids(store, happened_at) if item.type in types and item.game_type in game_types
     ]
     items = concerning(store, player, fresh) if player else fresh
     by_id = {item.id: item for item in items + page(store, limit, None, types, game_types, player).items}
-    return heapq.nlargest(limit, by_id.values(), key=lambda item: happened_at.get(item.id, item.time))
+    items = sorted(by_id.values(), key=lambda item: happened_at.get(item.id, item.time), reverse=True)
+    lead = [item for item in items if item.type != "ladder-revised"][:1]
+    return [*lead, *(item for item in items if item not in lead)][:limit]
 
 
 def concerning(store: Store, player: str, items: list[Item]) -> list[Item]:

@@ -86,7 +86,13 @@ class FeedItem(Struct, kw_only=True):
     id: Annotated[str, means("Names the item, and stays the same when the item changes.")]
     type: Annotated[ItemType, means("What the item tells of.")]
     game: Annotated[str, means("The game type.")]
-    time: Annotated[int, means("When the game ended, the ruling was made or the ladder was revised.")]
+    time: Annotated[
+        int,
+        means(
+            "When the game ended, the ruling was made or the ladder was revised. A revision that "
+            "would lead the feed is dated just before the item that does."
+        ),
+    ]
     title: Annotated[
         str, means("The item in a line. It holds players' names, which are their own text: escape it.")
     ]
@@ -95,7 +101,7 @@ class FeedItem(Struct, kw_only=True):
         list[RankedChange], means("For a rated game, what it did to each player's rating.")
     ] = []
     ruling: Annotated[FeedRuling | None, means("For a ruling, what it found.")] = None
-    updated: Annotated[int, means("When the item last changed. At first this is its `time`.")]
+    updated: Annotated[int, means("When the item last changed. At first this is when it happened.")]
     cause: Annotated[
         RevisionCause | None, means("For a revised ladder, the result that caused it, if one did.")
     ] = None

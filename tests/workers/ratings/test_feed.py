@@ -43,7 +43,7 @@ def test_a_correction_adds_one_notice_and_issues_no_item_again(store):
 
     [notice], _ = feed.news(store, place, 100)
     assert (notice.game_ref, notice.cause.change) == (game_ref(games[2]), "corrected")
-    assert feed_ids(store) == [notice.id, *ids]
+    assert feed_ids(store) == [ids[0], notice.id, *ids[1:]]
 
 
 def test_a_notice_names_a_withdrawn_result_and_one_that_only_changed_a_tables_odds(store):
@@ -89,6 +89,28 @@ def test_backdated_games_fill_neither_the_feed_nor_the_latest_items_nor_the_news
     expected = [id_of(verdict) for verdict in [*reversed(honest), just_read]]
     assert feed_ids(store)[:4] == latest_ids(store, 4) == expected
     assert [item.id for item in feed.news(store, place, 100)[0]] == [id_of(just_read)]
+
+
+def test_the_notice_of_backdated_games_is_second_until_a_new_game_comes_and_then_above_all_that_was_read(
+    store,
+):
+    honest = [match(n, "a", "b", at=START + 10 * n) for n in range(3)]
+    settle(store, *honest, match(10, "x", "y", at=START - 8 * DAY_S), now=START + 100)
+    place = feed.latest_news(store).place
+
+    settle(store, match(11, "x", "y", at=START - 9 * DAY_S), now=START + 200)
+
+    [notice], _ = feed.news(store, place, 100)
+    newest, *older = map(id_of, reversed(honest))
+    assert feed_ids(store)[:4] == latest_ids(store, 4) == [newest, notice.id, *older]
+    assert latest_ids(store, 1) == [newest]
+    walked = list(walk(lambda after: feed.page(store, 1, after)))
+    assert [item.id for item in walked] == feed_ids(store)
+    assert [item.time for item in walked] == sorted((item.time for item in walked), reverse=True)
+    assert walked[1].revised_at == START + 200
+
+    settle(store, new := match(3, "a", "b", at=START + 300), now=START + 300)
+    assert feed_ids(store)[:3] == latest_ids(store, 3) == [id_of(new), notice.id, newest]
 
 
 def test_a_win_on_time_is_the_latest_item_when_it_is_claimed(store):

@@ -34,7 +34,7 @@ class Item(msgspec.Struct, frozen=True, omit_defaults=True):
     cause: Cause | None = None
     """A notice has none if only a rebuild revised the ladder."""
     revised_at: int = 0
-    """When a rated game's numbers last changed, if they ever have."""
+    """When a rated game's numbers last changed, if they have, or the true time of a notice that was moved."""
 
     @property
     def id(self) -> str:
