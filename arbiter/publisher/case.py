@@ -63,19 +63,26 @@ def is_heavy(store: Store, game_ref: str) -> bool:
 
 
 class Cases:
-    """A verdict depends only on the match's version and the second, so the last one may serve again."""
+    """A verdict depends only on the match's events and the second, so the last one may serve again."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._last: Case | None = None
+        self._log_end = 0
 
     def open(self, game: str, now: float) -> Case | None:
         last = self._last
-        # An event of a further topic may have come without raising the version.
-        is_recent = last and not last.further_topics and (last.game, last.evidence.now) == (game, int(now))
-        if not (last and is_recent and last.version == selecting.size(self._store, game).version):
+        is_recent = last and (last.game, last.evidence.now) == (game, int(now))
+        if not (last and is_recent and self._has_same_events(last)):
+            self._log_end = self._store.counter("event numbers")
             self._last = self._judge(game, now)
         return self._last
+
+    def _has_same_events(self, case: Case) -> bool:
+        """An event of a further topic may have come without raising the version."""
+        if case.further_topics and self._log_end != self._store.counter("event numbers"):
+            return False
+        return case.version == selecting.size(self._store, case.game).version
 
     def _judge(self, game: str, now: float) -> Case | None:
         name, _, match_id = game.partition("/")
