@@ -19,7 +19,7 @@ _URL_IN_TEXT = re.compile(r"\b(?:ws|http)s?://\S*[^\s'\"`),;:.]", re.IGNORECASE)
 _HIDDEN = "/hidden-"
 # The store keeps proof of reading by name, so a change to these words or to the digest loses some.
 _COMMON_WORD = re.compile(
-    r"[a-z]{0,4}|v\d\d?|nostr|relay\d?|nostrrelay|(?:web)?socket|inbox|outbox|public|private"
+    r"[a-z]{0,4}|[a-z]?\d\d?|nostr|relay\d?|nostrrelay|(?:web)?socket|inbox|outbox|public|private"
     r"|hidden-[0-9a-f]{6}",
     re.IGNORECASE | re.ASCII,
 )
