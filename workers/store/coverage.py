@@ -203,8 +203,11 @@ class TopicInfo(msgspec.Struct):
     def absent_at(self, url: str, state: RelayState, pubkey: str, kind: int, created_at: int) -> float:
         """When the last read began that would have brought such an event, or else 0."""
         by_kind = state.known_absent_at(kind, created_at) or 0
+        by_kind = by_kind if by_kind > self.shed_at else 0
+        if not self.proofs:  # As for every event of a backfill.
+            return by_kind
         joining = self.proof(url, JOINING) if kind in games.STAGES[1] else 0
-        return max(by_kind if by_kind > self.shed_at else 0, joining, self.own_read_at(url, [pubkey]))
+        return max(by_kind, joining, self.own_read_at(url, [pubkey]))
 
 
 class ReadFrom(NamedTuple):
