@@ -25,7 +25,7 @@ from arbiter.service.child import Child
 from arbiter.settings import Settings
 from workers import jobs
 from workers.bus import Bus
-from workers.store import open_store
+from workers.store import Store, StoreLost, open_store
 from workers.store.ratings import anchors
 
 log = logging.getLogger(__name__)
@@ -64,6 +64,7 @@ class _Supervisor:
         self._catch_signals()
         listener, relay_listener = self._take_ports_and_folder()
         npub = _claim_store(self._settings)
+        self._stack.callback(_leave_one_file, self._settings.database)
         if not self._settings.redis:
             self._start_redis()
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each core.
@@ -179,6 +180,12 @@ def _claim_store(settings: Settings) -> str:
                 raise ArbiterError(f"there is no {watcher_sk_file}: make it with `arbiter keygen`")
             startup.check_watcher_key(store, key_process.load_or_make([watcher_sk_file])[0].pubkey)
     return public_key.npub
+
+
+def _leave_one_file(database: str) -> None:
+    """The last connection to close folds SQLite's log into the file, so that a plain copy of it is whole."""
+    with suppress(StoreLost), Store(database) as store:
+        store.flush()
 
 
 def _house_bots(data: Path) -> list[anchors.HouseBot]:

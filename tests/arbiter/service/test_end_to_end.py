@@ -60,7 +60,7 @@ async def test_a_dispute_gets_exactly_one_correct_ruling(tmp_path):
         assert await service.stop(signal.SIGINT) == 0
         assert len(children) == 8
         assert not any(map(is_running, children.values()))
-        stored = b"".join(path.read_bytes() for path in service.data.glob("arbiter.db*"))
+        (stored,) = (path.read_bytes() for path in service.data.glob("arbiter.db*"))  # No log is left.
         assert ruling.id.encode() in stored
         assert secret not in service.log + stored.decode("latin-1")
         assert "Traceback" not in service.log
