@@ -16,7 +16,6 @@ from typing import NamedTuple
 from arbiter.publisher.case import Case, Cases, decision_of, reopened
 from arbiter.publisher.relay_waits import RelayWaits, cannot_change_the_board
 from engine import jsontext
-from engine.evidence import DAY_S
 from engine.game import ANYBODY, DetectorsDiffer
 from engine.gomoku import pipeline
 from engine.gomoku.stones import confirm_five
@@ -24,15 +23,12 @@ from engine.gomoku.verdict import Verdict
 from workers.bus import ReadRequest
 from workers.store import Store, coverage, judging, outbox, room, ruling_schedule, verdicts
 from workers.store.coverage import RelayState, TopicInfo
-from workers.store.outbox import Signed
 from workers.store.ruling_schedule import Hold
 
 log = logging.getLogger(__name__)
 
 QUIET_S = 10
 """A timeout waits until the counted moves have not changed for this long."""
-STALE_AFTER_S = 7 * DAY_S
-MAX_RULINGS = 3
 _FRESH_FOR_S = 120
 
 
@@ -75,7 +71,7 @@ class Readiness:
         hold = self._without_second_opinion(case, now)
         if hold or case.verdict.ruling_due is None or case.verdict.ruling_due > now:
             return hold
-        hold = _lasting_hold(case, topic, ours, now) or self._passing_hold(case, topic, relays, now)
+        hold = _lasting_hold(case, topic) or self._passing_hold(case, topic, relays, now)
         hold = hold or self._deletions_hold(case, further, relays, now)
         return hold or case._replace(earlier_rulings=len(ours))
 
@@ -179,20 +175,12 @@ class Readiness:
         return asked
 
 
-def _lasting_hold(case: Case, topic: TopicInfo, ours: list[Signed], now: float) -> Hold | None:
+def _lasting_hold(case: Case, topic: TopicInfo) -> Hold | None:
     verdict = case.verdict
-    assert verdict.outcome and verdict.ruling_due
     lost_from = set(verdict.players if ANYBODY in topic.lost_from else topic.lost_from)
-    evidence = case.evidence
-    found_at = evidence.arrived.get(verdict.id) or evidence.seen.get(verdict.id) or now
-    if found_at - verdict.ruling_due > STALE_AFTER_S and verdict.rulings and not ours:
-        reason = "it was due over 7 days before we found it, and already has a ruling, so it is left alone"
-    elif len(ours) >= MAX_RULINGS and all(one.decision != decision_of(verdict) for one in ours):
-        reason = f"we have signed {MAX_RULINGS} rulings on this match, which is our limit"
-    elif lost_from.intersection(verdict.players) - verdict.outsigned:
-        reason = "an earlier store lost events that could count, so the record may be incomplete"
-    else:
+    if not lost_from.intersection(verdict.players) - verdict.outsigned:
         return None
+    reason = "an earlier store lost events that could count, so the record may be incomplete"
     return Hold(reason, is_withheld=True, until_version_after=case.version)
 
 

@@ -10,38 +10,36 @@ from tests.support import lies
 from tests.support.matches import BLACK_WINS, WHITE_WINS, key
 from tests.support.refereeing import ruled_matches, start_with
 from tests.support.relay import FaultyRelay
-from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock, step_clock
+from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
 from workers.store import ruling_schedule
 
 
 @on_skipping_clock
-async def test_a_stale_dispute_with_any_ruling_is_left_alone(store):
+async def test_however_old_a_dispute_is_only_a_correct_ruling_takes_the_place_of_ours(store):
     async with World(store) as world:
-        answered, unanswered, recent = old_match(days=9), old_match(days=9), old_match(days=6)
-        for match in answered, unanswered, recent:
-            dispute = match.dispute()
-            if match is not unanswered:
-                match.ruling(key("rival"), "second", at=dispute.created_at + 1)
-        await start_with(world, answered, unanswered, recent)
+        settled, misruled = old_match(days=30), old_match(days=30)
+        settled.ruling(key("rival"), "first", at=settled.dispute().created_at + 1)
+        misruled.ruling(key("stranger"), "second", at=misruled.dispute().created_at + 1)
+        world.relay.add(*settled.events)
+        await start_with(world, misruled)
         await asyncio.sleep(30)
-        assert ruled_matches(world) == [recent.id, unanswered.id]
-        assert "left alone" in world.verdict(answered)["waiting_for"]
-        assert ruling_schedule.overdue(store, now()) == (0, 0)
+        assert ruled_matches(world) == [misruled.id]
+        assert world.verdict(misruled)["status"] == world.verdict(settled)["status"] == "final"
 
 
 @on_skipping_clock
-async def test_a_refuted_ruling_is_corrected_but_a_match_gets_three_at_most(store):
+async def test_a_refuted_ruling_is_corrected_however_often_that_happens(store):
+    """Or a loser could use up our rulings, by rebroadcasting a few plies at a time."""
     async with World(store) as world:
         await world.start_and_catch_up()
         match = old_match(BLACK_WINS)
         moves, match.events = match.events[2:], match.events[:2]
         world.relay.add(*match.events, moves[0], match.dispute(at=now()))
-        for ply in 1, 3, 5:
+        for ply in 1, 3, 5, 7:
             await world.until(lambda count=ply // 2 + 1: len(world.rulings()) == count)
             world.relay.add(*moves[ply : ply + 2])
         await asyncio.sleep(60)
-        assert [json.loads(ruling.content)["plies"] for ruling in world.rulings()] == [1, 3, 5]
-        assert "our limit" in world.verdict(match)["waiting_for"]
+        assert [json.loads(ruling.content)["plies"] for ruling in world.rulings()] == [1, 3, 5, 7, 9]
 
 
 @on_skipping_clock
@@ -147,17 +145,3 @@ async def test_a_contested_match_holds_up_nothing_and_is_ruled_on_once_the_winne
         assert (world.rulings(forked), ruling_schedule.overdue(store, now())) == ([], (0, 0))
         world.relay.add(forked.result(forked.black, "first", at=now()))
         assert (await world.ruling_on(forked, 10))["result"] == "first"
-
-
-@on_skipping_clock
-async def test_a_wrong_ruling_does_not_make_a_dispute_that_we_knew_of_stale(store):
-    async with World(store) as world:
-        match = disputed_match()
-        match.ruling(match.white, "second", at=now())
-        world.relay.add(*match.events)
-        world.start("watcher")
-        await asyncio.sleep(2)
-        await world.kill()
-        step_clock(8 * 86_400)
-        world.start()
-        await world.until(lambda: world.verdict(match)["ruling"], 20)
