@@ -17,8 +17,9 @@ from arbiter.publisher.case import Case
 from engine.evidence import BEFORE_ALL, TOLERANCE_S
 from engine.gomoku.protocol import ACCEPT, MOVE
 from workers.store import Store, coverage
-from workers.store.coverage import LEFT_OUT_AFTER_S, STALLED_AFTER_S, RelayState, Stall, TopicInfo
+from workers.store.coverage import LEFT_OUT_AFTER_S, RelayState, Stall, TopicInfo
 
+_LONGEST_IDLE_S = 24  # With the other relays' reads before it, a liar costs a ruling under 30 s.
 _LONGEST_STEP_S = 5  # Each examination asks for the read again, so a long pause between two is our fault.
 _A_STRANGER = "0" * 64
 
@@ -69,7 +70,7 @@ class RelayWaits:
             wait.idle_s += step_s
         wait.total_s += step_s
         wait.examined_at, wait.progress = now, progress
-        if wait.idle_s >= STALLED_AFTER_S or (
+        if wait.idle_s >= _LONGEST_IDLE_S or (
             wait.total_s >= LEFT_OUT_AFTER_S and now <= state.waited_for_until
         ):
             state.stall = Stall(now, f"it did not finish a read of {case.game} in {wait.total_s:.0f} s")

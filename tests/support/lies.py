@@ -44,19 +44,25 @@ def endless_acceptances(request):
     return _answer(request, [_made_up(request.wanted, until - 1), acceptance], after_s=0.01)
 
 
-def pages_with_an_acceptance(size, *, lies_by_id=True):
-    """Larger pages, which overlap as an honest relay's do. The acceptance is dated to take the seat."""
+def pages_with_an_acceptance(size, by_id="makes up more"):
+    """Larger pages, which overlap as an honest relay's do. The acceptance is dated to take the seat.
+
+    Asked for events by id, the relay "makes up more", "has none" of those that it made up, or "serves" them.
+    """
+    acceptances = []
 
     def lie(request):
         wanted = request.wanted
-        if "ids" in wanted and not lies_by_id:
-            return False
+        if "ids" in wanted and by_id != "makes up more":
+            named = [event for event in acceptances if event.id in wanted["ids"] and by_id == "serves"]
+            return bool(named) and _answer(request, named, after_s=0)
         until = wanted.get("until", int(request.relay.clock()))
         page = [_made_up(wanted, until - 60 * number) for number in range(size - 1)]
         challenges = (event for event in request.relay.of_kind(CHALLENGE) if event.created_at <= until)
         for challenge in challenges:
             signer = key(f"liar {len(request.relay.requests)}")
-            page.append(signer.sign(ACCEPT, [["g", challenge.id]], "", challenge.created_at + 1))
+            acceptances.append(signer.sign(ACCEPT, [["g", challenge.id]], "", challenge.created_at + 1))
+            page.append(acceptances[-1])
         return _answer(request, page, after_s=0.2)
 
     return lie

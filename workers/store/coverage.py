@@ -42,7 +42,7 @@ TRUST_S = 25
 """A subscription counts as unbroken for this long after the relay last answered behind it."""
 LEFT_OUT_AFTER_S = 300
 STALLED_AFTER_S = 30
-"""How long a relay that is up may keep a ruling waiting, and our least patience with one that is down."""
+"""The most that a relay which is up may cost a ruling, and our least patience with one that is down."""
 LEFT_OUT_FOR_S = 600
 """After a stall."""
 _PATIENCE_REGAINED = 0.25  # Seconds, for each second in which the relay is readable.

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from tests.support import lies
-from tests.support.matches import BLACK_WINS, WHITE_WINS, Match
+from tests.support.matches import BLACK_WINS, WHITE_WINS, Match, key
 from tests.support.refereeing import problem, resigned_match, three_relays, time_to_rule
 from tests.support.world import disputed_match, now, old_match, on_skipping_clock
 from workers.store import coverage
@@ -39,7 +39,7 @@ FUTILE = {
 @pytest.mark.parametrize("from_the_start", [True, False])
 @pytest.mark.parametrize("name", [*STALLING, *FUTILE])
 @on_skipping_clock
-async def test_a_lie_costs_one_ruling_about_30_s_and_the_next_no_more(store, name, from_the_start):
+async def test_a_lie_costs_one_ruling_under_30_s_and_the_next_no_more(store, name, from_the_start):
     async with three_relays(store) as world:
         liar, first, second = world.relays[2], resigned_match(), resigned_match()
         for relay in world.relays:
@@ -51,12 +51,12 @@ async def test_a_lie_costs_one_ruling_about_30_s_and_the_next_no_more(store, nam
             await asyncio.sleep(coverage.GRACE_S)
         liar.lie = (STALLING | FUTILE)[name](first)
 
-        assert await time_to_rule(world, first) < 36
+        assert await time_to_rule(world, first) < 30
         if name in STALLING:
             found = problem(world, liar)
             assert (found.kind, found.is_left_out) == ("stalled", True)
             assert found.left_out_until > now() + 500
-        assert await time_to_rule(world, second) < (4 if name in STALLING else 36)
+        assert await time_to_rule(world, second) < (4 if name in STALLING else 30)
 
 
 @on_skipping_clock
@@ -124,7 +124,7 @@ async def test_a_fault_of_ours_on_one_relays_answer_ends_only_that_session(store
         # This runs inside the watcher's `send`.
         world.relays[2].lie = lambda request: match.id in request.wanted.get("#g", ()) and 1 / 0
         world.relay.add(*match.events)
-        assert await time_to_rule(world, match) < 36
+        assert await time_to_rule(world, match) < 30
         assert "ZeroDivisionError" in world.states()[2].error
         assert world.states()[0].live_since == live_since
 
@@ -158,23 +158,54 @@ async def test_made_up_acceptances_take_no_seat_and_their_relay_is_left_out_with
         assert world.verdict(match)["second"] == match.white.pubkey
 
 
-@pytest.mark.parametrize(("size", "lies_by_id"), [(5, True), (100, True), (5, False)])
+@pytest.mark.parametrize(("size", "by_id"), [(5, "makes up more"), (100, "makes up more"), (5, "has none")])
 @pytest.mark.parametrize("is_watched", [True, False])
 @on_skipping_clock
-async def test_nor_do_they_on_larger_pages_beside_an_exclusive_until(store, is_watched, size, lies_by_id):
+async def test_nor_do_they_on_larger_pages_beside_an_exclusive_until(store, is_watched, size, by_id):
     async with three_relays(store) as world:
         liar, match = world.relays[2], Match(WHITE_WINS, start=now() - 2 * 86_400)
         world.relay.exclusive_until = True
         if is_watched:
             await world.start_and_catch_up()
-        liar.lie = lies.pages_with_an_acceptance(size, lies_by_id=lies_by_id)
+        liar.lie = lies.pages_with_an_acceptance(size, by_id)
         liar.add(match.challenge)
         world.relay.add(*match.events, match.dispute(at=now()))
         if not is_watched:
             world.start()
-        assert (await world.ruling_on(match, 30 if lies_by_id else 36))["result"] == "second"
+        assert (await world.ruling_on(match, 30))["result"] == "second"
         assert world.verdict(match)["second"] == match.white.pubkey
-        assert not lies_by_id or problem(world, liar).is_left_out
+        if not (is_watched and by_id == "has none"):  # Then it covers the match, and nothing waits for it.
+            assert problem(world, liar).is_left_out
+
+
+@pytest.mark.parametrize("source", ["a liar that serves it by id", "a stranger on an honest relay"])
+@pytest.mark.parametrize("is_watched", [True, False])
+@on_skipping_clock
+async def test_an_earlier_acceptance_that_a_relay_holds_counts_only_if_we_missed_the_match(
+    store, is_watched, source
+):
+    """Keys are free, so what such a liar makes up is as genuine as what a stranger publishes."""
+    async with three_relays(store) as world:
+        late, match = world.relays[2], Match(WHITE_WINS, start=now() - 2 * 86_400)
+        late.down = True
+        if is_watched:
+            world.start()
+            await asyncio.sleep(5)
+        for event in match.events:
+            world.relay.add(event)
+            await asyncio.sleep(0.2)
+        late.add(match.challenge)
+        if "liar" in source:
+            late.lie = lies.pages_with_an_acceptance(6, "serves")
+        else:
+            late.add(match.accept(key("stranger"), at=match.challenge.created_at + 1))
+        late.down = False
+        if not is_watched:
+            world.start()
+        world.relay.add(match.dispute(at=now()))
+        await world.until(lambda: world.verdict(match).get("ignored"), 30)
+        await asyncio.sleep(2)
+        assert (world.verdict(match)["second"] == match.white.pubkey) == is_watched
 
 
 @on_skipping_clock
