@@ -108,7 +108,7 @@ class Preparation:
 
     def _draft_ahead(self, due: Due) -> NonceSearch | None:
         case = self._cases.open(due.game, due.at)
-        if case is None or case.verdict.ruling_due != due.at:
+        if case is None or case.verdict.rules_at != due.at:
             return None
         return self._search_for(draft_of(case, self._settings.public_url), due.at)
 

@@ -168,7 +168,7 @@ class Publisher:
                 due, has_rival = None, False
                 with suppress(Exception):  # If it matters, it fails again when the ruling is due.
                     case = None if is_heavy(self._store, game) else self._cases.open(game, now)
-                    if case and case.verdict.dispute and (case.verdict.ruling_due or math.inf) <= now:
+                    if case and case.verdict.dispute and (case.verdict.rules_at or math.inf) <= now:
                         due, has_rival = Due(game, case.verdict.dispute.by, int(now)), bool(case.rival_id)
                 if due is None:
                     del self._followed[game]

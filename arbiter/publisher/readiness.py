@@ -69,7 +69,7 @@ class Readiness:
         if case is None:
             return None
         hold = self._without_second_opinion(case, now)
-        if hold or case.verdict.ruling_due is None or case.verdict.ruling_due > now:
+        if hold or case.verdict.rules_at is None or case.verdict.rules_at > now:
             return hold
         hold = _lasting_hold(case, topic) or self._passing_hold(case, topic, relays, now)
         hold = hold or self._deletions_hold(case, further, relays, now)

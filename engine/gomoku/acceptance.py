@@ -52,13 +52,23 @@ class Acceptances:
             (event, self._replies[event.pubkey]) for event in self._valid if event.pubkey in self._replies
         ]
 
+    def earlier_copy(self) -> Event | None:
+        """An acceptance by the same key as the one that counts, with an earlier date."""
+        assert self.counted
+        own = (event for event in self._valid if event.pubkey == self.counted.pubkey)
+        copy = min(own, key=lambda event: (event.created_at, event.id))
+        return copy if copy.created_at < self.counted.created_at else None
+
     def rival_who_reached(self, ply: int) -> Event | None:
-        """Another key's acceptance that reached us, with its ply 2, by ply 5, and led on to `ply`."""
-        holder = self.counted and self.counted.pubkey
+        """Another key's acceptance that was not seen after ply 5, and led on from ply 2 to `ply`."""
+        if len(self._valid) < 2:
+            return None
+        holder, witness = self.counted and self.counted.pubkey, self._witness
         far_enough = {move.pubkey for move in self._record.by_kind[MOVE] if (ply_of(move) or 0) >= ply}
-        rivals = (event for event in self._valid if event.pubkey != holder and event.pubkey in far_enough)
-        rival = min(rivals, key=self._taken_up_at, default=None)
-        return rival if rival and NEVER > self._taken_up_at(rival) <= self.shut_at else None
+        rivals = (event for event, _ in self.moved() if event.pubkey != holder and event.pubkey in far_enough)
+        return next(
+            (e for e in rivals if witness.reached(e) < NEVER and witness.seen(e) <= self.shut_at), None
+        )
 
     @cached_property
     def taken_up_at(self) -> float:

@@ -101,7 +101,8 @@ class _Round:
     ) -> Iterator[tuple[object, Any]]:
         """The purposes that an acceptance can serve. For each, the one with the lowest rank is kept."""
         seat, order, reached = self._acceptances, witness.order(event), witness.reached(event)
-        yield "earliest by date", (event.created_at, event.id)
+        is_holders = seat.counted is not None and event.pubkey == seat.counted.pubkey
+        yield ("earliest by date", is_holders), (event.created_at, event.id)
         is_displacing = any(displaces(witness, event, *pair) for pair in self._moved)
         if witness.seen(event) <= seat.taken_up_at and not (is_displacing and reached > seat.shut_at):
             yield "counts", order
@@ -113,9 +114,8 @@ class _Round:
             return
         taken_up_at = max(reached, min(map(witness.reached, replies)))
         pushed_at = max(witness.pushed(event), min(map(witness.pushed, replies)))
-        is_holders = seat.counted is not None and event.pubkey == seat.counted.pubkey
         yield ("first to move", is_holders), (taken_up_at, order)
-        if NEVER > taken_up_at <= seat.shut_at:
+        if reached < NEVER and witness.seen(event) <= seat.shut_at:
             yield ("played furthest", is_holders), (-last_ply, order)
         if pushed_at < NEVER:
             yield ("first to be pushed", is_holders), (pushed_at, order)

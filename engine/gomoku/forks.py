@@ -12,6 +12,10 @@ The cheat's opponent knows which game it played, and says so by signing its resu
 five at ply 9. A relay that was down then brings another ply 8, which blocks the five and has an earlier
 date. That one counts in the first two readings. But White has forked, and Black has signed the third, so
 the third stands. Until Black signs, the match is *contested*: we neither rule on it nor rate it.
+
+If the blocking version reaches us first, we see no fork, though Black may still have seen the other first.
+Black's signed win then contests the match. White can stall Black's game until a ruling on ours is due, so
+while Black may be waiting to claim that game, our ruling is *deferred*.
 """
 
 from collections.abc import Iterator
@@ -21,10 +25,10 @@ from msgspec.structs import replace
 
 from engine import jsontext
 from engine.events import Event
-from engine.evidence import NEVER, Evidence
+from engine.evidence import NEVER, TOLERANCE_S, Evidence
 from engine.gomoku.acceptance import Acceptances
 from engine.gomoku.offers import Move
-from engine.gomoku.protocol import MOVE, POINT_NUMBERS, RESULT, move_text
+from engine.gomoku.protocol import MOVE, MOVE_TIME_S, POINT_NUMBERS, RESULT, move_text
 from engine.gomoku.record import Record
 from engine.gomoku.replay import GomokuReplay
 from engine.gomoku.settlement import Settlement
@@ -71,6 +75,7 @@ class Readings:
         self._made: dict[ReadingName, Reading] = {}
         self.standing: Reading | None = None
         self.contested = False
+        self.deferred_until: int | None = None
         self.forker: str | None = None
         self._found: _Found | None = None
         if self._acceptances.counted:
@@ -113,8 +118,9 @@ class Readings:
             self.contested = not (chosen or is_agreed or witnessed.is_won_by(other))
             self.standing = chosen or witnessed
         elif not is_agreed:
-            self._found = next(self._other_games_that_a_winner_may_have_seen(), None)
+            self._found = self._other_game_with_a_signed_win()
             self.contested = self._found is not None
+            self.deferred_until = None if self.contested else self._deferral()
         if self.standing and (self.contested or self.standing is not witnessed):
             self.standing.record.rely_on("W6", "Where two games may have been shown, signed results decide.")
 
@@ -123,25 +129,57 @@ class Readings:
         others = (each for each in self._all() if each.players != reading.players)
         return any(each.is_won_by(each.players[1]) and each.is_signed_by(each.players[1]) for each in others)
 
-    def _other_games_that_a_winner_may_have_seen(self) -> Iterator[_Found]:
-        """What plainly came second here may have come first for a player who has since signed a win."""
+    # With no fork: what plainly came second here may still have come first for a player.
+
+    def _other_game_with_a_signed_win(self) -> _Found | None:
         witnessed = self._witnessed
         for player in witnessed.players:
             wins = witnessed.settlement.wins_signed_by(player)
-            if witnessed.is_won_by(player) or not wins:
-                continue
-            for ply, counted, others in self._plies_with_versions():
-                if counted.event.pubkey != player:
-                    yield _Found(
-                        "second-version", counted.event.pubkey, ply, [counted.event, others[0].event]
-                    )
-            if player == witnessed.replay.on_turn:
-                yield from self._answered_copy()
-            if player == witnessed.players[0]:
-                # That game's loser signed its last ply but one, and a resignation may count as a ply (G10).
-                rival = self._acceptances.rival_who_reached(min(win.plies for win in wins) - 2)
-                if rival:
-                    yield _Found("second-key", rival.pubkey, 0, [witnessed.acceptance, rival])
+            if wins and not witnessed.is_won_by(player):
+                found = next(self._other_games_for(player, min(win.plies for win in wins)), None)
+                if found:
+                    return found
+        return None
+
+    def _deferral(self) -> int | None:
+        """By when the loser will have moved, lost or had its win to sign, in any game that it was shown.
+
+        This gives it no new way out, since it could contest the match by signing a win.
+        """
+        witnessed = self._witnessed
+        replay, dispute = witnessed.replay, witnessed.settlement.dispute
+        if not (dispute and dispute.due and replay.counted and (replay.claim or replay.winning_line)):
+            return None
+        loser, last = replay.on_turn, replay.counted[-1]
+        if witnessed.is_signed_by(loser) or not any(self._other_games_for(loser)):
+            return None
+        moves = [(ply, move) for ply, offered in replay.offers.moves.items() for move in offered]
+        latest = max(move.time for ply, move in moves if ply >= len(replay.counted))
+        # It has played on, or the last move is on a point that another game had filled.
+        may_be_waiting = replay.offers.last_ply_by(loser) >= replay.ply or any(
+            ply < len(replay.counted) and move.point == last.point and move.event.pubkey != loser
+            for ply, move in moves
+        )
+        until = latest + self._evidence.dispute_wait_s + (MOVE_TIME_S if may_be_waiting else 0)
+        return until if until > dispute.due else None
+
+    def _other_games_for(self, player: str, plies: int = 0) -> Iterator[_Found]:
+        """Why this player may have been shown another game, of at least so many plies."""
+        witnessed = self._witnessed
+        for ply, counted, others in self._plies_with_versions():
+            if counted.event.pubkey != player:
+                yield _Found("second-version", counted.event.pubkey, ply, [counted.event, others[0].event])
+        if player == witnessed.replay.on_turn:
+            yield from self._answered_copy()
+        if player == witnessed.players[0]:
+            copy = self._acceptances.earlier_copy()
+            if copy:
+                yield _Found("second-acceptance", copy.pubkey, 0, [witnessed.acceptance, copy])
+            # That game's loser signed its last ply but one, and a resignation may count as a ply (G10).
+            last_ply = max(plies, witnessed.replay.offers.last_ply_by(player))
+            rival = self._acceptances.rival_who_reached(last_ply - 2)
+            if rival:
+                yield _Found("second-key", rival.pubkey, 0, [witnessed.acceptance, rival])
 
     def _answered_copy(self) -> Iterator[_Found]:
         """An earlier-dated copy of the last move, if the reply follows it and not the one that counts."""
@@ -199,13 +237,16 @@ class Readings:
         replay, witness, challenge = self._witnessed.replay, self.record.witness, self.record.challenge
         for ply, claims in replay.claims_answered.items():
             move = replay.counted[ply - 1].event
+            # A fast clock dates a claim ahead. Dated just after the deadline, the same claim would have won.
+            is_overdue = witness.reached(move) >= replay.deadlines[ply - 1] + 1
             first_answers = witness.first_ones(each.event for each in replay.valid[ply - 1])
             for claim in claims:
                 if (
                     claim.kind == RESULT
                     and witness.came_before(claim, move)
                     and not NEVER > witness.reached(challenge) >= witness.reached(claim)
-                    and witness.time(claim) <= witness.reached(move)
+                    and is_overdue
+                    and witness.time(claim) <= witness.reached(move) + TOLERANCE_S
                     and not any(witness.came_before(answer, claim) for answer in first_answers)
                 ):
                     yield _Found("late-answer", move.pubkey, ply, [move, claim])
@@ -261,5 +302,6 @@ _DETAILS: dict[ForkType, str] = {
     "late-answer": "{who}'s ply {ply} is dated before the timeout claim, but reached us after it.",
     "seat": "An acceptance with an earlier date reached us after another key had accepted and moved.",
     "second-version": "{who} signed two moves for ply {ply}, and the opponent may have seen the other first.",
+    "second-acceptance": "White accepted twice, and Black may have gone by the earlier date.",
     "second-key": "Two keys accepted and moved, and the challenger may have seen the other first.",
 }

@@ -37,6 +37,7 @@ def judge(match_id: str, evidence: Evidence, detector: type[Detector] = Stones) 
     readings = Readings(challenge, evidence, detector)
     verdict = _describe(readings.standing.record if readings.standing else readings.record, readings.standing)
     verdict.fork, verdict.forker = readings.describe_fork(), readings.forker
+    verdict.ruling_deferred_until = readings.deferred_until
     if readings.contested:
         assert verdict.fork
         verdict.contested, verdict.ruling_due = True, None

@@ -93,6 +93,12 @@ class Offers:
             and (witness.came_before(move, resignation) or witness.there_by(move) < witness.seen(resignation))
         )
 
+    def last_ply_by(self, player: str) -> int:
+        """Whether or not that move counts. 0 if it has signed none."""
+        return max(
+            (ply for ply, moves in self.moves.items() if moves and self.on_turn(ply) == player), default=0
+        )
+
     def has_hole_at(self, ply: int) -> bool:
         """G8: nothing was signed for this ply, yet both players went on."""
         later_sides = {later % 2 for later, moves in self.moves.items() if later > ply and moves}

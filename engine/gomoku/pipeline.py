@@ -161,7 +161,7 @@ def outline(verdict: Verdict) -> Outline:
         inbox_places=_inbox_places(verdict),
         lookups=list(map(profile_topic, dict.fromkeys(verdict.players + race_lists.named_arbiters(verdict)))),
         shown_pubkeys=[*verdict.players, *invited, *(each.author for each in graded)],
-        ruling_due=verdict.ruling_due,
+        ruling_due=verdict.rules_at,
         disputer=verdict.dispute.by if verdict.dispute else None,
         race=f"{len(verdict.rulings)} {verdict.ruling}" if race_lists.RACES in lists else None,
         ruling=verdict.ruling,

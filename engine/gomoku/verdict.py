@@ -37,7 +37,9 @@ Grade = Literal[
     "dated-ahead",
 ]
 ClaimFailure = Literal["dated-ahead", "answered", "ended", "own-turn", "too-early", "waived", "incomplete"]
-ForkType = Literal["two-versions", "resignation", "late-answer", "seat", "second-version", "second-key"]
+ForkType = Literal[
+    "two-versions", "resignation", "late-answer", "seat", "second-version", "second-acceptance", "second-key"
+]
 ReadingName = Literal["witnessed", "dates", "arrived"]
 
 
@@ -173,7 +175,7 @@ class Fork(Struct, frozen=True):
 
     type: Annotated[
         ForkType,
-        means("What was signed twice. `second-version` and `second-key` contest a match with no forker."),
+        means("What was signed twice. The types that begin with `second` contest a match with no forker."),
     ]
     by: Annotated[str, means("The key that did it.")]
     ply: Annotated[int, means("The ply at which it did. 0 for a resignation or an acceptance.")]
@@ -278,6 +280,12 @@ class Verdict(Struct, kw_only=True):
     ruling_due: Annotated[
         int | None, means("When a ruling became or becomes due. Null unless the match awaits one.")
     ] = None
+    ruling_deferred_until: Annotated[
+        int | None,
+        means(
+            "We sign no ruling before this time, as the loser may be playing another game (W6). Mostly null."
+        ),
+    ] = None
     ruling: Annotated[
         str | None, means("The id of the ruling that settled the match, which is the earliest correct one.")
     ] = None
@@ -297,6 +305,11 @@ class Verdict(Struct, kw_only=True):
     omitted: Annotated[
         int, means("How many ignored events, results and rulings a running arbiter left out of these lists.")
     ] = 0
+
+    @property
+    def rules_at(self) -> int | None:
+        """From when we may sign the ruling that the match awaits."""
+        return self.ruling_due and (self.ruling_deferred_until or self.ruling_due)
 
     @property
     def replaced_ruling(self) -> Graded | None:

@@ -49,6 +49,9 @@ def _way_out(verdict: Verdict, fork: Fork) -> str:
 
 
 def _standing(verdict: Verdict) -> str:
+    if verdict.ruling_due is not None and verdict.ruling_deferred_until:
+        until = utc(verdict.ruling_deferred_until)
+        return f"the loser may be playing another version of the game, so our ruling waits until {until}"
     if verdict.ruling_due is not None:
         return f"the match is disputed, and a ruling is due from {utc(verdict.ruling_due)}"
     if verdict.replaced_ruling:

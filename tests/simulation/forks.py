@@ -147,7 +147,7 @@ class Scenario:
     async def _pass_the_days(self, cheat):
         for wait_s in DAY_S + 700, 2 * 3600, DAY_S + 700, DAY_S + 700:
             verdict = self.referee.verdict(self.match.id)
-            is_ruled = verdict.ruling_due is not None and verdict.ruling_due <= self.clock()
+            is_ruled = verdict.rules_at is not None and verdict.rules_at <= self.clock()
             if is_ruled or (verdict.settled_by == "agreement" and not verdict.contested):
                 return
             await self._skip(wait_s)

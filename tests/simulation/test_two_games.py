@@ -9,10 +9,11 @@ from engine.gomoku.protocol import RULING
 from engine.werewolf.pipeline import werewolf_ref
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.network import Network, take_down
+from tests.support.refereeing import sent
 from tests.support.relay import FaultyRelay
 from tests.support.werewolf import Game
-from tests.support.world import World, now, on_skipping_clock
-from workers.store import Policy, verdicts
+from tests.support.world import World, now, on_skipping_clock, step_clock
+from workers.store import Policy, ruling_schedule, verdicts
 
 WAIT_S = 60
 
@@ -81,6 +82,38 @@ async def test_a_move_swapped_before_the_reply_is_contested_until_black_signs(st
         await publish(match.result(match.black, "first", at=now()))
         ruling = await world.ruling_on(match)
         assert (ruling["result"], ruling["reason"], ruling["plies"]) == ("first", "five", 9)
+
+
+@pytest.mark.parametrize("then", ["Black claims", "Black is gone", "a rival rules"])
+@on_skipping_clock
+async def test_a_swap_that_we_heard_first_is_not_ruled_on_before_black_can_claim_its_game(store, then):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        match = Match([*BLACK_WINS[:3], "j8"], start=now() - DAY_S - 60)
+        match.move(4, "a2")
+        match.move(5, "j8")
+        match.moves[3:] = "a2", "j8"
+        match.dispute(match.white, at=now())
+        for event in match.events:
+            world.relay.add(event)
+            await asyncio.sleep(0.2)
+        await asyncio.sleep(30)
+        assert world.verdict(match)["ruling_due"] < now()
+        assert (world.rulings(), ruling_schedule.overdue(store, now())) == ([], (0, 0))
+
+        if then == "a rival rules":
+            await asyncio.sleep(1 - now() % 1)
+            world.relay.add(
+                match.sign(key("rival"), RULING, world.verdict(match)["result_content"], at=now())
+            )
+        await asyncio.sleep(60)
+        if then == "Black claims":
+            world.relay.add(match.result(match.black, "first", "timeout", at=now()))
+            await asyncio.sleep(1)
+        step_clock(DAY_S)
+        await asyncio.sleep(60)
+        assert len(sent(world.relay)) == (then == "Black is gone")
+        assert world.verdict(match)["contested"] == (then == "Black claims")
 
 
 @pytest.mark.parametrize(("is_honest", "status"), [(True, "verified"), (False, "failed")])

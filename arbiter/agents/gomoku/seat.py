@@ -7,8 +7,8 @@ A key may have to wait for its turn to publish, and an opponent can swap its mov
 is drafted twice: at once, so that a refusal need not wait, and again just before the event goes out.
 
 An arbiter that heard a swapped move first sees no fork, and follows another game than ours. If we are losing
-that one, its ruling may fall due before ours has ended. So we *protest* in time: we sign that the match is
-ours, with the reason `fork`, which leaves it contested there (W6).
+that one, a ruling may fall due before ours has ended, and not every arbiter defers it. So we *protest* in
+time: we sign that the match is ours, with the reason `fork`, which leaves it contested there (W6).
 """
 
 from collections.abc import Callable

@@ -59,7 +59,8 @@ def verdict_json(context: RequestContext, stored: verdicts.Stored) -> str:
     if stored.status != "disputed":
         return stored.json
     verdict = jsontext.loads(stored.json)
-    waiting_for = _waiting_for(context, stored, verdict["ruling_due"])
+    rules_at = verdict["ruling_due"] and (verdict.get("ruling_deferred_until") or verdict["ruling_due"])
+    waiting_for = _waiting_for(context, stored, rules_at)
     return jsontext.dumps({**verdict, "waiting_for": waiting_for}) if waiting_for else stored.json
 
 
@@ -67,7 +68,7 @@ def report(context: RequestContext, stored: verdicts.Stored) -> DisputeReport:
     found = jsontext.loads_as(stored.json, DisputeReport)
     game_ref = match_ref(found.id)
     found.url = context.game_url(game_ref)
-    found.waiting_for = _waiting_for(context, stored, found.ruling_due)
+    found.waiting_for = _waiting_for(context, stored, found.rules_at)
     found.no_ruling_because = _no_ruling_because(found, stored)
     found.dispute_kept_because = _dispute_kept_because(found)
     if (found.ruling_due is not None or found.dispute_kept_because) and context.store.meta("dry_run"):

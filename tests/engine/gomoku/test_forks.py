@@ -72,14 +72,23 @@ def test_two_throwaway_keys_cannot_contest_a_win_between_themselves():
     assert not judged(match, seen | {displacing.id: START - 5.0}, {displacing.id: match.time + 9.0}).contested
 
 
-@pytest.mark.parametrize(("moved_at", "contested"), [(START + 30, True), (START + 500, False)])
-def test_a_challenger_who_beat_the_later_of_two_keys_is_not_ruled_against(moved_at, contested):
+@pytest.mark.parametrize(
+    ("late", "contested"),
+    [("nothing", True), ("its ply 2", True), ("a relay that was down", True), ("its acceptance", False)],
+)
+def test_a_challenger_who_beat_the_later_of_two_keys_is_not_ruled_against(late, contested):
+    """Unless that key accepted after ply 5, as one would that a losing challenger had just made."""
     match = Match(BLACK_WINS)
-    seen = live(match)
+    acceptance, reply = match.acceptance.id, match.events[3].id
     earlier = match.accept(key("second key"), at=START)
-    seen |= {earlier.id: START + 11.0, match.events[3].id: moved_at}
+    seen, arrived = live(match) | {earlier.id: START + 11.0}, {}
+    if late == "a relay that was down":
+        arrived = dict.fromkeys([acceptance, reply], START + 500.0)
+        seen |= dict.fromkeys(arrived, START - 50.0)
+    elif late != "nothing":
+        seen[reply if late == "its ply 2" else acceptance] = START + 500.0
     match.result(match.black, "first")
-    verdict = judged(match, seen)
+    verdict = judged(match, seen, arrived)
     assert (verdict.second, verdict.contested) == (earlier.pubkey, contested)
 
 
@@ -106,6 +115,138 @@ def test_a_reply_to_an_earlier_copy_of_a_move_is_not_ruled_late():
     match.result(match.black, "first")
     verdict = judged(match, live(match) | seen)
     assert (verdict.contested, verdict.ruling_due, verdict.fork.ply) == (True, None, 4)
+
+
+def test_nor_does_signing_a_win_that_is_shorter_than_the_game_which_it_went_on_to_lose():
+    match = Match(WHITE_WINS)
+    match.accept(key("too late"), at=START + 31)
+    match.move(2, "b2", key("too late"), at=START + 32)
+    match.result(match.white, "second")
+    match.result(match.black, "first", plies=3)
+    assert not judged(match, live(match)).contested
+
+
+@pytest.mark.parametrize("shown", ["a game", "a resignation"])
+def test_a_win_over_an_earlier_copy_of_the_acceptance_is_not_ruled_a_loss(shown):
+    """We hear White accept and move, dated ahead. Black reads what follows too, and goes by the dates."""
+    match = Match(BLACK_WINS[:1], accepted=False)
+    ahead = match.accept(match.white, at=START + 500), match.move(2, "o15", at=START + 500)
+    match.accept(match.white)
+    if shown == "a game":
+        match.play(*BLACK_WINS[1:])
+        ahead += (match.move(4, "j8", at=START + 500),)
+    else:
+        match.resign(match.white)
+    match.result(match.black, "first")
+    assert match.verdict(START + 600).results[0].grade == "right"
+    match.dispute(match.white, at=START + 2 * DAY_S)
+    verdict = judged(match, live(match) | {event.id: START + 11.0 for event in ahead})
+    assert ending(verdict)[:2] == ("second", "timeout")
+    assert (verdict.contested, verdict.ruling_due) == (True, None)
+    assert verdict.fork.type == "second-acceptance"
+
+
+def test_a_winner_who_merely_accepted_again_gives_the_loser_no_way_out():
+    match = Match(WHITE_WINS)
+    seen = live(match)
+    seen[match.accept(match.white, at=START + 15).id] = match.time + 1.0
+    match.result(match.black, "first")
+    assert not judged(match, seen).contested
+
+
+def swapped(moves, *, ply, shown):
+    """White signs `shown` just after its real move for this ply. We hear it second, and Black first."""
+    match = Match(moves)
+    match.move(ply, shown, at=match.events[ply + 1].created_at + 1)
+    return match
+
+
+def disputed_by_white(match):
+    match.dispute(match.white)
+    return judged(match, live(match))
+
+
+def reply_on_the_swapped_point():
+    match = swapped([*BLACK_WINS[:3], "j8"], ply=4, shown="a2")
+    match.play("j8")
+    return match
+
+
+def play_after_a_five_that_black_was_not_shown():
+    match = swapped(WHITE_WINS, ply=4, shown="o15")
+    match.play("c2")
+    return match
+
+
+def five_on_a_point_that_black_sees_taken():
+    return swapped(WHITE_WINS, ply=4, shown=WHITE_WINS[-1])
+
+
+@pytest.mark.parametrize(
+    "play",
+    [
+        reply_on_the_swapped_point,
+        play_after_a_five_that_black_was_not_shown,
+        five_on_a_point_that_black_sees_taken,
+    ],
+)
+def test_a_ruling_is_deferred_until_the_game_that_the_loser_may_be_playing_could_be_claimed(play):
+    match = play()
+    verdict = disputed_by_white(match)
+    assert (verdict.outcome.result, verdict.contested) == ("second", False)
+    assert verdict.ruling_due < verdict.rules_at == verdict.ruling_deferred_until == match.time + 2 * DAY_S
+    assert "our ruling waits until" in verdict.summary
+
+    match.result(match.black, "first", "timeout", at=match.time + DAY_S + 3600)
+    assert judged(match, live(match)).contested
+
+
+def test_the_loser_has_a_whole_day_to_answer_the_later_version_of_the_last_move():
+    match = Match(WHITE_WINS)
+    later = match.move(10, "o15", at=match.time + 500)
+    assert disputed_by_white(match).ruling_deferred_until == later.created_at + DAY_S
+
+
+@pytest.mark.parametrize("why", ["it stopped at the five", "it signed its defeat", "it signed the versions"])
+def test_no_ruling_is_deferred_for_a_loser_who_shows_no_sign_of_another_game(why):
+    match = swapped(WHITE_WINS, ply=5 if why == "it signed the versions" else 4, shown="o15")
+    if why != "it stopped at the five":
+        match.move(11, "c2")
+    if why == "it signed its defeat":
+        match.result(match.black, "second")
+    verdict = disputed_by_white(match)
+    assert verdict.ruling_deferred_until is None and verdict.rules_at == verdict.ruling_due is not None
+
+
+def test_a_stranger_who_shadows_a_match_defers_no_ruling():
+    match = Match(WHITE_WINS)
+    match.accept(key("shadow"), at=START + 11)
+    for ply in range(2, 12, 2):
+        match.move(ply, f"o{ply}", key("shadow"), at=START + 10 * ply + 11)
+    assert disputed_by_white(match).ruling_deferred_until is None
+    match.move(11, "c2")
+    assert judged(match, live(match)).ruling_deferred_until == match.time + 2 * DAY_S
+
+
+@pytest.mark.parametrize(
+    ("claim_sent_s", "claim_dated_s", "moved_s", "contested"),
+    [(5, 125, 60, True), (-100, 20, 10, True), (-100, 20, -10, False), (5, 5000, 60, False)],
+    ids=["a fast clock", "and an early claim", "but a punctual move", "a date that no clock explains"],
+)
+def test_a_late_move_that_follows_a_claim_dated_ahead_wins_nothing(
+    claim_sent_s, claim_dated_s, moved_s, contested
+):
+    """The times are from White's deadline. Black signs its win on time, and plays no more."""
+    match = Match(BLACK_WINS[:3])
+    deadline = match.time + DAY_S
+    claim = match.result(match.black, "first", "timeout", at=deadline + claim_dated_s)
+    match.play("a2", at=deadline + moved_s)
+    match.dispute(match.white, at=deadline + 2 * DAY_S)
+    verdict = judged(match, live(match) | {claim.id: deadline + claim_sent_s})
+    assert (ending(verdict), verdict.contested) == (("second", "timeout", 4), contested)
+
+    match.play("j8", at=deadline + 6000)
+    assert not judged(match, live(match) | {claim.id: deadline + claim_sent_s}).contested
 
 
 @pytest.mark.parametrize(("rated", "unrated"), [("false", True), ("0", False), ("true", False)])

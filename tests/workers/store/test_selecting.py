@@ -55,6 +55,20 @@ def test_strangers_junk_takes_no_memory(store, kind):
     assert (verdict.outcome, verdict.ruling) == (match.verdict(now).outcome, ruling.id)
 
 
+def test_the_holders_earlier_acceptance_is_given_although_a_strangers_is_earlier_still(store):
+    match = Match(BLACK_WINS[:4])
+    match.result(match.black, "first")
+    seen = {event.id: event.created_at + 0.5 for event in match.events}
+    late = match.accept(key("stranger"), at=START), match.accept(match.white, at=START + 1)
+    seen |= {event.id: START + 900.0 for event in late}
+    held = [Held(event, seen.get(event.id)) for event in [*junk(match, 50, MOVE), *match.events]]
+    archive.append(store, held, START + 900)
+    loaded = selecting.load(
+        store, match_ref(match.id), START + 900, selecting.Bounds(whole_up_to=0, samples=2)
+    )
+    assert judge(match.id, loaded.evidence).fork.type == "second-acceptance"
+
+
 def test_the_rival_that_played_furthest_is_given_with_the_move_that_shows_it(store):
     match = Match(BLACK_WINS)
     holder, decoy = (match.accept(key(name), at=START + name) for name in (0, 1))

@@ -99,4 +99,5 @@ class Trial:
 def _findings(verdict):
     """All but the lists that name strangers' events, and the wording that follows from those."""
     fields = "status second moves outcome dispute settled_by ruling ruling_due timeout contested forker"
+    fields += " ruling_deferred_until"
     return {field: getattr(verdict, field) for field in fields.split()}

@@ -13,6 +13,7 @@ from engine.gomoku.pipeline import MAX_IGNORED
 from engine.gomoku.protocol import RESULT
 from tests.arbiter.web.commons import LONG_GAME, NOW, page_of
 from tests.conformance import run
+from tests.engine.gomoku.helpers import live
 from tests.support.matches import BLACK_WINS, Match, key
 from tests.support.stores import fill
 from workers.store import coverage
@@ -240,6 +241,17 @@ async def test_a_fork_shows_both_versions_and_tells_the_winner_that_signing_sett
     await expect(page.locator("h1")).to_contain_text("Black wins")
     await expect(page.locator("#board .left-out")).to_have_attribute("data-point", BLACK_WINS[8])
     await expect(page.locator("#to-settle")).to_have_count(0)
+
+
+async def test_a_deferred_ruling_says_until_when_and_is_not_shown_as_queued(store, client):
+    match = Match([*BLACK_WINS[:3], "j8"], start=NOW - DAY_S - 600)
+    match.move(4, "a2")
+    match.move(5, "j8")
+    match.dispute(match.white, at=NOW - 1)
+    fill(store, match.events, NOW, live(match))
+    verdict = await (await client.get(f"/api/v1/matches/{match.id}")).json()
+    assert (verdict["ruling_deferred_until"], verdict["waiting_for"]) == (match.time + 2 * DAY_S, None)
+    assert "Our ruling is deferred until" in await (await client.get(f"/matches/{match.id}")).text()
 
 
 async def test_every_forked_conformance_case_has_a_page(store, client):
