@@ -13,7 +13,7 @@ from functools import cached_property
 from engine.dates import duration
 from engine.events import Event
 from engine.evidence import BEFORE_ALL, NEVER, Witness
-from engine.gomoku.protocol import ACCEPT, MOVE, invitee, ply_of
+from engine.gomoku.protocol import ACCEPT, MOVE, RESIGN, invitee, move_text, ply_of
 from engine.gomoku.record import Record
 
 _SEAT_SHUTS_AT_PLY = 5
@@ -60,15 +60,19 @@ class Acceptances:
         return copy if copy.created_at < self.counted.created_at else None
 
     def rival_who_reached(self, ply: int) -> Event | None:
-        """Another key's acceptance that was not seen after ply 5, and led on from ply 2 to `ply`."""
-        if len(self._valid) < 2:
+        """Another key's acceptance that was not seen after ply 5, and led on from ply 2 to `ply`.
+
+        In a game that ended before ply 2, that key must have resigned.
+        """
+        if self.counted is None or len(self._valid) < 2:
             return None
-        holder, witness = self.counted and self.counted.pubkey, self._witness
-        far_enough = {move.pubkey for move in self._record.by_kind[MOVE] if (ply_of(move) or 0) >= ply}
-        rivals = (event for event, _ in self.moved() if event.pubkey != holder and event.pubkey in far_enough)
-        return next(
-            (e for e in rivals if witness.reached(e) < NEVER and witness.seen(e) <= self.shut_at), None
-        )
+        moves, witness = self._record.by_kind[MOVE], self._witness
+        keys = {move.pubkey for move in moves if (ply_of(move) or 0) >= ply and move.pubkey in self._replies}
+        if ply <= 0:
+            keys |= {move.pubkey for move in moves if move_text(move) == RESIGN}
+        keys.discard(self.counted.pubkey)
+        rivals = (event for event in self._valid if event.pubkey in keys and witness.reached(event) < NEVER)
+        return next((event for event in rivals if witness.seen(event) <= self.shut_at), None)
 
     @cached_property
     def taken_up_at(self) -> float:

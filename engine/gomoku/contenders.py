@@ -9,13 +9,14 @@ that they could not have by leaving them to count. So the rounds have a limit.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from itertools import groupby
 from typing import Any
 
 from engine.events import Event
 from engine.evidence import NEVER, Witness
 from engine.gomoku.acceptance import Acceptances, displaces
-from engine.gomoku.protocol import ACCEPT, MOVE, ply_of
+from engine.gomoku.protocol import ACCEPT, MOVE, RESIGN, move_text, ply_of
 from engine.gomoku.record import Record
 from engine.selection import Crowd, Held
 
@@ -36,6 +37,16 @@ def find_contenders(crowd: Crowd, challenge: Held, challengers: list[Held]) -> t
         if this.finding == last.finding:
             break
     return list(kept.values()), this.seconds()
+
+
+@dataclass
+class _Play:
+    """The few of one key's moves that bear on the seat."""
+
+    replies: list[Held] = field(default_factory=list)
+    """Its first ply 2."""
+    furthest: list[Held] = field(default_factory=list)
+    resignation: list[Held] = field(default_factory=list)
 
 
 class _Round:
@@ -60,11 +71,9 @@ class _Round:
         return {event.pubkey for event in (seat.counted, by_dates, *seat.displaced_by(seat.counted)[:1])}
 
     def find_more(self) -> list[Held]:
-        for acceptance, replies, furthest, witness in self._valid_acceptances():
-            entry, ply = [acceptance, *replies, *furthest], _last_ply(furthest)
-            for purpose, rank in self._ranks(
-                acceptance.event, [held.event for held in replies], ply, witness
-            ):
+        for acceptance, play, witness in self._valid_acceptances():
+            entry = [acceptance, *play.replies, *play.furthest, *play.resignation]
+            for purpose, rank in self._ranks(acceptance.event, play, witness):
                 self._offer(purpose, rank, entry)
         return [held for _, entry in self._best.values() for held in entry]
 
@@ -72,33 +81,35 @@ class _Round:
         if purpose not in self._best or rank < self._best[purpose][0]:
             self._best[purpose] = rank, entry
 
-    def _valid_acceptances(self) -> Iterator[tuple[Held, list[Held], list[Held], Witness]]:
-        """With its signer's first ply 2 and furthest move, and a witness of these and of what is kept."""
+    def _valid_acceptances(self) -> Iterator[tuple[Held, _Play, Witness]]:
+        """With its signer's play, and a witness of these and of what is kept."""
         evidence, challenge = self._evidence, self._challenge
         for pubkey, signed in groupby(self._crowd.by_signer([MOVE, ACCEPT]), lambda held: held.event.pubkey):
-            replies: list[Held] = []
-            furthest: list[Held] = []
+            play = _Play()
             for held in signed if pubkey != challenge.pubkey else ():
                 event = held.event
-                if not ply_of(event) if event.kind == MOVE else event.created_at < challenge.created_at:
+                resigns = event.kind == MOVE and move_text(event) == RESIGN
+                if event.kind == MOVE and not (resigns or ply_of(event)):
+                    continue
+                if event.kind == ACCEPT and event.created_at < challenge.created_at:
                     continue
                 if evidence.is_far_future(event):  # The match is judged, and selected from, again by then.
                     self._offer("next to count", event.created_at, [held])
                     continue
+                if resigns:
+                    play.resignation = [held]
                 if event.kind == MOVE and ply_of(event) != 2:
-                    furthest = max(furthest, [held], key=_last_ply)
+                    play.furthest = max(play.furthest, [held], key=_last_ply)
                     continue
-                new = self._crowd.evidence([held, *replies])
+                new = self._crowd.evidence([held, *play.replies])
                 witness = Witness(evidence.seen | new.seen, challenge, evidence.arrived | new.arrived)
                 if event.kind == ACCEPT:
-                    yield held, replies, furthest, witness
+                    yield held, play, witness
                 else:
                     first = witness.first_ones(new.events)
-                    replies = [each for each in (held, *replies) if each.event in first]
+                    play.replies = [each for each in (held, *play.replies) if each.event in first]
 
-    def _ranks(
-        self, event: Event, replies: list[Event], last_ply: int, witness: Witness
-    ) -> Iterator[tuple[object, Any]]:
+    def _ranks(self, event: Event, play: _Play, witness: Witness) -> Iterator[tuple[object, Any]]:
         """The purposes that an acceptance can serve. For each, the one with the lowest rank is kept."""
         seat, order, reached = self._acceptances, witness.order(event), witness.reached(event)
         is_holders = seat.counted is not None and event.pubkey == seat.counted.pubkey
@@ -110,13 +121,17 @@ class _Round:
             yield "forks", order
         if is_displacing and witness.seen(event) <= seat.shut_at:
             yield "may fork", order
+        is_in_time = reached < NEVER and witness.seen(event) <= seat.shut_at
+        if is_in_time and play.resignation:
+            yield ("resigned", is_holders), order
+        replies = [held.event for held in play.replies]
         if not replies:
             return
         taken_up_at = max(reached, min(map(witness.reached, replies)))
         pushed_at = max(witness.pushed(event), min(map(witness.pushed, replies)))
         yield ("first to move", is_holders), (taken_up_at, order)
-        if reached < NEVER and witness.seen(event) <= seat.shut_at:
-            yield ("played furthest", is_holders), (-last_ply, order)
+        if is_in_time:
+            yield ("played furthest", is_holders), (-_last_ply(play.furthest), order)
         if pushed_at < NEVER:
             yield ("first to be pushed", is_holders), (pushed_at, order)
         for earlier in self._up_to_counted:

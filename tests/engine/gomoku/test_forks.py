@@ -92,6 +92,20 @@ def test_a_challenger_who_beat_the_later_of_two_keys_is_not_ruled_against(late, 
     assert (verdict.second, verdict.contested) == (earlier.pubkey, contested)
 
 
+@pytest.mark.parametrize("has_resigned", [True, False])
+def test_nor_is_one_to_whom_the_later_key_resigned_at_once(has_resigned):
+    match = Match(BLACK_WINS[:1])
+    if has_resigned:
+        match.resign(match.white)
+    match.result(match.black, "first", "resign")
+    seen, second_key = live(match), key("second key")
+    seen[match.accept(second_key, at=START).id] = match.time + 1.0
+    match.move(2, "a1", second_key)
+    match.dispute(second_key)
+    verdict = judged(match, live(match) | seen)
+    assert (ending(verdict), verdict.contested) == (("second", "timeout", 2), has_resigned)
+
+
 def test_a_key_that_only_began_to_play_gives_a_losing_challenger_no_way_out():
     match = Match(WHITE_WINS)
     match.accept(key("too late"), at=START + 31)

@@ -69,6 +69,19 @@ def test_the_holders_earlier_acceptance_is_given_although_a_strangers_is_earlier
     assert judge(match.id, loaded.evidence).fork.type == "second-acceptance"
 
 
+def test_a_rival_that_resigned_is_given_with_its_resignation(store):
+    match = Match(BLACK_WINS[:1])
+    match.resign(match.white)
+    match.result(match.black, "first", "resign")
+    match.accept(key("second key"), at=START)
+    held = [Held(event, event.created_at + 0.5) for event in [*junk(match, 50, MOVE), *match.events]]
+    archive.append(store, held, match.time)
+    loaded = selecting.load(
+        store, match_ref(match.id), match.time, selecting.Bounds(whole_up_to=0, samples=2)
+    )
+    assert judge(match.id, loaded.evidence).fork.by == match.white.pubkey
+
+
 def test_the_rival_that_played_furthest_is_given_with_the_move_that_shows_it(store):
     match = Match(BLACK_WINS)
     holder, decoy = (match.accept(key(name), at=START + name) for name in (0, 1))
