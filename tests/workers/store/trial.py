@@ -70,7 +70,7 @@ class Trial:
         unseen = [replace(each, seen=None) for each in held] if read_from else held
         archive.append(self.store, unseen, self.now, Occasion(read_from))
         if self.chance.random() < 0.1:
-            room._shed_padding(self.store)
+            room._shed_padding(self.store, spared=set())
 
     def read(self):
         """As the watcher reads: the challenge first, then acceptances, and each kind newest first."""
