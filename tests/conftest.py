@@ -73,3 +73,11 @@ def database_url(request, tmp_path):
 def store(database_url):
     with open_store(database_url) as opened:
         yield opened
+
+
+@pytest.fixture
+def compiled_search():
+    """A review job would compile it at a low priority, which beside other tests could take minutes."""
+    from engine.gomoku.review import reviewer
+
+    reviewer.review("", [], None)

@@ -14,9 +14,11 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from typing import TypeVar
 
 from rq import Queue
 
@@ -37,6 +39,8 @@ _TTL_S = 600
 _LOOK_EVERY_S = 0.25
 _REST_AFTER_FAILURE_S = 10
 _START_REVIEWER = "from workers.worker import work_on_reviews; work_on_reviews()"
+
+Value = TypeVar("Value")
 
 _asking = threading.Lock()  # So that a stuck Redis holds up only one of the site's threads.
 
@@ -63,17 +67,38 @@ def make(store: Store, game_ref: str) -> None:
     match = jsontext.loads_as(stored.json, Verdict) if stored else None
     if not match or not match.outcome or reviews.findings_of(store, match) is not None:
         return
+    _in_thread(_give_way, _load_search)
+    reviews.put(store, match, _in_thread(_take_idle_time, partial(_search, match)))
+
+
+def _in_thread(lower_priority: Callable[[], None], work: Callable[[], Value]) -> Value:
+    """On Linux a priority is a thread's own. Ours stays, since a ruling may wait for our transaction.
+
+    The thread ends before we go on, or it could be kept off the core while it held the GIL.
+    """
+    with ThreadPoolExecutor(1, initializer=lower_priority) as thread:
+        return thread.submit(work).result()
+
+
+def _load_search() -> None:
+    """The first time, this takes seconds. With idle time alone, it could take minutes."""
     from engine.gomoku.review import reviewer  # Only a reviewer loads numba.
 
-    reviewer.review("", [], None)  # Loading the search at the lowest priority could take minutes.
-    # On Linux a priority is a thread's own. Ours stays, since a ruling may wait for our transaction.
-    with ThreadPoolExecutor(1, initializer=_give_way) as thread:
-        review = thread.submit(reviewer.review, match.id, match.moves, match.outcome.result).result()
-        packed = thread.submit(reviews.pack, match, review).result()
-    reviews.put(store, match, packed)
+    reviewer.review("", [], None)
+
+
+def _search(match: Verdict) -> dict[str, str | bytes]:
+    from engine.gomoku.review import reviewer
+
+    assert match.outcome
+    return reviews.pack(match, reviewer.review(match.id, match.moves, match.outcome.result))
 
 
 def _give_way() -> None:
+    os.nice(10)
+
+
+def _take_idle_time() -> None:
     os.nice(19)
     if sys.platform == "linux":  # Then whatever wakes up gets the core at once.
         with suppress(OSError):

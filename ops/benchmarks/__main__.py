@@ -13,7 +13,7 @@ from ops.benchmarks import (
     limits,
     lookups,
     race,
-    race_reviews,
+    race_beside,
     reviews,
     scale,
     throughput,
@@ -22,6 +22,7 @@ from ops.benchmarks import (
 NAMES = (
     "race",
     "race-reviews",
+    "race-residents",
     "ties",
     "backfill",
     "verify",
@@ -37,6 +38,11 @@ NAMES = (
     "junk",
     "footprint",
 )
+
+
+async def _whole_race(laps: int) -> None:
+    for part in race.run, race_beside.reviews, race_beside.residents:
+        await part(laps)
 
 
 @click.command()
@@ -82,10 +88,11 @@ def main(
     games: Path | None,
     junk_rate: float,
 ) -> None:
-    """Run the named benchmarks, or all. Keep the machine otherwise idle."""
+    """Run the named benchmarks, or all. `race` includes the two `race-…`. Keep the machine otherwise idle."""
     benchmarks: dict[str, Callable[[], None]] = {
-        "race": lambda: asyncio.run(race.run(laps)),
-        "race-reviews": lambda: asyncio.run(race_reviews.run(laps)),
+        "race": lambda: asyncio.run(_whole_race(laps)),
+        "race-reviews": lambda: asyncio.run(race_beside.reviews(laps)),
+        "race-residents": lambda: asyncio.run(race_beside.residents(laps)),
         "ties": lambda: asyncio.run(race.ties(laps)),
         "backfill": lambda: asyncio.run(throughput.backfill(against, runs)),
         "verify": lambda: throughput.verify(games),
@@ -101,7 +108,7 @@ def main(
         "limits": lambda: asyncio.run(limits.run()),
         "footprint": lambda: asyncio.run(scale.footprint(against)),
     }
-    for name in names or NAMES:
+    for name in names or (name for name in NAMES if not name.startswith("race-")):
         benchmarks[name]()
 
 

@@ -1,7 +1,9 @@
 import json
 import subprocess
+import sys
 import time
 
+import pytest
 from rq import Worker
 
 from engine.gomoku.pipeline import match_ref
@@ -16,6 +18,7 @@ from workers.queue import Queues
 from workers.store import reviews, verdicts
 
 NOW = START + 3600
+pytestmark = pytest.mark.usefixtures("compiled_search")
 
 
 def test_a_review_is_stored_for_the_game_that_was_reviewed(store):
@@ -74,3 +77,23 @@ async def test_a_worker_judges_while_its_reviewer_is_busy_and_takes_it_along_whe
             worker.kill()
     assert reviewer.pid != worker.pid
     await eventually(lambda: not is_running(reviewer.pid))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere a priority is the whole process's")
+def test_loading_and_searching_give_way_and_the_write_that_a_ruling_may_wait_for_does_not(store):
+    match = Match(BLUNDERS)
+    fill(store, match.events, NOW)
+    script = f"""
+import json, os, sys, threading
+from workers import reviews, store
+niceness = {{"usual": os.nice(0)}}
+def note(frame, event, _):
+    if frame.f_globals.get("__name__") == "numba" or frame.f_code.co_name in ("pack", "put"):
+        niceness[frame.f_code.co_name] = os.nice(0)
+sys.settrace(note), threading.settrace(note)
+reviews.make(store.Store({store.url!r}), {match_ref(match.id)!r})
+print(json.dumps(niceness))
+"""
+    niceness = json.loads(subprocess.check_output([sys.executable, "-c", script]))
+    usual = niceness.pop("usual")
+    assert (niceness["<module>"], niceness["pack"], niceness["put"]) == (min(usual + 10, 19), 19, usual)

@@ -25,7 +25,7 @@ def waiting(store, bus):
 
 
 @pytest.fixture
-def work(store, waiting):
+def work(store, waiting, compiled_search):
     """What a reviewer would do."""
 
     def run():
