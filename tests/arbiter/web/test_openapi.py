@@ -13,7 +13,7 @@ from tests.arbiter.web.commons import NOW, populate
 from workers import reviews
 
 
-async def test_real_answers_fit_the_document(store, world, client, get):
+async def test_real_answers_fit_the_document(store, world, client, get, compiled_search):
     document = await get("/openapi.json")
     matches = [world.ruled, world.timed_out, world.agreed, world.playing, world.challenge]
     tables = [world.verified, world.failed, world.running]

@@ -44,6 +44,8 @@ async def test_a_thinking_engine_ends_with_the_bot_even_behind_a_script(bot, tmp
     assert not engine.has_ended()
     process.send_signal(number)
     await eventually(engine.has_ended)
+    errors = (await process.communicate())[1].decode()
+    assert process.returncode == (0 if number == signal.SIGHUP else -number) and "Traceback" not in errors
 
 
 async def test_a_function_in_a_file_is_a_whole_agent(bot, relay, tmp_path):
