@@ -16,6 +16,7 @@ from typing import NamedTuple
 from arbiter.publisher.case import Case, Cases, decision_of, reopened
 from arbiter.publisher.relay_waits import RelayWaits, cannot_change_the_board
 from engine import jsontext
+from engine.evidence import DAY_S
 from engine.game import ANYBODY, DetectorsDiffer
 from engine.gomoku import pipeline
 from engine.gomoku.stones import confirm_five
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 
 QUIET_S = 10
 """A timeout waits until the counted moves have not changed for this long."""
+_STALE_AFTER_S = 7 * DAY_S
+"""So that a first start does not flood the relays with rulings on what others have long since answered."""
 _FRESH_FOR_S = 120
 
 
@@ -71,7 +74,7 @@ class Readiness:
         hold = self._without_second_opinion(case, now)
         if hold or case.verdict.rules_at is None or case.verdict.rules_at > now:
             return hold
-        hold = _lasting_hold(case, topic) or self._passing_hold(case, topic, relays, now)
+        hold = _lasting_hold(case, topic, bool(ours), now) or self._passing_hold(case, topic, relays, now)
         hold = hold or self._deletions_hold(case, further, relays, now)
         return hold or case._replace(earlier_rulings=len(ours))
 
@@ -175,12 +178,17 @@ class Readiness:
         return asked
 
 
-def _lasting_hold(case: Case, topic: TopicInfo) -> Hold | None:
-    verdict = case.verdict
+def _lasting_hold(case: Case, topic: TopicInfo, has_ours: bool, now: float) -> Hold | None:
+    verdict, evidence = case.verdict, case.evidence
+    assert verdict.rules_at
     lost_from = set(verdict.players if ANYBODY in topic.lost_from else topic.lost_from)
-    if not lost_from.intersection(verdict.players) - verdict.outsigned:
+    found_at = evidence.arrived.get(verdict.id) or evidence.seen.get(verdict.id) or now
+    if found_at - verdict.rules_at > _STALE_AFTER_S and verdict.rulings and not has_ours:
+        reason = "it was due over 7 days before we found it, and already has a ruling, so it is left alone"
+    elif lost_from.intersection(verdict.players) - verdict.outsigned:
+        reason = "an earlier store lost events that could count, so the record may be incomplete"
+    else:
         return None
-    reason = "an earlier store lost events that could count, so the record may be incomplete"
     return Hold(reason, is_withheld=True, until_version_after=case.version)
 
 

@@ -10,21 +10,23 @@ from tests.support import lies
 from tests.support.matches import BLACK_WINS, WHITE_WINS, key
 from tests.support.refereeing import ruled_matches, start_with
 from tests.support.relay import FaultyRelay
-from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
+from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock, step_clock
 from workers.store import ruling_schedule
 
 
 @on_skipping_clock
-async def test_however_old_a_dispute_is_only_a_correct_ruling_takes_the_place_of_ours(store):
+async def test_a_stale_dispute_with_any_ruling_is_left_alone(store):
     async with World(store) as world:
-        settled, misruled = old_match(days=30), old_match(days=30)
-        settled.ruling(key("rival"), "first", at=settled.dispute().created_at + 1)
-        misruled.ruling(key("stranger"), "second", at=misruled.dispute().created_at + 1)
-        world.relay.add(*settled.events)
-        await start_with(world, misruled)
+        answered, unanswered, recent = old_match(days=9), old_match(days=9), old_match(days=6)
+        for match in answered, unanswered, recent:
+            dispute = match.dispute()
+            if match is not unanswered:
+                match.ruling(key("rival"), "second", at=dispute.created_at + 1)
+        await start_with(world, answered, unanswered, recent)
         await asyncio.sleep(30)
-        assert ruled_matches(world) == [misruled.id]
-        assert world.verdict(misruled)["status"] == world.verdict(settled)["status"] == "final"
+        assert ruled_matches(world) == [recent.id, unanswered.id]
+        assert "left alone" in world.verdict(answered)["waiting_for"]
+        assert ruling_schedule.overdue(store, now()) == (0, 0)
 
 
 @on_skipping_clock
@@ -145,3 +147,17 @@ async def test_a_contested_match_holds_up_nothing_and_is_ruled_on_once_the_winne
         assert (world.rulings(forked), ruling_schedule.overdue(store, now())) == ([], (0, 0))
         world.relay.add(forked.result(forked.black, "first", at=now()))
         assert (await world.ruling_on(forked, 10))["result"] == "first"
+
+
+@on_skipping_clock
+async def test_a_wrong_ruling_does_not_make_a_dispute_that_we_knew_of_stale(store):
+    async with World(store) as world:
+        match = disputed_match()
+        match.ruling(match.white, "second", at=now())
+        world.relay.add(*match.events)
+        world.start("watcher")
+        await asyncio.sleep(2)
+        await world.kill()
+        step_clock(8 * 86_400)
+        world.start()
+        await world.until(lambda: world.verdict(match)["ruling"], 20)
