@@ -17,7 +17,7 @@ from engine.games import GAMES, is_game_ref
 from engine.profiles import searchable
 from engine.ratings.results import game_type_of
 from workers.ratings import ladders
-from workers.store import search_index, verdicts
+from workers.store import hidden, search_index, verdicts
 
 _MOST_FITTING = 20
 """Games, or keys, that are shown for one short id."""
@@ -86,10 +86,11 @@ def _named_by(context: RequestContext, whole_id: WholeId) -> Found:
     if whole_id.is_pubkey or ratings.is_known(context, ratings.record_of(context, whole_id.hex)):
         return Found([], [whole_id.hex])
     topics = topics_of(context.store, whole_id.hex)
-    game_refs = _existing(context, [f"{game_type}/{whole_id.hex}" for game_type in GAMES] + topics)[:1]
+    homes = _existing(context, [f"{game_type}/{whole_id.hex}" for game_type in GAMES] + topics)
+    game_refs = _shown(context, homes)[:1]
     for topic in topics:
         for views in context.game_views.values():
-            game_refs = game_refs or views.games_reading(context.store, topic)
+            game_refs = game_refs or _shown(context, views.games_reading(context.store, topic))
     authors = [topic.removeprefix("profile/") for topic in topics if topic.startswith("profile/")]
     return Found(game_refs, authors)
 
@@ -107,7 +108,7 @@ def _by_short_id(context: RequestContext, text: SearchText) -> Found:
         )
     for views in context.game_views.values():
         game_refs += views.games_called(store, text.words.lower())
-    return Found(list(dict.fromkeys(game_refs)), pubkeys)
+    return Found(_shown(context, list(dict.fromkeys(game_refs))), pubkeys)
 
 
 def _by_name(context: RequestContext, words: str, asked: Search) -> ListPage[str]:
@@ -121,6 +122,12 @@ def _by_name(context: RequestContext, words: str, asked: Search) -> ListPage[str
         people = People(context, leaders)
         pubkeys[:0] = [pubkey for pubkey in leaders if searchable(words) in searchable(people[pubkey].name)]
     return ListPage(pubkeys, named.next)
+
+
+def _shown(context: RequestContext, game_refs: list[str]) -> list[str]:
+    """A hidden host's game is found only by its whole address."""
+    hidden_pubkeys = hidden.pubkeys(context.store)
+    return [game_ref for game_ref in game_refs if not hidden.has_hidden_host(hidden_pubkeys, game_ref)]
 
 
 def _existing(context: RequestContext, topics: list[str]) -> list[str]:

@@ -12,6 +12,7 @@ from arbiter.web.context import SITE
 from arbiter.web.pages import live
 from arbiter.web.site import Limits
 from engine import jsontext
+from engine.nip04 import DM
 from engine.werewolf.protocol import ANNOUNCEMENT, SIGN_UP
 from tests.arbiter.web.commons import NOW, next_block, play, profile, rate, resigned
 from tests.support.cli import arbiter
@@ -135,6 +136,22 @@ async def test_no_route_gives_a_hidden_keys_words_but_the_evidence(store, abuse,
 
     run(store, "unhide", abuse.speaker, abuse.host)
     assert words_in(await crawl(client, abuse)) == words_in(before)
+
+
+async def test_nothing_leads_to_a_hidden_hosts_game_but_its_own_address(store, abuse, client):
+    game = abuse.played
+    events = [next(each for each in game.events if each.kind == kind) for kind in (ANNOUNCEMENT, SIGN_UP, DM)]
+    texts = [game.id, *(each.id for each in events), *(each.id[:10] for each in events[:2])]
+
+    async def found():
+        return [(await client.get("/search", params={"q": text})).status for text in texts]
+
+    assert set(await found()) == {200}
+    run(store, "hide", abuse.host)
+    assert set(await found()) == {404}
+    answers = await crawl(client, abuse)
+    naming = [path for path, text in answers.items() if game.id in text and game.id not in path]
+    assert naming == ["posted"]
 
 
 async def test_a_hidden_name_goes_from_the_speeches_of_a_page_that_is_open(store, abuse, page):
