@@ -1,5 +1,6 @@
 import asyncio
 import json
+import select
 import socket
 from contextlib import ExitStack
 
@@ -44,21 +45,23 @@ async def test_streams_are_limited_and_end_at_shutdown(serve):
     assert (await client.get("/api/v1/feed/stream")).status == 200
 
 
-@pytest.mark.parametrize("limits", [Limits(stream_send_s=2)])
-async def test_streams_that_nobody_reads_are_dropped(store, client):
+@pytest.mark.parametrize("limits", [Limits(streams=201, stream_send_s=2)])
+async def test_200_streams_that_nobody_reads_are_dropped(store, client):
     play(store, *(Match(BLACK_WINS, START + number) for number in range(200)))
     listeners, unread = client.app[LISTENERS], []
     async with client.get("/api/v1/feed/stream", headers={"Last-Event-ID": "beginning"}) as reading:
         told = asyncio.ensure_future(reading.read())
         with ExitStack() as sockets:
-            for _ in range(20):
+            for _ in range(200):
                 unread.append(sockets.enter_context(socket.socket()))
                 unread[-1].setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
                 unread[-1].connect((client.host, client.port))
                 unread[-1].sendall(
                     b"GET /api/v1/feed/stream HTTP/1.1\r\nHost: a\r\nLast-Event-ID: beginning\r\n\r\n"
                 )
-            await eventually(lambda: listeners.by_client.total() > 1)
+                await asyncio.sleep(0)  # The server accepts them in this loop.
+            await eventually(lambda: len(select.select(unread, [], [], 0)[0]) == 200)
+            assert (await client.get("/api/v1/feed")).status == 200
             await eventually(lambda: listeners.by_client.total() == 1)
         await client.app.shutdown()
         assert (await told).count(b"data: ") == 200
