@@ -7,7 +7,7 @@ from itertools import product
 from engine.gomoku.protocol import POINTS, SIZE
 
 STONES = "XO"
-_MAX_THREATS_LENGTH = 100
+MAX_THREATS_LENGTH = 100
 _MAX_POINTS_A_THREAT = 4
 _RUNS = [
     [POINTS[(row + step * up) * SIZE + column + step * right] for step in range(5)]
@@ -28,8 +28,8 @@ def board(moves: Sequence[str]) -> str:
     return "\n".join(lines)
 
 
-def threats(moves: Sequence[str]) -> str:
-    """Where one more stone makes five or a four. The most urgent come first, as far as they fit."""
+def threats(moves: Sequence[str], room: int = MAX_THREATS_LENGTH) -> str:
+    """Where one more stone makes five or a four. The most urgent, and the next as far as they fit."""
     on_turn = len(moves) % 2
     found = {colour: _threats_of(moves, colour) for colour in (on_turn, 1 - on_turn)}
     text = ""
@@ -37,7 +37,7 @@ def threats(moves: Sequence[str]) -> str:
         points = found[colour][what]
         more = " and more" if len(points) > _MAX_POINTS_A_THREAT else ""
         sentence = f" {STONES[colour]} makes {what} at {' '.join(points[:_MAX_POINTS_A_THREAT])}{more}."
-        if points and len(text + sentence) > _MAX_THREATS_LENGTH:
+        if text and points and len(text + sentence) > room:
             break
         text += sentence if points else ""
     return text.strip() or "Nobody can make a four yet."

@@ -7,13 +7,14 @@ from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from mcp.types import CallToolResult, ToolAnnotations
+from msgspec.structs import replace
 from pydantic import Field
 
 from arbiter.agents.gomoku import ArbiterError, Client, GomokuItem, Refusal, Sent, Verdict
 from arbiter.mcp import board
 from arbiter.mcp import gomoku_text as text
 from arbiter.mcp.directory import Directory
-from arbiter.mcp.results import ADDS, ADDS_ONCE, ENDS, LONGEST_WAIT_S, READS, Timeout, Tool, result
+from arbiter.mcp.results import ADDS, ADDS_ONCE, ENDS, LONGEST_WAIT_S, READS, Timeout, Tool, brief, result
 from arbiter.mcp.untrusted import from_relay
 from arbiter.relay.socket import RelayError
 from engine.events import is_hex32
@@ -150,7 +151,12 @@ class GomokuTools:
         # This answer is read once a move, so it spends little on a match that the model has just named.
         due_next = text.due_next(verdict, client, client.pubkey, None)
         handle = self._directory.handle(match_id)
-        return self._position(verdict, lines, threats, due_next, match=handle, reply=reply)
+
+        def with_room(room: int) -> CallToolResult:
+            asked = board.threats(verdict.moves, room) if threats and verdict.turn else None
+            return self._position(verdict, lines, asked, due_next, match=handle, reply=reply)
+
+        return brief(with_room, board.MAX_THREATS_LENGTH)
 
     async def gomoku_wait(
         self,
@@ -252,17 +258,19 @@ class GomokuTools:
         failures = {url: from_relay(why) for url, why in sent.failures.items()}
         lines += [f"{url} did not take it: {why}" for url, why in failures.items()]
         more = {**self._sides(verdict), "repeated": sent.repeated, "failures": failures}
-        return self._position(verdict, lines, False, self._due_next(verdict), **more)
+        return self._position(verdict, lines, None, self._due_next(verdict), **more)
 
     def _position(
-        self, verdict: Verdict, lines: Iterable[str], threats: bool, due_next: str, **more: Any
+        self, verdict: Verdict, lines: Iterable[str], threats: str | None, due_next: str, **more: Any
     ) -> CallToolResult:
         shown = {"board": board.board(verdict.moves)} if verdict.second else {}
-        if threats and verdict.turn:
-            shown["threats"] = board.threats(verdict.moves)
-        standing = {"match": verdict.id, "status": verdict.status, "outcome": verdict.outcome}
+        if threats:
+            shown["threats"] = threats
+        outcome = None if verdict.contested else verdict.outcome
+        if outcome and not is_hex32(outcome.final_hash):  # Players can agree on any text.
+            outcome = replace(outcome, final_hash="")
+        standing = {"match": verdict.id, "status": verdict.status, "outcome": outcome}
         if verdict.contested:
-            standing |= {"outcome": None}
             more["contested"] = True
         lines = [*lines, *shown.values(), *text.ending(verdict, self._client.pubkey)]
         more.update(shown)

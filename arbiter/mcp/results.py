@@ -14,6 +14,9 @@ Tool = Callable[..., Awaitable[CallToolResult]]
 
 LONGEST_WAIT_S = 45
 """Many clients give up on a call after 60 s."""
+BRIEF_LENGTH = 1800
+"""An answer that is read once a move, or an error, stays under this many characters of JSON."""
+_ENVELOPE_LENGTH = 140  # For what the SDK adds, which is the server's name and version.
 Timeout = Annotated[float, Field(ge=0, description=f"Seconds to wait, {LONGEST_WAIT_S} at most.")]
 
 
@@ -47,6 +50,17 @@ def result(
         structured_content=fields | {"due_next": due_next},
         is_error=is_error,
     )
+
+
+def brief(with_room: Callable[[int], CallToolResult], most: int) -> CallToolResult:
+    """The fullest result that is brief. It is built with room for `most` characters of its one long part, or
+    for fewer. We measure it whole, since escapes and the two forms make each character cost several.
+    """
+    for room in range(most, 0, -10):
+        answer = with_room(room)
+        if len(answer.model_dump_json(by_alias=True, exclude_none=True)) + _ENVELOPE_LENGTH < BRIEF_LENGTH:
+            return answer
+    return with_room(0)
 
 
 def time_left(deadline: int, now: float) -> str:

@@ -2,9 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
-from functools import wraps
+from functools import partial, wraps
 from importlib.metadata import version
 from typing import Any
 
@@ -21,7 +21,7 @@ from arbiter.mcp import untrusted
 from arbiter.mcp.arbiter_tools import ArbiterTools
 from arbiter.mcp.directory import Directory
 from arbiter.mcp.gomoku_tools import GomokuTools
-from arbiter.mcp.results import LONGEST_WAIT_S, Tool, result
+from arbiter.mcp.results import LONGEST_WAIT_S, Tool, brief, result
 from arbiter.mcp.werewolf_tools import WerewolfTools
 from arbiter.relay.pacing import SPACING_S
 from engine.evidence import DAY_S
@@ -34,6 +34,8 @@ _ABOUT = (
     "Each result ends by saying what is due next. What you send is signed, and cannot be taken back."
 )
 _READ_ONLY = "This server has no key, so it can only read. To play, it must be started with --sk-file."
+_IF_FAILED = "Check the arguments and try again, or tell your user."
+_MAX_ERROR_LENGTH = 700
 _COMMAND = re.compile(r"`arbiter (gomoku|werewolf) (list|status)[^`]*`")
 """A hint at a command, for which a model has a tool."""
 _RELAY = re.compile(r"wss?://")
@@ -124,9 +126,9 @@ def _guarded(tool: Tool, hints: types.ToolAnnotations, call_s: float) -> Tool:
             async with asyncio.timeout(call_s):
                 return await tool(**arguments)
         except Refusal as refusal:
-            return _refused(refusal.why, _fit_to_show(refusal.detail))
+            return _briefly(refusal.detail, partial(_refused, refusal.why))
         except ArbiterError as error:
-            return _failed(_fit_to_show(str(error)), "Check the arguments and try again, or tell your user.")
+            return _briefly(str(error), partial(_failed, due_next=_IF_FAILED))
         except TimeoutError:
             return _failed(f"the call was not done in {call_s:g} s", if_late)
 
@@ -134,7 +136,7 @@ def _guarded(tool: Tool, hints: types.ToolAnnotations, call_s: float) -> Tool:
 
 
 def _bad_arguments(detail: str) -> types.CallToolResult:
-    return _refused("bad-argument", detail)
+    return _briefly(detail, partial(_refused, "bad-argument"))
 
 
 def _refused(why: str, detail: str) -> types.CallToolResult:
@@ -148,9 +150,16 @@ def _failed(message: str, due_next: str) -> types.CallToolResult:
     return result({}, [f"Failed: {message}"], due_next, is_error=True, error=message)
 
 
-def _fit_to_show(message: str) -> str:
+def _briefly(message: str, answer: Callable[[str], types.CallToolResult]) -> types.CallToolResult:
+    return brief(lambda room: answer(_fit_to_show(message, room)), _MAX_ERROR_LENGTH)
+
+
+def _fit_to_show(message: str, room: int) -> str:
     """From where a message names a relay, it goes on to quote that relay."""
     relay = _RELAY.search(message)
     start = relay.start() if relay else len(message)
     ours, quoted = _COMMAND.sub(r"\1_\2", message[:start]), message[start:]
-    return untrusted.plain(ours) + (untrusted.from_relay(quoted) if quoted else "")
+    room_left = min(room - len(ours), untrusted.MAX_TEXT_LENGTH)
+    return untrusted.plain(ours, room) + (
+        untrusted.from_relay(quoted, room_left) if quoted and room_left > 0 else ""
+    )

@@ -46,9 +46,9 @@ def unmarked(text: str) -> str:
     return text.strip().removeprefix("<untrusted>").removesuffix("</untrusted>")
 
 
-def from_relay(message: str) -> str:
+def from_relay(message: str, limit: int = MAX_TEXT_LENGTH) -> str:
     """Why a relay failed. The HTTP client may quote its URL in any spelling, with a password or a token."""
-    return marked(without_url_secrets(message[:_MAX_OTHER_LENGTH]))
+    return marked(without_url_secrets(message[:_MAX_OTHER_LENGTH]), limit)
 
 
 def plain(text: str, limit: int = _MAX_OTHER_LENGTH) -> str:

@@ -6,6 +6,7 @@ import time
 import pytest
 
 from arbiter.agents import gomoku
+from arbiter.mcp import board
 from engine.evidence import DAY_S
 from engine.gomoku.protocol import MOVE, POINTS, RESULT
 from tests.arbiter.mcp.calling import HOSTILE, ME, named, staged, tools_on
@@ -149,6 +150,52 @@ async def test_the_whole_answer_stays_small_whatever_is_due_next(relay, moves, a
     async with tools_on([relay.url, f"ws://127.0.0.1:{free_port()}"]) as call:
         text, _ = await call("gomoku_play", match=match.id, point=point, timeout_s=0, threats=True)
     assert told in text and call.size < 1800
+
+
+def full_of_threats():
+    """Both sides can make five at more points than are listed, and fours beside."""
+    rows = [row for row in range(15) if row % 5 != 2]
+    black, white = (
+        [POINTS[15 * row + column] for row in rows for column in range(14) if column % 2 == colour]
+        for colour in range(2)
+    )
+    moves = [point for pair in zip(black, white, strict=True) for point in pair]
+    lengths = {len(board.threats(moves[:plies])): plies for plies in range(100, len(moves), 2)}
+    return moves[: lengths[max(lengths)]]
+
+
+@pytest.mark.parametrize("is_contested", [False, True])
+@pytest.mark.parametrize("side", ["black", "white"])
+async def test_the_whole_answer_stays_small_with_the_longest_threats(relay, side, is_contested):
+    match = staged(relay, full_of_threats(), 2 * DAY_S, **{side: ME})
+    if is_contested:  # White has signed two versions of ply 2, and the first will expire.
+        at, tags = match.events[3].created_at, [["ply", "2"], ["expiration", str(2**32)]]
+        relay.add(match.sign(match.white, MOVE, match.moves[1], tags, at - 1), match.move(2, "o15", at=at))
+    async with tools_on(relay.url) as call:
+        point = match.moves[-1 if side == "white" else -2]
+        text, fields = await call("gomoku_play", match=match.id, point=point, timeout_s=0, threats=True)
+    assert ("claim-timeout" in text, "contested" in fields) == (side == "white", is_contested)
+    assert "makes five at" in fields["threats"] and fields["threats"] in text
+    assert call.size < 1800
+
+
+async def test_the_whole_answer_stays_small_whatever_the_players_agreed(relay):
+    match = staged(relay, ["h8", "a1"], black=ME)
+    agreed = {"plies": 10**30, "final_hash": "<untrusted>" + '"' * 100}
+    relay.add(*(match.result(player, "second", **agreed) for player in (ME, match.white)))
+    async with tools_on(relay.url) as call:
+        _, fields = await call("gomoku_play", match=match.id, point="b2", threats=True)
+    assert fields["outcome"]["reason"] == "agreed" and call.size < 1800
+
+
+async def test_the_whole_answer_stays_small_when_the_move_fails(relay):
+    match = staged(relay, ["h8"], white=ME)
+    relay.refuse = lambda _: "blocked: " + '"' * 1000
+    async with tools_on([relay.url, *(f"ws://127.0.0.1:{free_port()}" for _ in range(3))]) as call:
+        for point, told in ('"' * 5000, "malformed"), ("h9", "blocked"):
+            text, _ = await call("gomoku_play", match=match.id, point=point, fails=True)
+            assert told in text and text.count("<untrusted>") <= 1 + text.count("</untrusted>")
+            assert call.size < 1800
 
 
 async def test_a_defeat_by_a_forker_is_called_contested_and_is_not_signed(relay):
