@@ -22,6 +22,7 @@ from filelock import AsyncFileLock, Timeout
 
 from arbiter.errors import ArbiterError
 from arbiter.relay.pacing import Slot
+from arbiter.relay.silences import Silences
 
 _LOCK_TIMEOUT_S = 600
 _STAMP = "_published"
@@ -48,6 +49,8 @@ class KeyFolder:
     def __init__(self, home: Path, pubkey: str, spacing_s: float) -> None:
         self.path = home / pubkey
         self.spacing_s = spacing_s
+        self.silences = Silences(home)
+        """Shared by all the keys in `home`."""
         self._publishing = asyncio.Lock()  # A file lock is polled, so it does not serve in order.
 
     def read(self, name: str) -> bytes | None:

@@ -17,6 +17,7 @@ from arbiter.relay.connection import Receipt, connect
 from arbiter.relay.pacing import SPACING_S, check_pace
 from arbiter.relay.paging import Pager
 from arbiter.relay.pooled import PooledRelay
+from arbiter.relay.silences import Silences
 from arbiter.relay.socket import Dial, RelayError, dial_websocket
 from arbiter.retry import Restarts, keep_restarting
 from engine.bounds import json_size
@@ -57,12 +58,13 @@ class RelayPool:
         spacing_s: float = SPACING_S,
         *,
         patience_s: float = _PATIENCE_S,
+        silences: Silences | None = None,
         dial: Dial = dial_websocket,
         clock: Callable[[], float] = time.time,
     ) -> None:
         check_pace(spacing_s, urls)
         connect_to = partial(connect, key=signer, dial=dial, clock=clock)
-        self.members = [PooledRelay(url, connect_to, spacing_s, patience_s) for url in urls]
+        self.members = [PooledRelay(url, connect_to, spacing_s, patience_s, silences) for url in urls]
         self._on_read: OnRead | None = None
 
     async def __aenter__(self) -> Self:
@@ -198,8 +200,8 @@ async def _ask_together(
                 is_silent = relay.owed_after is not None and relay.owed_after == owed_before
                 silent_s = _CHECK_EVERY_S + (silent_s if is_silent else 0)
                 silences[relay] = relay.owed_after, silent_s
-                if silent_s >= relay.patience_s:
-                    relay.leave_out(f"no answer in {relay.patience_s:.0f} s")
+                if relay.owed_after is not None:
+                    relay.note_silence(silent_s)
                 if relay.left_out_for:
                     failures[relay.url] = relay.left_out_for
                     task.cancel()

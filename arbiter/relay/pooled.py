@@ -1,7 +1,8 @@
 """One relay of a pool. It connects when it is needed, and again when the connection is lost.
 
 A relay that has gone silent, or that stalls, is *left out*: the pool does not ask it while another relay
-answers. Meanwhile it is probed in the background, and it is back with its first answer.
+answers. Meanwhile it is probed in the background, and it is back with its first answer. One that an earlier
+command found silent is asked like the others, but is not waited for until it has answered.
 """
 
 import asyncio
@@ -11,6 +12,7 @@ from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontext
 from arbiter.relay.connection import Connection, Receipt, Refused, Silent, Stalling
 from arbiter.relay.pacing import Slot
 from arbiter.relay.paging import Pager
+from arbiter.relay.silences import Silences
 from arbiter.relay.socket import RelayError
 from arbiter.retry import backoff_s
 from engine.events import Event
@@ -24,11 +26,15 @@ Connect = Callable[[str], AbstractAsyncContextManager[Connection]]
 
 
 class PooledRelay:
-    def __init__(self, url: str, connect: Connect, spacing_s: float, patience_s: float) -> None:
+    def __init__(
+        self, url: str, connect: Connect, spacing_s: float, patience_s: float, silences: Silences | None
+    ) -> None:
         self.url, self._dialled_url = public_name(url), url
         self.left_out_for: str | None = None
-        self.patience_s = patience_s
+        self._patience_s = patience_s
         """How long it may owe an answer after another relay has finished. A slow one earns more."""
+        self._silences = silences
+        self._was_silent = bool(silences and silences.is_recent(self.url))
         self._connect, self._spacing_s = connect, spacing_s
         self._stack = AsyncExitStack()
         self._open: tuple[Connection, Pager] | None = None
@@ -60,6 +66,19 @@ class PooledRelay:
             if isinstance(error, Silent | Stalling):
                 self.leave_out(str(error), _STALL_COSTS_S if isinstance(error, Stalling) else 0)
             raise
+        if self._was_silent and self._silences:
+            self._was_silent = False
+            self._silences.forget(self.url)
+
+    def note_silence(self, silent_s: float) -> None:
+        """It has owed an answer for this long since another relay finished."""
+        if self._was_silent:  # The note is not renewed, so that it gets its full time now and then.
+            self.leave_out("no answer, as a short while ago")
+        elif silent_s >= self._patience_s:
+            self.leave_out(f"no answer in {self._patience_s:.0f} s")
+            if self._silences:
+                self._was_silent = True
+                self._silences.note(self.url)
 
     def leave_out(self, reason: str, at_least_s: float = 0) -> None:
         if self.left_out_for is None:
@@ -79,7 +98,7 @@ class PooledRelay:
                 failures += 1
                 await asyncio.sleep(backoff_s(failures, _FIRST_PROBE_WAIT_S, _LONGEST_PROBE_WAIT_S))
             else:
-                self.patience_s = max(self.patience_s, 1.5 * (timer() - asked_at))
+                self._patience_s = max(self._patience_s, 1.5 * (timer() - asked_at))
                 self.left_out_for = None
 
     async def publish(self, event: Event) -> Receipt:

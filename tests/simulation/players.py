@@ -54,6 +54,7 @@ class FolderInMemory(KeyFolder):
 
     def __init__(self):
         super().__init__(Path(), "in memory", SPACING_S)
+        self.silences = None
         self._files, self._locks, self._free_at = {}, defaultdict(asyncio.Lock), -math.inf
 
     def read(self, name):

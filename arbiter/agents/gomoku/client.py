@@ -68,12 +68,12 @@ class Client:
         if dispute_wait_s != DAY_S and not all(map(urls.is_loopback, relays)):
             raise ArbiterError("--dispute-wait is for trying things out: every relay must be on loopback")
         self.clock, self.dispute_wait_s = clock, dispute_wait_s
-        self.relays = RelayPool(relays, key, spacing_s, dial=dial)
+        if not isinstance(journal, KeyFolder):
+            journal = KeyFolder(Path(journal or state_home()), key.pubkey if key else "", spacing_s)
+        self.relays = RelayPool(relays, key, spacing_s, silences=journal.silences, dial=dial)
         self._listener = Listener(self.relays, clock)
         self._sender_if_any = None
         if key:
-            if not isinstance(journal, KeyFolder):
-                journal = KeyFolder(Path(journal or state_home()), key.pubkey, spacing_s)
             self._sender_if_any = Sender(key, self.relays, Journal(journal), clock, self._listener.witness)
 
     async def __aenter__(self) -> Self:

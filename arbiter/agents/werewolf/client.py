@@ -25,6 +25,7 @@ from arbiter.nostr.nip19 import to_hex
 from arbiter.relay import urls
 from arbiter.relay.pacing import SPACING_S
 from arbiter.relay.pool import RelayPool
+from arbiter.relay.silences import Silences
 from engine.events import Event
 from engine.werewolf.inbox import WerewolfItem
 from engine.werewolf.verdict import Verdict
@@ -47,9 +48,13 @@ class Client:
         spacing_s: float = SPACING_S,
         home: str | Path | None = None,
     ) -> None:
-        self._pool = RelayPool(urls.resolve([relays] if isinstance(relays, str) else relays), key, spacing_s)
+        relays, home = (
+            urls.resolve([relays] if isinstance(relays, str) else relays),
+            Path(home or state_home()),
+        )
+        self._pool = RelayPool(relays, key, spacing_s, silences=Silences(home))
         self._signer_if_any = key
-        self._folder = KeyFolder(Path(home or state_home()), key.pubkey, spacing_s) if key else None
+        self._folder = KeyFolder(home, key.pubkey, spacing_s) if key else None
 
     async def __aenter__(self) -> Self:
         return self

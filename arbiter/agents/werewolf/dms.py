@@ -14,6 +14,7 @@ from arbiter.keys import Key
 from arbiter.relay.connection import Connection, Receipt, Refused, connect, reason_prefix
 from arbiter.relay.pool import RelayPool, describe_failures, failures_in
 from arbiter.relay.pooled import PooledRelay
+from arbiter.relay.silences import Silences
 from arbiter.relay.socket import RelayError
 from engine import nip04
 from engine.events import Event
@@ -71,7 +72,8 @@ async def are_served_to_others(urls: Sequence[str], dm_pubkey: str, events: Sequ
 class DmAccess:
     """What a host has learnt of its relays. One that has served it DMs is not given up on afterwards."""
 
-    def __init__(self, urls: Sequence[str]) -> None:
+    def __init__(self, urls: Sequence[str], silences: Silences | None = None) -> None:
+        self._silences = silences
         self._urls = {public_name(url): url for url in urls}
         self.serving: set[str] = set()
         self.withholding: dict[str, str] = {}
@@ -95,7 +97,7 @@ class DmAccess:
                 raise RelayError(reason)
             self.serving.add(relay.url)
 
-        async with RelayPool(list(self._urls.values()), signer) as pool:
+        async with RelayPool(list(self._urls.values()), signer, silences=self._silences) as pool:
             failures = await pool.ask_each(ask)
         unreachable = {url: reason for url, reason in failures.items() if url not in self.withholding}
         if not self.serving:

@@ -70,10 +70,10 @@ class Host:
                 moderator, saved.relays = self._moderator_type(self._signer, saved), self._relays
             else:
                 moderator = self._moderator_type.fresh(self._signer, self._game_id, self._relays)
-            async with RelayPool(self._relays, self._signer) as pool:
+            async with RelayPool(self._relays, self._signer, silences=self._folder.silences) as pool:
                 await lobby.require_unused(pool, self._game_id, moderator.state.signed)
                 proof = await lobby.l1_proof(pool, self._signer.pubkey)
-            await DmAccess(self._relays).require_a_relay()
+            await DmAccess(self._relays, self._folder.silences).require_a_relay()
             if not saved:
                 bits = L1_BITS if mine and not proof else 0
                 await asyncio.to_thread(moderator.open, settings, int(time.time()), bits)

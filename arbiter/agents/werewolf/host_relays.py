@@ -40,10 +40,10 @@ class HostRelays:
         self, moderator: Moderator, relays: list[str], folder: KeyFolder, patience: Patience
     ) -> None:
         self.moderator, self._folder, self._patience = moderator, folder, patience
-        self.public = RelayPool(relays, moderator.signer, folder.spacing_s)
-        self._private = RelayPool(relays, moderator.dm_signer, folder.spacing_s)
+        self.public = RelayPool(relays, moderator.signer, folder.spacing_s, silences=folder.silences)
+        self._private = RelayPool(relays, moderator.dm_signer, folder.spacing_s, silences=folder.silences)
         self._stack = AsyncExitStack()
-        self._dm_access = DmAccess(relays)
+        self._dm_access = DmAccess(relays, folder.silences)
         self._failing_since: dict[str, float] = {}
 
     async def __aenter__(self) -> Self:

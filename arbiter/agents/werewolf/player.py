@@ -216,8 +216,8 @@ async def player_in(
     home: Path | None = None,
 ) -> AsyncIterator[Player]:
     """A player with connections of its own."""
-    async with RelayPool(relays, signer, spacing_s) as pool:
-        folder = KeyFolder(home or state_home(), signer.pubkey, spacing_s)
+    folder = KeyFolder(home or state_home(), signer.pubkey, spacing_s)
+    async with RelayPool(relays, signer, spacing_s, silences=folder.silences) as pool:
         yield await find_player(signer, host, game_id, pool, folder)
 
 

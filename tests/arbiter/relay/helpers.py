@@ -16,9 +16,9 @@ def note(text="", age_s=0):
     return ANN.sign(1, [], text, int(now() - age_s))
 
 
-def pool_of(*relays, delay_s=lambda: 0.01, spacing_s=0):
+def pool_of(*relays, delay_s=lambda: 0.01, spacing_s=0, **options):
     dial = Network(relays, delay_s).dial
-    return RelayPool([relay.url for relay in relays], ANN, spacing_s, dial=dial, clock=now)
+    return RelayPool([relay.url for relay in relays], ANN, spacing_s, dial=dial, clock=now, **options)
 
 
 @asynccontextmanager

@@ -6,6 +6,7 @@ import pytest
 
 from arbiter.errors import ArbiterError
 from arbiter.relay.pool import RelayPool
+from arbiter.relay.silences import REMEMBERED_S, Silences
 from arbiter.relay.socket import RelayError
 from tests.arbiter.relay.helpers import ANN, NOTES, in_background, note, pool_of, timed
 from tests.support import lies
@@ -57,6 +58,33 @@ async def test_a_mute_relay_costs_one_short_wait_and_is_back_when_it_answers(fir
         mute.is_mute = False
         await asyncio.sleep(45)
         assert (await relays.read(NOTES)).failures == {}
+
+
+@on_skipping_clock
+async def test_a_later_command_does_not_wait_for_a_mute_relay_and_uses_it_once_it_answers(tmp_path):
+    good, mute = FaultyRelay(now), FaultyRelay(now, is_mute=True)
+
+    async def command():
+        """Whether it waited, and whether the second relay took its event."""
+        async with pool_of(good, mute, silences=Silences(tmp_path, now)) as relays:
+            took_s, receipts = await timed(relays.publish(note(str(now()))))
+        return took_s > 0.5, receipts[mute.url].accepted
+
+    assert [await command() for _ in range(3)] == [(True, False), (False, False), (False, False)]
+    await asyncio.sleep(REMEMBERED_S)
+    assert [await command() for _ in range(2)] == [(True, False), (False, False)]
+    mute.is_mute = False
+    assert await command() == (False, True)
+    honest = mute.handle
+    mute.handle = lambda *frame: asyncio.get_running_loop().call_later(1, honest, *frame)
+    assert await command() == (True, True)
+
+
+@on_skipping_clock
+async def test_silences_that_cannot_be_noted_are_no_error(tmp_path):
+    (home := tmp_path / "a file").touch()
+    async with pool_of(FaultyRelay(now), FaultyRelay(now, is_mute=True), silences=Silences(home)) as relays:
+        assert len((await relays.read(NOTES)).failures) == 1
 
 
 @on_skipping_clock

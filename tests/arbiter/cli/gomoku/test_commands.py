@@ -10,6 +10,7 @@ from engine.evidence import DAY_S
 from engine.inbox import MAX_INVITATIONS
 from tests.support.cli import arbiter
 from tests.support.matches import Match, key
+from tests.support.relay import FaultyRelay
 
 ME = key("me")
 
@@ -75,3 +76,12 @@ async def test_an_unrated_challenge_says_so_and_the_pace_is_only_for_this_machin
     assert (json.loads(sent["event"]["content"])["rated"], sent["verdict"]["unrated"]) == (False, True)
     refused = await gomoku("challenge", "--pace", 5)
     assert refused.exit_code == 2 and "--pace must be" in refused.stderr
+
+
+async def test_only_the_first_command_waits_for_a_mute_relay(relay, gomoku):
+    async with FaultyRelay(is_mute=True) as mute:
+        first, second = [
+            await gomoku("challenge", "--relay", relay.url, "--relay", mute.url, "--pace", 0)
+            for _ in range(2)
+        ]
+    assert "no answer in 2 s" in first.stderr and "no answer, as a short while ago" in second.stderr
