@@ -44,6 +44,8 @@ ALERT_KINDS: tuple[int, ...] = ()
 WORK_PAGES = 4
 
 _SHARED_LISTS = [NAME, f"{NAME}/status/open"]
+_REGISTRATION_KINDS = [0, 1, 30078]
+"""Its kind is unpublished. These are the likely ones, and a host's moves must not bury them."""
 _MAX_NAMED = 20
 _MAX_DM_KEYS = 3  # A second one already fails the game.
 
@@ -68,8 +70,9 @@ def dm_filters(keys: Sequence[str]) -> list[Filter]:
 
 
 def work_filters(hosts: Sequence[str]) -> list[Filter]:
-    """One each, so that a talkative host does not use up another's pages."""
-    return [{"authors": [host]} for host in hosts]
+    """Apart for each, so that a talkative host does not use up another's pages."""
+    anything: list[Filter] = [{"authors": [host]} for host in hosts]
+    return anything + [{"authors": [host], "kinds": _REGISTRATION_KINDS} for host in hosts]
 
 
 TOPIC_TYPES = {

@@ -4,13 +4,17 @@ import asyncio
 
 import pytest
 
+from engine.gomoku.protocol import MOVE
 from engine.nip04 import DM
+from engine.werewolf.pipeline import WORK_PAGES
+from engine.werewolf.protocol import proves_l1
+from tests.support.matches import START
 from tests.support.relay import FaultyRelay
 from tests.support.werewolf import Game
 from tests.support.world import World, now, on_skipping_clock
 from workers import health
 from workers.queue import Queues
-from workers.store import archive
+from workers.store import archive, lists
 
 
 class Refusing(FaultyRelay):
@@ -55,3 +59,16 @@ async def test_a_relay_that_serves_no_dms_after_our_sign_in_still_counts_as_with
         await asyncio.sleep(35)
         assert world.relay.sign_ins
         assert "auth-required" in world.states()[0].withheld["dm"]
+
+
+@on_skipping_clock
+async def test_a_hosts_registration_is_found_behind_any_number_of_its_moves(store):
+    game = Game(start=now() - 100)
+    relay, host = FaultyRelay(now, page_size=100), game.host
+    tags = [["nonce", "63314", "20"]]
+    relay.add(registration := host.sign(1, tags, "", START), *game.events)
+    relay.add(*(host.sign(MOVE, [], "h8", START + 1 + n) for n in range(100 * WORK_PAGES + 10)))
+    assert proves_l1(registration)
+    async with World(store, [relay]) as world:
+        await world.start_and_catch_up()
+        await world.until(lambda: lists.size(store, "werewolf"), 30)
