@@ -1,8 +1,16 @@
-"""The one exception that is shown to a person instead of a traceback."""
+"""The exceptions that are shown to a person instead of a traceback."""
 
 
 class ArbiterError(Exception):
     """Something that the user can put right. The message is one line, and says how."""
+
+
+class Refusal(ArbiterError):
+    """A player's action that would not count, in any game type. Nothing new was published."""
+
+    def __init__(self, why: str, detail: str) -> None:
+        super().__init__(f"{why}: {detail}")
+        self.why, self.detail = why, detail
 
 
 def first_of(error: BaseException) -> BaseException:

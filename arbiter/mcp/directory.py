@@ -10,9 +10,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from arbiter.agents.refusal import Refusal
 from arbiter.agents.werewolf.player import SAFE_PREFIX_LENGTH
 from arbiter.agents.werewolf.view import comparable
+from arbiter.errors import Refusal
 from arbiter.mcp.untrusted import MAX_NAME_LENGTH, as_shown, marked, unmarked
 from arbiter.nostr.nip19 import to_hex
 from arbiter.relay.pool import RelayPool

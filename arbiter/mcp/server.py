@@ -14,8 +14,7 @@ from mcp.server.mcpserver.exceptions import ToolError, UnexpectedToolError
 from pydantic import ValidationError
 
 from arbiter.agents import gomoku, werewolf
-from arbiter.agents.refusal import Refusal
-from arbiter.errors import ArbiterError
+from arbiter.errors import ArbiterError, Refusal
 from arbiter.keys import Key
 from arbiter.mcp import untrusted
 from arbiter.mcp.arbiter_tools import ArbiterTools

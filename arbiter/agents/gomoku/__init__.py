@@ -4,8 +4,7 @@ from arbiter.agents.gomoku.client import Client
 from arbiter.agents.gomoku.gomocup import GomocupEngine
 from arbiter.agents.gomoku.house import HousePlayer
 from arbiter.agents.gomoku.sender import Sent
-from arbiter.agents.refusal import Refusal
-from arbiter.errors import ArbiterError
+from arbiter.errors import ArbiterError, Refusal
 from arbiter.keys import Key
 from engine.gomoku.inbox import GomokuItem
 from engine.gomoku.verdict import Verdict

@@ -28,8 +28,7 @@ from arbiter.agents.gomoku.listing import MatchList, list_matches
 from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import MAX_WORK_BITS, WORK_BITS, Sender, Sent
 from arbiter.agents.gomoku.view import MatchView
-from arbiter.agents.refusal import Refusal
-from arbiter.errors import ArbiterError
+from arbiter.errors import ArbiterError, Refusal
 from arbiter.keys import Key
 from arbiter.nostr.nip19 import to_hex
 from arbiter.relay import urls

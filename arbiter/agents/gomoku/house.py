@@ -31,8 +31,7 @@ from arbiter.agents.gomoku.levels import DEPTH, Strength
 from arbiter.agents.gomoku.places import Guests, Places, Tenant, Turns, was_played_out
 from arbiter.agents.gomoku.seat import Seat
 from arbiter.agents.gomoku.sender import WORK_BITS, Sent
-from arbiter.agents.refusal import Refusal
-from arbiter.errors import ArbiterError
+from arbiter.errors import ArbiterError, Refusal
 from arbiter.relay.socket import RelayError
 from arbiter.retry import backoff_s
 from arbiter.text import printable

@@ -15,7 +15,7 @@ from collections.abc import Callable
 
 from arbiter.agents.gomoku.sender import Sender, Sent
 from arbiter.agents.gomoku.view import RULING_WAIT_S, MatchView
-from arbiter.agents.refusal import Refusal
+from arbiter.errors import Refusal
 from arbiter.relay.pool import describe_failures
 from arbiter.relay.socket import RelayError
 from arbiter.relay.witness import Sighting

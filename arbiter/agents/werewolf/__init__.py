@@ -1,9 +1,8 @@
 """Hosting and playing Werewolf, with no Redis or running arbiter. These names are the public API."""
 
-from arbiter.agents.refusal import Refusal
 from arbiter.agents.werewolf.client import Client
 from arbiter.agents.werewolf.view import PlayerView
-from arbiter.errors import ArbiterError
+from arbiter.errors import ArbiterError, Refusal
 from arbiter.keys import Key
 from engine.werewolf.inbox import WerewolfItem
 from engine.werewolf.verdict import Verdict

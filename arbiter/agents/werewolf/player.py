@@ -10,11 +10,10 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from arbiter.agents.folder import KeyFolder, state_home
-from arbiter.agents.refusal import Refusal
 from arbiter.agents.werewolf import dms, lobby
 from arbiter.agents.werewolf.dms import sealed_dm
 from arbiter.agents.werewolf.view import PlayerView, Seat, Unread, comparable
-from arbiter.errors import ArbiterError
+from arbiter.errors import ArbiterError, Refusal
 from arbiter.keys import Key
 from arbiter.nostr import nip19
 from arbiter.relay.pacing import SPACING_S

@@ -17,12 +17,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from arbiter.agents.authors import NoAnswer, ask, load_file
-from arbiter.agents.refusal import Refusal
 from arbiter.agents.werewolf import bot
 from arbiter.agents.werewolf.player import Player, player_in
 from arbiter.agents.werewolf.view import PlayerView, Seat
 from arbiter.agents.werewolf.waiting import seats_until_over
-from arbiter.errors import ArbiterError
+from arbiter.errors import ArbiterError, Refusal
 from arbiter.keys import Key
 from arbiter.relay.pacing import SPACING_S
 from arbiter.retry import backoff_s

@@ -17,10 +17,10 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing, suppress
 
-from arbiter.agents.refusal import Refusal
 from arbiter.agents.werewolf.player import Player
 from arbiter.agents.werewolf.view import PlayerView, Seat
 from arbiter.agents.werewolf.wake_up import sleep_until_news
+from arbiter.errors import Refusal
 from arbiter.relay.socket import RelayError
 from arbiter.retry import backoff_s
 from engine.events import Event
