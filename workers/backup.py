@@ -35,7 +35,3 @@ def old_games(store: Store, before: float, now: float) -> room.Old:
     last_verdict = store.counter("verdicts")
     ratings.finish(store, now)
     return room.Old(before, last_verdict)
-
-
-def rate_waiting(store: Store, clock: Callable[[], float]) -> None:
-    ratings.finish(store, clock())

@@ -123,7 +123,6 @@ class OldStore:
             further = [name for name in names if "known" in infos[name] and not games.is_game_ref(name)]
             topics.adopt(store, further, None)
             search_index.index_profiles(store, topics.known(store, further).values())
-            proofs: dict[tuple[str, str], float] = {}
             for (name, info), loss, is_lost in zip(infos.items(), losses, lost_for_good, strict=True):
                 reads = {public_name(url): float(at) for url, at in _named(info, "read ").items()}
                 lost = [*jsontext.loads(loss or "{}"), *_named(info, "trimmed ")]
@@ -134,12 +133,11 @@ class OldStore:
                     topics.note_shed(store, [name], now)
                     topics.note_lost(store, {name: signers_in(lost)})
                     continue
-                if "epoch" in info or (
-                    "crowded" in info and "received" not in info
-                ):  # The latter is format 1.
+                is_crowded_in_format_1 = "crowded" in info and "received" not in info
+                if "epoch" in info or is_crowded_in_format_1:
                     topics.note_shed(store, [name], min(reads.values(), default=now) - 0.001)
-                proofs |= {(name, url): at for url, at in reads.items()}
-            coverage.restore_reads(store, proofs)
+                for url, began_at in reads.items():
+                    coverage.mark(store, url, began_at, [name])
 
     def _copy_what_we_signed(self, store: Store) -> None:
         for game_ref in self._keys("arbiter:signed:"):

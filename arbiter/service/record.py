@@ -11,7 +11,7 @@ from arbiter.service import private_redis, startup
 from arbiter.service.lease import LEASE_S
 from arbiter.settings import Settings, default_data
 from arbiter.text import progress
-from workers import backup, claims, old_formats
+from workers import backup, claims, old_formats, ratings
 from workers.bus import Bus, BusLost
 from workers.store import Store, judging, open_store, sqlite_url
 from workers.store.store import format_of
@@ -156,4 +156,4 @@ def judge_and_rate(store: Store) -> None:
     with progress("Judging", judging.due_count(store, time.time())) as advance:
         backup.judge_waiting(store, time.time, advance)
     with progress("Rating", None):
-        backup.rate_waiting(store, time.time)
+        ratings.finish(store, time.time())

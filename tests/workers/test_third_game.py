@@ -13,7 +13,7 @@ from engine.ratings.results import Result
 from engine.ratings.rules import LadderRules
 from tests.support.matches import key
 from tests.support.world import World, disputed_match, now, on_skipping_clock
-from workers import backup, ratings
+from workers import ratings
 from workers.store import lists, selecting
 
 DARE, ANSWER = 7001, 7002
@@ -88,7 +88,7 @@ async def test_a_third_game_type_is_watched_judged_and_rated_on_a_store_in_use(s
         world.relay.add(*match.events, *history)
         await world.start_and_catch_up()
         await world.ruling_on(match)
-        backup.rate_waiting(store, now)
+        ratings.finish(store, now())
         await world.kill()
 
         games.register(DARES)
@@ -98,7 +98,7 @@ async def test_a_third_game_type_is_watched_judged_and_rated_on_a_store_in_use(s
         world.relay.add(*played(ann, now()), *later.events)
         await world.ruling_on(later)
         await asyncio.sleep(2)
-        backup.rate_waiting(store, now)
+        ratings.finish(store, now())
         assert selecting.load(store, f"dare/{history[0].id}", now()).evidence.seen == {}
     assert lists.size(store, "dares") == 2
     assert [(row.pubkey, row.wins) for row in ratings.leaderboard(store, "dare", 1)] == [(ann.pubkey, 2)]

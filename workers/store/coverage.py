@@ -26,6 +26,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import select
 
 from engine import games, jsontext
@@ -241,12 +242,11 @@ def watch(store: Store, urls: Sequence[str]) -> dict[str, RelayState]:
 
 def states(store: Store) -> dict[str, RelayState]:
     """Of the relays that are watched."""
-    stored, stalls = store.notes(_STATES), store.notes(_STALLS)
-    found = {}
-    for url in (store.meta("relays") or "").split():
-        found[url] = jsontext.loads_as(stored.get(without_last_slash(url), "{}"), RelayState)
-        found[url].stall = jsontext.loads_as(stalls[url], Stall) if url in stalls else None
-    return found
+    stored, stalls = all_states(store), store.notes(_STALLS, Stall)
+    return {
+        url: replace(stored.get(without_last_slash(url)) or RelayState(), stall=stalls.get(url))
+        for url in (store.meta("relays") or "").split()
+    }
 
 
 def all_read_until(store: Store, now: float) -> float:
@@ -257,7 +257,7 @@ def all_read_until(store: Store, now: float) -> float:
 
 def all_states(store: Store) -> dict[str, RelayState]:
     """Of every relay that was ever watched."""
-    return {url: jsontext.loads_as(text, RelayState) for url, text in store.notes(_STATES).items()}
+    return store.notes(_STATES, RelayState)
 
 
 def save(store: Store, url: str, state: RelayState) -> None:
@@ -344,28 +344,13 @@ def mark(
     store: Store, url: str, began_at: float, names: Collection[str], scopes: Collection[str] = (EVERYTHING,)
 ) -> None:
     """Record a read of these topics. Call it only once its events are stored."""
-    inserting = store.insert(reads)
-    statement = inserting.on_conflict_do_update(
-        index_elements=list(reads.primary_key),
-        set_={"began_at": inserting.excluded.began_at},
-        where=reads.c.began_at < inserting.excluded.began_at,
-    )
     proof = {"relay": without_last_slash(url), "began_at": floor_ms(began_at)}
     with store.writing():
         whole = [topic for topic in topics.known(store, names).values() if topic.shed_at < began_at]
         crowded = [topic.name for topic in whole if topic.is_crowded]
         before = topic_infos(store, crowded)
-        store.write(
-            statement,
-            [{"topic": topic.number, "scope": scope, **proof} for topic in whole for scope in scopes],
-        )
+        rows = [{"topic": topic.number, "scope": scope, **proof} for topic in whole for scope in scopes]
+        store.put(reads, rows, newest_by="began_at")
         for name, info in topic_infos(store, crowded).items():
             if info.unread != before[name].unread:
                 judging.judge_again(store, name, began_at)
-
-
-def restore_reads(store: Store, began_at: Mapping[tuple[str, str], float]) -> None:
-    """By topic and relay, as an earlier store had them."""
-    with store.writing():
-        for (name, url), moment in began_at.items():
-            mark(store, url, moment, [name])

@@ -75,7 +75,7 @@ _STAMP = insert(inbox_stamps).from_select(
 _entries = RowsOfGame(inbox_entries)
 
 
-class InboxEntry(Struct):
+class InboxEntry(NamedTuple):
     """One game in one player's inbox, as it is written."""
 
     place: InboxPlace
@@ -120,15 +120,8 @@ def entries(
 
 def replace_entries(store: Store, game: int, new: Iterable[InboxEntry]) -> None:
     rows = [
-        (
-            bytes.fromhex(place.pubkey),
-            is_invitation,
-            key_of(place.source),
-            place.joined_at,
-            place.rank,
-            schedule,
-        )
-        for place, is_invitation, schedule in map(msgspec.structs.astuple, new)
+        (bytes.fromhex(at.pubkey), is_invitation, key_of(at.source), at.joined_at, at.rank, schedule)
+        for at, is_invitation, schedule in new
     ]
     players = [{"player": pubkey} for pubkey in {row[0] for row in _entries.replace(store, game, rows)}]
     if players:

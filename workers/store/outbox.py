@@ -127,7 +127,7 @@ def _contents(ruling: Signed) -> dict[str, object]:
 
 def notices(store: Store) -> dict[str, Notice]:
     """The last of each name."""
-    return {name: jsontext.loads_as(text, Notice) for name, text in store.notes(_NOTICES).items()}
+    return store.notes(_NOTICES, Notice)
 
 
 def save_notice(store: Store, name: str, notice: Notice) -> None:

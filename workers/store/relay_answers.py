@@ -30,7 +30,7 @@ class RelayAnswers(msgspec.Struct):
 
 def by_relay(store: Store) -> dict[str, RelayAnswers]:
     """By URL. A relay that has never given trouble may be missing."""
-    return {url: jsontext.loads_as(text, RelayAnswers) for url, text in store.notes(_SUBJECT).items()}
+    return store.notes(_SUBJECT, RelayAnswers)
 
 
 def save(store: Store, url: str, answers: RelayAnswers) -> None:

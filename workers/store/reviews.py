@@ -2,7 +2,7 @@
 
 import zlib
 
-from sqlalchemy import bindparam, delete, insert, select
+from sqlalchemy import bindparam, delete, select
 
 from engine import jsontext
 from engine.gomoku.pipeline import match_ref
@@ -41,8 +41,7 @@ def put(store: Store, match: Verdict, packed: dict[str, str | bytes]) -> None:
     with store.writing():
         game = store.value(_GAME, key=keys["key"])
         if game is not None:
-            store.write(delete(reviews).where(reviews.c.game == game))
-            store.write(insert(reviews), {"game": game, "subject": keys["subject"], **packed})
+            store.put(reviews, [{"game": game, "subject": keys["subject"], **packed}])
 
 
 def forget_all(store: Store) -> None:

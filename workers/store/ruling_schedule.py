@@ -21,11 +21,8 @@ _IS_QUEUED = ~_due.is_parked
 _IS_WAITING = _IS_QUEUED & ~_due.is_withheld
 _OF_NUMBER = _due.game == bindparam("number")
 _SCHEDULED = select(_due.disputer, _due.known_at).where(_OF_NUMBER)
-_ADD, _CHANGE, _REMOVE = (
-    insert(due_rulings),
-    update(due_rulings).where(_OF_NUMBER),
-    delete(due_rulings).where(_OF_NUMBER),
-)
+_ADD, _CHANGE = insert(due_rulings), update(due_rulings).where(_OF_NUMBER)
+_REMOVE = delete(due_rulings).where(_OF_NUMBER)
 _AMONG = select(topics.c.name).select_from(_WITH_NAMES).where(among(topics.c.key, "keys"))
 _NEXT_DUE = select(func.min(_due.due_at)).where(_due.due_at > bindparam("after"), _IS_QUEUED)
 _STATE = (
@@ -166,11 +163,9 @@ def waiting_for(store: Store, game_ref: str) -> str | None:
 
 def last_judged(store: Store, game_ref: str) -> LastJudged:
     state = store.row(_STATE, key=key_of(game_ref))
-    return (
-        LastJudged(state.judged_version, state.progress, state.progress_at, state.known_at or 0)
-        if state
-        else LastJudged()
-    )
+    if state is None:
+        return LastJudged()
+    return LastJudged(state.judged_version, state.progress, state.progress_at, state.known_at or 0)
 
 
 def hold(store: Store, game_ref: str, why: Hold) -> None:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, bindparam, delete, insert, select
 from engine import games
 from engine.game import Outline
 from engine.profiles import names_by_field, profile_topic
+from engine.selection import Held
 from workers.store import hidden, records, topics
 from workers.store.records import COLUMNS
 from workers.store.schema import events, filings, key_of, mentions, names
@@ -38,8 +39,7 @@ def index_profiles(store: Store, changed: Iterable[Topic]) -> None:
     """Of those topics that stand for a player."""
     for topic in changed:
         names_in = games.topic_type(topic.name).names_in
-        for held in records.decode(store.rows(_NEWEST, topic=key_of(topic.name))) if names_in else ():
-            assert names_in
+        if names_in and (held := _newest(store, topic.name)):
             given = {"topic": topic.number, "given_at": held.event.created_at}
             rows = [{**given, "source": field, "name": name} for field, name in names_in(held.event).items()]
             store.write(_FORGET_PROFILE, {"number": topic.number})
@@ -48,8 +48,12 @@ def index_profiles(store: Store, changed: Iterable[Topic]) -> None:
 
 def profile_names(store: Store, pubkey: str) -> list[str]:
     """As its newest profile spells them, even if the key is hidden."""
-    newest = records.decode(store.rows(_NEWEST, topic=key_of(profile_topic(pubkey))))
-    return [name for held in newest for name in names_by_field(held.event).values()]
+    held = _newest(store, profile_topic(pubkey))
+    return list(names_by_field(held.event).values()) if held else []
+
+
+def _newest(store: Store, topic: str) -> Held | None:
+    return next(iter(records.decode(store.rows(_NEWEST, topic=key_of(topic)))), None)
 
 
 def index_game(store: Store, game: int, outline: Outline, known: Mapping[str, Topic]) -> None:
@@ -60,14 +64,7 @@ def index_game(store: Store, game: int, outline: Outline, known: Mapping[str, To
         for topic, name in outline.names.items()
         if topic in known
     ]
-    if rows:
-        new = store.insert(names)
-        latest = {"given_at": new.excluded.given_at, "name": new.excluded.name}
-        is_later = new.excluded.given_at >= names.c.given_at
-        store.write(
-            new.on_conflict_do_update(index_elements=list(names.primary_key), set_=latest, where=is_later),
-            rows,
-        )
+    store.put(names, rows, newest_by="given_at")
 
 
 def names_with(store: Store, wanted: str, limit: int, after: str | None = None) -> list[NameEntry]:
@@ -96,9 +93,8 @@ def games_showing(store: Store, digits: str, limit: int) -> list[str]:
         query.where(filings.c.event.in_(found), topic_rows.c.is_broadcast).limit(limit)
     )
     known = topics.known(store, filed_under).values()
-    return list(dict.fromkeys(name for topic in known for name in topics.readers_of(store, topic).values()))[
-        :limit
-    ]
+    readers = (name for topic in known for name in topics.readers_of(store, topic).values())
+    return list(dict.fromkeys(readers))[:limit]
 
 
 def pubkeys_starting(store: Store, digits: str, limit: int) -> list[str]:

@@ -87,13 +87,8 @@ class _Crowd:
     def __init__(
         self, store: Store, topic: str, game_id: str, policy: Policy, now: float, bounds: Bounds
     ) -> None:
-        self._store, self._topic, self._key, self._policy, self._now = (
-            store,
-            topic,
-            key_of(topic),
-            policy,
-            now,
-        )
+        self._store, self._policy, self._now = store, policy, now
+        self._topic, self._key = topic, key_of(topic)
         self.name, self.game_id, self.home = games.topic_name(topic), game_id, list[Held]()
         self._whole_up_to, self.samples = bounds
 

@@ -2,13 +2,16 @@
 
 import uuid
 from collections.abc import Iterable, Sequence
-from typing import Any
+from functools import cache
+from typing import Any, TypeVar
 
 import msgspec
 import sqlalchemy
 from sqlalchemy import Table, bindparam, delete, insert, select, update
+from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import DBAPIError
 
+from engine import jsontext
 from engine.evidence import DAY_S
 from workers.store import schema
 from workers.store.database import Database, StoreError, StoreLost
@@ -16,10 +19,11 @@ from workers.store.schema import FIRST_SQL_FORMAT, FORMAT_VERSION, MIGRATIONS, M
 
 META = "meta"
 
+Shape = TypeVar("Shape")
+
 _IS_NOTE = (notes.c.subject == bindparam("of")) & (notes.c.name == bindparam("called"))
 _NOTE = select(notes.c.text).where(_IS_NOTE)
 _NOTES = select(notes.c.name, notes.c.text).where(notes.c.subject == bindparam("of"))
-_CHANGE_NOTE = update(notes).where(_IS_NOTE)
 _COUNTER = select(counters.c.value).where(counters.c.name == bindparam("called"))
 _COUNT = (
     update(counters)
@@ -40,19 +44,25 @@ class Policy(msgspec.Struct, frozen=True):
 class Store(Database):
     """`open_store` also makes or upgrades its tables."""
 
+    def put(self, table: Table, rows: Sequence[dict[str, Any]], *, newest_by: str | None = None) -> None:
+        """Add each row, or change these columns of the one with its key, unless that one is newer."""
+        if rows:
+            dialect = sqlite if self.path else postgresql
+            self.write(_upsert(dialect.insert, table, tuple(rows[0]), newest_by), rows)
+
     def note(self, subject: str, name: str) -> str | None:
         text: str | None = self.value(_NOTE, of=subject, called=name)
         return text
 
-    def notes(self, subject: str) -> dict[str, str]:
-        return {row.name: row.text for row in self.rows(_NOTES, of=subject)}
+    def notes(self, subject: str, shape: type[Shape]) -> dict[str, Shape]:
+        """By name, of a subject whose notes are JSON."""
+        return {name: jsontext.loads_as(text, shape) for name, text in self.rows(_NOTES, of=subject)}
 
     def set_note(self, subject: str, name: str, text: str | None) -> None:
-        with self.writing():
-            if text is None:
-                self.write(delete(notes).where(_IS_NOTE), {"of": subject, "called": name})
-            elif not self.write(_CHANGE_NOTE, {"of": subject, "called": name, "text": text}):
-                self.write(insert(notes), {"subject": subject, "name": name, "text": text})
+        if text is None:
+            self.write(delete(notes).where(_IS_NOTE), {"of": subject, "called": name})
+        else:
+            self.put(notes, [{"subject": subject, "name": name, "text": text}])
 
     def meta(self, name: str) -> str | None:
         return self.note(META, name)
@@ -122,6 +132,16 @@ class Store(Database):
     def _set_keys(self, pubkey: str, former: list[str]) -> None:
         self.set_meta("pubkey", pubkey)
         self.set_meta("former_pubkeys", " ".join(dict.fromkeys(each for each in former if each != pubkey)))
+
+
+@cache
+def _upsert(insert_into: Any, table: Table, columns: tuple[str, ...], newest_by: str | None) -> Any:
+    new = insert_into(table)
+    return new.on_conflict_do_update(
+        index_elements=list(table.primary_key),
+        set_={name: new.excluded[name] for name in columns if not table.c[name].primary_key},
+        where=new.excluded[newest_by] >= table.c[newest_by] if newest_by else None,
+    )
 
 
 class RowsOfGame:

@@ -15,7 +15,7 @@ from engine.werewolf.protocol import SIGN_UP
 from tests.support.matches import BLACK_WINS, START, WHITE_WINS, Match, key
 from tests.support.stores import fill
 from tests.support.werewolf import Game
-from workers import backup
+from workers import ratings
 from workers.store import Policy, judging, outbox
 
 NOW = START + 10 * DAY_S
@@ -37,7 +37,7 @@ def page_of(game):
 
 
 def rate(store):
-    backup.rate_waiting(store, lambda: NOW)
+    ratings.finish(store, NOW)
 
 
 def play(store, *games, seen=None):

@@ -22,7 +22,7 @@ from sqlalchemy import (
 from engine.ratings.ladder import Entry, Step
 from engine.ratings.results import Result, SettlingRuling, game_ref_of
 from engine.ratings.standing import Standing
-from workers.store.database import in_batches
+from workers.store.database import among, in_batches
 from workers.store.schema import IS_STALE, hidden_keys, key_of, results, steps, topics, verdicts
 from workers.store.store import Store
 
@@ -115,7 +115,7 @@ def changes(store: Store, after: int, limit: int, max_bytes: int) -> list[Change
 
 
 _GAMES = select(results.c.packed, results.c.is_stale)
-_NUMBERED = results.c.number.in_(bindparam("numbers", expanding=True))
+_NUMBERED = among(results.c.number, "numbers")
 _ON_LADDER = (results.c.ladder == bindparam("ladder")) & results.c.position.is_not(None)
 _HOST_IS_SHOWN = ~exists().where(hidden_keys.c.pubkey == results.c.host)
 

@@ -6,7 +6,6 @@ from typing import Any, Literal, NamedTuple
 from sqlalchemy import (
     Column,
     ColumnElement,
-    Row,
     bindparam,
     case,
     delete,
@@ -20,14 +19,13 @@ from sqlalchemy import (
 from engine.ratings import proven
 from engine.ratings.results import Result
 from engine.ratings.standing import MIN_OPPONENTS, Rating, row, sort_text
-from workers.store.database import in_batches
+from workers.store.database import AnyRow, among, in_batches
 from workers.store.ratings.results import AFTER_ALL, WANTED, holder_of, look_up, nearest, standing_of
 from workers.store.schema import hidden_keys, meetings, standings, steps
 from workers.store.store import Store
 
 Order = Literal["elo", "proven"]
 
-_AMONG = bindparam("holders", type_=standings.c.holder.type, expanding=True)
 _IS_SHOWN = standings.c.pubkey.not_in(select(hidden_keys.c.pubkey))
 _PROVISIONAL = "1"
 """A provisional player's place in Elo's order begins with this, and a ranked one's with less."""
@@ -46,7 +44,7 @@ def ranking(store: Store, ladder: str, limit: int, after: str | None, order: Ord
     if order == "proven":
         by_proof = standings.c.by_proof
         parts = [(by_proof, [by_proof.is_not(None)]), (standings.c.by_elo, [by_proof.is_(None)])]
-    found: list[Row[*tuple[Any, ...]]] = []
+    found: list[AnyRow] = []
     for column, conditions in parts:
         query = select(standings, column.label("place")).where(standings.c.ladder == ladder, *conditions)
         query = query.where(_IS_SHOWN, tuple_(column, standings.c.pubkey) > start)
@@ -58,12 +56,12 @@ def ranking(store: Store, ladder: str, limit: int, after: str | None, order: Ord
 def rows(store: Store, ladder: str, pubkeys: Iterable[str]) -> list[Rating]:
     """Of those who have a rated game, in the order given."""
     holders = _holders(ladder, pubkeys)
-    query = select(standings).where(standings.c.holder.in_(_AMONG))
+    query = select(standings).where(among(standings.c.holder, "holders"))
     found = {each.holder: each for each in store.rows(query, holders=list(holders))}
     return _with_ranks(store, ladder, [found[holder] for holder in holders if holder in found])
 
 
-def _with_ranks(store: Store, ladder: str, found: list[Row[*tuple[Any, ...]]]) -> list[Rating]:
+def _with_ranks(store: Store, ladder: str, found: list[AnyRow]) -> list[Rating]:
     ranked = {each.pubkey: each.by_elo for each in found if each.by_elo < _PROVISIONAL}
     ranks = _ranks(store, ladder, standings.c.by_elo, ranked)
     placed = {each.pubkey: each.by_proof for each in found if each.by_proof}
@@ -110,9 +108,7 @@ def refresh(store: Store, ladder: str, pubkeys: Iterable[str]) -> None:
             kept.append({"standing": packed, "by_elo": sort_text(standing, has_met_enough), **who})
         else:
             gone.append({"gone": holder})
-    upsert = store.insert(standings)
-    changed = {"standing": upsert.excluded.standing, "by_elo": upsert.excluded.by_elo}
-    store.write(upsert.on_conflict_do_update(index_elements=["holder"], set_=changed), kept)
+    store.put(standings, kept)
     store.write(delete(standings).where(standings.c.holder == bindparam("gone")), gone)
 
 
@@ -148,7 +144,7 @@ def provable_records(store: Store, ladder: str, anchors: Collection[str]) -> lis
     pubkeys: dict[bytes, str] = dict(store.rows(keys))
     pair = meetings.c.opponent, meetings.c.holder
     sums = select(*pair, func.count(), func.sum(meetings.c.half_points))
-    sums = sums.where(meetings.c.holder.in_(_AMONG), counts).group_by(*reversed(pair))
+    sums = sums.where(among(meetings.c.holder, "holders"), counts).group_by(*reversed(pair))
     return [
         proven.Record(pubkeys[player], pubkeys[opponent], games, half_points / 2)
         for holders in in_batches(pubkeys, 500)
@@ -157,9 +153,7 @@ def provable_records(store: Store, ladder: str, anchors: Collection[str]) -> lis
     ]
 
 
-def records_against_proven(
-    store: Store, ladder: str, pubkey: str, anchors: Collection[str]
-) -> list[Row[*tuple[Any, ...]]]:
+def records_against_proven(store: Store, ladder: str, pubkey: str, anchors: Collection[str]) -> list[AnyRow]:
     """Each proven opponent's key, rating and place, the games that count, and its half points in them."""
     opponent = standings.c.pubkey, standings.c.proven, standings.c.by_proof
     query = select(*opponent, func.count(), func.sum(meetings.c.half_points))
