@@ -18,7 +18,7 @@ DEEP_NODES = 120_000
 GAME_NODES = 2_000_000
 """Once a game has taken so many, its other searches are quick ones."""
 MAX_PROOF_MOVES = 30_000
-"""In all of a review's moments, which keeps it under about 1.5 MB. The earliest are left out."""
+"""In all of a review's moments, which keeps it under about 1.5 MB."""
 
 Wins = dict[int, Proof]
 """For the player on turn, by the number of moves played."""
@@ -30,14 +30,18 @@ def review(game_id: str, moves: Sequence[str], result: Result | None, *, threes:
     wins = _find_wins(moves, len(moves) - is_over, threes)
     winners_turns = range(SIDES.index(result), len(moves), 2) if result in SIDES else ()
     forced = next((ForcedWin(turn + 1, wins[turn]) for turn in winners_turns if turn in wins), None)
-    moments: list[Moment] = []
-    size = 0
-    for moment in reversed([*_moments(moves, wins)]):
-        size += proof_size(moment.proof)
-        if size > MAX_PROOF_MOVES:
-            break
-        moments.insert(0, moment)
-    return Review(game_id, forced, moments)
+    return Review(game_id, forced, within_size([*_moments(moves, wins)], MAX_PROOF_MOVES))
+
+
+def within_size(moments: Sequence[Moment], room: int) -> list[Moment]:
+    """The latest wins whose proofs fit, and every missed five or block, which takes no room to speak of."""
+    kept = []
+    for moment in reversed(moments):
+        size = 0 if moment.type == "missed-five" else proof_size(moment.proof)
+        if size <= room:
+            room -= size
+            kept.append(moment)
+    return kept[::-1]
 
 
 def proof_size(proof: Proof | None) -> int:

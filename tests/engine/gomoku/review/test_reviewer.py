@@ -3,7 +3,7 @@ from collections import Counter
 from engine import jsontext
 from engine.gomoku.review.findings import Review, as_text, findings
 from engine.gomoku.review.proof import holds
-from engine.gomoku.review.reviewer import review
+from engine.gomoku.review.reviewer import review, within_size
 from engine.gomoku.saved import result_on_board
 from tests.support.positions import BLUNDERS, DRAWN, careless_game, claims
 
@@ -72,3 +72,9 @@ def test_a_review_is_the_same_each_time_and_survives_json():
     text = jsontext.dumps(review("id", moves, result_on_board(moves)))
     assert jsontext.loads_as(text, Review) == review("id", moves, result_on_board(moves))
     assert '"replies":{},"otherwise":null' in text
+
+
+def test_a_proof_that_does_not_fit_takes_no_earlier_missed_five_or_block_with_it():
+    allowed, *missed = review("id", BLUNDERS, "first").moments
+    assert within_size([*missed, allowed], room=0) == missed
+    assert within_size([allowed, *missed], room=1000) == [allowed, *missed]
