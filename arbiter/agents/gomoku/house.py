@@ -328,7 +328,7 @@ class HousePlayer:
         match.owes_return = False
         if was_played_out(verdict) and not has_one and self._wants_another_match():
             return_id = await self._invite(verdict.first, rated=not verdict.unrated)
-            self._matches[return_id].work_bits = match.work_bits
+            self._matches[return_id].work_bits = match.work_bits + 1  # Ahead of equals that never play.
 
     async def _send_what_is_due(self, match: _HouseMatch, seat: Seat) -> Sent | None:
         if is_turn_of(seat.verdict, self._me):

@@ -54,7 +54,7 @@ class Tenant:
     place_until: float
     """Until when it holds one of the places."""
     work_bits: int = 0
-    """On its invitation, or on the one for which it is the return match."""
+    """On its invitation. A return match has one more than the match that earned it."""
     is_in_play: bool = True
     unstarted_since: int | None = None
     """When it was offered or accepted, for as long as we wait for the opponent to begin."""
