@@ -13,7 +13,7 @@ from functools import cached_property
 from engine.dates import duration
 from engine.events import Event
 from engine.evidence import BEFORE_ALL, NEVER, Witness
-from engine.gomoku.protocol import ACCEPT, MOVE, RESIGN, invitee, move_text, ply_of
+from engine.gomoku.protocol import ACCEPT, MOVE, MOVE_TIME_S, RESIGN, invitee, move_text, ply_of
 from engine.gomoku.record import Record
 
 _SEAT_SHUTS_AT_PLY = 5
@@ -53,14 +53,25 @@ class Acceptances:
         ]
 
     def earlier_copy(self) -> Event | None:
-        """An acceptance by the same key as the one that counts, with an earlier date."""
+        """White's earliest-dated acceptance, if a 4422 of its follows that and not the one that counts."""
         assert self.counted
-        own = (event for event in self._valid if event.pubkey == self.counted.pubkey)
+        white, counted_at = self.counted.pubkey, self.counted.created_at
+        own = (event for event in self._valid if event.pubkey == white)
         copy = min(own, key=lambda event: (event.created_at, event.id))
-        return copy if copy.created_at < self.counted.created_at else None
+        dates = (move.created_at for move in self._record.by_kind[MOVE] if move.pubkey == white)
+        return copy if any(copy.created_at <= date < counted_at for date in dates) else None
+
+    def is_in_time_to_mislead(self, acceptance: Event, witness: Witness) -> bool:
+        """It is not if the challenger could have made its key after losing, on the board or on time."""
+        first_deadline = self._witness.time(self.counted) + MOVE_TIME_S if self.counted else NEVER
+        return (
+            witness.reached(acceptance) < NEVER
+            and witness.seen(acceptance) <= self.shut_at
+            and witness.time(acceptance) <= first_deadline
+        )
 
     def rival_who_reached(self, ply: int) -> Event | None:
-        """Another key's acceptance that was not seen after ply 5, and led on from ply 2 to `ply`.
+        """Another key's acceptance that came in time to mislead, and led on from ply 2 to `ply`.
 
         In a game that ended before ply 2, that key must have resigned.
         """
@@ -71,8 +82,8 @@ class Acceptances:
         if ply <= 0:
             keys |= {move.pubkey for move in moves if move_text(move) == RESIGN}
         keys.discard(self.counted.pubkey)
-        rivals = (event for event in self._valid if event.pubkey in keys and witness.reached(event) < NEVER)
-        return next((event for event in rivals if witness.seen(event) <= self.shut_at), None)
+        rivals = (event for event in self._valid if event.pubkey in keys)
+        return next((event for event in rivals if self.is_in_time_to_mislead(event, witness)), None)
 
     @cached_property
     def taken_up_at(self) -> float:

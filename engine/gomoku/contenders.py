@@ -121,7 +121,7 @@ class _Round:
             yield "forks", order
         if is_displacing and witness.seen(event) <= seat.shut_at:
             yield "may fork", order
-        is_in_time = reached < NEVER and witness.seen(event) <= seat.shut_at
+        is_in_time = seat.is_in_time_to_mislead(event, witness)
         if is_in_time and play.resignation:
             yield ("resigned", is_holders), order
         replies = [held.event for held in play.replies]

@@ -169,6 +169,9 @@ class Readings:
         for ply, counted, others in self._plies_with_versions():
             if counted.event.pubkey != player:
                 yield _Found("second-version", counted.event.pubkey, ply, [counted.event, others[0].event])
+        resignation = witnessed.replay.resignation
+        if resignation and resignation.pubkey == player:  # It gave up whichever game it was shown.
+            return
         if player == witnessed.replay.on_turn:
             yield from self._answered_copy()
         if player == witnessed.players[0]:

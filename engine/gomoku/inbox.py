@@ -70,7 +70,10 @@ def _in_play(verdict: Verdict, turn: Turn, pubkey: str, now: int) -> Inbox:
 def _after_play(verdict: Verdict, pubkey: str, now: int, dispute_wait_s: int) -> Inbox:
     ended_at = last_activity(verdict)
     if not any(result.author == pubkey and result.grade == "right" for result in verdict.results):
-        return _due(verdict, pubkey, "sign-result", ended_at, "The match has ended: sign its result.")
+        summary = "The match has ended: sign its result."
+        if verdict.ruling_due and verdict.ruling_deferred_until and verdict.has_lost(pubkey):
+            summary = "Our ruling is deferred: sign this defeat only if it is the game that you played."
+        return _due(verdict, pubkey, "sign-result", ended_at, summary)
     if verdict.status == "disputed":  # G12: the rest is up to the arbiters.
         return Inbox()
     possible_at = ended_at + dispute_wait_s

@@ -106,6 +106,28 @@ def test_nor_is_one_to_whom_the_later_key_resigned_at_once(has_resigned):
     assert (ending(verdict), verdict.contested) == (("second", "timeout", 2), has_resigned)
 
 
+@pytest.mark.parametrize("sends", ["b2", "resign"])
+@pytest.mark.parametrize("backdates", [True, False])
+@pytest.mark.parametrize("lost", ["on time", "by resigning"])
+def test_a_key_that_is_made_after_an_early_defeat_undoes_nothing(lost, backdates, sends):
+    """There is no ply 5 to shut the seat."""
+    match = Match(BLACK_WINS[:2])
+    if lost == "by resigning":
+        match.resign(match.black)
+    match.time += DAY_S + 60 if lost == "on time" else 3600
+    match.dispute(match.white, at=match.time)
+    seen, second_key, made_at = live(match), key("second key"), match.time + 5
+    date = START if backdates else made_at
+    for event in match.accept(second_key, at=date), match.move(2, sends, second_key, at=date):
+        seen[event.id] = float(made_at)
+    match.move(3, "c3")
+    assert judged(match, live(match) | seen).ruling_deferred_until is None
+    match.result(match.black, "first", plies=2)
+    verdict = judged(match, live(match) | seen)
+    assert (verdict.outcome.result, verdict.contested) == ("second", False)
+    assert verdict.rules_at == verdict.ruling_due is not None
+
+
 def test_a_key_that_only_began_to_play_gives_a_losing_challenger_no_way_out():
     match = Match(WHITE_WINS)
     match.accept(key("too late"), at=START + 31)
@@ -160,10 +182,11 @@ def test_a_win_over_an_earlier_copy_of_the_acceptance_is_not_ruled_a_loss(shown)
     assert verdict.fork.type == "second-acceptance"
 
 
-def test_a_winner_who_merely_accepted_again_gives_the_loser_no_way_out():
+@pytest.mark.parametrize("copy_at", [START + 5, START + 15], ids=["an earlier try", "a later one"])
+def test_a_winner_who_merely_accepted_again_gives_the_loser_no_way_out(copy_at):
     match = Match(WHITE_WINS)
     seen = live(match)
-    seen[match.accept(match.white, at=START + 15).id] = match.time + 1.0
+    seen[match.accept(match.white, at=copy_at).id] = match.time + 1.0
     match.result(match.black, "first")
     assert not judged(match, seen).contested
 
@@ -210,6 +233,8 @@ def test_a_ruling_is_deferred_until_the_game_that_the_loser_may_be_playing_could
     assert (verdict.outcome.result, verdict.contested) == ("second", False)
     assert verdict.ruling_due < verdict.rules_at == verdict.ruling_deferred_until == match.time + 2 * DAY_S
     assert "our ruling waits until" in verdict.summary
+    (asked,) = inbox(verdict, match.black.pubkey, match.time).items
+    assert "only if it is the game that you played" in asked.summary
 
     match.result(match.black, "first", "timeout", at=match.time + DAY_S + 3600)
     assert judged(match, live(match)).contested

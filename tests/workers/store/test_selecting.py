@@ -60,6 +60,7 @@ def test_the_holders_earlier_acceptance_is_given_although_a_strangers_is_earlier
     match.result(match.black, "first")
     seen = {event.id: event.created_at + 0.5 for event in match.events}
     late = match.accept(key("stranger"), at=START), match.accept(match.white, at=START + 1)
+    late += (match.move(2, "o15", at=START + 2),)
     seen |= {event.id: START + 900.0 for event in late}
     held = [Held(event, seen.get(event.id)) for event in [*junk(match, 50, MOVE), *match.events]]
     archive.append(store, held, START + 900)
