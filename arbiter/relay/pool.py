@@ -127,7 +127,7 @@ class RelayPool:
             if not receipt.accepted:
                 raise RelayError(receipt.message)
 
-        failures = await self.ask_each(publish_to)
+        failures = await self.ask_each(publish_to, even_presumed_silent=True)
         return {url: Receipt(False, failures[url]) if url in failures else receipts[url] for url in self.urls}
 
     async def publish_or_raise(self, event: Event) -> dict[str, Receipt]:
@@ -167,9 +167,15 @@ class RelayPool:
         runs = (partial(follow_until_broken, relay) for relay in self.members)
         await asyncio.gather(*(keep_restarting(run, RESUBSCRIBES) for run in runs))
 
-    async def ask_each(self, ask: Callable[[PooledRelay], Coroutine[Any, Any, None]]) -> dict[str, str]:
+    async def ask_each(
+        self, ask: Callable[[PooledRelay], Coroutine[Any, Any, None]], *, even_presumed_silent: bool = False
+    ) -> dict[str, str]:
         """By URL, why `ask` failed. The relays that are left out are asked only if all the others fail."""
-        left_out = {relay: relay.left_out_for for relay in self.members if relay.left_out_for}
+        left_out = {
+            relay: relay.left_out_for
+            for relay in self.members
+            if relay.left_out_for and not (even_presumed_silent and relay.is_presumed_silent)
+        }
         failures = await _ask_together([relay for relay in self.members if relay not in left_out], ask)
         if len(failures) + len(left_out) == len(self.members):
             return failures | await _ask_together(list(left_out), ask)

@@ -2,7 +2,8 @@
 
 A relay that has gone silent, or that stalls, is *left out*: the pool does not ask it while another relay
 answers. Meanwhile it is probed in the background, and it is back with its first answer. One that an earlier
-command found silent is asked like the others, but is not waited for until it has answered.
+command found silent is *presumed silent*: it is asked, and sent our events, but is not waited for until its
+first answer.
 """
 
 import asyncio
@@ -35,6 +36,7 @@ class PooledRelay:
         """How long it may owe an answer after another relay has finished. A slow one earns more."""
         self._silences = silences
         self._was_silent = bool(silences and silences.is_recent(self.url))
+        self.is_presumed_silent = self._was_silent
         self._connect, self._spacing_s = connect, spacing_s
         self._stack = AsyncExitStack()
         self._open: tuple[Connection, Pager] | None = None
@@ -66,13 +68,18 @@ class PooledRelay:
             if isinstance(error, Silent | Stalling):
                 self.leave_out(str(error), _STALL_COSTS_S if isinstance(error, Stalling) else 0)
             raise
+        self._forget_silence()
+
+    def _forget_silence(self) -> None:
         if self._was_silent and self._silences:
-            self._was_silent = False
+            self._was_silent = self.is_presumed_silent = False
             self._silences.forget(self.url)
 
     def note_silence(self, silent_s: float) -> None:
         """It has owed an answer for this long since another relay finished."""
-        if self._was_silent:  # The note is not renewed, so that it gets its full time now and then.
+        if self.is_presumed_silent and self._open and self._open[0].answers:
+            self._forget_silence()
+        if self.is_presumed_silent:  # The note is not renewed, so that it gets its full time now and then.
             self.leave_out("no answer, as a short while ago")
         elif silent_s >= self._patience_s:
             self.leave_out(f"no answer in {self._patience_s:.0f} s")
@@ -95,6 +102,7 @@ class PooledRelay:
                     with suppress(Refused):  # A refusal is an answer too.
                         await connection.probe()
             except RelayError:
+                self.is_presumed_silent = False  # Now we know.
                 failures += 1
                 await asyncio.sleep(backoff_s(failures, _FIRST_PROBE_WAIT_S, _LONGEST_PROBE_WAIT_S))
             else:

@@ -10,7 +10,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
-REMEMBERED_S = 900
+REMEMBERED_S = 120
+"""Short, because a relay that is back but slow looks just the same, and a command may miss its events."""
 
 
 class Silences:

@@ -80,6 +80,32 @@ async def test_a_later_command_does_not_wait_for_a_mute_relay_and_uses_it_once_i
     assert await command() == (True, True)
 
 
+@pytest.mark.parametrize("lag_s", [0.2, 1])
+@on_skipping_clock
+async def test_a_relay_that_is_back_gets_our_event_and_is_read_whole_once_it_begins_to_answer(
+    tmp_path, lag_s
+):
+    good, back, silences = FaultyRelay(now), FaultyRelay(now), Silences(tmp_path, now)
+    honest, theirs, ours = back.handle, note("theirs"), note("ours")
+    back.handle = lambda *frame: asyncio.get_running_loop().call_later(lag_s, honest, *frame)
+    back.add(theirs)
+    silences.note(pool_of(good, back).urls[1])
+    async with pool_of(good, back, silences=silences) as relays:
+        found = await relays.read([{"kinds": [2]}, *NOTES])
+        assert found.events == [theirs] if lag_s < 0.25 else back.url in found.failures
+        await relays.publish(ours)
+        await asyncio.sleep(lag_s)
+    assert ours.id in back.events
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff\x00", b"nan", b"1e99"])
+def test_a_damaged_note_of_silence_is_no_note(tmp_path, damage):
+    Silences(tmp_path).note("ws://relay")
+    (file,) = tmp_path.glob("*/*")
+    file.write_bytes(damage)
+    assert not Silences(tmp_path).is_recent("ws://relay")
+
+
 @on_skipping_clock
 async def test_silences_that_cannot_be_noted_are_no_error(tmp_path):
     (home := tmp_path / "a file").touch()
