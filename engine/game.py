@@ -120,6 +120,8 @@ class Outline(msgspec.Struct, frozen=True, kw_only=True):
     """The keys whose events are read, if one of its topics is crowded."""
     judge_at: int | None = None
     """When the verdict changes by itself."""
+    may_be_cleared: bool = False
+    """A late event of a shared topic could lift what the verdict holds against somebody."""
     lists: list[str]
     """The lists that show the game, such as `matches` and `matches/status/open`."""
     quota: Quota | None = None

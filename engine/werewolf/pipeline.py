@@ -165,6 +165,7 @@ def outline(verdict: Verdict) -> Outline:
         progress=f"{len(seated)}-{len(verdict.timeline)}-{closed}",
         settled=verdict.status in ("verified", "failed", "cancelled"),
         is_played=len(signed_up.intersection(verdict.players)) >= MIN_PLAYERS,
+        may_be_cleared=verdict.status in ("failed", "unverifiable"),
         members=sorted({verdict.host, verdict.dm_pubkey or verdict.host, *verdict.players}),
         lists=lists,
         quota=quota,

@@ -29,6 +29,7 @@ HEAVY_EVENTS = 1500
 """A game with more is *heavy*. It is never on the queue for disputes, and rests between two judgings."""
 HEAVY_REST_S = 3
 EVENTS_A_JOB = 5000
+SOONEST_LOOK_S = 60
 LOOKUP_S = 3600
 """How long the profiles of an unplayed game's players are read again. Such games cost nothing to open."""
 GAMES = "games"
@@ -225,13 +226,26 @@ def _next_judging(judged: JudgedGame, before: AnyRow, now: float, *, is_current:
     is_heavy = max(judged.events, before.events) > HEAVY_EVENTS
     rest_until = now + max(HEAVY_REST_S, now - judged.now) if is_heavy else 0
     is_played = judged.outline is not None and judged.outline.is_played
+    judge_at = min(filter(None, [judged.judge_at, _next_look(judged, before)]), default=None)
     return {
         "judged_version": judged.version,
-        "judge_at": judged.judge_at if is_current else max(now, rest_until),
+        "judge_at": judge_at if is_current else max(now, rest_until),
         "rest_until": rest_until,
         "backlog_version": before.backlog_version if judged.version < (before.backlog_version or 0) else None,
         "unplayed_since": None if is_played else before.unplayed_since or now,
     }
+
+
+def _next_look(judged: JudgedGame, before: AnyRow) -> float | None:
+    """Strangers' games can fill a shared topic's `MAX_READERS`, so that its events do not wake this one.
+
+    So we look again unasked. The waits double, which makes about a dozen looks in all.
+    """
+    outline = judged.outline
+    if not (outline and outline.is_played and outline.may_be_cleared):
+        return None
+    age_s = judged.now - before.progress_at if outline.progress == before.progress else 0
+    return judged.now + max(age_s, SOONEST_LOOK_S) if age_s < topics.ACTIVE_S else None
 
 
 def _write_verdict(store: Store, judged: JudgedGame, outline: Outline, before: AnyRow, news: News) -> None:

@@ -18,7 +18,7 @@ from workers.store.store import META, RowsOfGame, Store
 ACTIVE_S = 3 * 86_400
 """How long after its last event a game is still read again."""
 MAX_READERS = 64
-"""Games that a shared topic wakes, since anyone can open more. The others read it when they next change."""
+"""Games that a shared topic wakes, since anyone can open more. The others read it when next judged."""
 
 
 class Topic(NamedTuple):

@@ -7,14 +7,18 @@ from engine.evidence import DAY_S
 from engine.gomoku import pipeline
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import CHALLENGE
+from engine.nip04 import DM
+from engine.werewolf.pipeline import werewolf_ref
 from tests.support.matches import BLACK_WINS, START, Match, key
-from tests.support.stores import append, fill, judge_all, junk
+from tests.support.stores import append, fill, judge_all, junk, unsigned
+from tests.support.werewolf import Game
 from workers import jobs
 from workers.store import (
     Policy,
     judging,
     lists,
     ruling_schedule,
+    topics,
     verdicts,
 )
 
@@ -159,3 +163,26 @@ def test_strangers_cannot_keep_a_worker_judging_a_heavy_match(store):
     append(store, junk(match, 1), NOW + 1)
     assert judging.take_due_games(store, NOW + 1, 10) == []
     assert judging.take_due_games(store, NOW + judging.HEAVY_REST_S, 10) == [match_ref(match.id)]
+
+
+@pytest.mark.parametrize("late_s", [10, DAY_S, None])
+def test_a_late_dm_clears_a_host_although_older_games_name_its_dm_key(store, late_s):
+    game = Game().finish()
+    opening, now = game.announced("open"), game.now + 10
+    copies = [
+        unsigned(f"{number:064x}", opening.kind, opening.tags, opening.content, now)
+        for number in range(topics.MAX_READERS)
+    ]
+    dms = [event for event in game.events if event.kind == DM]
+    fill(store, copies + [event for event in game.events if event.kind != DM], now)
+    game_ref, looks = werewolf_ref(game.host.pubkey, game.id), 0
+    for age_s in (judging.SOONEST_LOOK_S * 2**doublings for doublings in range(20)):
+        if late_s and age_s > late_s:
+            assert verdicts.get(store, game_ref).status == "unverifiable"
+            fill(store, dms, now + late_s)
+            judge_all(store, now + age_s)
+            assert verdicts.get(store, game_ref).status == "verified"
+            return
+        looks += judging.due_count(store, now + age_s)
+        judge_all(store, now + age_s)
+    assert looks == 14
