@@ -42,19 +42,29 @@ class Child:
         now = time.monotonic()
         if (status := self.reap()) is not None:
             log.warning("a process ended; starting it again", extra={"child": self.role, "status": status})
-            self._failures = 1 if now - self._start_at > _RESTARTS.steady_after_s else self._failures + 1
-            self._start_at = now + backoff_s(self._failures, _RESTARTS.first_wait_s, _RESTARTS.longest_wait_s)
+            self._back_off(now)
         if self._pid is None and now >= self._start_at:
-            self.start()
+            try:
+                self.start()
+            except OSError as error:  # The machine is short of memory or processes. The others carry on.
+                log.warning("cannot start a process", extra={"child": self.role, "reason": error.strerror})
+                self._back_off(now)
+
+    def _back_off(self, now: float) -> None:
+        self._failures = 1 if now - self._start_at > _RESTARTS.steady_after_s else self._failures + 1
+        self._start_at = now + backoff_s(self._failures, _RESTARTS.first_wait_s, _RESTARTS.longest_wait_s)
 
     def start(self) -> None:
         """Call it only with no other thread, and no connection to the database."""
         gc.freeze()  # A collection writes to every object that it visits, which would unshare its page.
+        self.hang_up()  # A fork that failed has left its pipe.
         standard_input, self._lifeline = os.pipe()
-        self._start_at, self._pid = time.monotonic(), os.fork()
-        if self._pid == 0:
-            self._live(standard_input)
-        os.close(standard_input)
+        try:
+            self._start_at, self._pid = time.monotonic(), os.fork()
+            if self._pid == 0:
+                self._live(standard_input)
+        finally:
+            os.close(standard_input)
 
     def reap(self, *, by_force: bool = False) -> int | None:
         """Its exit status, if it has ended since we last asked. Whatever it started is ended too."""
@@ -84,6 +94,7 @@ class Child:
         """It never returns, as the calls below it would clean up what is the supervisor's."""
         try:
             os.setpgid(0, 0)  # Not a session, since Linux can weigh priorities only within one.
+            signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # Under `stty tostop`, logging would suspend it.
             for number in signal.SIGINT, signal.SIGTERM:
                 signal.signal(number, signal.SIG_DFL)
             os.dup2(standard_input, 0)
@@ -100,6 +111,13 @@ class Child:
             log.exception("the process failed")
         finally:
             os._exit(1)
+
+
+def reserve_standard_descriptors() -> None:
+    """If one is closed, a socket would get its number, and a child would replace or inherit that socket."""
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
 
 
 def _stop_with_supervisor() -> None:

@@ -18,6 +18,7 @@ from workers.bus import Bus
 
 _MAX_SOCKET_PATH_BYTES = 100  # The kernel's limit is 104 or 108.
 _POLL_S = 0.02
+_LOCK = "redis.lock"
 
 # Redis would not notice that whoever started it was killed. So a shell forks a watchdog, and then becomes
 # Redis. The watchdog stops it when standard input closes, which the kernel does even after a kill -9.
@@ -75,16 +76,27 @@ def become(data: Path, arguments: list[str]) -> NoReturn:
         os.execv(arguments[0], arguments)
 
 
+def make_way(data: Path) -> bool:
+    """Whether no server runs in this folder. One that is left over is told to stop."""
+    with (data / _LOCK).open("wb") as lock:
+        return _try_to_take(lock, data)
+
+
 def _take_lock(data: Path) -> IO[bytes]:
-    """The server inherits this lock, so two never share the socket. One that is left over is told to stop."""
-    lock = (data / "redis.lock").open("wb")
-    while True:
-        with suppress(BlockingIOError):
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            return lock
-        with Bus(url(data)) as bus:
-            bus.shut_down()
+    """The server inherits this lock, so two never share the socket."""
+    lock = (data / _LOCK).open("wb")
+    while not _try_to_take(lock, data):
         time.sleep(_POLL_S)
+    return lock
+
+
+def _try_to_take(lock: IO[bytes], data: Path) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    with Bus(url(data)) as bus:
+        bus.shut_down()
+    return False
 
 
 def start_failure(data: Path) -> str:

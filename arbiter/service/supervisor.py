@@ -47,7 +47,11 @@ class _Stopped(Exception):
 
 def serve(settings: Settings, demo: Demo | None = None) -> None:
     """Run the service until a signal stops it. The `demo` gets the settings with everything filled in."""
+    child.reserve_standard_descriptors()
     logs.configure("supervisor", settings.log_format)
+    # These come before a conversion, which loads numba too.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each core.
+    sys.modules.setdefault("scipy", None)  # type: ignore[arg-type]  # numba would load its BLAS for nothing.
     record.join_service(settings, record.database_url(settings))  # Here, Ctrl-C can still end a conversion.
     with suppress(_Stopped), ExitStack() as stack:
         _Supervisor(settings, stack).run(demo)
@@ -63,11 +67,13 @@ class _Supervisor:
     def run(self, demo: Demo | None) -> None:
         self._catch_signals()
         listener, relay_listener = self._take_ports_and_folder()
-        npub = _claim_store(self._settings)
+        try:
+            npub = _claim_store(self._settings)
+        finally:
+            self._tend(0)  # Ctrl-C also ends the process that reads the keys, which is then no failure.
         self._stack.callback(_leave_one_file, self._settings.database)
         if not self._settings.redis:
             self._start_redis()
-        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy would start a thread for each core.
         for module in _SHARED_MODULES:
             importlib.import_module(module)
         if relay_listener:
@@ -112,6 +118,8 @@ class _Supervisor:
 
     def _start_redis(self) -> None:
         url, command = private_redis.url(self._data), private_redis.command(self._data)
+        while not private_redis.make_way(self._data):  # One that is left over would pass for ours.
+            self._tend(child.POLL_S)
         redis = self._launch("redis", partial(private_redis.become, self._data, command))
         self._await(redis, partial(private_redis.is_up, self._data), private_redis.start_failure(self._data))
         with startup.store_errors(), Bus(url) as bus:
@@ -135,7 +143,6 @@ class _Supervisor:
         start("watcher", roles.run_watcher)
         start("publisher", roles.run_publisher)
         start("api", partial(roles.run_api, listener=listener), [listener.fileno()])
-        sys.modules["scipy"] = None  # type: ignore[assignment]  # numba would load its BLAS, for nothing.
         jobs.warm_up()
         start("disputes", partial(roles.run_worker, disputes_only=True))
         for _ in range(max(settings.workers - 1, 1)):
@@ -207,6 +214,11 @@ def _answers(address: tuple[str, int]) -> bool:
 
 
 def _announce(settings: Settings, npub: str) -> None:
-    print(f"Arbiter  {npub}{'  (dry run: nothing is published)' if settings.dry_run else ''}")
-    print(f"Relays   {' '.join(settings.relays)}")
-    print(f"URL      {settings.local_url}", flush=True)
+    """An output that is full, or that nobody reads any more, is no reason not to rule."""
+    lines = (
+        f"Arbiter  {npub}{'  (dry run: nothing is published)' if settings.dry_run else ''}\n"
+        f"Relays   {' '.join(settings.relays)}\n"
+        f"URL      {settings.local_url}\n"
+    )
+    with suppress(OSError):
+        os.write(1, lines.encode())  # `print` would keep them in a buffer, for every child to inherit.

@@ -88,6 +88,16 @@ async def test_children_exit_with_a_killed_supervisor_and_the_next_start_recover
         assert_one_ruling_each_and_spaced(relay, [before, meanwhile])
 
 
+async def test_a_redis_that_is_left_over_is_stopped_before_the_next_is_awaited(tmp_path, relay):
+    async with Service(tmp_path, "--relay", relay.url) as service:
+        left_over = service.children()["redis-server"]
+        service.kill("redis-watchdog")
+        await service.stop(signal.SIGKILL)
+        assert is_running(left_over)
+        await service.start()
+        assert not is_running(left_over)
+
+
 async def test_two_services_on_postgresql_rule_once_and_take_over_from_each_other(tmp_path, relay, cluster):
     key("arbiter").save(tmp_path / "key.json")
     with redis_server() as url:

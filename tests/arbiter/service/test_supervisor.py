@@ -47,6 +47,24 @@ async def test_under_nohup_the_service_outlives_a_hang_up_and_says_what_stops_it
     assert [line.split()[-1] for line in service.log.splitlines() if "stopping" in line] == ["signal=SIGTERM"]
 
 
+async def test_the_service_needs_no_input_and_no_room_for_its_output(tmp_path, relay, cluster):
+    """On PostgreSQL, since SQLite itself reserves the standard descriptors."""
+    command = ["sh", "-c", 'exec "$@" <&- >/dev/full', "sh", *ARBITER, "serve", "--data", tmp_path / "data"]
+    arguments = "--relay", relay.url, "--database", cluster.new_database()
+    async with Service(tmp_path, *arguments, command=command) as service:
+        assert await service.stop() == 0
+
+
+async def test_ctrl_c_while_the_key_is_read_is_a_plain_stop(tmp_path, relay):
+    os.mkfifo(sk_file := tmp_path / "key")
+    command = ["setsid", *ARBITER, "serve", "--data", tmp_path / "data"]
+    service = Service(tmp_path, "--relay", relay.url, "--sk-file", sk_file, command=command)
+    await service.start(wait=False)
+    with sk_file.open("w"):  # This returns once the key is being read.
+        os.killpg(service.process.pid, signal.SIGINT)
+        assert service.process.wait(60) == 0, service.log
+
+
 async def test_no_password_is_in_a_process_list_a_log_or_the_status(tmp_path, relay, cluster):
     database = cluster.new_database().replace("@", ":hunter2@", 1)
     with redis_server("--requirepass", "hunter2") as url:
