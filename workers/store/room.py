@@ -18,7 +18,6 @@ from sqlalchemy import Select, bindparam, delete, func, select, tuple_
 from engine.nip04 import DM
 from workers.store import inboxes, judging, lists, outbox, topics
 from workers.store.database import among
-from workers.store.ratings import RATED_GAMES
 from workers.store.schema import (
     due_rulings,
     events,
@@ -27,6 +26,7 @@ from workers.store.schema import (
     key_of,
     originals,
     readers,
+    results,
     rulings,
     verdicts,
 )
@@ -216,7 +216,7 @@ def _prunable(old: Old) -> Select[str, int]:
     )
     is_later = verdicts.c.number > old.last_verdict
     may_be_rated = select(verdicts.c.game).where(verdicts.c.game == games.c.number, is_later).exists()
-    is_rated = RATED_GAMES.where(RATED_GAMES.selected_columns[0] == games.c.number).exists()
+    is_rated = select(results.c.number).where(results.c.number == games.c.number, results.c.is_rated).exists()
     return (
         select(topic_rows.c.name, games.c.number)
         .join(games)

@@ -18,7 +18,7 @@ from tests.support.world import World, disputed_match, now, old_match, on_skippi
 from workers import health, ratings
 from workers.queue import Queues
 from workers.store import coverage, outbox, topics
-from workers.store.ratings import RATED_GAMES
+from workers.store.schema import results
 
 
 @on_skipping_clock
@@ -75,7 +75,7 @@ async def test_a_win_that_a_flooder_claims_alone_is_not_rated(store, ending, tmp
             world.relay.hang_up()
         await asyncio.sleep(10)
         ratings.finish(store, now())
-        assert len(store.rows(RATED_GAMES)) == bool(ending)
+        assert len(store.rows(results.select().where(results.c.is_rated))) == bool(ending)
 
         export = tmp_path / "export.jsonl"
         export.write_text("\n".join(export_lines(store, lambda _: None)))

@@ -7,9 +7,3 @@ feed       rulings, notices of revisions, and the news
 
 A *holder* is a player or a group of games, on one ladder. Rows name it by a short hash.
 """
-
-from sqlalchemy import select
-
-from workers.store import schema
-
-RATED_GAMES = select(schema.results.c.number).where(schema.results.c.is_rated)
