@@ -30,6 +30,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     workers: int = 2
     house: bool = False
     """Whether to run the resident bots."""
+    house_niceness: int = 10
+    """Not an option: only tests lower it, since on a busy machine the bots would hardly move."""
     policy: Policy = Policy()
     max_store_bytes: int | None = None
     """By default, a quarter of the disk."""

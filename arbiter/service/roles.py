@@ -142,7 +142,7 @@ def run_house(settings: Settings) -> None:
     """The resident bots. They have their own keys and connections, and get the CPU that rulings leave."""
     from arbiter.agents.gomoku.residents import run_residents
 
-    os.nice(10)
+    os.nice(settings.house_niceness)
     logging.getLogger("arbiter.agents").setLevel(logging.WARNING)  # Their moves would drown the rulings.
     data, wait_s = Path(settings.data), settings.policy.dispute_wait_s
     url = settings.local_url if all(map(is_loopback, settings.relays)) else settings.public_url

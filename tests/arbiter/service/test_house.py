@@ -17,7 +17,7 @@ async def test_one_command_gives_a_newcomer_a_proven_rank_that_outlasts_the_bots
     monkeypatch.chdir(tmp_path)
     me = Key.generate()
     me.save(tmp_path / "me.json")
-    async with Service(tmp_path, *serve[1:]) as service:
+    async with Service(tmp_path, *serve[1:], house_niceness=0) as service:
         relay = re.search(r"^Relays +(\S+)", service.log, re.M)[1]
         bots = (await service.get("/api/v1/house"))["items"]
         assert [(bot["level"], bot["rating"]) for bot in bots] == [

@@ -86,7 +86,8 @@ class Newcomer:
 
 
 async def test_each_way_to_play_leads_to_a_rated_game(relay, tmp_path):
-    async with Service(tmp_path / "service", "--relay", relay.url, "--house", "--pace", 0) as service:
+    arguments = "--relay", relay.url, "--house", "--pace", 0
+    async with Service(tmp_path / "service", *arguments, house_niceness=0) as service:
         await eventually(lambda: has_residents(service), 60, 0.2)
         async with aiohttp.ClientSession() as session, session.get(f"{service.url}/play") as response:
             newcomer = Newcomer(service, await response.text(), tmp_path)
