@@ -1,10 +1,13 @@
+import gc
 import os
+import random
+import zlib
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from tests.support import postgres
+from tests.support import matches, postgres
 from tests.support.redis_server import redis_server
 from tests.support.relay import FaultyRelay
 from workers.bus import Bus
@@ -12,6 +15,20 @@ from workers.store import open_store, sqlite_url
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """A collection that walks all the loaded modules stops a test for a fifth of a second."""
+    gc.freeze()
+    gc.set_threshold(20_000)
+
+
+@pytest.fixture(autouse=True)
+def _own_seed(request):
+    """A test's keys and ids must not depend on which others ran before it in its process."""
+    seed = zlib.crc32(request.node.nodeid.encode())
+    random.seed(seed)
+    matches.start_serials_at(seed * 10**6)
 
 
 @pytest.fixture(autouse=True)

@@ -17,6 +17,15 @@ WHITE_WINS = ["a1", "h8", "a2", "i8", "a3", "j8", "a4", "k8", "c1", "l8"]
 _serials = count()
 
 
+def next_serial():
+    return next(_serials)
+
+
+def start_serials_at(number):
+    global _serials
+    _serials = count(number)
+
+
 def key(name):
     """The same key for the same name."""
     return Key(hashlib.sha256(str(name).encode()).digest())
@@ -30,7 +39,7 @@ class Match:
     """Builds a match event by event, 10 s apart unless `at` gives a date. Methods return their event."""
 
     def __init__(self, moves=(), start=START, black=None, white=None, accepted=True, invite=None, name=None):
-        name = next(_serials) if name is None else name
+        name = next_serial() if name is None else name
         self.black, self.white = black or key(f"black {name}"), white or key(f"white {name}")
         self.moves, self.events, self.time = [], [], int(start)
         tags = [["t", HASHTAG], ["nonce", str(name)], *([["p", invite]] if invite else [])]

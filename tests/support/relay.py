@@ -16,6 +16,7 @@ import msgspec
 from aiohttp import WSMsgType, web
 
 from engine.events import BadEvent, committed_work, parse, serialise, verify
+from tests.support.waiting import free_port
 
 DM, DELETION, APP_DATA = 4, 5, 30078
 MAX_FRAME_BYTES = 131_072
@@ -353,8 +354,8 @@ class FaultyRelay:
         app.router.add_get(self.path, self._websocket)
         self._runner = web.AppRunner(app, shutdown_timeout=0.1, access_log=None)
         await self._runner.setup()
+        self._port = self._port or free_port()
         await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
-        self._port = self._runner.addresses[0][1]
         self.url = f"ws://127.0.0.1:{self._port}" + ("" if self.path == "/" else self.path)
         return self
 

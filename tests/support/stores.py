@@ -1,16 +1,14 @@
 """Filling a store without relays or workers."""
 
 import hashlib
-from itertools import count
 
 from engine.events import Event
 from engine.gomoku.protocol import RESULT
 from engine.selection import Held
+from tests.support.matches import next_serial
 from workers import jobs
 from workers.store import archive, judging
 from workers.store.archive import Occasion
-
-_serials = count()
 
 
 def judge_all(store, now):
@@ -32,10 +30,10 @@ def fill(store, events, now, seen=None):
 
 def unsigned(pubkey, kind, tags, content, date):
     """An event that only a store will see, which verifies nothing. Signing takes far longer."""
-    return Event(f"{next(_serials):016x}".rjust(64, "e"), pubkey, int(date), kind, tags, content, "0" * 128)
+    return Event(f"{next_serial():016x}".rjust(64, "e"), pubkey, int(date), kind, tags, content, "0" * 128)
 
 
 def junk(match, number, kind=RESULT, content="junk", date=None):
     """By as many strangers."""
-    keys = (hashlib.sha256(b"%d" % next(_serials)).hexdigest() for _ in range(number))
+    keys = (hashlib.sha256(b"%d" % next_serial()).hexdigest() for _ in range(number))
     return [unsigned(pubkey, kind, [["g", match.id]], content, date or match.time) for pubkey in keys]

@@ -52,7 +52,7 @@ async def test_a_service_refuses_a_twin_with_another_redis_and_stands_down_for_a
         assert "give both the same --redis" in (await asyncio.to_thread(arbiter, *twin)).stderr
 
         bus.redis.set("arbiter:lock:publisher", "token")
+        await eventually(lambda: "a release before 2.0 is running" in service.log)
         await eventually(lambda: not bus.is_locked("publisher"))
-        assert "a release before 2.0 is running" in service.log
         bus.redis.delete("arbiter:lock:publisher")
         await eventually(lambda: bus.is_locked("publisher"))

@@ -25,10 +25,11 @@ def clock():
 
 
 def along(row):
-    """A `choose` that makes five at once, and with another line for each match."""
+    """A `choose` that makes five at once, and with another line for each match: a repeat is not rated."""
+    places = {}
 
     def choose(match):
-        start = 15 * row + int(match.id, 16) % 200 // 20 + 15 * (int(match.id, 16) % 5)
+        start = 15 * row + places.setdefault(match.id, len(places))
         return next(point for point in POINTS[start:] if point not in match.moves)
 
     return choose

@@ -18,6 +18,7 @@ from tests.support.matches import BLACK_WINS, Match
 from tests.support.proxy import running_nginx
 from tests.support.service import ROOT
 from tests.support.stores import fill
+from tests.support.waiting import free_port
 from tests.support.werewolf import Game
 
 SET_HIDDEN = """(hidden) => {
@@ -160,7 +161,9 @@ async def test_the_latest_items_begin_with_a_new_win_on_time(store, world, get):
 async def test_a_page_and_the_documented_embed_outlast_a_restart_behind_nginx(
     store, world, page, redis_url, limits, tmp_path
 ):
-    def site(port=None):
+    port = free_port()
+
+    def site():
         return TestServer(
             create_app(store, Settings(redis=redis_url, proxy_hops=1), lambda: NOW, limits), port=port
         )
@@ -183,7 +186,6 @@ async def test_a_page_and_the_documented_embed_outlast_a_restart_behind_nginx(
         await page.goto(f"{proxy}/matches/{world.playing.id}")
         await expect(notice).to_be_hidden()
 
-        port = first.port
         await first.close()
         await wind_on(page)
         await expect(notice).to_contain_text("may be out of date")
@@ -193,7 +195,7 @@ async def test_a_page_and_the_documented_embed_outlast_a_restart_behind_nginx(
 
         won = late_win_on_time(store)
         fill(store, [world.playing.play("o15")], NOW)
-        async with site(port):
+        async with site():
             await wind_on(page)
             await expect(page.locator("h1")).to_contain_text("White is to play ply 18")
             await expect(notice).to_be_hidden()
