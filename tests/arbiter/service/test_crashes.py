@@ -34,10 +34,10 @@ async def ruled(relay, *matches):
     await eventually(lambda: ids <= {ruling.tag("g") for ruling in relay.of_kind(RULING)}, 90)
 
 
-def assert_one_ruling_each_and_spaced(relay, matches):
+def assert_one_ruling_each_and_spaced(relay, matches, spacing_s=3):
     sent = {event.id: event.tag("g") for _, event in relay.published}
     assert sorted(sent.values()) == sorted(match.id for match in matches)
-    assert min(later - earlier for (earlier, _), (later, _) in pairwise(relay.published)) >= 3
+    assert min(later - earlier for (earlier, _), (later, _) in pairwise(relay.published)) >= spacing_s
 
 
 async def test_the_service_recovers_from_a_kill_of_each_process(tmp_path, relay):
@@ -66,6 +66,12 @@ async def test_flushing_redis_loses_nothing_and_a_backup_of_the_running_service_
             client.flushall()
         later = dispute_on(relay)
         await service.match(later.id, status="final")
+
+        async def is_whole_again():
+            found = await service.get("/api/v1/status")
+            return found and (found["ready"], found["workers"], found["pubkey"]) == (True, 2, service.pubkey)
+
+        await eventually(is_whole_again, 60, 0.2)
         assert (await run_arbiter("backup", tmp_path / "backup", "--data", service.data)).returncode == 0
     assert arbiter("restore", tmp_path / "backup", "--data", tmp_path / "restored").exit_code == 0
     after = arbiter("export", "--data", tmp_path / "restored").stdout.splitlines()
@@ -102,7 +108,7 @@ async def test_two_services_on_postgresql_rule_once_and_take_over_from_each_othe
     key("arbiter").save(tmp_path / "key.json")
     with redis_server() as url:
         arguments = "--relay", relay.url, "--redis", url, "--sk-file", tmp_path / "key.json"
-        arguments += "--database", cluster.new_database()
+        arguments += "--database", cluster.new_database(), "--pace", 1  # A takeover is longer than any slot.
         async with Service(tmp_path / "a", *arguments) as first:
             matches = [dispute_on(relay)]
             await ruled(relay, *matches)
@@ -116,7 +122,7 @@ async def test_two_services_on_postgresql_rule_once_and_take_over_from_each_othe
                 await ruled(relay, *matches)
                 await second.match(matches[-1].id, status="final")
                 assert "published a ruling" in second.log
-    assert_one_ruling_each_and_spaced(relay, matches)
+    assert_one_ruling_each_and_spaced(relay, matches, 1)
 
 
 async def test_each_part_runs_alone_and_only_the_publisher_has_the_key(tmp_path, relay):

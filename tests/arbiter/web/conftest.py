@@ -1,6 +1,8 @@
 import re
 from contextlib import AsyncExitStack
 
+import aiohttp_jinja2
+import jinja2
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 from markupsafe import Markup
@@ -22,8 +24,13 @@ def limits():
     return Limits(inbox_poll_s=0.01, live_page_shared_s=0)
 
 
+@pytest.fixture(scope="session")
+def _compiled_templates(tmp_path_factory):
+    return jinja2.FileSystemBytecodeCache(str(tmp_path_factory.mktemp("templates")))
+
+
 @pytest.fixture
-async def serve(store, redis_url, limits):
+async def serve(store, redis_url, limits, _compiled_templates):
     """Starts the site on loopback, and gives a client for it."""
     async with AsyncExitStack() as stack:
 
@@ -31,6 +38,7 @@ async def serve(store, redis_url, limits):
             app = create_app(
                 store, Settings(**{"rate_limit": 0, "redis": redis_url, **settings}), clock, limits, views
             )
+            aiohttp_jinja2.get_env(app).bytecode_cache = _compiled_templates
             return await stack.enter_async_context(TestClient(TestServer(app)))
 
         yield start
