@@ -29,7 +29,7 @@ HEAVY_EVENTS = 1500
 """A game with more is *heavy*. It is never on the queue for disputes, and rests between two judgings."""
 HEAVY_REST_S = 3
 EVENTS_A_JOB = 5000
-SOONEST_LOOK_S = 60
+SOONEST_LOOK_S = 120
 LOOKUP_S = 3600
 """How long the profiles of an unplayed game's players are read again. Such games cost nothing to open."""
 GAMES = "games"

@@ -185,4 +185,4 @@ def test_a_late_dm_clears_a_host_although_older_games_name_its_dm_key(store, lat
             return
         looks += judging.due_count(store, now + age_s)
         judge_all(store, now + age_s)
-    assert looks == 14
+    assert looks == 13
