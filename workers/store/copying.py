@@ -1,5 +1,6 @@
 """Backups. One is a SQLite file with every table, whichever database it came from or goes to."""
 
+import errno
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,12 +18,22 @@ _ROWS_A_STEP = 1000
 def back_up(store: Store, new_file: Path, on_progress: Callable[[int], None]) -> None:
     """All from one instant, and holding up no writer. Progress is in events."""
     if store.path:
-        store.execute(text("VACUUM INTO :path"), {"path": str(new_file)})
+        _vacuum_into(store, new_file)
     with open_store(sqlite_url(new_file)) as copy:
         if not store.path:
             _copy_tables(store, copy, on_progress)
         copy.set_note("pulse", "", None)
         copy.rows("PRAGMA journal_mode = DELETE")  # One file, which can be read where nothing can be written.
+
+
+def _vacuum_into(store: Store, new_file: Path) -> None:
+    """SQLite does not say which of the two files failed. It raises `OSError` for the new one."""
+    try:
+        store.execute(text("VACUUM INTO :path"), {"path": str(new_file)})
+    except StoreLost:
+        if is_intact(store):
+            raise OSError(errno.EIO, "check its disk for space and for faults") from None
+        raise
 
 
 def restore(backup: Store, store: Store, on_progress: Callable[[int], None]) -> None:

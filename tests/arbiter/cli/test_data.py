@@ -1,6 +1,8 @@
 """Backup, restore, export, import, rebuild and prune. None is given a Redis."""
 
 import json
+import subprocess
+import sys
 import time
 
 import pytest
@@ -155,6 +157,14 @@ def test_a_backup_goes_through_a_pipe(store, match, new, tmp_path):
     (tmp_path / "piped").write_bytes(arbiter("backup", "--database", store.url, "-").stdout_bytes)
     run("restore", new, tmp_path / "piped")
     assert verdict(new, match) == verdict(store, match)
+
+
+def test_a_backup_that_cannot_be_written_blames_its_file_and_not_the_database(new, tmp_path):
+    backup, with_files_of_64_kb = tmp_path / "backup", ["sh", "-c", 'ulimit -f 128; exec "$@"', "sh"]
+    command = [*with_files_of_64_kb, sys.executable, "-m", "arbiter", "backup", backup, "--database", new.url]
+    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert result.stderr == f"Error: cannot write {backup}: check its disk for space and for faults\n"
+    assert not backup.exists()
 
 
 def test_a_restore_replaces_no_store_and_takes_no_damaged_backup(store, match, new, tmp_path):
