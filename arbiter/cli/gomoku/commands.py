@@ -30,7 +30,7 @@ from arbiter.relay.pacing import SPACING_S
 from arbiter.text import printable
 from engine import jsontext
 from engine.gomoku.protocol import CHALLENGE, MAX_PLIES
-from engine.gomoku.verdict import Status
+from engine.gomoku.verdict import Status, Verdict
 from engine.inbox import ITEM_TYPES
 
 Answer = TypeVar("Answer")
@@ -138,7 +138,16 @@ def wait(timeout_s: float | None, types: tuple[str, ...], as_json: bool, **setti
 @_client_options
 def show(match: str, as_json: bool, **settings: Any) -> None:
     """Show the board, the verdict and the ignored events."""
-    verdict = _run(lambda client: client.show(match), **settings)
+
+    async def read(client: Client) -> Verdict:
+        verdict = await client.show(match)
+        for relay in client.relays.members:
+            if relay.left_out_for:
+                why = printable(relay.left_out_for)
+                click.echo(f"Warning: {relay.url} was not read ({why}), so events may be missing.", err=True)
+        return verdict
+
+    verdict = _run(read, **settings)
     click.echo(jsontext.dumps(verdict) if as_json else report(verdict))
 
 

@@ -84,4 +84,6 @@ async def test_only_the_first_command_waits_for_a_mute_relay(relay, gomoku):
             await gomoku("challenge", "--relay", relay.url, "--relay", mute.url, "--pace", 0)
             for _ in range(2)
         ]
+        shown = await gomoku("show", first.stdout.split()[-1], "--relay", relay.url, "--relay", mute.url)
+    assert f"{mute.url} was not read" in shown.stderr
     assert "no answer in 2 s" in first.stderr and "no answer, as a short while ago" in second.stderr
