@@ -175,7 +175,7 @@ class Rater:
         if changed and self._rules.has_anchors and anchors.ratings(self._store):
             self._store.count(anchors.CHANGES)
         touched = [game.on_ladder for update in updates for game in update if game.on_ladder]
-        standings.refresh(self._store, self._ladder, {player for each in touched for player in each.players})
+        standings.note_unshown(self._store, self._ladder, {key for each in touched for key in each.players})
 
 
 def _if_rated(game: Game) -> Result | None:

@@ -1,13 +1,16 @@
 """The job that keeps the ladders and the feed current, in short transactions that it can stop between.
 
-A new result is rated at once, wherever it falls, and so are stale games near the end of a ladder. Anyone can
-sign a game that ended years ago, though, and one such game can make all the later ones stale. So older stale
-games are left to a *sweep*, which goes down the ladder once. It then rests for several times as long as it
-worked, and whatever became stale behind it shares the next sweep.
+It works in *rounds*. A round takes the verdicts that were there when it began, rates again the games that
+they made stale, and only then shows the players' new rows. So readers get the old table or the new one. For
+the usual result, at the end of a ladder, all that is one transaction.
+
+Anyone can sign a game that ended years ago, and one such game can make all the later ones stale. So a ladder
+then rests for several times as long as it worked. Meanwhile such results are *put off*, and share a round.
 
 The proven ratings depend on all the games at once. They are computed outside any transaction, and rest too.
 """
 
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -31,9 +34,11 @@ BATCH = 40
 MAX_BYTES = 128 * 1024
 """Of verdicts, in one transaction. Games of many players come fewer at a time."""
 RECENT = 100
-"""So many games at the end of a ladder never wait for a sweep."""
+"""A result among so many at the end of a ladder is never put off."""
+ROWS_AT_ONCE = 2000
+"""Of a table, in one transaction. A round that moves more shows them in parts, or a ruling could wait."""
 REST_PER_GAME_S = 0.005
-"""After a sweep, for each game that it rated."""
+"""After a round, for each game before the recent ones that it rated again."""
 RECORDS_A_SECOND = 20_000
 """The proven ratings rest a whole second for so many records of one player against another."""
 NOTICE_EVERY_S = 600
@@ -44,10 +49,11 @@ _GIVE_WAY_S = 0.002  # Another writer looks for its turn once a millisecond.
 
 
 class _Ladder(msgspec.Struct):
-    sweep_from: str = ""
-    swept: int = 0
-    """The games that this sweep has rated. It is 0 between sweeps."""
-    next_sweep_at: float = 0
+    revised: int = 0
+    """The games before the recent ones that this round has rated again."""
+    rest_until: float = 0
+    put_off_from: int | None = None
+    """The cursor from which verdicts are taken again after the rest."""
     owes_notice: bool = False
     cause: Cause | None = None
     next_notice_at: float = 0
@@ -56,6 +62,8 @@ class _Ladder(msgspec.Struct):
 class _State(msgspec.Struct):
     cursor: int = 0
     """The number of the last verdict that was taken."""
+    round_end: int = 0
+    """The number of the round's last verdict."""
     ladders: dict[str, _Ladder] = {}
     proven_for: int = 0
     """The count of `anchors.CHANGES` that the proven ratings reflect."""
@@ -94,7 +102,7 @@ def finish(store: Store, now: float) -> None:
 def rebuild(store: Store, now: float) -> None:
     """Rate every game afresh from the stored verdicts. Only numbers that come out differently change."""
     with _changing(store) as state:
-        state.cursor = 0
+        state.cursor, state.round_end = 0, store.counter("verdicts")
         store.count(anchors.CHANGES)
     last: int | None = 0
     while last is not None:
@@ -105,68 +113,99 @@ def rebuild(store: Store, now: float) -> None:
 
 def _tasks(store: Store, now: float, *, hurry: bool = False) -> Iterator[Callable[[], None]]:
     """Two jobs may run at once, so each task looks again in its own transaction."""
-    if results.has_changes(store, _load(store).cursor):
-        yield partial(_take_verdicts, store, now)
+    resting_at = math.inf if hurry else now  # The time by which rests go.
+    if _has_verdicts_to_take(store, _load(store), resting_at):
+        yield partial(_take_verdicts, store, now, resting_at)
     state = _load(store)
+    if _is_in_a_round(store) and _has_verdicts_to_take(store, state, resting_at):
+        return
     for ladder in GAMES:
-        if _next_stale(store, ladder, state.of(ladder), now, hurry) is not None:
+        if _is_being_revised(store, ladder):
             yield partial(_revise, store, ladder, now, hurry)
         elif state.of(ladder).owes_notice and now >= state.of(ladder).next_notice_at:
             yield partial(_give_notice, store, ladder, now)
-    if store.counter(anchors.CHANGES) != state.proven_for and (hurry or now >= state.next_proving_at):
+    is_proving_due = (
+        store.counter(anchors.CHANGES) != state.proven_for and resting_at >= state.next_proving_at
+    )
+    if is_proving_due and not _is_in_a_round(store):
         yield partial(_prove, store, now)
 
 
-def _take_verdicts(store: Store, now: float) -> None:
+def _is_being_revised(store: Store, ladder: str) -> bool:
+    return results.first_stale(store, ladder) is not None or standings.has_unshown(store, ladder)
+
+
+def _is_in_a_round(store: Store) -> bool:
+    return any(_is_being_revised(store, ladder) for ladder in GAMES)
+
+
+def _rested(state: _State, now: float) -> list[_Ladder]:
+    """The ladders that can now take what they put off."""
+    return [
+        each for each in state.ladders.values() if each.put_off_from is not None and now >= each.rest_until
+    ]
+
+
+def _has_verdicts_to_take(store: Store, state: _State, resting_at: float) -> bool:
+    if _is_in_a_round(store):
+        return state.cursor < state.round_end and results.has_changes(store, state.cursor)
+    return results.has_changes(store, state.cursor) or bool(_rested(state, resting_at))
+
+
+def _take_verdicts(store: Store, now: float, resting_at: float) -> None:
     with _changing(store) as state:
+        if not _has_verdicts_to_take(store, state, resting_at):
+            return
+        if not _is_in_a_round(store):
+            state.round_end = store.counter("verdicts")
+            for rested in _rested(state, resting_at):
+                state.cursor, rested.put_off_from = min(state.cursor, rested.put_off_from or 0), None
         # Removed games go first, since one may have come back under another number.
         updates = [Update(game, rating.blank(game)) for game in results.removed(store, BATCH)]
         if not updates and (changes := results.changes(store, state.cursor, BATCH, MAX_BYTES)):
+            updates = _not_put_off(store, state, rating.updates_from(store, changes), resting_at)
             state.cursor = changes[-1].number
-            updates = rating.updates_from(store, changes)
         for ladder in {update.old.ladder for update in updates}:
             own = [update for update in updates if update.old.ladder == ladder]
             _carry_out(store, ladder, state.of(ladder), rating.with_rivals(store, ladder, own), now)
 
 
-def _next_stale(
-    store: Store, ladder: str, state: _Ladder, now: float, hurry: bool
-) -> tuple[str, bool] | None:
-    """Where to rate again, and whether that is the sweep's work."""
-    first = results.first_stale(store, ladder)
-    if first is None:
-        return None
-    if hurry:
-        return first, False
-    if recent := results.first_stale(store, ladder, results.start_of_last(store, ladder, RECENT)):
-        return recent, False
-    if state.swept or now >= state.next_sweep_at:
-        return results.first_stale(store, ladder, state.sweep_from) or "~", True
-    return None
+def _not_put_off(store: Store, state: _State, updates: list[Update], resting_at: float) -> list[Update]:
+    kept = []
+    for update in updates:
+        ladder = state.of(update.old.ladder)
+        if resting_at >= ladder.rest_until or not _is_backdated(store, update):
+            kept.append(update)
+        elif ladder.put_off_from is None or state.cursor < ladder.put_off_from:
+            ladder.put_off_from = state.cursor
+    return kept
+
+
+def _is_backdated(store: Store, update: Update) -> bool:
+    old, new = update.old.on_ladder, update.new.on_ladder
+    recent = results.start_of_last(store, update.old.ladder, RECENT)
+    return old != new and any(results.order_of(each.position) < recent for each in (old, new) if each)
 
 
 def _revise(store: Store, ladder: str, now: float, hurry: bool) -> None:
     with _changing(store) as whole:
-        state = whole.of(ladder)
-        found = _next_stale(store, ladder, state, now, hurry)
-        if found is None:
-            return
-        start, is_sweep = found
-        games = results.starting_at(store, ladder, start, BATCH)
+        state, start = whole.of(ladder), results.first_stale(store, ladder)
+        games = results.starting_at(store, ladder, start, BATCH) if start else []
         most_players = max((len(game.result.players) for game in games if game.result), default=2)
         games = games[: 1 + 2 * BATCH // most_players]
+        if start and not hurry and start < results.start_of_last(store, ladder, RECENT):
+            state.revised += len(games)
         _carry_out(store, ladder, state, [Update(game, replace(game)) for game in games], now)
-        if is_sweep:
-            state.sweep_from, state.swept = start, state.swept + len(games)
-        if state.swept and results.first_stale(store, ladder, state.sweep_from) is None:
-            state.next_sweep_at = now + REST_PER_GAME_S * state.swept
-            state.sweep_from, state.swept = "", 0
 
 
 def _carry_out(store: Store, ladder: str, state: _Ladder, updates: list[Update], now: float) -> None:
     rater = Rater(store, ladder, now)
     rater.carry_out(updates)
     feed.tell(store, updates, now)
+    if results.first_stale(store, ladder) is None:
+        standings.show(store, ladder, ROWS_AT_ONCE)
+        if state.revised:
+            state.rest_until, state.revised = now + REST_PER_GAME_S * state.revised, 0
     standings.note_change(store, ladder)
     state.owes_notice |= rater.has_revised
     state.cause = feed.earliest([state.cause, *rater.causes])

@@ -111,7 +111,7 @@ def test_a_step_takes_no_more_bytes_than_its_limit_or_one_verdict(store):
     assert shown(store) == recomputed(games)
 
 
-def test_backdated_results_share_a_sweep_and_hold_up_no_new_or_slightly_late_one(store):
+def test_backdated_results_share_a_round_and_hold_up_no_new_or_slightly_late_one(store):
     games = [*league(LONG), match(900, "a", "b", at=0)]
     settle(store, *games[:-1])
     settle(store, games[-1])
@@ -123,10 +123,27 @@ def test_backdated_results_share_a_sweep_and_hold_up_no_new_or_slightly_late_one
     for verdict in others:
         settle(store, verdict)
     assert ladders.ratings(store, "gomoku", [pubkey("x")])[0].rating == 1506
-    assert shown(store) != recomputed(games + backdated + others)
+    assert shown(store) == recomputed(games + others)
 
     settle(store, now=START + upkeep.REST_PER_GAME_S * len(games))
     assert shown(store) == recomputed(games + backdated + others)
+
+
+@pytest.mark.parametrize("late", [0, LONG - 5])
+def test_between_any_two_steps_readers_see_the_old_table_or_the_new(store, late):
+    """These are also the only states that a kill can leave. A newer result waits, and cannot prolong it."""
+    games, newer = league(LONG), []
+    settle(store, *games[:late], *games[late + 1 :])
+    before = shown(store)
+    put(store, games[late])
+    while shown(store) == before:
+        assert upkeep.step(store, START)
+        put(store, newest := match(900 + len(newer), "a", "b", at=len(newer)))
+        newer.append(newest)
+    assert shown(store) == recomputed(games)
+    settle(store, now=START + 1000)
+    settle(store, now=START + 2000)
+    assert shown(store) == recomputed(games + newer)
 
 
 def test_the_operators_commands_do_not_rest(store):

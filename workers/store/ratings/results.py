@@ -158,19 +158,22 @@ def latest(
     return _games(store, query.order_by(table.c.position.desc()).limit(limit))
 
 
-_FIRST_STALE = select(func.min(results.c.position)).where(
-    _ON_LADDER, IS_STALE, results.c.position >= bindparam("start")
-)
-_FROM_THE_END = select(results.c.position).where(_ON_LADDER).order_by(results.c.position.desc())
+_FIRST_STALE = select(func.min(results.c.position)).where(_ON_LADDER, IS_STALE)
+_FROM_THE_END = (
+    select(results.c.position)
+    .where(_ON_LADDER)
+    .order_by(results.c.position.desc())
+    .offset(bindparam("skipped"))
+).limit(1)
 
 
-def first_stale(store: Store, ladder: str, start: str = "") -> str | None:
-    position: str | None = store.value(_FIRST_STALE, ladder=ladder, start=start)
+def first_stale(store: Store, ladder: str) -> str | None:
+    position: str | None = store.value(_FIRST_STALE, ladder=ladder)
     return position
 
 
 def start_of_last(store: Store, ladder: str, games: int) -> str:
-    return store.value(_FROM_THE_END.offset(games - 1).limit(1), ladder=ladder) or ""
+    return store.value(_FROM_THE_END, ladder=ladder, skipped=games - 1) or ""
 
 
 _JUDGED = select(verdicts.c.game).where(verdicts.c.game == bindparam("judged")).scalar_subquery()

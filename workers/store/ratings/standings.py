@@ -21,7 +21,7 @@ from engine.ratings.results import Result
 from engine.ratings.standing import MIN_OPPONENTS, Rating, row, sort_text
 from workers.store.database import AnyRow, among, in_batches
 from workers.store.ratings.results import AFTER_ALL, WANTED, holder_of, look_up, nearest, standing_of
-from workers.store.schema import hidden_keys, meetings, standings, steps
+from workers.store.schema import hidden_keys, meetings, notes, standings, steps
 from workers.store.store import Store
 
 Order = Literal["elo", "proven"]
@@ -98,8 +98,24 @@ _HAS_MET_ENOUGH = _OPPONENTS.offset(MIN_OPPONENTS - 1).limit(1).scalar_subquery(
 _NOW = select(WANTED, nearest(steps.c.standing, "before"), _HAS_MET_ENOUGH)
 
 
-def refresh(store: Store, ladder: str, pubkeys: Iterable[str]) -> None:
-    """Make each one's row from its last step. A player who is left with no games leaves the ladder."""
+_IS_UNSHOWN = notes.c.subject == bindparam("of")
+_UNSHOWN = select(notes.c.name).where(_IS_UNSHOWN).limit(bindparam("count"))
+_SHOWN = delete(notes).where(_IS_UNSHOWN, among(notes.c.name, "pubkeys"))
+
+
+def note_unshown(store: Store, ladder: str, pubkeys: Iterable[str]) -> None:
+    """These players' steps have changed. Their rows stay as they are until `show`."""
+    store.put(notes, [{"subject": f"unshown {ladder}", "name": pubkey, "text": ""} for pubkey in pubkeys])
+
+
+def has_unshown(store: Store, ladder: str) -> bool:
+    return bool(store.rows(_UNSHOWN, of=f"unshown {ladder}", count=1))
+
+
+def show(store: Store, ladder: str, limit: int) -> None:
+    """Make each unshown row from the player's last step. One who is left with no games leaves the ladder."""
+    pubkeys = store.column(_UNSHOWN, of=f"unshown {ladder}", count=limit)
+    store.write(_SHOWN, {"of": f"unshown {ladder}", "pubkeys": pubkeys})
     holders, kept, gone = _holders(ladder, pubkeys), [], []
     found = look_up(store, _NOW, ((holder, AFTER_ALL) for holder in holders))
     for (holder, _), (packed, has_met_enough) in found.items():
