@@ -47,12 +47,16 @@ def status(as_json: bool, **options: Any) -> None:
 def _lines(state: Health) -> list[str]:
     store = state.store
     budget = f" of {store.max_bytes / 2**20:,.0f}" if store.max_bytes else ""
+    why_unread = "not read while the store is full" if store.status == "full" else None
     lines = [
         state.summary,
         f"Arbiter  {npub(state.pubkey) if state.pubkey else 'no key yet'}",
         f"Rulings  {state.rulings_due} due, {state.rulings_unsent} not yet on every relay, "
         f"{state.rulings_withheld} withheld",
-        *(f"Relay    {relay.url} is {relay.status.replace('-', ' ')}" for relay in state.relays),
+        *(
+            f"Relay    {relay.url} is {why_unread or relay.status.replace('-', ' ')}"
+            for relay in state.relays
+        ),
         f"Store    {store.used_bytes / 2**20:,.1f}{budget} MB in use",
     ]
     for problem in state.problems:

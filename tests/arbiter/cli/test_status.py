@@ -3,7 +3,7 @@ import time
 
 from tests.support.cli import arbiter
 from tests.support.parts import show_every_part_running, watch_one_good_relay
-from workers.store import open_store, relay_answers, sqlite_url
+from workers.store import open_store, relay_answers, room, sqlite_url
 from workers.store.relay_answers import RelayAnswers
 
 
@@ -18,6 +18,13 @@ def test_the_command_exits_with_1_unless_all_is_well(store, bus):
     text, as_json = (arbiter("status", *place, *flag) for flag in ([], ["--json"]))
     assert (text.exit_code, "\ufffd[2Jno" in text.stdout) == (1, True)
     assert (as_json.exit_code, json.loads(as_json.stdout)["problems"][1]["quote"]) == (1, "\x1b[2Jno")
+
+
+def test_a_relay_is_not_blamed_for_a_full_store(store, bus):
+    watch_one_good_relay(store, time.time() - 60)
+    room.set_max_bytes(store, 1000)
+    full = arbiter("status", "--database", store.url, "--redis", bus.url)
+    assert "ws://relay is not read while the store is full" in full.stdout
 
 
 def test_the_command_tells_a_stopped_service_from_a_wrong_folder(tmp_path):
