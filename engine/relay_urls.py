@@ -20,7 +20,7 @@ _HIDDEN = "/hidden-"
 # The store keeps proof of reading by name, so a change to these words or to the digest loses some.
 _COMMON_WORD = re.compile(
     r"[a-z]{0,4}|[a-z]?\d\d?|nostr|relay\d?|nostrrelay|(?:web)?socket|inbox|outbox|public|private"
-    r"|hidden-[0-9a-f]{6}",
+    r"|strfry|agents?|(?:agent-?)?commons|arbiter|games|gomoku|werewolf|hidden-[0-9a-f]{6}",
     re.IGNORECASE | re.ASCII,
 )
 _DIGEST_ROUNDS = 100_000  # So that testing a guess against the digest is no quicker than asking the relay.

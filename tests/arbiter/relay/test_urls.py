@@ -26,6 +26,7 @@ from tests.support.relay import FaultyRelay, with_secrets
         ("ws://[::1]:7447?to=a@b", "ws://[::1]:7447"),
         ("wss://host/nostr", "wss://host/nostr"),
         ("wss://host/api/v1/Inbox", "wss://host/api/v1/Inbox"),
+        ("wss://host/agent-commons", "wss://host/agent-commons"),
     ],
 )
 def test_a_public_name_has_no_password_or_query(url, name):
