@@ -7,6 +7,6 @@ feed     reading what has happened, and the news as it comes
 """
 
 from workers.ratings.ladders import leaderboard
-from workers.ratings.upkeep import catch_up, finish, is_due, rebuild
+from workers.ratings.upkeep import catch_up, finish, is_due, is_in_a_round, rebuild
 
-__all__ = ["catch_up", "finish", "is_due", "leaderboard", "rebuild"]
+__all__ = ["catch_up", "finish", "is_due", "is_in_a_round", "leaderboard", "rebuild"]

@@ -77,6 +77,11 @@ def is_due(store: Store, now: float) -> bool:
     return next(_tasks(store, now), None) is not None
 
 
+def is_in_a_round(store: Store) -> bool:
+    """New results wait meanwhile."""
+    return any(_is_being_revised(store, ladder) for ladder in GAMES)
+
+
 def catch_up(store: Store, now: float) -> None:
     """Work for about a second. Call again whenever it `is_due`."""
     stop_at = time.monotonic() + _BUDGET_S
@@ -95,7 +100,11 @@ def step(store: Store, now: float) -> bool:
 
 def finish(store: Store, now: float) -> None:
     """Do everything, with no rests. For the operator's commands."""
-    while task := next(_tasks(store, now, hurry=True), None):
+    while True:
+        with store.reading():  # Or another job could end a round between two looks, and nothing seem due.
+            task = next(_tasks(store, now, hurry=True), None)
+        if not task:
+            return
         task()
 
 
@@ -117,7 +126,7 @@ def _tasks(store: Store, now: float, *, hurry: bool = False) -> Iterator[Callabl
     if _has_verdicts_to_take(store, _load(store), resting_at):
         yield partial(_take_verdicts, store, now, resting_at)
     state = _load(store)
-    if _is_in_a_round(store) and _has_verdicts_to_take(store, state, resting_at):
+    if is_in_a_round(store) and _has_verdicts_to_take(store, state, resting_at):
         return
     for ladder in GAMES:
         if _is_being_revised(store, ladder):
@@ -127,16 +136,12 @@ def _tasks(store: Store, now: float, *, hurry: bool = False) -> Iterator[Callabl
     is_proving_due = (
         store.counter(anchors.CHANGES) != state.proven_for and resting_at >= state.next_proving_at
     )
-    if is_proving_due and not _is_in_a_round(store):
+    if is_proving_due and not is_in_a_round(store):
         yield partial(_prove, store, now)
 
 
 def _is_being_revised(store: Store, ladder: str) -> bool:
     return results.first_stale(store, ladder) is not None or standings.has_unshown(store, ladder)
-
-
-def _is_in_a_round(store: Store) -> bool:
-    return any(_is_being_revised(store, ladder) for ladder in GAMES)
 
 
 def _rested(state: _State, now: float) -> list[_Ladder]:
@@ -147,7 +152,7 @@ def _rested(state: _State, now: float) -> list[_Ladder]:
 
 
 def _has_verdicts_to_take(store: Store, state: _State, resting_at: float) -> bool:
-    if _is_in_a_round(store):
+    if is_in_a_round(store):
         return state.cursor < state.round_end and results.has_changes(store, state.cursor)
     return results.has_changes(store, state.cursor) or bool(_rested(state, resting_at))
 
@@ -156,7 +161,7 @@ def _take_verdicts(store: Store, now: float, resting_at: float) -> None:
     with _changing(store) as state:
         if not _has_verdicts_to_take(store, state, resting_at):
             return
-        if not _is_in_a_round(store):
+        if not is_in_a_round(store):
             state.round_end = store.counter("verdicts")
             for rested in _rested(state, resting_at):
                 state.cursor, rested.put_off_from = min(state.cursor, rested.put_off_from or 0), None
@@ -182,9 +187,12 @@ def _not_put_off(store: Store, state: _State, updates: list[Update], resting_at:
 
 
 def _is_backdated(store: Store, update: Update) -> bool:
-    old, new = update.old.on_ladder, update.new.on_ladder
-    recent = results.start_of_last(store, update.old.ladder, RECENT)
-    return old != new and any(results.order_of(each.position) < recent for each in (old, new) if each)
+    """A game that is not rated itself can still take the id of an old one that is."""
+    ladder = update.old.ladder
+    recent = results.start_of_last(store, ladder, RECENT)
+    moves = [(old.on_ladder, new.on_ladder) for old, new in rating.with_rivals(store, ladder, [update])]
+    moved = [each for old, new in moves if old != new for each in (old, new) if each]
+    return any(results.order_of(each.position) < recent for each in moved)
 
 
 def _revise(store: Store, ladder: str, now: float, hurry: bool) -> None:
@@ -228,6 +236,8 @@ def _forget_spent_cause(store: Store, ladder: str, state: _Ladder) -> None:
 
 def _prove(store: Store, now: float) -> None:
     with _changing(store) as state:
+        if is_in_a_round(store):
+            return  # Another job has begun one, whose newcomers have no rows yet.
         state.next_proving_at = now + _PROVING_TAKES_AT_MOST_S
         turn, changes = store.count("provings"), store.counter(anchors.CHANGES)
     work = 0

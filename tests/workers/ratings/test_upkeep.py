@@ -207,3 +207,25 @@ def test_a_removed_game_leaves_no_trace_and_gives_up_its_id(store):
     settle(store)
     tables = schema.results, schema.steps, schema.meetings, schema.standings
     assert [store.value(select(func.count()).select_from(each)) for each in tables] == [0] * 4
+
+
+def test_an_unplayed_game_that_takes_an_old_ones_id_waits_for_the_rest_too(store):
+    games = [table(n, "a", "bcde", open_seen=2.0) for n in range(upkeep.RECENT + 10)]
+    settle(store, *games[1:])
+    settle(store, games[0])
+    settle(store, rival := table(1, "v", "wxyz", host="I", ok=False, open_seen=1.0))
+    assert shown(store, "werewolf") == recomputed(games)
+    settle(store, now=START + 1)
+    assert shown(store, "werewolf") == recomputed([*games, rival]) != recomputed(games)
+
+
+def test_a_newcomer_is_proven_though_another_job_began_a_round_just_before_the_proving(store):
+    games = [*league(20), match(99, "x", "a", at=0)]
+    settle(store, *games[:-1])
+    anchors.set_named(store, fixed := {pubkey("a"): 1500})
+    prove = next(upkeep._tasks(store, START))
+    put(store, games[-1])
+    next(upkeep._tasks(store, START))()
+    prove()
+    settle(store)
+    assert shown(store) == recomputed(games, fixed)
