@@ -24,6 +24,7 @@ WORKER_TTL_S = 20
 _URGENT = "arbiter2:urgent:"
 _SWEEP_EVERY_S = 0.05
 _RATE_EVERY_S, _RATE_AT_LEAST_EVERY_S = 0.5, 30
+_REVISE_EVERY_S = 2  # A job works for 1 s. At the pace above, a long revision would freeze the ladders.
 _JOB_TTL_S = 600  # So that the job of a killed worker leaves nothing behind.
 _JOB_TIMEOUT_S = 60
 _BATCH = 50
@@ -68,7 +69,10 @@ class Queues:
         # Ratings are for fun, so they give way to judging, though not for ever.
         self.busy_at = now if queued else self.busy_at
         is_calm = now - self.busy_at >= _RATE_EVERY_S
-        if now - self._rated_at >= (_RATE_EVERY_S if is_calm else _RATE_AT_LEAST_EVERY_S):
+        waited_s = now - self._rated_at
+        if waited_s >= (_RATE_EVERY_S if is_calm else _RATE_AT_LEAST_EVERY_S) or (
+            waited_s >= _REVISE_EVERY_S and queued <= _QUEUED_BATCHES and ratings.is_in_a_round(self._store)
+        ):
             self._rated_at = now
             if ratings.is_due(self._store, now):
                 _enqueue(self.games, "rate")
