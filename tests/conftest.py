@@ -1,6 +1,7 @@
 import gc
 import os
 import random
+import signal
 import zlib
 from pathlib import Path
 
@@ -15,6 +16,13 @@ from workers.store import open_store, sqlite_url
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+
+
+def pytest_sessionstart():
+    """Under nohup, or in a script's background, the processes that tests signal would inherit deafness."""
+    for number in signal.SIGHUP, signal.SIGINT:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)  # Unlike ignoring, a handler is not inherited.
 
 
 def pytest_collection_finish():
