@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 import timeit
+from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import cache
@@ -157,12 +158,12 @@ async def judged(store: Store, events: int) -> None:
 
 
 def megabytes_of(service: Any, field: str = "Pss") -> dict[str, float]:
-    """By process. PSS divides each shared page among its users, so other Python programs lower it."""
-
-    def read(pid: int) -> float:
-        (kilobytes,) = re.findall(rf"^{field}: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.M)
-        return int(kilobytes) / 1024
-
-    return {
-        role: read(pid) for role, pid in {"supervisor": service.process.pid, **service.children()}.items()
-    }
+    """By process name. PSS divides a shared page among its users, so other Python programs lower it."""
+    sizes: defaultdict[str, float] = defaultdict(float)
+    pids = [str(service.process.pid)]
+    for pid in pids:
+        process = Path("/proc", pid)
+        pids += (child for file in process.glob("task/*/children") for child in file.read_text().split())
+        (kilobytes,) = re.findall(rf"^{field}: +(\d+)", (process / "smaps_rollup").read_text(), re.M)
+        sizes[(process / "comm").read_text().strip()] += int(kilobytes) / 1024
+    return sizes

@@ -313,7 +313,13 @@ results = Table(
 )
 index_where_set(results.c.opened_id)
 IS_STALE = results.c.is_stale == true()
-Index("results_stale", results.c.ladder, results.c.position, sqlite_where=IS_STALE, postgresql_where=IS_STALE)
+# With `is_stale` in its key too, or SQLite may find `results_in_order` as good, and walk the whole ladder.
+Index(
+    "results_stale",
+    *results.c["ladder", "is_stale", "position"],
+    sqlite_where=IS_STALE,
+    postgresql_where=IS_STALE,
+)
 
 steps = Table(
     "steps",

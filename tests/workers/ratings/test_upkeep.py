@@ -11,7 +11,7 @@ from tests.support.matches import START
 from tests.workers.ratings.helpers import game_ref, league, put, recomputed, remove, settle, shown
 from workers import ratings
 from workers.ratings import feed, ladders, upkeep
-from workers.store import schema
+from workers.store import open_store, schema, sqlite_url
 from workers.store.ratings import anchors
 
 LONG = 3 * upkeep.RECENT
@@ -98,6 +98,21 @@ def test_a_new_result_and_a_backdated_one_between_strangers_replay_nothing(store
     settle(store, *league(LONG))
     assert steps_for(store, match(LONG, "a", "b")) == 1
     assert steps_for(store, match(LONG + 1, "x", "y", at=0)) == 1
+
+
+def test_a_new_result_costs_the_same_however_long_the_ladder_is(tmp_path):
+    """By the instructions that SQLite runs, so a query that walks the ladder is caught."""
+
+    def cost(length):
+        with open_store(sqlite_url(tmp_path / f"{length}.db")) as store:
+            settle(store, *(match(n, f"black {n}", f"white {n}") for n in range(length)))
+            put(store, match(length, "a", "b"))
+            ticks = []
+            store.connection().connection.dbapi_connection.set_progress_handler(lambda: ticks.append(1), 10)
+            settle(store)
+            return len(ticks)
+
+    assert cost(LONG) < 1.1 * cost(10)
 
 
 def test_a_step_takes_no_more_bytes_than_its_limit_or_one_verdict(store):
