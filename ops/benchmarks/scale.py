@@ -83,7 +83,7 @@ def _fill(code: Path, data: Path, matches: int) -> None:
 
 
 async def footprint(against: str) -> None:
-    """After one ruling and one page."""
+    """After one ruling and one page, and then after a match's page, which starts a reviewer for a while."""
     with checkouts(against) as codes:
         for name, code in codes.items():
             match = match_from(days_ago=2)
@@ -91,12 +91,14 @@ async def footprint(against: str) -> None:
             async with FaultyRelay() as relay, service_on(relay, code=code) as service:
                 relay.add(*match.events)
                 await service.match(match.id, status="final")
-                async with aiohttp.ClientSession(raise_for_status=True) as session:
-                    await session.get(f"{service.url}/matches/{match.id}")
-                sizes, anonymous = megabytes_of(service), sum(megabytes_of(service, "Pss_Anon").values())
-            parts = ", ".join(f"{role} {size:.0f}" for role, size in sizes.items())
-            total = f"{sum(sizes.values()):.0f} MB PSS, of which {anonymous:.0f} is not files"
-            report(f"footprint, {name}", f"{total} ({parts})")
+                for page in "/matches", f"/matches/{match.id}":
+                    async with aiohttp.ClientSession(raise_for_status=True) as session:
+                        await session.get(service.url + page)
+                    await asyncio.sleep(10)
+                    sizes, anonymous = megabytes_of(service), sum(megabytes_of(service, "Pss_Anon").values())
+                    parts = ", ".join(f"{role} {size:.0f}" for role, size in sizes.items())
+                    total = f"{sum(sizes.values()):.0f} MB PSS, of which {anonymous:.0f} is not files"
+                    report(f"footprint, {name}, after {page[:14]}", f"{total} ({parts})")
 
 
 async def _measure(code: Path, folder: Path, matches: int) -> str:
