@@ -29,6 +29,7 @@ class Housekeeper:
     def __init__(self, store: Store, clock: Callable[[], float]) -> None:
         self._store, self._clock = store, clock
         self._has_appended = True
+        self.is_filling_up = False
         self._is_short_of_room = asyncio.Event()
         self._is_full = asyncio.Event()
         """And nothing is left to shed."""
@@ -44,6 +45,7 @@ class Housekeeper:
 
     def _look(self) -> room.Usage:
         usage = room.usage(self._store)
+        self.is_filling_up = usage.is_filling_up
         if usage.is_short_of_room:
             self._is_short_of_room.set()
         return usage

@@ -7,7 +7,7 @@ other copy may have been forged (E1).
 
 import asyncio
 import logging
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Awaitable, Callable
 
 from arbiter.relay.witness import Sighting, SteadyClock
@@ -15,7 +15,7 @@ from arbiter.watcher.housekeeper import Housekeeper
 from engine import games
 from engine.events import Event, is_genuine
 from engine.selection import Held
-from workers.store import Store, archive, topics
+from workers.store import Store, archive, topics, verdicts
 from workers.store.archive import Appended, Occasion
 from workers.store.coverage import floor_ms
 
@@ -27,6 +27,7 @@ _GIVE_WAY_S = 0.05  # A backfill leaves the cores to a dispute for about as long
 _REPORT_EVERY_S = 60
 _MAX_BACKLOG_BYTES = 1024 * 1024
 _MAX_RECENT_IDS = 100_000  # About 20 MB.
+_QUICK_EVENTS = 150  # A game with no more is judged in a few milliseconds.
 _HEAD_START_S = 0.5  # For an urgent job, so that the sweep does not queue a second one beside it.
 
 JudgeAtOnce = Callable[[list[str], float], None]
@@ -104,13 +105,16 @@ class Intake:
         done = asyncio.Event()
         self._verifying.update(dict.fromkeys(chunk, done))
         try:
-            wanted = archive.worth_verifying(self._store, [event for event, _ in chunk.values()])
+            offered = [event for event, _ in chunk.values()]
+            wanted = archive.worth_verifying(self._store, offered, occasion.asked_for)
             new = [pair for event_id, pair in chunk.items() if event_id in wanted]
             genuine = await asyncio.to_thread(_genuine, new) if len(new) > _INLINE else _genuine(new)
             now = self._clock.system()
             self._report_forgeries(len(new) - len(genuine), now)
             if occasion.wakes:
                 self._remember(genuine)
+            if self.housekeeper.is_filling_up:
+                occasion = occasion._replace(sheds_at=self._clock())
             return archive.append(self._store, [_held(*pair) for pair in genuine], now, occasion)
         finally:
             for event_id in chunk:
@@ -169,12 +173,22 @@ class LiveQueue:
                 self._progress.notify_all()
 
 
-def awaited_games(sighted: list[Sighted]) -> set[str]:
-    """Where somebody may be waiting for a ruling. One event cannot make hundreds of games urgent."""
-    alerts = (event for event, _ in sighted if event.kind in games.ALERT_KINDS)
-    return {
-        filing.topic for event in alerts for filing in games.filings(event)[: archive.MAX_ORPHANS_AN_EVENT]
+def awaited_games(store: Store, sighted: list[Sighted]) -> set[str]:
+    """Where somebody may be waiting for a ruling.
+
+    One event cannot make hundreds of games urgent, and a stranger's cannot make one that is slow to judge.
+    """
+    signers: defaultdict[str, set[str]] = defaultdict(set)
+    for event in (event for event, _ in sighted if event.kind in games.ALERT_KINDS):
+        for filing in games.filings(event)[: archive.MAX_ORPHANS_AN_EVENT]:
+            signers[filing.topic].add(event.pubkey)
+    slow = (name for name, topic in topics.known(store, signers).items() if topic.events > _QUICK_EVENTS)
+    by_strangers = {
+        name
+        for name in filter(games.is_game_ref, slow)
+        if signers[name].isdisjoint(verdicts.members(store, [name]))
     }
+    return signers.keys() - by_strangers
 
 
 def _held(event: Event, sighting: Sighting) -> Held:

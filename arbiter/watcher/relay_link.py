@@ -1,7 +1,7 @@
 """One connection to one relay, with what the parts of a session share."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from functools import partial
 from typing import NamedTuple
 
@@ -70,7 +70,7 @@ class RelayLink:
         *,
         is_history: bool = False,
         urgent: bool = False,
-        by_name: bool = False,
+        asked_for: Collection[str] = (),
         judge_in_s: float = JUDGE_DELAY_S,
     ) -> None:
         """Store a page of a read. Pushes go first, but a backfill does not wait for any to come."""
@@ -80,12 +80,14 @@ class RelayLink:
         state, intake = self.state, self._shared.intake
         is_catching_up = (state.caught_up_at or 0) < (state.live_since or math.inf)
         outage = self._shared.outages.unconfirmed(self.url, self.clock.system())
-        occasion = Occasion(ReadFrom(self.url, state), judge_in_s, not is_history, is_catching_up, outage)
+        occasion = Occasion(
+            ReadFrom(self.url, state), judge_in_s, not is_history, is_catching_up, outage, asked_for
+        )
         sighting = Sighting(None, self.clock())  # The store works out `seen`, from the earlier reads.
         take = intake.take_urgently if urgent else intake.take
         appended = await take([(event, sighting) for event in events], occasion)
         # Another relay's catch-up may have ended without these games. An orphan's may be too old for ours.
-        unread = [] if by_name else appended.orphans + ([] if is_history else appended.games)
+        unread = [] if asked_for else appended.orphans + ([] if is_history else appended.games)
         for topic in dict.fromkeys(unread):
             self._shared.request_read(ReadRequest(topic, 0, urgent=False))
 

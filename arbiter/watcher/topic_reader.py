@@ -57,8 +57,8 @@ class TopicReader:
         self, link: RelayLink, *, urgent: bool = False, pass_large_to: WaitingTopics | None = None
     ) -> None:
         self._link, self._urgent, self._pass_large_to = link, urgent, pass_large_to
-        self._keep = partial(link.keep, urgent=urgent, by_name=True)
         self._reading: set[str] = set()
+        self._keep = partial(link.keep, urgent=urgent, asked_for=self._reading)
         self._large_resting: dict[str, float] = {}
 
     async def read(self, wanted: dict[str, float]) -> None:

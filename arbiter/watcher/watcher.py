@@ -134,7 +134,7 @@ class Watcher:
             coverage.note_stall(self._store, url, Stall(self._clock(), reason))
 
     async def _take_live(self, url: str, sighted: list[Sighted]) -> None:
-        awaited = awaited_games(sighted)
+        awaited = awaited_games(self._store, sighted)
         occasion = Occasion(outage=self._shared.outages.unconfirmed(url, self._clock()))
         if awaited:
             appended = await self._intake.take_urgently(sighted, occasion, awaited)

@@ -5,7 +5,7 @@ and the games that read those topics are to be judged again. All of that is one 
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -46,6 +46,9 @@ _KNOWN_TOPICS = (
     .join(events)
     .where(events.c.id == bindparam("id"))
 )
+_FILED_UNDER = (
+    select(filings.c.topic).join(events).where(events.c.id == bindparam("id"), among(filings.c.topic, "keys"))
+)
 _APPEND, _FILE = insert(events), insert(filings)
 
 
@@ -81,6 +84,10 @@ class Occasion(NamedTuple):
     """The service is not ready until they have been judged."""
     outage: Outage | None = None
     """Of those that are dated before it ended, no `seen` is after it began."""
+    asked_for: Collection[str] = ()
+    """The topics that are being read by name."""
+    sheds_at: float | None = None
+    """If room is getting short, the time. What would soon be shed of a wide event is then not written."""
 
 
 QUIETLY = Occasion(wakes=False)
@@ -121,8 +128,10 @@ def _append(store: Store, arrivals: list[_Arrival], now: float, occasion: Occasi
         # An event that we hold can open a game too, if that game was shed and the event was not.
         opening = [filing.topic for arrival in arrivals for filing in arrival.filings if filing.opens]
         opened = topics.adopt(store, opening, None)
+        if occasion.sheds_at:
+            new = [_narrowed(store, arrival, occasion.sheds_at) for arrival in new]
         _write(store, new)
-        return _note_growth(store, new, opened, now, occasion)
+        return _note_growth(store, new + _restore_filings(store, arrivals, numbers), opened, now, occasion)
 
 
 def _sight(store: Store, new: list[_Arrival], occasion: Occasion) -> None:
@@ -135,6 +144,14 @@ def _sight(store: Store, new: list[_Arrival], occasion: Occasion) -> None:
         for row in rows:
             if row["created_at"] <= outage.ended_at and (row["seen"] or 0) > outage.began_at:
                 row.update(seen=outage.began_at or None, arrived=row["arrived"] or row["seen"])
+
+
+def _narrowed(store: Store, arrival: _Arrival, now: float) -> _Arrival:
+    if len(arrival.topics) <= room.WIDE_TOPICS:
+        return arrival
+    topics.note_unknown_shed(store, now)
+    kept = [*arrival.topics[:MAX_ORPHANS_AN_EVENT], *topics.known(store, arrival.topics)]
+    return arrival._replace(topics=list(dict.fromkeys(kept)))
 
 
 def _write(store: Store, new: list[_Arrival]) -> None:
@@ -166,6 +183,25 @@ def _restore_originals(store: Store, arrivals: list[_Arrival], numbers: dict[str
             inserting = store.insert(originals).on_conflict_do_nothing().returning(originals.c.size)
             restored = store.column(inserting, event=numbers[held.event.id], **original)
             room.account(store, [], 0, sum(restored))
+
+
+def _restore_filings(store: Store, arrivals: list[_Arrival], numbers: dict[str, int]) -> list[_Arrival]:
+    """For a wide event that we hold, under games that were not known when room was short."""
+    restored = []
+    for arrival in arrivals:
+        event = arrival.held.event
+        if event.id in numbers and len(arrival.topics) > room.WIDE_TOPICS:
+            names = _unfiled(store, event, topics.known(store, arrival.topics))
+            store.write(_FILE, _filing_rows(event, numbers[event.id], names))
+            room.account(store, [], len(names), 0)
+            restored.append(arrival._replace(topics=names))
+    return restored
+
+
+def _unfiled(store: Store, event: Event, names: Iterable[str]) -> list[str]:
+    keys = {key_of(name): name for name in names}
+    filed = {row.topic for row in store.rows_among(_FILED_UNDER, "keys", keys, id=bytes.fromhex(event.id))}
+    return [name for key, name in keys.items() if key not in filed]
 
 
 def _note_growth(
@@ -204,17 +240,24 @@ def held_ids(store: Store, ids: Iterable[str]) -> set[str]:
     return set(_numbers(store, ids))
 
 
-def worth_verifying(store: Store, offered: Sequence[Event]) -> set[str]:
-    """The ids of those that would change something: they are new, or open a game that was shed."""
+def worth_verifying(store: Store, offered: Sequence[Event], read: Collection[str] = ()) -> set[str]:
+    """The ids of those that would change something.
+
+    They are new, or open a game that was shed, or have lost their filing under a topic that is being `read`.
+    """
     held = held_ids(store, (event.id for event in offered))
+    wanted = {event.id for event in offered} - held
     openings = (event for event in offered if event.id in held and event.kind in games.STAGES[0])
     opens = [
         (event.id, filing.topic) for event in openings for filing in games.filings(event) if filing.opens
     ]
     known = topics.known(store, (name for _, name in opens))
-    return {event.id for event in offered} - held | {
-        event_id for event_id, name in opens if name not in known
-    }
+    wanted.update(event_id for event_id, name in opens if name not in known)
+    for event in offered if read else ():
+        if event.id in held and len(event.tags) >= room.WIDE_TOPICS:
+            names = topics.known(store, (each.topic for each in games.filings(event) if each.topic in read))
+            wanted.update([event.id] if _unfiled(store, event, names) else [])
+    return wanted
 
 
 def held_by_id(store: Store, ids: Iterable[str]) -> dict[str, Held]:

@@ -40,6 +40,8 @@ from workers.store.prepared import Outcome, Values, prepared
 
 PATIENCE_S = 10
 """How long we wait for another writer."""
+_TURN_WAIT_MS, _RESTART_WAIT_MS = 1, 100
+_LONG_LOG_PAGES = 2000
 _MAX_BOUND_VALUES = 5000
 _WRITERS_LOCK = 0x61726269746572  # "arbiter"
 _POSTGRES_SETTINGS = (
@@ -103,7 +105,8 @@ class Database:
         )
         """For messages. It has no password."""
         # SQLite's own waits grow to 100 ms, so a ruling would lose every turn to a backfill. See `execute`.
-        options = {"timeout": 0.001, "check_same_thread": False} if self.path else {"connect_timeout": 3}
+        for_sqlite = {"timeout": _TURN_WAIT_MS / 1000, "check_same_thread": False}
+        options = for_sqlite if self.path else {"connect_timeout": 3}
         try:
             self._engine = sqlalchemy.create_engine(
                 parsed,
@@ -206,9 +209,14 @@ class Database:
                     self.execute("PRAGMA synchronous = NORMAL")
 
     def flush(self) -> None:
-        """Put SQLite's latest commits on the disk. It holds up no writer."""
-        if self.path:
-            self.rows("PRAGMA wal_checkpoint(PASSIVE)")
+        """Put SQLite's latest commits on the disk. Only a long log makes it hold up writers, for a moment."""
+        if self.path and self.rows("PRAGMA wal_checkpoint(PASSIVE)")[0][1] > _LONG_LOG_PAGES:
+            # SQLite starts its log afresh only if nobody uses it, which never happens by chance in a flood.
+            self.execute(f"PRAGMA busy_timeout = {_RESTART_WAIT_MS}")
+            try:
+                self.rows("PRAGMA wal_checkpoint(RESTART)")
+            finally:
+                self.execute(f"PRAGMA busy_timeout = {_TURN_WAIT_MS}")
 
     def file_sizes(self) -> tuple[int, int, int] | None:
         """For SQLite: the bytes in use, those that could still be used, and the size of the whole disk."""

@@ -2,7 +2,8 @@
 
 Over 90% of the budget, what nobody needs is *shed*, until the store is under that again:
 1. the originals of padded events, the largest first, whose abridged forms give the same verdicts;
-2. the events of games that we do not know, and then games that nobody played, the oldest first.
+2. the events of games that we do not know, and a *wide* event's filings under such games;
+3. games that nobody played, the oldest first.
 
 Nothing is ever taken from a game that is kept, but padding. If the budget is reached all the same, the store
 is *full*, and the watcher stops reading: the rules already allow for a time in which we were not listening.
@@ -35,11 +36,14 @@ from workers.store.store import META, Store
 
 SHED_OVER, WARN_OVER = 0.9, 0.8
 EVENTS, DMS = "events", "dms"
+WIDE_TOPICS = 16
+"""An event that names more is wide. One known game among them keeps it, but must not keep them all."""
 _SHARE_OF_DISK = 0.25
 _SPARE_DISK_BYTES = 128 * 2**20  # For SQLite's log, and for the verdicts of what has been read.
 _EVENT_BYTES, _FILING_BYTES = 900, 200  # On PostgreSQL, with indexes and an event's share of what is derived.
 _BATCH = 25
 _WINDOW = 2000
+_FLUSH_EVERY_S = 0.25  # Shedding writes fast, and may go on for as long as a flood does.
 _GIVE_WAY_S = 0.002  # Between transactions, so that other writers get their turn.
 
 _of_event = filings.alias()
@@ -48,6 +52,23 @@ _IS_ORPHAN = ~(
     .join(topic_rows, topic_rows.c.key == _of_event.c.topic)
     .where(_of_event.c.event == events.c.number)
     .exists()
+)
+_IS_WIDE = (
+    select(_of_event.c.event)
+    .where(_of_event.c.event == events.c.number)
+    .offset(WIDE_TOPICS)
+    .limit(1)
+    .exists()
+)
+_ORPHANS_AND_WIDE = (
+    select(events.c.number, _IS_ORPHAN.label("is_orphan"), _IS_WIDE.label("is_wide"))
+    .where(events.c.number > bindparam("after"), events.c.number <= bindparam("end"), _IS_ORPHAN | _IS_WIDE)
+    .order_by(events.c.number)
+    .limit(_BATCH)
+)
+_UNFILE = delete(filings).where(
+    filings.c.event == bindparam("of"),
+    ~select(topic_rows.c.key).where(topic_rows.c.key == filings.c.topic).exists(),
 )
 _IS_JUDGED = games.c.judged_version == games.c.version
 _HAS_NO_RULING_OF_OURS = ~select(rulings.c.game).where(rulings.c.game == topic_rows.c.name).exists()
@@ -129,11 +150,14 @@ def account(store: Store, kinds: Sequence[int], filing_count: int, text_bytes: i
 
 def shed(store: Store, clock: Callable[[], float]) -> None:
     """Until there is room again, or nothing is left that may go."""
-    spared: set[int] = set()
+    spared, flushed_at = set[int](), time.monotonic()
     # Each round starts from the first step, as a flood may be bringing more of what is worth least.
     while usage(store).is_short_of_room and (
         _shed_padding(store, spared) or _shed_orphans(store, clock) or _shed_unplayed(store, clock)
     ):
+        if time.monotonic() - flushed_at > _FLUSH_EVERY_S:
+            store.flush()
+            flushed_at = time.monotonic()
         time.sleep(_GIVE_WAY_S)
 
 
@@ -169,10 +193,15 @@ def _shed_orphans(store: Store, clock: Callable[[], float]) -> bool:
     with store.writing():
         after = int(store.meta("orphans_after") or 0)
         end = min(after + _WINDOW, store.counter("event numbers"))
-        window = select(events.c.number).where(events.c.number > after, events.c.number <= end, _IS_ORPHAN)
-        numbers = store.column(window.order_by(events.c.number).limit(_BATCH))
-        _remove_events(store, numbers, clock())
-        store.set_note(META, "orphans_after", str(numbers[-1] if len(numbers) == _BATCH else end))
+        found = store.rows(_ORPHANS_AND_WIDE, after=after, end=end)
+        # A wide event is as much work as hundreds of others, so it ends the batch.
+        taken = next((found[:place] for place, row in enumerate(found, 1) if row.is_wide), found)
+        _remove_events(store, [row.number for row in taken if row.is_orphan], clock())
+        if taken and not taken[-1].is_orphan and (count := store.write(_UNFILE, {"of": taken[-1].number})):
+            account(store, [], count, 0, sign=-1)
+            topics.note_unknown_shed(store, clock())
+        is_cut_short = taken and (taken[-1].is_wide or len(taken) == _BATCH)
+        store.set_note(META, "orphans_after", str(taken[-1].number if is_cut_short else end))
     return end > after
 
 

@@ -62,6 +62,29 @@ async def test_strangers_padded_games_lose_their_padding_and_old_and_new_dispute
 
 
 @on_skipping_clock
+async def test_events_that_name_hundreds_of_games_fill_no_store_and_still_count_in_one_that_opens_later(
+    store,
+):
+    async with World(store) as world:
+        await world.start_and_catch_up()
+        played, later = old_match(), old_match(BLACK_WINS[:-1])
+        await trickle(world, played.events)
+        leave_room(store, 200 * KIB)
+
+        def tags(number):
+            return [["g", played.id], *(["g", f"{number:032x}{place:032x}"] for place in range(300))]
+
+        five = later.sign(later.black, MOVE, BLACK_WINS[-1], [["ply", "9"], *tags(0)])
+        await trickle(world, [five, *(key(n).sign(MOVE, tags(n), "h8", int(now())) for n in range(1, 40))], 4)
+        await world.until(lambda: not room.usage(store).is_short_of_room)
+        sighting = archive.held_by_id(store, [five.id])[five.id]
+        room.set_max_bytes(store, None)
+        world.relay.add(*later.events, later.dispute(at=now()))
+        assert (await world.ruling_on(later, 30))["reason"] == "five"
+        assert archive.held_by_id(store, [five.id])[five.id] == sighting
+
+
+@on_skipping_clock
 async def test_a_shed_challenge_that_is_taken_up_is_read_again_and_ruled_on(store):
     async with World(store, policy=Policy(dispute_wait_s=0)) as world:
         await world.start_and_catch_up()

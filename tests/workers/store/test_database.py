@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from workers.store import Store, open_store, schema
+from workers.store import Store, open_store, schema, sqlite_url
 from workers.store.store import META
 
 
@@ -50,3 +50,16 @@ def test_migrations_take_an_older_database_to_the_latest_format_or_leave_it_as_i
     for _ in range(2):
         open_store(store.url, (*schema.MIGRATIONS, add_table)).close()
     assert (store.meta("format"), store.rows("SELECT * FROM added")) == (str(schema.FORMAT_VERSION + 1), [])
+
+
+def test_a_flush_starts_a_long_log_afresh_although_a_reader_was_in_it(tmp_path):
+    """The reader leaves when the flush has begun to wait for it."""
+    with open_store(sqlite_url(tmp_path / "arbiter.db")) as store, Store(store.url) as reader:
+        reading = reader.connection().connection.dbapi_connection
+        reading.execute("BEGIN").execute("SELECT * FROM notes").fetchall()
+        store.set_note("test", "long", "x" * 10 * 2**20)
+        driver = store.connection().connection.dbapi_connection
+        driver.set_trace_callback(lambda text: "RESTART" in text and reading.execute("COMMIT"))
+        store.flush()
+        store.count("the next write")
+        assert (tmp_path / "arbiter.db-wal").stat().st_size <= 2 * 2**20
