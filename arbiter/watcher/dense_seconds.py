@@ -27,11 +27,11 @@ from engine.events import Event, Filter, is_genuine
 Finding = Literal["harmless", "cut-off", "dense"]
 
 
-async def examine(link: RelayLink, second: Filter) -> Finding:
+async def examine(link: RelayLink, topic: str, second: Filter) -> Finding:
     genuine: set[str] = set()
 
     async def count(events: list[Event]) -> None:
-        await link.keep(events)  # The relay may have left them out the first time.
+        await link.keep(events, asked_for=[topic])  # The relay may have left them out the first time.
         genuine.update(await asyncio.to_thread(_genuine_ids, events, second))
 
     page = await link.pager.page(second, count)
@@ -39,15 +39,17 @@ async def examine(link: RelayLink, second: Filter) -> Finding:
         return "cut-off"
     if len(genuine) < min(page.size, SMALLEST_USUAL_PAGE):
         return "harmless"
-    if await _is_whole_elsewhere(link, second, genuine):
+    if await _is_whole_elsewhere(link, topic, second, genuine):
         return "harmless"
     return "dense" if len(genuine) >= SMALLEST_HONEST_PAGE else "cut-off"
 
 
-async def _is_whole_elsewhere(link: RelayLink, second: Filter, must_have: set[str]) -> bool:
+async def _is_whole_elsewhere(link: RelayLink, topic: str, second: Filter, must_have: set[str]) -> bool:
     """The first yes is enough, so a slow relay holds nothing up."""
     async with asyncio.TaskGroup() as tasks:
-        asked = [tasks.create_task(_returns_whole(other, second, must_have)) for other in link.others()]
+        asked = [
+            tasks.create_task(_returns_whole(other, topic, second, must_have)) for other in link.others()
+        ]
         for answer in asyncio.as_completed(asked):
             if await answer:
                 for task in asked:
@@ -56,11 +58,11 @@ async def _is_whole_elsewhere(link: RelayLink, second: Filter, must_have: set[st
     return False
 
 
-async def _returns_whole(link: RelayLink, second: Filter, must_have: set[str]) -> bool:
+async def _returns_whole(link: RelayLink, topic: str, second: Filter, must_have: set[str]) -> bool:
     missing = set(must_have)
 
     async def keep(events: list[Event]) -> None:
-        await link.keep(events)
+        await link.keep(events, asked_for=[topic])
         missing.difference_update(event.id for event in events)
 
     with suppress(RelayError):  # That relay's own session deals with its faults.

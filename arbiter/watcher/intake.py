@@ -106,7 +106,8 @@ class Intake:
         self._verifying.update(dict.fromkeys(chunk, done))
         try:
             offered = [event for event, _ in chunk.values()]
-            wanted = archive.worth_verifying(self._store, offered, occasion.asked_for)
+            wanted = archive.worth_verifying(self._store, offered)
+            wanted |= archive.to_file_again(self._store, offered, occasion, self._clock())
             new = [pair for event_id, pair in chunk.items() if event_id in wanted]
             genuine = await asyncio.to_thread(_genuine, new) if len(new) > _INLINE else _genuine(new)
             now = self._clock.system()

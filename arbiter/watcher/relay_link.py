@@ -80,8 +80,9 @@ class RelayLink:
         state, intake = self.state, self._shared.intake
         is_catching_up = (state.caught_up_at or 0) < (state.live_since or math.inf)
         outage = self._shared.outages.unconfirmed(self.url, self.clock.system())
+        read_from = ReadFrom(self.url, state)
         occasion = Occasion(
-            ReadFrom(self.url, state), judge_in_s, not is_history, is_catching_up, outage, asked_for
+            read_from, judge_in_s, not is_history, is_catching_up, outage, asked_for, is_history
         )
         sighting = Sighting(None, self.clock())  # The store works out `seen`, from the earlier reads.
         take = intake.take_urgently if urgent else intake.take

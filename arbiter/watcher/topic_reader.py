@@ -204,7 +204,9 @@ class TopicReader:
         dense: set[str] = set()
         for second in unread.dense:
             signers = second.get("authors", members)
-            finding = "dense" if dense.issuperset(signers) else await dense_seconds.examine(link, second)
+            if dense.issuperset(signers):
+                continue
+            finding = await dense_seconds.examine(link, topic, second)
             if finding == "cut-off":
                 return None
             dense.update(signers if finding == "dense" else ())

@@ -86,6 +86,8 @@ class Occasion(NamedTuple):
     """Of those that are dated before it ended, no `seen` is after it began."""
     asked_for: Collection[str] = ()
     """The topics that are being read by name."""
+    is_history: bool = False
+    """The relay's whole history is being read, and so is every topic."""
     sheds_at: float | None = None
     """If room is getting short, the time. What would soon be shed of a wide event is then not written."""
 
@@ -131,7 +133,8 @@ def _append(store: Store, arrivals: list[_Arrival], now: float, occasion: Occasi
         if occasion.sheds_at:
             new = [_narrowed(store, arrival, occasion.sheds_at) for arrival in new]
         _write(store, new)
-        return _note_growth(store, new + _restore_filings(store, arrivals, numbers), opened, now, occasion)
+        filed = new + _restore_filings(store, arrivals, numbers)
+        return Appended(len(new), *_note_growth(store, filed, opened, now, occasion))
 
 
 def _sight(store: Store, new: list[_Arrival], occasion: Occasion) -> None:
@@ -206,7 +209,8 @@ def _unfiled(store: Store, event: Event, names: Iterable[str]) -> list[str]:
 
 def _note_growth(
     store: Store, new: list[_Arrival], opened: list[str], now: float, occasion: Occasion
-) -> Appended:
+) -> tuple[list[str], list[str]]:
+    """Returns the `games` and the `orphans` of `Appended`."""
     gained: defaultdict[str, list[Event]] = defaultdict(list, {name: [] for name in opened})
     for arrival in new:
         for name in arrival.topics:
@@ -228,7 +232,7 @@ def _note_growth(
     judging.touch(store, woken, now + occasion.judge_in_s, is_backlog=occasion.is_backlog)
     named = dict.fromkeys(name for arrival in new for name in arrival.topics[:MAX_ORPHANS_AN_EVENT])
     orphans = [name for name in named if name not in known and games.topic_type(name).broadcast]
-    return Appended(len(new), list(woken.values()), orphans)
+    return list(woken.values()), orphans
 
 
 def _numbers(store: Store, ids: Iterable[str]) -> dict[str, int]:
@@ -240,23 +244,34 @@ def held_ids(store: Store, ids: Iterable[str]) -> set[str]:
     return set(_numbers(store, ids))
 
 
-def worth_verifying(store: Store, offered: Sequence[Event], read: Collection[str] = ()) -> set[str]:
-    """The ids of those that would change something.
-
-    They are new, or open a game that was shed, or have lost their filing under a topic that is being `read`.
-    """
+def worth_verifying(store: Store, offered: Sequence[Event]) -> set[str]:
+    """The ids of those that would change something: they are new, or open a game that was shed."""
     held = held_ids(store, (event.id for event in offered))
-    wanted = {event.id for event in offered} - held
     openings = (event for event in offered if event.id in held and event.kind in games.STAGES[0])
     opens = [
         (event.id, filing.topic) for event in openings for filing in games.filings(event) if filing.opens
     ]
     known = topics.known(store, (name for _, name in opens))
-    wanted.update(event_id for event_id, name in opens if name not in known)
-    for event in offered if read else ():
-        if event.id in held and len(event.tags) >= room.WIDE_TOPICS:
-            names = topics.known(store, (each.topic for each in games.filings(event) if each.topic in read))
-            wanted.update([event.id] if _unfiled(store, event, names) else [])
+    return {event.id for event in offered} - held | {
+        event_id for event_id, name in opens if name not in known
+    }
+
+
+def to_file_again(store: Store, offered: Sequence[Event], occasion: Occasion, now: float) -> set[str]:
+    """The ids of the wide events that have lost their filing under a known topic which is being read.
+
+    Under an unknown one, it is as if the filing were shed again: that topic may be known when the read ends.
+    """
+    if not occasion.is_history and not occasion.asked_for:
+        return set()
+    wide = [event for event in offered if len(event.tags) >= room.WIDE_TOPICS]
+    held, wanted = held_ids(store, (event.id for event in wide)), set()
+    for event in (event for event in wide if event.id in held):
+        names = (filing.topic for filing in games.filings(event))
+        read = (name for name in names if occasion.is_history or name in occasion.asked_for)
+        if lost := _unfiled(store, event, read):
+            topics.note_unknown_shed(store, now)  # First, as a worker may adopt a topic at any moment.
+            wanted.update([event.id] if topics.known(store, lost) else [])
     return wanted
 
 
@@ -321,7 +336,7 @@ def refile(store: Store, now: float, on_progress: Callable[[int], None]) -> None
             kept = [held for held in batch if held.event.id in numbers]
             filed = [(held.event, [filing.topic for filing in games.filings(held.event)]) for held in kept]
             rows = [row for event, names in filed for row in _filing_rows(event, numbers[event.id], names)]
-            store.write(store.insert(filings).on_conflict_do_nothing(), rows)
+            room.account(store, [], store.write(store.insert(filings).on_conflict_do_nothing(), rows), 0)
             append(store, kept, now)
             search_index.index_profiles(
                 store, topics.known(store, {name for _, names in filed for name in names}).values()

@@ -183,3 +183,16 @@ async def test_a_store_full_of_played_games_stops_reading_and_misses_nothing_onc
         room.set_max_bytes(store, None)
         assert (await world.ruling_on(match, 60))["reason"] == "five"
         await world.until(lambda: judging.game_count(store) == 61)
+
+
+@on_skipping_clock
+async def test_a_new_relays_history_gives_a_wide_move_back_to_its_match(store):
+    played, later = old_match(), old_match(BLACK_WINS[:-1])
+    others = [["g", played.id], *(["g", f"{place:064x}"] for place in range(20))]
+    five = later.sign(later.black, MOVE, BLACK_WINS[-1], [["ply", "9"], *others])
+    fill(store, [*played.events, five], now() - 10)
+    assert room._shed_orphans(store, lambda: now() - 10)
+    async with World(store) as world:
+        world.relay.add(*later.events)
+        await world.start_and_catch_up()
+        assert match_ref(later.id) in archive.known_topics_of(store, five.id)

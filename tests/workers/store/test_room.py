@@ -7,6 +7,7 @@ from engine.evidence import DAY_S
 from engine.gomoku.pipeline import match_ref
 from engine.gomoku.protocol import CHALLENGE, MOVE
 from engine.profiles import PROFILE
+from engine.selection import Held
 from tests.support.matches import BLACK_WINS, START, Match, key
 from tests.support.stores import append, fill, judge_all, junk, unsigned
 from tests.support.werewolf import Game
@@ -97,6 +98,47 @@ def test_a_move_that_also_names_an_unknown_game_stays_with_its_match(store):
     fill(store, [*match.events, *orphans(30)], NOW)
     shed_to(store, 1)
     assert (archive.count(store), archive.get(store, shared.id)) == (len(match.events), shared)
+
+
+def unfiled_move(store):
+    """A match that is not known, and its last move, which a played one has kept."""
+    played, match = Match(BLACK_WINS), Match()
+    others = [["g", played.id], *(["g", f"{place:064x}"] for place in range(room.WIDE_TOPICS))]
+    move = match.sign(match.black, MOVE, "h8", [["ply", "1"], *others])
+    fill(store, [*played.events, move], NOW)
+    shed_to(store, 1)
+    return match, move
+
+
+def test_a_read_that_met_a_wide_move_before_its_match_was_known_proves_nothing(store):
+    match, move = unfiled_move(store)
+    name, url = match_ref(match.id), "wss://relay.example"
+    assert archive.to_file_again(store, [move], archive.Occasion(asked_for=[name]), NOW + 2) == set()
+    append(store, match.events[:2], NOW + 3)  # From another relay.
+    coverage.mark(store, url, NOW + 1, [name])
+    assert coverage.topic_infos(store, [name])[name].own_read_at(url) == 0
+    assert archive.to_file_again(store, [move], archive.Occasion(asked_for=[name]), NOW + 4) == {move.id}
+
+
+def test_a_wide_event_that_we_hold_is_not_counted_as_new(store):
+    match, move = unfiled_move(store)
+    append(store, match.events[:2], NOW)
+    assert archive.append(store, [Held(move, None, None)], NOW) == archive.Appended(0, [match_ref(match.id)])
+    assert archive.append(store, [Held(move, None, None)], NOW) == archive.Appended()
+
+
+def test_filings_that_a_rebuild_gives_back_take_room(store):
+    if store.path:
+        pytest.skip("only PostgreSQL's size is an estimate")
+    played = Match(BLACK_WINS)
+    others = [["g", f"{place:064x}"] for place in range(room.WIDE_TOPICS + 1)]
+    fill(store, [*played.events, played.sign(played.black, MOVE, "a9", others)], NOW)
+    shed_to(store, 1)
+    filing_count = select(func.count()).select_from(schema.filings)
+    filed, used_bytes = store.value(filing_count), room.usage(store).used_bytes
+    archive.refile(store, NOW, lambda _: None)
+    gained = store.value(filing_count) - filed
+    assert room.usage(store).used_bytes - used_bytes == gained * room._FILING_BYTES > 0
 
 
 def test_an_old_challenge_that_is_being_rebroadcast_is_shed_as_a_new_one(store):
