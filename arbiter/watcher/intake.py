@@ -22,7 +22,7 @@ from workers.store.coverage import floor_ms
 log = logging.getLogger(__name__)
 
 _INLINE = 8  # So few signatures cost less than the trip to a thread.
-_CHUNK, _CHUNK_TAGS = 500, 4000
+_CHUNK, _CHUNK_TAGS = 250, 4000
 _GIVE_WAY_S = 0.05  # A backfill leaves the cores to a dispute for about as long as its ruling takes.
 _REPORT_EVERY_S = 60
 _MAX_BACKLOG_BYTES = 1024 * 1024
