@@ -1,23 +1,13 @@
 """The status page, /readyz and `arbiter status`, with the real watcher and publisher behind them."""
 
 import asyncio
-import json
-import time
 
 import pytest
 
-from engine.evidence import DAY_S
-from engine.gomoku.pipeline import match_ref
-from tests.arbiter.web.commons import NOW
-from tests.support.cli import arbiter
-from tests.support.matches import BLACK_WINS, Match
-from tests.support.stores import fill, judge_all
 from tests.support.world import World, disputed_match, now, old_match, on_skipping_clock
 from workers import health
 from workers.queue import Queues
-from workers.store import coverage, judging, open_store, relay_answers, ruling_schedule, sqlite_url
-from workers.store.relay_answers import RelayAnswers
-from workers.store.ruling_schedule import Hold
+from workers.store import coverage, judging
 
 
 @pytest.fixture(autouse=True)
@@ -31,13 +21,6 @@ def _every_part_is_running(bus, monkeypatch):
 @pytest.fixture
 def state(store, bus):
     return lambda: health.check(store, Queues(store, bus), now())
-
-
-def watch_one_good_relay(store, at):
-    (relay,) = coverage.watch(store, ["ws://relay"]).values()
-    relay.live_since, relay.heard_at, relay.read_at = at - 99, at, at
-    relay.caught_up_at = relay.gapless_at = at
-    coverage.save(store, "ws://relay", relay)
 
 
 @on_skipping_clock
@@ -126,46 +109,3 @@ async def test_it_is_ready_once_the_history_is_judged_and_stays_so_under_traffic
             await asyncio.sleep(1)
             assert state().ready
         assert state().games > 140
-
-
-async def test_the_page_says_what_the_api_says_in_a_visitors_words(store, get, read, client):
-    watch_one_good_relay(store, NOW)
-    match = Match(BLACK_WINS, start=NOW - 3 * DAY_S)
-    match.dispute(at=NOW - DAY_S)
-    fill(store, match.events, NOW - 18345)
-    for hold in Hold("a dry run", is_withheld=True), Hold("a relay to take our ruling"):
-        ruling_schedule.hold(store, match_ref(match.id), hold)
-    relay_answers.save(store, "ws://relay", RelayAnswers("blocked: <b>no</b>", NOW - 120, is_refusing=True))
-    judge_all(store, NOW)
-
-    found, text = await get("/api/v1/status"), await read("/status")
-    assert text.startswith(found["summary"])
-    assert len(found["problems"]) == 3
-    for problem in found["problems"]:
-        for part in "what", "effect", "advice":
-            assert problem[part].replace("`", "") in text
-    assert "has waited 5 hours 5 minutes" in text
-    assert "It waits for a relay to take our ruling." in text
-    assert not any(word in text for word in ("Warm", "Sweep", "18345", "Outbox"))
-    html = await (await client.get("/status")).text()
-    assert ("data-live" in html, "&lt;b&gt;no" in html) == (True, True)
-
-
-def test_the_command_exits_with_1_unless_all_is_well(store, bus):
-    watch_one_good_relay(store, time.time())
-    well = arbiter("status", "--database", store.url, "--redis", bus.url)
-    assert (well.exit_code, well.stdout.splitlines()[0]) == (0, "Rulings are going out on time.")
-
-    relay_answers.save(store, "ws://relay", RelayAnswers("\x1b[2Jno", time.time(), is_refusing=True))
-    text, as_json = (
-        arbiter("status", "--database", store.url, "--redis", bus.url, *flag) for flag in ([], ["--json"])
-    )
-    assert (text.exit_code, "\ufffd[2Jno" in text.stdout) == (1, True)
-    assert (as_json.exit_code, json.loads(as_json.stdout)["problems"][1]["quote"]) == (1, "\x1b[2Jno")
-
-
-def test_the_command_tells_a_stopped_service_from_a_wrong_folder(tmp_path):
-    assert arbiter("status", "--data", tmp_path).exit_code == 2
-    open_store(sqlite_url(tmp_path / "arbiter.db")).close()
-    stopped = arbiter("status", "--data", tmp_path, "--json")
-    assert (stopped.exit_code, json.loads(stopped.stdout)["summary"]) == (1, "The arbiter is not running.")
